@@ -17,7 +17,7 @@ _uhmm_setting(UHMM_STATES STRING "State counts to add faster code for, such as 4
 _uhmm_setting(UHMM_FEATURES STRING "Cargo features, such as micromath")
 _uhmm_setting(UHMM_COMMAND FILEPATH "A uhmm command for uhmm_add_model, instead of building one")
 
-include(cmake/uhmm-functions.cmake)
+include(packaging/cmake/uhmm-functions.cmake)
 _uhmm_find_target(target problem)
 if(problem)
   message(FATAL_ERROR "${problem}")
@@ -39,7 +39,7 @@ string(REPLACE ";" " " states "${UHMM_STATES}")
 string(REPLACE ";" " " features "${UHMM_FEATURES}")
 add_custom_target(uhmm_archive
   COMMAND ${with_cargo} "STATES=${states}" "FEATURES=${features}" "AR=${CMAKE_AR}" "OBJCOPY=${CMAKE_OBJCOPY}"
-    "${PROJECT_SOURCE_DIR}/scripts/build-archive" "${target}" "${archive}"
+    "${PROJECT_SOURCE_DIR}/packaging/build-archive" "${target}" "${archive}"
   BYPRODUCTS "${archive}"
   COMMENT "Updating libuhmm.a"
   VERBATIM)

@@ -22,7 +22,7 @@ PROGRAM_FLAGS := -O2 -g -Iinclude -I$(BOARD_DIR) -ffp-contract=off -ffunction-se
 HEADERS := $(wildcard include/* ffi-examples/*.h $(BOARD_DIR)/* tests/*/*.h bench/*.h)
 
 lib:
-	@STATES="$(STATES)" FEATURES="$(FEATURES)" scripts/build-archive $(TARGET) build/$(TARGET)/libuhmm.a
+	@STATES="$(STATES)" FEATURES="$(FEATURES)" packaging/build-archive $(TARGET) build/$(TARGET)/libuhmm.a
 	@echo build/$(TARGET)/libuhmm.a
 
 demo: EXAMPLE := casino
@@ -40,7 +40,7 @@ build/uhmm.h: FORCE
 		| sed -n 's/.*"out_dir":"\(.*\/uhmm-[0-9a-f]*\/out\)".*/\1/p')/uhmm.h" $@
 
 setup:
-	@scripts/setup $(filter-out host,$(foreach board,$(BOARDS),$($(board).target)))
+	@packaging/setup $(filter-out host,$(foreach board,$(BOARDS),$($(board).target)))
 
 clean:
 	rm -rf build target
@@ -56,7 +56,7 @@ micromath.features := micromath
 
 define variant_rules
 build/$1/%.a: FORCE
-	@STATES="$($1.states)" FEATURES="$($1.features)" scripts/build-archive $$* $$@
+	@STATES="$($1.states)" FEATURES="$($1.features)" packaging/build-archive $$* $$@
 endef
 define program_rules
 build/$1/$2/%: %.c build/$1/$($2.target).a $(HEADERS)
@@ -80,4 +80,4 @@ $(VENV): tests/python/requirements.txt
 build/libuhmm.so: build/any/host.a
 	@$(CC) -shared -Wl,--whole-archive $< -Wl,--no-whole-archive -o $@
 
--include package.mk tests/tests.mk bench/bench.mk fuzz/fuzz.mk
+-include packaging/packaging.mk tests/tests.mk bench/bench.mk tests/fuzz/fuzz.mk

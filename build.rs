@@ -56,12 +56,37 @@ fn dispatch_macro(sizes: &[usize]) -> String {
 }
 
 #[cfg(feature = "header")]
+#[allow(dead_code)]
+#[path = "src/model/sizes.rs"]
+mod sizes;
+
+/// The formulas of `src/model/sizes.rs` as C macros, whose names end in an underscore.
+#[cfg(feature = "header")]
+fn size_macros() -> String {
+    let define = |&(name, comment, arguments, formula): &(&str, &str, &[&str], &str)| {
+        let spaced = formula.replace('(', " ( ").replace(')', " ) ").replace(',', " , ");
+        let words = spaced.split_whitespace().map(|word| match word {
+            "*" | "+" | "/" => format!(" {word} "),
+            "," => ", ".into(),
+            _ if arguments.contains(&word) => format!("(size_t)({word})"),
+            _ if word.starts_with(char::is_alphabetic) => format!("UHMM_{}_", word.to_uppercase()),
+            _ => word.into(),
+        });
+        let (name, arguments) = (name.to_uppercase(), arguments.join(", "));
+        let formula: String = words.collect();
+        format!("/*{comment} */\n#define UHMM_{name}_({arguments}) \\\n    ({formula})\n")
+    };
+    sizes::FORMULAS.iter().map(define).collect()
+}
+
+#[cfg(feature = "header")]
 fn write_header(out: &std::path::Path) -> Result<(), Box<dyn Error>> {
-    println!("cargo::rerun-if-changed=cbindgen.toml");
     println!("cargo::rerun-if-changed=src/ffi");
-    let mut config = cbindgen::Config::from_file("cbindgen.toml")?;
+    let mut config = cbindgen::Config::from_file("src/ffi/cbindgen.toml")?;
     let version = env::var("CARGO_PKG_VERSION")?;
-    config.after_includes = config.after_includes.map(|text| text.replace("@VERSION@", &version));
+    let fill =
+        |text: String| text.replace("@VERSION@", &version).replace("@SIZES@", &size_macros());
+    config.after_includes = config.after_includes.map(fill);
     cbindgen::Builder::new()
         .with_config(config)
         .with_src("src/ffi/mod.rs")

@@ -38,5 +38,5 @@ $(foreach board,m4f m0-large rv32,$(eval \
 	build/any/$(board)/bench/textbook: build/baselines/$(board)/O2.o build/baselines/$(board)/O3.o))
 
 build/typed.a: FORCE
-	@PACKAGE=uhmm-bench-typed PLAIN=1 scripts/build-archive $(m4f.target) $@
+	@PACKAGE=uhmm-bench-typed PLAIN=1 packaging/build-archive $(m4f.target) $@
 build/any/m4f/bench/typed: build/typed.a

@@ -9,7 +9,7 @@ mkdir -p $work
 
 # flash STATES FEATURES CALL...
 flash() {
-  STATES=$1 FEATURES=$2 scripts/build-archive "$target" $work/libuhmm.a >&2
+  STATES=$1 FEATURES=$2 packaging/build-archive "$target" $work/libuhmm.a >&2
   shift 2
   "${compiler[@]}" -Os -Iinclude "${@/#/-D}" bench/footprint.c $work/libuhmm.a -nostdlib -lgcc -o $work/program \
     -Wl,--gc-sections,--entry=entry,--defsym=model=0,--defsym=bytes=0,--defsym=floats=0

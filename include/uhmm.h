@@ -17,7 +17,8 @@
  * - Wherever states tie, the lowest wins.
  * - After an error, models, streams and counts are as they were, and so is `log_prob`. Output
  *   arrays and `work` may have been written. The uhmm_check_ functions find the fault.
- * - Structs point into their storage, so a copy of one is not a snapshot.
+ * - A filter or a decoder keeps all that changes in its storage. To take a snapshot, copy that, and
+ *   to go back to it, copy it to the same place. The struct itself never changes.
  * - Nothing allocates or keeps hidden state, so every call is reentrant.
  */
 
@@ -30,40 +31,126 @@
 #define UHMM_VERSION "0.1.0"
 
 /* Buffer sizes in bytes. Each has 3 to spare, for alignment. */
-#define UHMM_WORD_BYTES_(rows, width) (4 * (size_t)(rows) * (size_t)(width) + 3)
-#define UHMM_MODEL_BYTES(states, symbols) \
-    UHMM_WORD_BYTES_(3 * (size_t)(states) + 2 * (size_t)(symbols) + 6, states)
-#define UHMM_LIKELIHOOD_BYTES(states) UHMM_WORD_BYTES_(4, states)
-#define UHMM_BACKWARD_BYTES(states) UHMM_WORD_BYTES_(4, states)
+#define UHMM_BYTES_(words) (4 * (words) + 3)
+#define UHMM_MODEL_BYTES(states, symbols) UHMM_BYTES_(UHMM_MODEL_WORDS_(states, symbols))
+#define UHMM_LIKELIHOOD_BYTES(states) UHMM_BYTES_(UHMM_LIKELIHOOD_WORDS_(states))
+#define UHMM_BACKWARD_BYTES(states) UHMM_BYTES_(UHMM_BACKWARD_WORDS_(states))
 #define UHMM_VITERBI_BYTES(states, len) \
-    (UHMM_WORD_BYTES_(2, states) + (size_t)(states) * (size_t)(len))
-#define UHMM_POSTERIORS_BYTES(states, len) UHMM_WORD_BYTES_((size_t)(len) + 4, states)
-#define UHMM_POSTERIOR_DECODE_BYTES(states, len) UHMM_WORD_BYTES_(2 * (size_t)(len) + 4, states)
-#define UHMM_FILTER_BYTES(states) UHMM_WORD_BYTES_(4, states)
+    (UHMM_BYTES_(UHMM_VITERBI_WORDS_(states)) + (size_t)(states) * (size_t)(len))
+#define UHMM_POSTERIORS_BYTES(states, len) UHMM_BYTES_(UHMM_POSTERIORS_WORDS_(states, len))
+#define UHMM_POSTERIOR_DECODE_BYTES(states, len) UHMM_BYTES_(UHMM_POSTERIOR_DECODE_WORDS_(states, len))
+#define UHMM_FILTER_BYTES(states) UHMM_BYTES_(UHMM_FILTER_WORDS_(states))
 #define UHMM_DECODER_BYTES(states, lag) \
-    (UHMM_WORD_BYTES_(2, states) + ((size_t)(lag) + ((size_t)(lag) + 7) / 8 + 3) * (size_t)(states))
-#define UHMM_GAUSSIANS_BYTES(states, features) UHMM_WORD_BYTES_(3 * (size_t)(features) + 1, states)
+    (UHMM_BYTES_(UHMM_DECODER_WORDS_(states)) + UHMM_RING_BYTES_(states, lag))
+#define UHMM_GAUSSIANS_BYTES(states, features) UHMM_BYTES_(UHMM_GAUSSIANS_WORDS_(states, features))
 #define UHMM_COUNTS_BYTES(states, symbols, features) \
-    (4 * UHMM_COUNTS_VALUES(states, symbols, features) + 3)
+    UHMM_BYTES_(UHMM_COUNTS_VALUES_(states, symbols, features))
 #define UHMM_EXPECT_BYTES(states, symbols, features, len) \
-    UHMM_WORD_BYTES_(((features) > 0 ? 3u : 2u) * (size_t)(len) + (size_t)(states) + (size_t)(symbols) + 5, states)
+    UHMM_BYTES_(UHMM_EXPECT_WORDS_(states, symbols, len) + 0 * (size_t)(features))
 #define UHMM_FIT_BYTES(states, symbols, features, longest) \
-    (4 * UHMM_COUNTS_VALUES(states, symbols, features) + UHMM_EXPECT_BYTES(states, symbols, features, longest))
-#define UHMM_FIXED_MODEL_BYTES(states, symbols) \
-    UHMM_WORD_BYTES_((size_t)(states) + (size_t)(symbols) + 3, states)
-#define UHMM_FIXED_LIKELIHOOD_BYTES(states) UHMM_WORD_BYTES_(2, states)
-#define UHMM_FIXED_FILTER_BYTES(states) UHMM_WORD_BYTES_(2, states)
+    UHMM_BYTES_(UHMM_FIT_WORDS_(states, symbols, features, longest))
+#define UHMM_FIXED_MODEL_BYTES(states, symbols) UHMM_BYTES_(UHMM_FIXED_MODEL_WORDS_(states, symbols))
+#define UHMM_FIXED_LIKELIHOOD_BYTES(states) UHMM_LIKELIHOOD_BYTES(states)
+#define UHMM_FIXED_FILTER_BYTES(states) UHMM_FILTER_BYTES(states)
 
 /* Minus infinity in fixed point, as a score and as a log-likelihood. */
 #define UHMM_FIXED_IMPOSSIBLE_SCORE INT32_MIN
 #define UHMM_FIXED_IMPOSSIBLE INT64_MIN
 
 /* The floats in the `values` of uhmm_counts. */
-#define UHMM_COUNTS_VALUES(states, symbols, features) \
-    (2 * (size_t)(states) * ((size_t)(states) + (size_t)(symbols) + 2 * (size_t)(features) + 2))
+#define UHMM_COUNTS_VALUES(states, symbols, features) UHMM_COUNTS_VALUES_(states, symbols, features)
 
 /* The most states that one call to a decoder can give out. */
-#define UHMM_DECODER_CAPACITY(lag) ((size_t)(lag) + 1)
+#define UHMM_DECODER_CAPACITY(lag) UHMM_DECODER_CAPACITY_(lag)
+
+/* The least share of its prior that a classifier gives a class, unless it is set otherwise. */
+#define UHMM_DEFAULT_FLOOR 0.001f
+
+/* Begins the definition of an exported table, whose name has a hash of its contents. With GCC or Clang
+   on ELF, the linker then keeps one copy for all source files, and only of those that are used. */
+#if defined __GNUC__ && defined __ELF__
+#ifdef __PIC__
+#define UHMM_SECTION_ ".data.rel.ro."
+#else
+#define UHMM_SECTION_ ".rodata."
+#endif
+#define UHMM_SHARED_(name) __attribute__((weak, visibility("hidden"), section(UHMM_SECTION_ #name)))
+#ifdef __cplusplus
+#define UHMM_TABLE_(type, name) UHMM_SHARED_(name) extern const type name
+#else
+#define UHMM_TABLE_(type, name) UHMM_SHARED_(name) const type name
+#endif
+#else
+#define UHMM_TABLE_(type, name) static const type name
+#endif
+
+/* The formulas behind those sizes. Names that end in an underscore belong to the library. */
+/* The words of a model's storage. */
+#define UHMM_MODEL_WORDS_(states, symbols) \
+    (4 * (size_t)(states) * (size_t)(states) + 2 * (size_t)(symbols) * (size_t)(states) + 6 * (size_t)(states))
+/* The words of a fixed-point model's storage. */
+#define UHMM_FIXED_MODEL_WORDS_(states, symbols) \
+    (2 * (size_t)(states) * (size_t)(states) + (size_t)(symbols) * (size_t)(states) + 4 * (size_t)(states))
+/* The words of the Gaussians' storage. */
+#define UHMM_GAUSSIANS_WORDS_(states, features) \
+    (4 * (size_t)(features) * (size_t)(states) + (size_t)(states) + 2 * (size_t)(features))
+/* The floats in the `values` of counts. */
+#define UHMM_COUNTS_VALUES_(states, symbols, features) \
+    (2 * (size_t)(states) * (size_t)(states) + 2 * (size_t)(symbols) * (size_t)(states) + 4 * (size_t)(features) * (size_t)(states) + 4 * (size_t)(states))
+/* The words of work for a likelihood. */
+#define UHMM_LIKELIHOOD_WORDS_(states) \
+    (4 * (size_t)(states))
+/* The words of work for the backward algorithm. */
+#define UHMM_BACKWARD_WORDS_(states) \
+    (4 * (size_t)(states))
+/* The words of work for Viterbi. It needs a byte for each state and step besides. */
+#define UHMM_VITERBI_WORDS_(states) \
+    (4 * (size_t)(states))
+/* The words of work for posteriors. */
+#define UHMM_POSTERIORS_WORDS_(states, len) \
+    ((size_t)(len) * (size_t)(states) + 4 * (size_t)(states))
+/* The words of work for posterior decoding. */
+#define UHMM_POSTERIOR_DECODE_WORDS_(states, len) \
+    (2 * (size_t)(len) * (size_t)(states) + 4 * (size_t)(states))
+/* The words of work for one expectation step. */
+#define UHMM_EXPECT_WORDS_(states, symbols, len) \
+    ((size_t)(states) * (UHMM_EXPECT_ROWS_((size_t)(states), (size_t)(symbols), (size_t)(len))))
+/* The same in rows. */
+#define UHMM_EXPECT_ROWS_(states, symbols, len) \
+    (2 * (size_t)(len) + (size_t)(states) + (size_t)(symbols) + 6)
+/* The words of work for a fit. */
+#define UHMM_FIT_WORDS_(states, symbols, features, longest) \
+    ((UHMM_COUNTS_VALUES_((size_t)(states), (size_t)(symbols), (size_t)(features))) + (UHMM_EXPECT_WORDS_((size_t)(states), (size_t)(symbols), (size_t)(longest))))
+/* The words that a filter keeps, with `rows` words a state. */
+#define UHMM_FILTER_STATE_WORDS_(states, rows) \
+    ((size_t)(rows) * (size_t)(states) + 6)
+/* The words of a filter's storage: that, its total and its work. */
+#define UHMM_FILTER_WORDS_(states) \
+    ((UHMM_FILTER_STATE_WORDS_((size_t)(states), 2)) + 5 + 2 * (size_t)(states))
+/* The words that a bank keeps for one model. */
+#define UHMM_MEMBER_WORDS_(states, rows) \
+    ((size_t)(rows) * (size_t)(states) + 7)
+/* The words that a decoder keeps, before its ring. */
+#define UHMM_DECODER_STATE_WORDS_(states) \
+    (3 * (size_t)(states) + 5)
+/* The bytes of a decoder's ring. */
+#define UHMM_RING_BYTES_(states, lag) \
+    ((size_t)(lag) * (size_t)(states) + (size_t)(states) + ((size_t)(lag) / 8) + 1)
+/* The words of work for one push to a decoder. */
+#define UHMM_DECODER_WORK_WORDS_(states) \
+    (2 * (size_t)(states) + (((size_t)(states) + 3) / 4))
+/* The words of a decoder's storage, before its ring: its state, its total and its work. */
+#define UHMM_DECODER_WORDS_(states) \
+    ((UHMM_DECODER_STATE_WORDS_((size_t)(states))) + 5 + (UHMM_DECODER_WORK_WORDS_((size_t)(states))))
+/* The most states that one call to a decoder can give out. */
+#define UHMM_DECODER_CAPACITY_(lag) \
+    ((size_t)(lag) + 1)
+
+
+/**
+ * The version of the layout of the structs in this header.
+ */
+#define UHMM_LAYOUT 2
 
 /**
  * The symbol for a gap. The chain advances, and no state gains on another.
@@ -79,11 +166,6 @@
  * The most symbols that a model can have.
  */
 #define UHMM_MAX_SYMBOLS 255
-
-/**
- * The version of the layout of the structs in this header.
- */
-#define UHMM_LAYOUT 1
 
 /**
  * The `tag` of a model that is ready for use.
@@ -114,11 +196,6 @@
  * The most features that a reading can have.
  */
 #define UHMM_MAX_FEATURES 4096
-
-/**
- * The least share of its prior that a classifier gives a class, unless it is set otherwise.
- */
-#define UHMM_DEFAULT_FLOOR 0.001
 
 /**
  * The `tag` of Gaussians that are ready for use.
@@ -188,6 +265,35 @@
 typedef int32_t uhmm_status;
 
 /**
+ * Turns a reading into the symbol of the nearest centre. Its members may be read.
+ */
+typedef struct uhmm_codebook {
+    uint16_t tag;
+    uint16_t symbols;
+    uint16_t features;
+    const float *centres;
+    const float *weights;
+} uhmm_codebook;
+
+/**
+ * A chain and an emission, as probabilities or as logarithms. Its members belong to the library.
+ */
+typedef struct uhmm_tables {
+    uint16_t states;
+    uint16_t diagonals;
+    uint8_t decay;
+    uint8_t kind;
+    uint8_t symbols;
+    uint8_t symbol_decay;
+    uint16_t features;
+    uint32_t count;
+    const int16_t *offsets;
+    const void *chain;
+    const void *emission;
+    const struct uhmm_codebook *codebook;
+} uhmm_tables;
+
+/**
  * A model. Only training changes it, so any number of callers can share it.
  *
  * `states` and `symbols` may be read. The other members belong to the library.
@@ -196,19 +302,8 @@ typedef struct uhmm_model {
     uint16_t tag;
     uint16_t states;
     uint8_t symbols;
-    uint8_t sparse;
-    uint16_t diagonals;
-    uint16_t band;
-    uint16_t decay;
-    const float *start;
-    const float *transition;
-    const float *reverse;
-    const float *emission;
-    const float *log_start;
-    const float *log_transition;
-    const float *log_emission;
-    const int16_t *offsets;
-    const int16_t *reverse_offsets;
+    struct uhmm_tables products;
+    struct uhmm_tables logs;
     void *storage;
 } uhmm_model;
 
@@ -219,9 +314,8 @@ typedef struct uhmm_model {
 typedef struct uhmm_filter {
     uint16_t tag;
     uint16_t states;
-    const struct uhmm_model *model;
-    float *vectors;
-    uint64_t state[8];
+    const void *model;
+    void *storage;
 } uhmm_filter;
 
 /**
@@ -230,8 +324,8 @@ typedef struct uhmm_filter {
  * Each observation gets exactly one state, in order, at most `lag` observations later. A state is
  * given out as soon as all surviving paths agree on it, and is then exactly uhmm_viterbi's. If the
  * lag runs out first, the best path so far decides, and the decision is forced. Later states
- * continue from a forced one, unless new evidence makes every continuation impossible. That is a
- * break, and the path starts afresh from the best. Between breaks the path is always possible.
+ * continue from a forced one, by a way that meets the best path within 8 steps. If there is none,
+ * that is a break, and the path starts afresh from the best. Between breaks it is always possible.
  */
 typedef struct uhmm_decoder {
     uint16_t tag;
@@ -239,7 +333,6 @@ typedef struct uhmm_decoder {
     uint32_t lag;
     const void *model;
     void *storage;
-    uint64_t state[7];
 } uhmm_decoder;
 
 /**
@@ -272,8 +365,7 @@ typedef struct uhmm_gaussians {
     uint16_t features;
     const float *means;
     const float *variances;
-    const float *weights;
-    const float *peaks;
+    const float *table;
     void *storage;
 } uhmm_gaussians;
 
@@ -286,17 +378,6 @@ typedef struct uhmm_classifier {
     float floor;
     const float *priors;
 } uhmm_classifier;
-
-/**
- * Turns a reading into the symbol of the nearest centre. Its members may be read.
- */
-typedef struct uhmm_codebook {
-    uint16_t tag;
-    uint16_t symbols;
-    uint16_t features;
-    const float *centres;
-    const float *weights;
-} uhmm_codebook;
 
 /**
  * The model of a bank that best explains a sequence.
@@ -410,8 +491,7 @@ typedef struct uhmm_fit_result {
  * UHMM_FIXED_IMPOSSIBLE, are -infinity. Only uhmm_fixed_model_init uses floating point, and a model
  * from `uhmm export --fixed-point` does not need it.
  *
- * Results are within 0.001 nat a step of exact. A state that trails by over 7,600 nats is held at
- * that distance: it is never lost, but it can come back sooner than it should.
+ * Results are within 0.001 nat a step of exact.
  *
  * `states` and `symbols` may be read. The other members belong to the library.
  */
@@ -419,24 +499,14 @@ typedef struct uhmm_fixed_model {
     uint16_t tag;
     uint16_t states;
     uint8_t symbols;
-    uint8_t sparse;
-    uint16_t diagonals;
-    uint16_t band;
-    const int32_t *start;
-    const int32_t *transition;
-    const int32_t *emission;
-    const int16_t *offsets;
+    struct uhmm_tables logs;
 } uhmm_fixed_model;
 
 /**
- * A uhmm_filter for a fixed-point model. Its members belong to the library.
+ * A uhmm_filter for a fixed-point model. Its member belongs to the library.
  */
 typedef struct uhmm_fixed_filter {
-    uint16_t tag;
-    uint16_t states;
-    const struct uhmm_fixed_model *model;
-    int32_t *vectors;
-    uint64_t state[3];
+    struct uhmm_filter inner;
 } uhmm_fixed_filter;
 
 /**
@@ -965,8 +1035,8 @@ uhmm_status uhmm_pick_model(const struct uhmm_model *models,
                             struct uhmm_pick *pick);
 
 /**
- * Like uhmm_pick_model, for `count` log-likelihoods from anywhere: models that each have their own
- * Gaussians, or a bank of filters.
+ * Like uhmm_pick_model, for `count` log-likelihoods from anywhere, such as models that each have
+ * their own Gaussians.
  */
 uhmm_status uhmm_pick_best(const float *log_likelihoods, size_t count, struct uhmm_pick *pick);
 
@@ -1355,3 +1425,26 @@ uhmm_status uhmm_fixed_decoder_reset(struct uhmm_fixed_decoder *decoder);
 #endif  // __cplusplus
 
 #endif  /* UHMM_H */
+
+
+/* What exported headers call, besides the pushes that they declare. */
+#ifndef UHMM_FORM_
+#ifdef __cplusplus
+extern "C" {
+#endif
+#define UHMM_FORM_(form, log_prob) \
+    log_prob uhmm_filter_##form##_surprise_(const void *, size_t); \
+    uhmm_status uhmm_bank_##form##_pick_(const uhmm_tables *, const void *, uhmm_pick *, void *); \
+    uhmm_status uhmm_decoder_##form##_flush_(const uhmm_tables *, void *, void *, uint8_t *, uhmm_decided *)
+UHMM_FORM_(mixing, float);
+UHMM_FORM_(guarded, float);
+UHMM_FORM_(fixed, int64_t);
+uhmm_status uhmm_bank_either_pick_(const uhmm_tables *, const void *, uhmm_pick *, void *);
+uint8_t uhmm_filter_state_(const void *, size_t);
+size_t uhmm_filter_ignored_(const void *, size_t);
+uint8_t uhmm_decoder_state_(const void *, size_t);
+size_t uhmm_decoder_ignored_(const void *);
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -74,6 +74,18 @@ pub enum Error {
     Counts,
 }
 
+impl Error {
+    /// The same fault, of the observation at `position`.
+    pub(crate) fn at(self, position: usize) -> Self {
+        match self {
+            Self::Symbol { .. } => Self::Symbol { position },
+            Self::State { .. } => Self::State { position },
+            Self::Score { .. } => Self::Score { position },
+            other => other,
+        }
+    }
+}
+
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {

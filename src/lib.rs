@@ -34,79 +34,87 @@
     deny(clippy::indexing_slicing, clippy::unwrap_used, clippy::expect_used, clippy::panic)
 )]
 
-mod backward;
-mod bank;
-mod emission;
+// Each imports only from those before it, and from `error`.
 mod error;
+
+mod numeric;
+
+mod kernel;
+
+mod model;
+
+mod emission;
+
+mod inference;
+
+mod stream;
+
+mod train;
+
+mod api;
+
 #[cfg(feature = "ffi")]
 #[allow(unsafe_code)]
 pub mod ffi;
-pub mod fixed;
-mod forward;
-mod hmm;
-mod joint;
-mod kernel;
-mod lattice;
-mod math;
-mod model;
-mod observation;
-mod path;
-mod posterior;
-mod probabilities;
-mod random;
-mod rows;
-mod sample;
-mod score;
-mod stream;
-mod sum;
-mod sweep;
-mod tables;
-mod total;
-mod train;
-mod vector;
-mod viterbi;
-mod wide;
 
-pub use bank::Pick;
+pub use api::bank::Bank;
+pub use api::counts::Counts;
+pub use api::decoder::{Decoder, ring_rows};
+pub use api::emissions::{Classifier, Codebook, Gaussians, Sensor};
+pub use api::filter::Filter;
+pub use api::fixed;
+pub use api::hmm::{Hmm, Tables};
+pub use api::observation::{Observation, Reading};
+pub use api::path::PathBuffer;
 pub use emission::MAX_FEATURES;
-pub use emission::classifier::{Classifier, DEFAULT_FLOOR};
-pub use emission::codebook::Codebook;
-pub use emission::gaussian::Gaussians;
+pub use emission::classifier::DEFAULT_FLOOR;
+pub use emission::symbols::MISSING;
 pub use error::{Error, Table};
-pub use hmm::{Hmm, Tables};
-pub use observation::{MISSING, Observation};
-pub use path::PathBuffer;
-pub use random::Random;
-pub use stream::decoder::{Decision, Decoder, MAX_LAG};
-pub use stream::filter::Filter;
-pub use stream::ring::ring_rows;
+pub use model::check::{MAX_STATES, MAX_SYMBOLS};
+pub use model::settings::{CONSTANT_VARIANCE, Note, PerTable, Training};
+pub use numeric::random::Random;
+pub use stream::bank::Pick;
+pub use stream::decoder::{Decision, MAX_LAG};
 pub use train::fit::{Fit, Stop};
-pub use train::typed::{Counts, Reading};
-pub use train::{CONSTANT_VARIANCE, Note, PerTable, Training};
 
 /// The same algorithms with sizes known only at run time, in flat slices that the caller owns.
 ///
-/// [`Hmm`] and the C API are both thin layers over this one. Tools that load models from files use
-/// it directly; firmware seldom needs to.
+/// Each takes a chain and an [`Emission`](raw::Emission). [`Hmm`] and the C API are both thin layers
+/// over these. Tools that load models from files use them directly; firmware seldom needs to. They
+/// may change in any release.
 pub mod raw {
-    pub use crate::emission::classifier::ClassifierView;
-    pub use crate::emission::codebook::CodebookView;
-    pub use crate::emission::gaussian::{GaussianView, GaussiansMut};
-    pub use crate::model::{LogModel, LogTables, Model, ProductTables, Shape};
-    pub use crate::observation::{AsInput, Input, ScoreRows, Sequence};
-    pub use crate::probabilities::Probabilities;
-    pub use crate::score::Score;
-    pub use crate::stream::decoder::{Decodable, DecoderView};
-    pub use crate::stream::filter::FilterState;
-    pub use crate::tables::ModelMut;
-    pub use crate::train::counts::{CountsView, Readings};
-    pub use crate::train::fit::Pass;
+    pub use crate::api::decoder::{Decodable, DecoderView};
+    pub use crate::api::filter::FilterView;
+    pub use crate::api::model::{FixedModel, Header, Model, ModelMut};
+    pub use crate::emission::classifier::{ClassifierView, Output};
+    pub use crate::emission::codebook::{CodebookView, Quantised};
+    pub use crate::emission::gaussian::{GaussianView, GaussiansMut, sample_gaussian};
+    pub use crate::emission::scores::Scores;
+    pub use crate::emission::symbols::{Symbols, SymbolsMut};
+    pub use crate::emission::{Emission, Estimate, Evidence, Gather, Inputs, LogRow};
+    pub use crate::inference::backward::log_backward;
+    pub use crate::inference::forward::{fixed_log_likelihood, log_likelihood};
+    pub use crate::inference::joint::log_joint;
+    pub use crate::inference::posterior::{posterior_decode, posteriors};
+    pub use crate::inference::viterbi::viterbi;
+    pub use crate::model::build::ChainMut;
+    pub use crate::model::chain::{Chain, Domain, Logs, Products, Shape};
+    pub use crate::model::check::Probabilities;
+    pub use crate::model::sizes;
+    pub use crate::numeric::score::Score;
+    pub use crate::train::counts::CountsView;
+    pub use crate::train::fit::Tally;
     pub use crate::train::start::{Topology, random_gaussians, random_tables};
 }
 
+/// What source from `uhmm export` is written in. It can change with [`LAYOUT`].
+#[doc(hidden)]
+pub mod exported {
+    pub use crate::api::bank::PlainBank;
+    pub use crate::api::decoder::PlainDecoder;
+    pub use crate::api::plain_filter::PlainFilter;
+    pub use crate::inference::sum_product::{Either, Fixed, Guarded, Mixing};
+}
+
 /// The version of the layout of a model's tables. Exported source checks it.
-pub const LAYOUT: u16 = 1;
-/// The most states that a model can have: a state fits in a byte.
-pub const MAX_STATES: usize = 256;
-/// The most symbols that a model can have: a symbol fits in a byte, beside [`MISSING`].
-pub const MAX_SYMBOLS: usize = 255;
+pub const LAYOUT: u16 = 2;

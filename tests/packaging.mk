@@ -31,8 +31,8 @@ test-dist-archive: dist $(call programs,any,host $(OTHER_BOARDS),tests/c/bits)
 
 # An archive built with other flags must not be mistaken for the usual one afterwards.
 test-dist-flags: build/any/$(m0.target).a
-	@RUSTFLAGS=-Copt-level=s scripts/build-archive $(m0.target) build/flags/other.a
-	@scripts/build-archive $(m0.target) build/flags/usual.a
+	@RUSTFLAGS=-Copt-level=s packaging/build-archive $(m0.target) build/flags/other.a
+	@packaging/build-archive $(m0.target) build/flags/usual.a
 	@! cmp -s $< build/flags/other.a && cmp $< build/flags/usual.a
 
 GIT_URL := file://$(CURDIR)
@@ -48,9 +48,9 @@ test-dist-git: build/uhmm
 
 # That an archive cannot panic rests on the optimiser, so it is proved again for this version.
 OLDEST_RUST := $(shell sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
-oldest = CARGO_TARGET_DIR="$(RUST_USERS)/oldest" "$(CURDIR)/scripts/with-rust" $(OLDEST_RUST)
+oldest = CARGO_TARGET_DIR="$(RUST_USERS)/oldest" "$(CURDIR)/packaging/with-rust" $(OLDEST_RUST)
 build/oldest/%.a: FORCE
-	@$(oldest) scripts/build-archive $* $@
+	@$(oldest) packaging/build-archive $* $@
 $(foreach board,host m4f,$(eval $(call program_rules,oldest,$(board))))
 same_bits = $(RUN) $b build/$v/$b/tests/c/bits > build/$v/$b/bits.txt && diff build/any/host/bits.txt build/$v/$b/bits.txt
 test-dist-oldest-rust: $(call programs,oldest,host m4f,tests/c/bits) build/any/host/tests/c/bits
@@ -58,4 +58,4 @@ test-dist-oldest-rust: $(call programs,oldest,host m4f,tests/c/bits) build/any/h
 	$(call each,oldest,host m4f,check_archive)
 	$(call each,oldest,host m4f,same_bits)
 	@$(oldest) $(CARGO) check --quiet --locked --package uhmm-cli --package uhmm --features uhmm/defmt,uhmm/micromath
-	@cd rust-firmware && $(oldest) $(CARGO) run --quiet --locked --release | diff expected.txt -
+	@cd tests/rust-firmware && $(oldest) $(CARGO) run --quiet --locked --release | diff expected.txt -

@@ -75,7 +75,7 @@ test-readme: build/uhmm build/any/$(m4f.target).a
 test-python: $(VENV) build/libuhmm.so build/uhmm
 	build/venv/bin/ruff check --quiet --no-cache .
 	build/venv/bin/ruff format --quiet --no-cache --check .
-	build/venv/bin/mypy --no-error-summary tests/python/binding.py $(wildcard bench/*.py)
+	build/venv/bin/mypy --config-file tests/python/pyproject.toml --no-error-summary tests/python/binding.py $(wildcard bench/*.py)
 	UHMM_COMMAND="$(CURDIR)/build/uhmm" $(PYTHON) -m pytest --quiet tests/python
 
 include tests/export.mk tests/cpp.mk tests/rust.mk tests/callers.mk tests/packaging.mk

@@ -5,8 +5,8 @@ use crate::model_file::{Emission, Spec};
 use anyhow::{Result, anyhow};
 use bumpalo::Bump;
 use uhmm::raw::{
-    ClassifierView, CodebookView, FilterState, GaussianView, GaussiansMut, Input, Model, ModelMut,
-    Probabilities, ScoreRows,
+    self, ClassifierView, CodebookView, FilterView, GaussianView, GaussiansMut, Header, Inputs,
+    Model, ModelMut, Probabilities, sizes,
 };
 use uhmm::{Error, MISSING, Table};
 
@@ -25,14 +25,16 @@ pub fn build<'a>(
         transition: &spec.transition.concat(),
         emission: &probabilities.concat(),
     };
-    let floats = arena.alloc_slice_fill_default(Model::floats(states, symbols));
-    let model = ModelMut::build(&tables, floats, arena.alloc_slice_fill_default(4 * states))?;
+    let floats = arena.alloc_slice_fill_default(sizes::model_words(states, symbols));
+    let (header, offsets) =
+        (arena.alloc(Header::default()), arena.alloc_slice_fill_default(states));
+    let model = ModelMut::build(&tables, header, offsets, floats)?;
     let Emission::Gaussian { columns, means, variances } = &spec.emission else {
         return Ok((model, None));
     };
-    let floats = arena.alloc_slice_fill_default((3 * columns.len() + 1) * states);
+    let floats = arena.alloc_slice_fill_default(sizes::gaussians_words(states, columns.len()));
     let gaussians =
-        GaussiansMut::build(states, columns.len(), &means.concat(), &variances.concat(), floats)?;
+        GaussiansMut::build((states, columns.len()), &means.concat(), &variances.concat(), floats)?;
     Ok((model, Some(gaussians)))
 }
 
@@ -46,33 +48,53 @@ pub enum Encoder<'a> {
     Classifier(ClassifierView<'a>),
 }
 
-/// A sequence as a model takes it.
-pub enum Observations {
+/// A row of a log, or `None` for a gap. A symbol comes as its number.
+pub type Row<'r> = Option<&'r [f32]>;
+
+/// Rows as a model takes them. Symbols are found once, however many passes read them.
+pub enum Observations<R> {
     Symbols(Vec<u8>),
-    /// One row a step.
-    Scores(Vec<f32>),
+    Rows(R),
 }
 
-/// Evaluates `$body` with `$sequence` as the library's form of some [`Observations`].
-macro_rules! with_sequence {
-    ($observations:expr, $states:expr, |$sequence:ident| $body:expr) => {
-        match $observations {
-            $crate::compiled::Observations::Symbols(symbols) => {
-                let $sequence = &symbols[..];
+/// Evaluates `$body` with the emission and the inputs of some [`Observations`].
+macro_rules! with_inputs {
+    ($compiled:expr, $observations:expr, |$emission:ident, $inputs:ident| $body:expr) => {{
+        use $crate::compiled::{Encoder, Observations};
+        match ($observations, $compiled.encoder) {
+            (Observations::Rows(rows), Encoder::Gaussians($emission)) => {
+                let $inputs = rows.clone();
                 $body
             }
-            $crate::compiled::Observations::Scores(scores) => {
-                let $sequence = $crate::compiled::score_rows(scores, $states);
+            (Observations::Rows(rows), Encoder::Classifier($emission)) => {
+                let $inputs = rows.clone();
                 $body
             }
+            (Observations::Symbols(symbols), _) => {
+                let ($emission, $inputs) = ($compiled.model.symbols, symbols.iter().copied());
+                $body
+            }
+            _ => unreachable!("a model of symbols is given symbols"),
         }
-    };
+    }};
 }
-pub(crate) use with_sequence;
 
-pub fn score_rows(scores: &[f32], states: usize) -> ScoreRows<'_> {
-    ScoreRows::new(scores, scores.len() / states, states).expect("scores are made in whole rows")
+/// Evaluates `$body` with the emission and the input of one [`Row`]. It may return an [`Error`].
+macro_rules! with_input {
+    ($compiled:expr, $row:expr, |$emission:ident, $input:ident| $body:expr) => {{
+        use $crate::compiled::Encoder;
+        let $input = $row;
+        match $compiled.encoder {
+            Encoder::Gaussians($emission) => $body,
+            Encoder::Classifier($emission) => $body,
+            _ => $compiled.symbol($input).and_then(|$input| {
+                let $emission = $compiled.model.symbols;
+                $body
+            }),
+        }
+    }};
 }
+pub(crate) use with_input;
 
 /// Refuses a sequence that is too long for a batch call.
 pub fn check_cells(log: &Log, sequence: &Sequence, states: usize) -> Result<()> {
@@ -129,7 +151,11 @@ impl<'a> Compiled<'a> {
                 CodebookView::new(centres.len(), keep(&centres.concat()), keep(weights))?,
             ),
             (Emission::Classifier { priors, floor, .. }, _) => {
-                Encoder::Classifier(ClassifierView::new(keep(priors), *floor)?)
+                Encoder::Classifier(ClassifierView::build(
+                    priors,
+                    *floor,
+                    arena.alloc_slice_fill_default(1 + priors.len()),
+                )?)
             }
             _ => Encoder::None,
         };
@@ -142,82 +168,97 @@ impl<'a> Compiled<'a> {
     }
 
     pub fn states(&self) -> usize {
-        self.model.states()
+        self.model.chain.states()
     }
 
-    /// One row of a log as an observation. A symbol comes as its number, and a gap as `None`.
-    pub fn encode<'s>(
-        &self,
-        values: Option<&[f32]>,
-        scores: &'s mut [f32],
-    ) -> Result<Input<'s>, Error> {
-        Ok(match (values, self.encoder) {
-            (None, _) => Input::Symbol(MISSING),
-            (Some(values), Encoder::None) => Input::Symbol(values[0] as u8),
-            (Some(values), Encoder::Codebook(codebook)) => Input::Symbol(codebook.symbol(values)?),
-            (Some(values), Encoder::Gaussians(gaussians)) => {
-                gaussians.scores(values, scores).map(|()| Input::Scores(scores))?
-            }
-            (Some(values), Encoder::Classifier(classifier)) => {
-                classifier.scores(values, scores).map(|()| Input::Scores(scores))?
-            }
-        })
+    /// The symbol of a row, for a model that has symbols.
+    pub fn symbol(&self, row: Row) -> Result<u8, Error> {
+        match (row, self.encoder) {
+            (None, _) => Ok(MISSING),
+            (Some(values), Encoder::Codebook(codebook)) => Ok(codebook.nearest(values)?.0),
+            (Some(values), _) => Ok(values[0] as u8),
+        }
     }
 
-    /// The rows of a sequence as observations. A fault comes with its row.
-    pub fn encode_all<'r>(
+    /// Checks rows, and makes them observations. A fault comes with its row.
+    pub fn encode<'r, R: Inputs<Row<'r>>>(
         &self,
-        rows: impl Iterator<Item = Option<&'r [f32]>>,
-    ) -> Result<Observations, (usize, Error)> {
-        let (mut symbols, mut scores, mut row) = (Vec::new(), Vec::new(), vec![0.0; self.states()]);
-        let by_symbols = self.model.symbols() > 0;
-        for (index, values) in rows.enumerate() {
-            match self.encode(values, &mut row).map_err(|error| (index, error))? {
-                Input::Symbol(symbol) if by_symbols => symbols.push(symbol),
-                Input::Symbol(_) => scores.resize(scores.len() + self.states(), 0.0),
-                Input::Scores(row) => scores.extend(row),
+        rows: R,
+    ) -> Result<Observations<R>, (usize, Error)> {
+        let mut each = rows.clone().enumerate();
+        match self.encoder {
+            Encoder::Gaussians(_) => {}
+            Encoder::Classifier(classifier) => each.try_for_each(|(index, row)| {
+                raw::Emission::admit(&classifier, row).map(drop).map_err(|error| (index, error))
+            })?,
+            _ => {
+                let symbols =
+                    each.map(|(index, row)| self.symbol(row).map_err(|error| (index, error)));
+                return symbols.collect::<Result<_, _>>().map(Observations::Symbols);
             }
         }
-        Ok(if by_symbols { Observations::Symbols(symbols) } else { Observations::Scores(scores) })
+        Ok(Observations::Rows(rows))
     }
 
     /// One of a log's sequences as observations.
-    pub fn encode_sequence(&self, log: &Log, sequence: &Sequence) -> Result<Observations> {
-        self.encode_all(log.observations(&sequence.rows))
+    pub fn encode_sequence<'l>(
+        &self,
+        log: &'l Log,
+        sequence: &Sequence,
+    ) -> Result<Observations<impl Inputs<Row<'l>> + use<'l>>> {
+        self.encode(log.observations(&sequence.rows))
             .map_err(|(row, error)| log.fault(sequence.rows.start + row, self.explain(error)))
     }
 
-    /// The most probable path.
-    pub fn viterbi(&self, observations: &Observations) -> Result<Vec<u8>, Error> {
-        let states = self.states();
-        let steps = match observations {
-            Observations::Symbols(symbols) => symbols.len(),
-            Observations::Scores(scores) => scores.len() / states,
-        };
-        let (mut scores, mut work, mut path) =
-            (vec![0.0; 2 * states], vec![0; steps * states], vec![0; steps]);
-        let logs = self.model.logs();
-        with_sequence!(observations, states, |sequence| {
-            logs.viterbi(sequence, &mut scores, &mut work, &mut path)
-        })?;
-        Ok(path)
+    /// Five rows, which is all that any pass needs besides what grows with its steps.
+    fn work(&self, steps: usize) -> Vec<f32> {
+        vec![0.0; (steps + 5) * self.states()]
     }
 
-    pub fn log_likelihood(&self, observations: &Observations) -> Result<f32, Error> {
-        with_sequence!(observations, self.states(), |sequence| self
-            .model
-            .log_likelihood(sequence, &mut vec![0.0; 4 * self.states()]))
+    /// The most probable path.
+    pub fn viterbi<'r>(
+        &self,
+        observations: &Observations<impl Inputs<Row<'r>>>,
+    ) -> Result<Vec<u8>, Error> {
+        with_inputs!(self, observations, |emission, inputs| {
+            let (mut pointers, mut path) =
+                (vec![0; inputs.len() * self.states()], vec![0; inputs.len()]);
+            let work = (&mut self.work(0)[..], &mut pointers[..]);
+            raw::viterbi((self.model.logs, emission), inputs, work, &mut path).map(|_| path)
+        })
+    }
+
+    /// Each state's probability at each step.
+    pub fn posteriors<'r>(
+        &self,
+        observations: &Observations<impl Inputs<Row<'r>>>,
+    ) -> Result<Vec<f32>, Error> {
+        with_inputs!(self, observations, |emission, inputs| {
+            let (mut work, mut gamma) =
+                (self.work(inputs.len()), vec![0.0; inputs.len() * self.states()]);
+            raw::posteriors((self.model.chain, emission), inputs, &mut work, &mut gamma)
+                .map(|_| gamma)
+        })
+    }
+
+    pub fn log_likelihood<'r>(
+        &self,
+        observations: &Observations<impl Inputs<Row<'r>>>,
+    ) -> Result<f32, Error> {
+        with_inputs!(self, observations, |emission, inputs| {
+            raw::log_likelihood((self.model.chain, emission), inputs, &mut self.work(0))
+        })
     }
 
     /// Places an error that the library gave for a whole sequence at the row that causes it, or else
     /// at the sequence's first.
     pub fn locate(&self, log: &Log, sequence: &Sequence, error: Error) -> anyhow::Error {
-        let (mut filter, mut vectors, mut scores) =
-            (FilterState::NEW, vec![0.0; 4 * self.states()], vec![0.0; self.states()]);
-        let row = log.observations(&sequence.rows).position(|values| {
-            self.encode(values, &mut scores)
-                .and_then(|input| filter.push(&self.model, &mut vectors, input))
-                .is_err()
+        let mut memory = self.work(0);
+        let mut filter = FilterView::new(self.states(), &mut memory).expect("it has five rows");
+        let row = log.observations(&sequence.rows).position(|row| {
+            with_input!(self, row, |emission, input| filter
+                .push((&self.model.chain, &emission), input))
+            .is_err()
         });
         let cause = match (row, error) {
             (None, Error::Impossible) => "the model gives its rows probability 0".into(),

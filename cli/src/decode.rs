@@ -1,7 +1,7 @@
 //! `uhmm decode`.
 
 use crate::accuracy::Confusions;
-use crate::compiled::{Compiled, check_cells, with_sequence};
+use crate::compiled::{Compiled, check_cells, with_input};
 use crate::input::{Columns, Log, Observed, Rows, Source};
 use crate::model_file::{ModelFile, Spec};
 use crate::output::{Csv, Destination, check_other_output, count, replace_file, resolved, tell};
@@ -11,7 +11,7 @@ use bumpalo::Bump;
 use std::io::{self, Write};
 use std::{collections::VecDeque, path::PathBuf};
 use uhmm::Decision;
-use uhmm::raw::{DecoderView, FilterState};
+use uhmm::raw::{DecoderView, FilterView, sizes};
 
 /// The most rows by which a stream trails, unless the user says.
 pub const DEFAULT_LAG: usize = 64;
@@ -206,12 +206,7 @@ fn batch(compiled: &Compiled, log: &Log, method: Method, sink: &mut Sink) -> Res
                 sink.row(state.into(), &[], truth)?;
             }
         } else {
-            let (mut posteriors, mut work) =
-                (vec![0.0; rows.len() * states], vec![0.0; (rows.len() + 4) * states]);
-            with_sequence!(&observations, states, |sequence| {
-                compiled.model.posteriors(sequence, &mut work, &mut posteriors)
-            })
-            .map_err(refused)?;
+            let posteriors = compiled.posteriors(&observations).map_err(refused)?;
             for (row, truth) in posteriors.chunks(states).zip(truths) {
                 sink.likeliest(row, truth)?;
             }
@@ -230,18 +225,17 @@ fn advance(rows: &mut Rows, sink: &mut Sink) -> Result<bool> {
 }
 
 fn filter(compiled: &Compiled, rows: &mut Rows, sink: &mut Sink) -> Result<()> {
-    let (model, states) = (&compiled.model, compiled.states());
-    let (mut filter, mut vectors, mut row) =
-        (FilterState::NEW, vec![0.0; 4 * states], vec![0.0; states]);
+    let (chain, states) = (&compiled.model.chain, compiled.states());
+    let (mut memory, mut row) = (vec![0.0; 5 * states], vec![0.0; states]);
+    let mut filter = FilterView::new(states, &mut memory)?;
     while advance(rows, sink)? {
         if rows.starts_sequence {
-            filter = FilterState::NEW;
+            filter.reset();
         }
-        let pushed = compiled
-            .encode(rows.observation(), &mut row)
-            .and_then(|input| filter.push(model, &mut vectors, input));
-        pushed.map_err(|error| rows.fault(compiled.explain(error)))?;
-        filter.belief(model, &vectors, &mut row);
+        with_input!(compiled, rows.observation(), |emission, input| filter
+            .push((chain, &emission), input))
+        .map_err(|error| rows.fault(compiled.explain(error)))?;
+        filter.belief(chain, &mut row)?;
         sink.likeliest(&row, rows.label)?;
     }
     Ok(())
@@ -249,9 +243,9 @@ fn filter(compiled: &Compiled, rows: &mut Rows, sink: &mut Sink) -> Result<()> {
 
 fn stream(compiled: &Compiled, rows: &mut Rows, lag: usize, sink: &mut Sink) -> Result<()> {
     let states = compiled.states();
-    let (mut scores, mut bytes, mut row) =
-        (vec![0.0; 2 * states], vec![0; DecoderView::bytes(states, lag)], vec![0.0; states]);
-    let mut decoder = DecoderView::new(compiled.model.logs(), lag, &mut scores, &mut bytes)?;
+    let (mut floats, mut bytes) =
+        (vec![0.0; 6 * states], vec![0; states + sizes::ring_bytes(states, lag)]);
+    let mut decoder = DecoderView::new(compiled.model.logs, lag, &mut floats, &mut bytes)?;
     let (mut decided, mut truths, mut forced, mut breaks) =
         (Vec::<Decision>::new(), VecDeque::new(), 0, 0);
     let mut more = true;
@@ -262,9 +256,9 @@ fn stream(compiled: &Compiled, rows: &mut Rows, lag: usize, sink: &mut Sink) -> 
             decoder.reset();
         }
         if more {
-            let pushed = compiled
-                .encode(rows.observation(), &mut row)
-                .and_then(|input| decoder.push(input, |decision| decided.push(decision)));
+            let pushed = with_input!(compiled, rows.observation(), |emission, input| {
+                decoder.push(&emission, input, |decision| decided.push(decision))
+            });
             pushed.map_err(|error| rows.fault(compiled.explain(error)))?;
             truths.push_back(rows.label);
         }

@@ -1,6 +1,6 @@
 //! `uhmm sample`.
 
-use crate::compiled::{Compiled, Encoder};
+use crate::compiled::Compiled;
 use crate::input::same_name;
 use crate::model_file::{Emission, ModelFile, Spec};
 use crate::output::{Csv, Destination};
@@ -43,15 +43,14 @@ impl<'a> Sampler<'a> {
         let (state, symbol) = self.compiled.model.sample(self.state, &mut self.random)?;
         self.state = Some(state);
         let mut values = vec![f32::from(symbol); self.spec.emission.columns().len()];
-        match (&self.spec.emission, self.compiled.encoder) {
-            (_, Encoder::Gaussians(gaussians)) => {
-                gaussians.sample(state, &mut self.random, &mut values)?
+        match &self.spec.emission {
+            Emission::Gaussian { means, variances, .. } => {
+                let parameters = [means, variances].map(|rows| &rows[usize::from(state)][..]);
+                uhmm::raw::sample_gaussian(parameters, 0, &mut self.random, &mut values)?
             }
-            (Emission::Codebook { centres, .. }, _) => {
-                values.clone_from(&centres[usize::from(symbol)])
-            }
+            Emission::Codebook { centres, .. } => values.clone_from(&centres[usize::from(symbol)]),
             // The model does not say how a classifier errs. This one leans to the truth, and flickers.
-            (Emission::Classifier { priors, .. }, _) => {
+            Emission::Classifier { priors, .. } => {
                 for (class, (value, prior)) in values.iter_mut().zip(priors).enumerate() {
                     *value = prior
                         * (0.01 + self.random.uniform())

@@ -1,7 +1,7 @@
 //! `uhmm score`.
 
 use crate::accuracy::Confusions;
-use crate::compiled::{Compiled, Observations, check_cells};
+use crate::compiled::Compiled;
 use crate::input::{Columns, Observed, Rows, Source};
 use crate::model_file::ModelFile;
 use crate::output::{Csv, Destination};
@@ -59,14 +59,10 @@ fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
     for sequence in &log.sequences {
         let mut shared = None;
         let mut score = |model: &Compiled| -> Result<f32> {
-            // Symbols are the same for every model, and scores are not.
+            // The models of a bank read a log alike.
             let observations = match shared.take() {
-                Some(symbols @ Observations::Symbols(_)) => symbols,
-                _ => {
-                    let width = if model.model.symbols() > 0 { 1 } else { model.states() };
-                    check_cells(&log, sequence, width)?;
-                    model.encode_sequence(&log, sequence)?
-                }
+                Some(observations) => observations,
+                None => model.encode_sequence(&log, sequence)?,
             };
             Ok(model.log_likelihood(shared.insert(observations))?)
         };

@@ -1,15 +1,13 @@
 //! `uhmm show`.
 
-use crate::compiled::Compiled;
-use crate::decode::DEFAULT_LAG;
+use crate::export::{Footprint, footprint};
 use crate::model_file::{Emission, ModelFile, Spec};
 use crate::output::{aligned, check_other_output, count, printable, replace_file};
 use anyhow::Result;
-use bumpalo::Bump;
 use std::fmt::Write as _;
 use std::io::Write;
 use std::path::PathBuf;
-use uhmm::raw::DecoderView;
+use uhmm::raw::sizes;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -89,47 +87,30 @@ fn describe(spec: &Spec) -> String {
         }
 }
 
-/// The sizes of include/uhmm.h's structs and buffers on a 32-bit core. tests/commands.rs checks
-/// them with a C compiler.
+/// The sizes of the exported tables, and of structs and buffers, on a 32-bit core. tests/commands.rs
+/// checks them with a C compiler.
 fn memory(file: &ModelFile) -> Result<String> {
-    let (mut flash, mut fixed) = (0, 0);
-    for spec in &file.models {
-        let (n, m) = (spec.states.len(), spec.emission.symbol_table().0);
-        let shape = Compiled::new(spec, &Bump::new())?.model.logs().tables().shape;
-        let diagonals = usize::from(shape.diagonals);
-        flash += 52 + 4 * n * (3 * n + 2 * m + 4) + 4 * diagonals;
-        fixed += 28 + 4 * n * (n + m + 2) + 2 * diagonals;
-        if let Emission::Gaussian { columns, .. } = &spec.emission {
-            flash += 28 + 4 * n * (3 * columns.len() + 1);
-        }
-    }
-    let shared = match file.emission() {
-        Emission::Codebook { centres, weights, .. } => 16 + 4 * weights.len() * (centres.len() + 1),
-        Emission::Classifier { priors, .. } => 12 + 4 * priors.len(),
-        _ => 0,
-    };
-    let n = file.models.iter().map(|spec| spec.states.len()).max().unwrap_or(0);
     let row = |name: &str, bytes: usize, each: usize| {
-        vec![
-            name.to_owned(),
-            bytes.to_string(),
-            if each > 0 { format!("+ {each} a step") } else { String::new() },
-        ]
+        let each = if each > 0 { format!("+ {each} a step") } else { String::new() };
+        vec![name.to_owned(), bytes.to_string(), each]
     };
-    let mut rows = vec![row("flash for the exported tables", flash + shared, 0)];
-    if file.emission().symbol_table().0 > 0 {
-        rows.push(row("or with --fixed-point", fixed + shared, 0));
+    let (mut rows, Footprint { streams, general }) = (Vec::new(), footprint(file, false)?);
+    for (stream, flash, ram) in streams {
+        rows.push(row(&format!("flash for the {stream}"), flash, 0));
+        rows.push(row(&format!("RAM for the {stream}"), ram, 0));
     }
+    rows.push(row("flash for the general calls", general, 0));
+    if file.emission().symbol_table().0 > 0 {
+        rows.push(row("or with --fixed-point", footprint(file, true)?.general, 0));
+    }
+    let (n, bytes) =
+        (file.models.iter().map(|spec| spec.states.len()).max().unwrap_or(0), |words| {
+            4 * words + 3
+        });
     rows.extend([
-        row("RAM for the likelihood", 16 * n + 3, 0),
-        row("RAM for Viterbi and its path", 8 * n + 3, n + 1),
-        row("RAM for posteriors", 16 * n + 3, 8 * n),
-        row("RAM for a filter", 80 + 16 * n + 3, 0),
-        row(
-            &format!("RAM for a decoder with a lag of {DEFAULT_LAG}"),
-            72 + 8 * n + 3 + DecoderView::bytes(n, DEFAULT_LAG),
-            0,
-        ),
+        row("RAM for the likelihood", bytes(sizes::likelihood_words(n)), 0),
+        row("RAM for Viterbi and its path", bytes(sizes::viterbi_words(n)), n + 1),
+        row("RAM for posteriors", bytes(sizes::posteriors_words(n, 0)), 8 * n),
     ]);
     Ok(format!(
         "Bytes on a 32-bit core, without the library's code and stack\n{}\n",

@@ -1,152 +1,254 @@
 //! A classifier's outputs as emissions.
+//!
+//! A classifier gives P(class | x), and a hidden Markov model needs P(x | class). By Bayes' rule that
+//! is P(class | x) / P(class), up to a factor that all states share.
 
-use super::{LEAST, check_range};
-use crate::math::ln;
-use crate::probabilities::check_rows;
-use crate::rows::take;
-use crate::{Error, MAX_STATES, Table};
+use super::{Emission, Evidence, Gather, LogRow, check_range};
+use crate::model::check::{MAX_STATES, UNBOUNDED, check_rows};
+use crate::model::settings::LEAST;
+use crate::numeric::cold;
+use crate::numeric::math::{ln, power_of_two};
+use crate::numeric::rows::{fill, get, set};
+use crate::{Error, Table};
+use core::marker::PhantomData;
 
-/// The least share of its prior that a [`Classifier`] gives a class, unless told otherwise.
+/// The least share of its prior that a [`Classifier`](crate::Classifier) gives a class, unless told
+/// otherwise.
 pub const DEFAULT_FLOOR: f32 = 1e-3;
 
 /// Outputs may exceed 1 by this much, for rounding. More suggests logits.
 const GREATEST_OUTPUT: f32 = 1.01;
 
-/// Turns a classifier's probabilities, one class a state, into scores.
-///
-/// A classifier gives P(class | x), and a hidden Markov model needs P(x | class). By Bayes' rule
-/// that is P(class | x) / P(class), up to a factor that all states share. So paths and beliefs are
-/// right, and log-likelihoods are relative to that factor.
-///
-/// That ratio has a floor. Otherwise one output of exactly 0, which quantised networks often give,
-/// would rule a state out whatever came before and after. A floor on the output itself would not do:
-/// for a class rarer than the floor, it would turn a 0 into evidence in favour.
-///
-/// ```
-/// use uhmm::Classifier;
-///
-/// // The share of each class in the classifier's training data.
-/// let classifier = Classifier::new(&[0.8, 0.2])?;
-/// let [quiet, speech] = classifier.scores(&[0.5, 0.5])?;
-/// assert!(speech > quiet);
-/// let [quiet, _] = classifier.scores_int8(&[-128, 127], 1.0 / 256.0, -128)?;
-/// assert!(quiet.is_finite());
-/// # Ok::<(), uhmm::Error>(())
-/// ```
-#[derive(Clone, Debug, PartialEq)]
-pub struct Classifier<const N: usize> {
-    priors: [f32; N],
-    floor: f32,
+/// One output of a classifier: a probability, or TensorFlow Lite's quantised softmax.
+pub trait Output: Copy + 'static {
+    /// The probability that it stands for.
+    fn probability(self) -> f32;
+
+    /// Whether that is from 0 to 1.
+    #[inline(always)]
+    fn is_valid(self) -> bool {
+        (0.0..=GREATEST_OUTPUT).contains(&self.probability())
+    }
 }
 
-impl<const N: usize> Classifier<N> {
-    /// Takes the class priors that the classifier was trained with. The floor is [`DEFAULT_FLOOR`].
-    ///
-    /// # Errors
-    /// [`Error::Parameter`] if a prior is not positive, or [`Error::RowSum`].
-    pub const fn new(priors: &[f32; N]) -> Result<Self, Error> {
-        Self::with_floor(priors, DEFAULT_FLOOR)
+impl Output for f32 {
+    #[inline(always)]
+    fn probability(self) -> f32 {
+        self
     }
+}
 
-    /// Like [`new`](Self::new), with a floor from 0, which is none, to 1.
-    pub const fn with_floor(priors: &[f32; N], floor: f32) -> Result<Self, Error> {
-        match ClassifierView::new(priors, floor) {
-            Ok(_) => Ok(Self { priors: *priors, floor }),
-            Err(error) => Err(error),
-        }
-    }
-
-    /// ln (P(class | x) / P(class)) for each class.
-    ///
-    /// # Errors
-    /// [`Error::Reading`] if an output is not from 0 to 1.
-    pub fn scores(&self, probabilities: &[f32; N]) -> Result<[f32; N], Error> {
-        let mut scores = [0.0; N];
-        self.view().scores(probabilities, &mut scores).map(|()| scores)
-    }
-
-    /// The same for quantised outputs, which stand for (output − `zero_point`)·`scale`.
-    pub fn scores_int8(
-        &self,
-        outputs: &[i8; N],
-        scale: f32,
-        zero_point: i32,
-    ) -> Result<[f32; N], Error> {
-        let mut scores = [0.0; N];
-        self.view().scores_int8(outputs, scale, zero_point, &mut scores).map(|()| scores)
+/// Out of 256.
+impl Output for u8 {
+    #[inline(always)]
+    fn probability(self) -> f32 {
+        // The last bit of 32,768 is worth 1/256, so this is exact, and needs no conversion.
+        f32::from_bits(32_768_f32.to_bits() | u32::from(self)) - 32_768.0
     }
 
     #[inline(always)]
-    const fn view(&self) -> ClassifierView<'_> {
-        ClassifierView { priors: &self.priors, floor: self.floor }
+    fn is_valid(self) -> bool {
+        true
     }
 }
 
-/// A borrowed [`Classifier`].
+/// Out of 256, counting from −128.
+impl Output for i8 {
+    #[inline(always)]
+    fn probability(self) -> f32 {
+        (self as u8 ^ 128).probability()
+    }
+
+    #[inline(always)]
+    fn is_valid(self) -> bool {
+        true
+    }
+}
+
+/// Out of 32,768.
+impl Output for i16 {
+    #[inline(always)]
+    fn probability(self) -> f32 {
+        f32::from(self) * power_of_two(-15)
+    }
+
+    #[inline(always)]
+    fn is_valid(self) -> bool {
+        self >= 0
+    }
+}
+
+/// A borrowed classifier whose outputs are of type `T`. `N` is the number of states, or 0.
+///
+/// The table has the floor, and then 1 / prior for each class.
 #[derive(Clone, Copy, Debug)]
-pub struct ClassifierView<'a> {
-    pub(crate) priors: &'a [f32],
-    pub(crate) floor: f32,
+pub struct ClassifierView<'a, const N: usize = 0, T = f32> {
+    table: &'a [f32],
+    outputs: PhantomData<T>,
 }
 
-impl<'a> ClassifierView<'a> {
-    /// See [`Classifier::with_floor`].
-    pub const fn new(priors: &'a [f32], floor: f32) -> Result<Self, Error> {
-        if !matches!(priors.len(), 1..=MAX_STATES) {
-            return Err(Error::Size);
-        }
-        if let Err(error) = check_range(priors, 1, LEAST, GREATEST_OUTPUT) {
+/// See [`Classifier::with_floor`](crate::Classifier::with_floor).
+pub(crate) const fn check(priors: &[f32], floor: f32) -> Result<(), Error> {
+    if !matches!(priors.len(), 1..=MAX_STATES) {
+        return Err(Error::Size);
+    }
+    if let Err(error) = check_range(priors, 1, LEAST, GREATEST_OUTPUT) {
+        return Err(error);
+    }
+    if let Err(error) = check_rows(Table::Emission, priors, priors.len()) {
+        return Err(error);
+    }
+    if floor >= 0.0 && floor <= 1.0 { Ok(()) } else { Err(Error::Setting) }
+}
+
+impl<'a, const N: usize, T: Output> ClassifierView<'a, N, T> {
+    /// Builds a classifier in `storage`, which has one float more than there are classes.
+    pub const fn build(priors: &[f32], floor: f32, storage: &'a mut [f32]) -> Result<Self, Error> {
+        if let Err(error) = check(priors, floor) {
             return Err(error);
         }
-        if let Err(error) = check_rows(Table::Emission, priors, priors.len()) {
-            return Err(error);
+        let Some((table, _)) = storage.split_at_mut_checked(1 + priors.len()) else {
+            return Err(Error::Buffer);
+        };
+        set(table, 0, floor + 0.0);
+        let mut class = 0;
+        while class < priors.len() {
+            set(table, 1 + class, 1.0 / get(priors, class));
+            class += 1;
         }
-        if floor >= 0.0 && floor <= 1.0 { Ok(Self { priors, floor }) } else { Err(Error::Setting) }
+        Self::from_table(table)
     }
 
-    /// See [`Classifier::scores`].
+    /// Takes back a [`table`](Self::table), for exported source.
+    #[doc(hidden)]
     #[inline(always)]
-    pub fn scores(&self, probabilities: &[f32], scores: &mut [f32]) -> Result<(), Error> {
-        self.divide(probabilities.iter().copied(), scores)
-    }
-
-    /// See [`Classifier::scores_int8`].
-    #[inline(always)]
-    pub fn scores_int8(
-        &self,
-        outputs: &[i8],
-        scale: f32,
-        zero_point: i32,
-        scores: &mut [f32],
-    ) -> Result<(), Error> {
-        if !(scale > 0.0 && scale.is_finite() && i8::try_from(zero_point).is_ok()) {
-            return Err(Error::Setting);
-        }
-        self.divide(
-            outputs.iter().map(|&output| (i32::from(output) - zero_point) as f32 * scale),
-            scores,
-        )
+    pub const fn from_table(table: &'a [f32]) -> Result<Self, Error> {
+        let fits = table.len() > 1 && (N == 0 || table.len() == 1 + N);
+        if fits { Ok(Self::trusted(table)) } else { Err(Error::Size) }
     }
 
     #[inline(always)]
-    fn divide(
-        &self,
-        probabilities: impl ExactSizeIterator<Item = f32> + Clone,
-        mut scores: &mut [f32],
-    ) -> Result<(), Error> {
-        if probabilities.len() != self.priors.len() {
-            return Err(Error::Size);
+    pub(crate) const fn trusted(table: &'a [f32]) -> Self {
+        Self { table, outputs: PhantomData }
+    }
+
+    /// The table, for tools that write it out as source.
+    pub const fn table(&self) -> &'a [f32] {
+        self.table
+    }
+
+    #[inline(always)]
+    fn ratios<'w>(&self, outputs: Option<&[T]>, work: &'w mut [f32]) -> Option<&'w mut [f32]> {
+        let (ratios, (&floor, weights)) =
+            (work.get_mut(..self.states())?, self.table.split_first()?);
+        let Some(outputs) = outputs else {
+            cold();
+            fill(ratios, 1.0);
+            return Some(ratios);
+        };
+        let terms = outputs.get(..ratios.len())?.iter().zip(weights.get(..ratios.len())?);
+        for (slot, (output, &weight)) in ratios.iter_mut().zip(terms) {
+            *slot = ratio(output.probability(), weight, floor);
         }
-        if !probabilities.clone().all(|probability| (0.0..=GREATEST_OUTPUT).contains(&probability))
-        {
-            return Err(Error::Reading);
-        }
-        for ((score, prior), probability) in
-            take(&mut scores, self.priors.len())?.iter_mut().zip(self.priors).zip(probabilities)
-        {
-            let ratio = probability / prior;
-            *score = ln(if ratio < self.floor { self.floor } else { ratio });
-        }
-        Ok(())
+        Some(ratios)
     }
 }
+
+#[inline(always)]
+fn ratio(probability: f32, weight: f32, floor: f32) -> f32 {
+    if probability * weight > floor { probability * weight } else { floor }
+}
+
+/// ln (P(class | x) / P(class)) for each class, from each class's 1 / prior. NaN is refused.
+#[inline(always)]
+pub(crate) fn scores(
+    (floor, weights): (f32, impl Iterator<Item = f32>),
+    probabilities: impl Iterator<Item = f32> + Clone,
+    scores: &mut [f32],
+) -> Result<(), Error> {
+    if !probabilities.clone().all(Output::is_valid) {
+        return Err(Error::Reading);
+    }
+    for (score, (probability, weight)) in scores.iter_mut().zip(probabilities.zip(weights)) {
+        *score = ln(ratio(probability, weight, floor));
+    }
+    Ok(())
+}
+
+/// The probabilities that outputs with any scale and zero point stand for.
+#[inline(always)]
+pub(crate) fn dequantised(
+    outputs: &[i8],
+    scale: f32,
+    zero_point: i32,
+) -> Result<impl Iterator<Item = f32> + Clone, Error> {
+    if !(scale > 0.0 && scale.is_finite() && i8::try_from(zero_point).is_ok()) {
+        return Err(Error::Setting);
+    }
+    Ok(outputs.iter().map(move |&output| (i32::from(output) - zero_point) as f32 * scale))
+}
+
+impl<const N: usize, T: Output> Emission for ClassifierView<'_, N, T> {
+    /// `None` is a gap, and so is a NaN among them.
+    type Input<'x> = Option<&'x [T]>;
+    type Admitted<'x> = Result<&'x [T], u16>;
+    const ROWS: usize = 1;
+
+    #[inline(always)]
+    fn states(&self) -> usize {
+        if N == 0 { self.table.len().saturating_sub(1) } else { N }
+    }
+
+    #[inline(always)]
+    fn admit<'x>(&self, outputs: Self::Input<'x>) -> Result<Self::Admitted<'x>, Error> {
+        let Some(outputs) = outputs else { return Ok(Err(self.states() as u16)) };
+        if outputs.len() != self.states() {
+            Err(Error::Size)
+        } else if outputs.iter().all(|output| output.is_valid()) {
+            Ok(Ok(outputs))
+        } else if outputs.iter().any(|output| output.probability().is_nan()) {
+            Ok(Err(outputs.len() as u16))
+        } else {
+            Err(Error::Reading)
+        }
+    }
+
+    #[inline(always)]
+    fn ignored(admitted: Self::Admitted<'_>) -> u16 {
+        admitted.err().unwrap_or(0)
+    }
+
+    #[inline(always)]
+    fn logs<'a, 'x: 'a>(
+        &'a self,
+        outputs: Self::Admitted<'x>,
+        work: &'a mut [f32],
+    ) -> Option<LogRow<'a>> {
+        let row = self.ratios(outputs.ok(), work)?;
+        row.iter_mut().for_each(|ratio| *ratio = ln(*ratio));
+        Some(LogRow { row, bounded: false })
+    }
+
+    #[inline(always)]
+    fn evidence<'a, 'x: 'a>(
+        &'a self,
+        outputs: Self::Admitted<'x>,
+        work: &'a mut [f32],
+    ) -> Option<Evidence<'a>> {
+        Some(Evidence::Factors {
+            row: self.ratios(outputs.ok(), work)?,
+            decay: UNBOUNDED,
+            moderate: self.is_moderate(),
+        })
+    }
+
+    #[inline(always)]
+    fn is_moderate(&self) -> bool {
+        self.table.split_first().is_some_and(|(&floor, weights)| {
+            floor >= power_of_two(-60) && weights.iter().all(|&weight| weight <= power_of_two(24))
+        })
+    }
+}
+
+/// A classifier's outputs teach only the chain.
+impl<const N: usize, T: Output> Gather for ClassifierView<'_, N, T> {}

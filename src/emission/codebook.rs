@@ -1,62 +1,23 @@
 //! Vector quantisation: a reading becomes the symbol of the nearest centre.
 
-use super::{LEAST, MAX_FEATURES, check_range, check_reading, distance};
-use crate::rows::rows;
-use crate::{Error, MAX_SYMBOLS};
+use super::symbols::{MISSING, Symbols};
+use super::{Emission, Evidence, LogRow, MAX_FEATURES, check_range};
+use crate::Error;
+use crate::model::check::MAX_SYMBOLS;
+use crate::model::settings::LEAST;
+use crate::numeric::math::greatest;
+use crate::numeric::rows::rows;
 
-/// `M` centres in a space of `D` features.
-///
-/// ```
-/// use uhmm::Codebook;
-///
-/// let tilt = Codebook::new(&[[0.0, 1.0], [1.0, 0.0], [-1.0, 0.0]])?;
-/// assert_eq!(tilt.symbol(&[-0.8, 0.3])?, 2);
-/// # Ok::<(), uhmm::Error>(())
-/// ```
-#[derive(Clone, Debug, PartialEq)]
-pub struct Codebook<const M: usize, const D: usize> {
-    centres: [[f32; D]; M],
-    weights: [f32; D],
-}
-
-impl<const M: usize, const D: usize> Codebook<M, D> {
-    /// A codebook by Euclidean distance, with one row a symbol.
-    ///
-    /// # Errors
-    /// [`Error::Parameter`] if a centre is not finite.
-    pub const fn new(centres: &[[f32; D]; M]) -> Result<Self, Error> {
-        Self::with_weights(centres, &[1.0; D])
-    }
-
-    /// A codebook that multiplies each feature's squared difference by a weight, from 1e-36 to 1e36.
-    /// The inverses of the features' variances standardise them.
-    pub const fn with_weights(centres: &[[f32; D]; M], weights: &[f32; D]) -> Result<Self, Error> {
-        match CodebookView::new(M, centres.as_flattened(), weights) {
-            Ok(_) => Ok(Self { centres: *centres, weights: *weights }),
-            Err(error) => Err(error),
-        }
-    }
-
-    /// The symbol of the nearest centre, which in a tie is the lowest.
-    ///
-    /// # Errors
-    /// [`Error::Reading`] if a feature is NaN or infinite, or every distance overflows.
-    pub fn symbol(&self, reading: &[f32; D]) -> Result<u8, Error> {
-        CodebookView { symbols: M, centres: self.centres.as_flattened(), weights: &self.weights }
-            .symbol(reading)
-    }
-}
-
-/// A borrowed [`Codebook`].
+/// A borrowed [`Codebook`](crate::Codebook).
 #[derive(Clone, Copy, Debug)]
 pub struct CodebookView<'a> {
-    pub(crate) symbols: usize,
-    pub(crate) centres: &'a [f32],
-    pub(crate) weights: &'a [f32],
+    /// One row a symbol.
+    centres: &'a [f32],
+    weights: &'a [f32],
 }
 
 impl<'a> CodebookView<'a> {
-    /// See [`Codebook::with_weights`].
+    /// See [`Codebook::with_weights`](crate::Codebook::with_weights).
     pub const fn new(
         symbols: usize,
         centres: &'a [f32],
@@ -72,20 +33,92 @@ impl<'a> CodebookView<'a> {
             return Err(Error::Setting);
         }
         match check_range(centres, features, f32::MIN, f32::MAX) {
-            Ok(()) => Ok(Self { symbols, centres, weights }),
+            Ok(()) => Ok(Self { centres, weights }),
             Err(error) => Err(error),
         }
     }
 
-    /// See [`Codebook::symbol`].
     #[inline(always)]
+    pub(crate) const fn trusted(centres: &'a [f32], weights: &'a [f32]) -> Self {
+        Self { centres, weights }
+    }
+
+    /// See [`Codebook::symbol`](crate::Codebook::symbol).
     pub fn symbol(&self, reading: &[f32]) -> Result<u8, Error> {
-        check_reading(reading, self.weights.len())?;
-        let centres = rows(self.centres, self.symbols, self.weights.len());
-        match crate::math::greatest(centres.map(|centre| -distance(reading, centre, self.weights)))
-        {
-            (_, f32::NEG_INFINITY) => Err(Error::Reading),
-            (symbol, _) => Ok(symbol as u8),
+        match self.nearest(reading)? {
+            (symbol, 0) => Ok(symbol),
+            _ => Err(Error::Reading),
         }
+    }
+
+    /// The symbol by the features that are finite, and how many are not. With none it is a gap.
+    #[inline(never)]
+    pub fn nearest(&self, reading: &[f32]) -> Result<(u8, u16), Error> {
+        let missing = reading.iter().filter(|value| !value.is_finite()).count();
+        if reading.len() != self.weights.len() {
+            return Err(Error::Size);
+        } else if missing == reading.len() {
+            return Ok((MISSING, missing as u16));
+        }
+        // It may overflow to −∞, but with positive weights is never NaN.
+        let closeness = |centre: &[f32]| {
+            let terms = reading.iter().zip(centre).zip(self.weights);
+            let terms = terms.filter(|((value, _), _)| missing == 0 || value.is_finite());
+            terms.fold(0.0, |sum, ((x, centre), weight)| sum - (x - centre) * weight * (x - centre))
+        };
+        match greatest(rows(self.centres, reading.len()).map(closeness)) {
+            (_, f32::NEG_INFINITY) => Err(Error::Reading),
+            (symbol, _) => Ok((symbol as u8, missing as u16)),
+        }
+    }
+}
+
+/// Readings, by way of a codebook's symbols.
+#[derive(Clone, Copy, Debug)]
+pub struct Quantised<'a, const N: usize = 0>(pub CodebookView<'a>, pub Symbols<'a, N>);
+
+impl<const N: usize> Emission for Quantised<'_, N> {
+    type Input<'x> = &'x [f32];
+    /// The symbol's row, and how many features are missing.
+    type Admitted<'x> = (usize, u16);
+    const ROWS: usize = 0;
+
+    #[inline(always)]
+    fn states(&self) -> usize {
+        self.1.states()
+    }
+
+    #[inline(always)]
+    fn admit<'x>(&self, reading: Self::Input<'x>) -> Result<Self::Admitted<'x>, Error> {
+        let (symbol, missing) = self.0.nearest(reading)?;
+        Ok((self.1.admit(symbol)?.0, missing))
+    }
+
+    #[inline(always)]
+    fn ignored((_, missing): Self::Admitted<'_>) -> u16 {
+        missing
+    }
+
+    #[inline(always)]
+    fn logs<'a, 'x: 'a>(
+        &'a self,
+        admitted: Self::Admitted<'x>,
+        work: &'a mut [f32],
+    ) -> Option<LogRow<'a>> {
+        self.1.logs((admitted.0, false), work)
+    }
+
+    #[inline(always)]
+    fn evidence<'a, 'x: 'a>(
+        &'a self,
+        admitted: Self::Admitted<'x>,
+        work: &'a mut [f32],
+    ) -> Option<Evidence<'a>> {
+        self.1.evidence((admitted.0, false), work)
+    }
+
+    #[inline(always)]
+    fn is_moderate(&self) -> bool {
+        self.1.is_moderate()
     }
 }

@@ -21,15 +21,18 @@ pub struct uhmm_pick {
     pub margin: f32,
 }
 
-#[inline(always)]
+impl From<Pick> for uhmm_pick {
+    fn from(Pick { index, log_likelihood, margin }: Pick) -> Self {
+        Self { index, log_likelihood, margin }
+    }
+}
+
 unsafe fn choose(
     log_likelihoods: impl Iterator<Item = Result<f32, Refusal>>,
     pick: *mut uhmm_pick,
 ) -> Result<(), Refusal> {
     let pick = object_mut(pick)?;
-    let Pick { index, log_likelihood, margin } = Pick::from_log_likelihoods(log_likelihoods)?;
-    *pick = uhmm_pick { index, log_likelihood, margin };
-    Ok(())
+    Pick::from_log_likelihoods(log_likelihoods).map(|best| *pick = best.into())
 }
 
 /// Scores `len` symbols under each of an array of `count` models, and picks the best.
@@ -56,8 +59,8 @@ pub unsafe extern "C" fn uhmm_pick_model(
     status(|| choose(array(models, count)?.iter().map(score), pick))
 }
 
-/// Like uhmm_pick_model, for `count` log-likelihoods from anywhere: models that each have their own
-/// Gaussians, or a bank of filters.
+/// Like uhmm_pick_model, for `count` log-likelihoods from anywhere, such as models that each have
+/// their own Gaussians.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uhmm_pick_best(
     log_likelihoods: *const f32,

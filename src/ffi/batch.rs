@@ -4,46 +4,78 @@ use super::fixed::uhmm_fixed_model;
 use super::handle::AnyModel;
 use super::memory::{area, array, array_mut, carve, object_mut};
 use super::model::uhmm_model;
+use super::rows::Rows;
 use super::status::{Refusal, locate, status, uhmm_status};
-use crate::Error;
-use crate::raw::{Score, ScoreRows, Sequence};
+use super::tables::uhmm_tables;
+use crate::emission::scores::Scores;
+use crate::emission::symbols::Symbols;
+use crate::emission::{self, Emission, Gather, Inputs};
+use crate::inference::backward::log_backward;
+use crate::inference::forward::{fixed_log_likelihood, log_likelihood};
+use crate::inference::joint::log_joint;
+use crate::inference::posterior::{posterior_decode, posteriors};
+use crate::inference::viterbi::viterbi;
+use crate::model::chain::{Chain, Domain};
+use crate::model::sizes;
+use crate::numeric::score::Score;
 use core::ffi::c_void;
 
 /// What a C array of observations is made of: symbols, or scores of type `S`.
-pub trait Element<S = f32>: Sized + 'static {
-    type Sequence: Sequence<S>;
-    /// Whether the sum-product calls gain from a specialised size. With scores they do not.
-    const SYMBOLS: bool;
-    unsafe fn sequence(
+pub trait Element<S: Score = f32>: Sized + 'static {
+    type Emission<const N: usize>: Gather<S>;
+
+    fn emission<const N: usize>(symbols: Symbols<'static, N, S>) -> Self::Emission<N>;
+
+    unsafe fn inputs<const N: usize>(
         pointer: *const Self,
         len: usize,
         states: usize,
-    ) -> Result<Self::Sequence, Refusal>;
+    ) -> Result<impl Inputs<<Self::Emission<N> as Emission<S>>::Input<'static>>, Refusal>;
+
+    /// A checked model's chain, and the emission that reads these.
+    #[inline(always)]
+    unsafe fn model<const N: usize, D: Domain<Entry = S>>(
+        tables: &uhmm_tables,
+    ) -> (Chain<'static, N, D>, Self::Emission<N>) {
+        (tables.chain(), Self::emission(tables.symbols()))
+    }
 }
 
-impl<S> Element<S> for u8 {
-    type Sequence = &'static [u8];
-    const SYMBOLS: bool = true;
+impl<S: Score> Element<S> for u8 {
+    type Emission<const N: usize> = Symbols<'static, N, S>;
 
     #[inline(always)]
-    unsafe fn sequence(
+    fn emission<const N: usize>(symbols: Symbols<'static, N, S>) -> Self::Emission<N> {
+        symbols
+    }
+
+    #[inline(always)]
+    unsafe fn inputs<const N: usize>(
         pointer: *const u8,
         len: usize,
         _: usize,
-    ) -> Result<Self::Sequence, Refusal> {
-        array(pointer, len)
+    ) -> Result<impl Inputs<<Self::Emission<N> as Emission<S>>::Input<'static>>, Refusal> {
+        Ok(array(pointer, len)?.iter().copied())
     }
 }
 
 macro_rules! scores_are_elements {
     ($($score:ty),*) => {$(
         impl Element<$score> for $score {
-            type Sequence = ScoreRows<'static, Self>;
-            const SYMBOLS: bool = false;
+            type Emission<const N: usize> = Scores<N>;
 
             #[inline(always)]
-            unsafe fn sequence(pointer: *const Self, len: usize, states: usize) -> Result<Self::Sequence, Refusal> {
-                Ok(ScoreRows::new(array(pointer, area(len, states)?)?, len, states)?)
+            fn emission<const N: usize>(symbols: Symbols<N, Self>) -> Scores<N> {
+                Scores::new(symbols.states())
+            }
+
+            #[inline(always)]
+            unsafe fn inputs<const N: usize>(
+                pointer: *const Self,
+                len: usize,
+                states: usize,
+            ) -> Result<impl Inputs<<Scores<N> as Emission<Self>>::Input<'static>>, Refusal> {
+                Ok(Rows::new(array(pointer, area(len, states)?)?, len, states)?)
             }
         }
     )*};
@@ -78,18 +110,16 @@ impl<M: AnyModel, E: Element<M::Score>> Call<M, E> {
     }
 
     #[inline(always)]
-    unsafe fn sequence(&self, states: usize) -> Result<E::Sequence, Refusal> {
+    unsafe fn inputs<const N: usize>(
+        &self,
+    ) -> Result<impl Inputs<<E::Emission<N> as Emission<M::Score>>::Input<'static>>, Refusal> {
         core::hint::assert_unchecked(self.len > 0);
-        E::sequence(self.observations, self.len, states)
+        E::inputs(self.observations, self.len, (*self.model).logs().states::<N>())
     }
 
     #[inline(always)]
-    unsafe fn work<'w>(
-        &self,
-        words: usize,
-        bytes: usize,
-    ) -> Result<(&'w mut [M::Score], &'w mut [u8]), Refusal> {
-        carve(self.work, self.work_bytes, words, bytes)
+    unsafe fn work<'w>(&self, words: usize) -> Result<&'w mut [M::Score], Refusal> {
+        Ok(carve(self.work, self.work_bytes, words, 0)?.0)
     }
 
     #[inline(always)]
@@ -99,90 +129,70 @@ impl<M: AnyModel, E: Element<M::Score>> Call<M, E> {
 
     #[inline(never)]
     unsafe fn sized_viterbi<const N: usize>(&self, path: *mut u8) -> Result<LogProb<M>, Refusal> {
-        let model = (*self.model).logs::<N>();
-        let states = model.states();
-        let (sequence, path) = (self.sequence(states)?, array_mut(path, self.len)?);
-        let (scores, pointers) = self.work(2 * states, area(self.len, states)?)?;
-        Ok(model.viterbi(sequence, scores, pointers, path)?)
+        let (tables, inputs) = ((*self.model).logs(), self.inputs::<N>()?);
+        let (states, path) = (tables.states::<N>(), array_mut(path, self.len)?);
+        let work = carve(
+            self.work,
+            self.work_bytes,
+            sizes::viterbi_words(states),
+            area(self.len, states)?,
+        )?;
+        Ok(viterbi(E::model::<N, _>(tables), inputs, work, path)?)
     }
 }
 
 impl<E: Element> Call<uhmm_model, E> {
-    #[inline(always)]
     pub unsafe fn log_joint(self, path: *const u8, log_prob: *mut f32) -> uhmm_status {
-        self.run(log_prob, |states| {
-            Ok((*self.model)
-                .logs::<0>()
-                .log_joint(self.sequence(states)?, array(path, self.len)?)?)
+        self.run(log_prob, |_| {
+            let (model, inputs) = (E::model(&(*self.model).logs), self.inputs::<0>()?);
+            Ok(log_joint(model, inputs, array(path, self.len)?, &mut [])?)
         })
     }
 
-    #[inline(always)]
     pub unsafe fn log_likelihood(self, log_prob: *mut f32) -> uhmm_status {
-        self.run(log_prob, |states| {
-            sized!(if E::SYMBOLS { states } else { 0 }, self.sized_log_likelihood())
-        })
+        self.run(log_prob, |states| sized!(states, self.sized_log_likelihood()))
     }
 
     #[inline(never)]
     unsafe fn sized_log_likelihood<const N: usize>(&self) -> Result<f32, Refusal> {
-        let model = (*self.model).view::<N>();
-        let states = model.states();
-        Ok(model.log_likelihood(self.sequence(states)?, self.work(4 * states, 0)?.0)?)
+        let (model, inputs) = (E::model::<N, _>(&(*self.model).products), self.inputs::<N>()?);
+        Ok(log_likelihood(model, inputs, self.work(sizes::likelihood_words(model.0.states()))?)?)
     }
 
-    #[inline(always)]
     pub unsafe fn log_backward(self, log_beta: *mut f32) -> uhmm_status {
         self.run(&mut (), |states| {
             let log_beta = array_mut(log_beta, area(self.len, states)?)?;
-            Ok((*self.model).view::<0>().log_backward(
-                self.sequence(states)?,
-                self.work(4 * states, 0)?.0,
-                log_beta,
-            )?)
+            let (model, inputs) = (E::model(&(*self.model).products), self.inputs::<0>()?);
+            Ok(log_backward(model, inputs, self.work(sizes::backward_words(states))?, log_beta)?)
         })
     }
 
-    #[inline(always)]
     pub unsafe fn posteriors(self, posteriors: *mut f32, log_prob: *mut f32) -> uhmm_status {
-        self.run(log_prob, |states| {
-            sized!(if E::SYMBOLS { states } else { 0 }, self.sized_posteriors(posteriors))
-        })
+        self.run(log_prob, |states| sized!(states, self.sized_posteriors(posteriors)))
     }
 
     #[inline(never)]
-    unsafe fn sized_posteriors<const N: usize>(
-        &self,
-        posteriors: *mut f32,
-    ) -> Result<f32, Refusal> {
-        let model = (*self.model).view::<N>();
-        let states = model.states();
-        let posteriors = array_mut(posteriors, area(self.len, states)?)?;
-        let (work, _) = self.work(posteriors.len() + 4 * states, 0)?;
-        Ok(model.posteriors(self.sequence(states)?, work, posteriors)?)
+    unsafe fn sized_posteriors<const N: usize>(&self, gamma: *mut f32) -> Result<f32, Refusal> {
+        let model = E::model::<N, _>(&(*self.model).products);
+        let gamma = array_mut(gamma, area(self.len, model.0.states())?)?;
+        let work = self.work(sizes::posteriors_words(model.0.states(), self.len))?;
+        Ok(posteriors(model, self.inputs::<N>()?, work, gamma)?)
     }
 
-    #[inline(always)]
     pub unsafe fn posterior_decode(self, path: *mut u8, log_prob: *mut f32) -> uhmm_status {
         self.run(log_prob, |states| {
-            let rows = area(self.len, 2)?.checked_add(4).ok_or(Error::Size)?;
-            let (work, _) = self.work(area(rows, states)?, 0)?;
-            Ok((*self.model).view::<0>().posterior_decode(
-                self.sequence(states)?,
-                work,
-                array_mut(path, self.len)?,
-            )?)
+            let work = self.work(sizes::posterior_decode_words(states, self.len))?;
+            let (model, inputs) = (E::model::<0, _>(&(*self.model).products), self.inputs::<0>()?);
+            Ok(posterior_decode(model, inputs, work, array_mut(path, self.len)?)?)
         })
     }
 }
 
 impl<E: Element<i32>> Call<uhmm_fixed_model, E> {
-    #[inline(always)]
     pub unsafe fn fixed_log_likelihood(self, log_prob: *mut i64) -> uhmm_status {
         self.run(log_prob, |states| {
-            Ok((*self.model)
-                .logs::<0>()
-                .log_likelihood(self.sequence(states)?, self.work(2 * states, 0)?.0)?)
+            let (model, inputs) = (E::model(&(*self.model).logs), self.inputs::<0>()?);
+            Ok(fixed_log_likelihood(model, inputs, self.work(sizes::likelihood_words(states))?)?)
         })
     }
 }
@@ -194,7 +204,8 @@ pub unsafe fn check<M: AnyModel, E: Element<M::Score>>(
     position: *mut usize,
 ) -> uhmm_status {
     status(|| {
-        let model = M::checked(model)?.logs::<0>();
-        locate(model.check(E::sequence(observations, len, model.states())?), position)
+        let tables = M::checked(model)?.logs();
+        let inputs = E::inputs::<0>(observations, len, tables.states::<0>())?;
+        locate(emission::check(&E::emission::<0>(tables.symbols()), inputs), position)
     })
 }

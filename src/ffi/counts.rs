@@ -3,12 +3,16 @@
 use super::batch::Element;
 use super::emission::uhmm_gaussians;
 use super::handle::Tagged;
-use super::memory::{area, array, carve, object_mut, readings as read};
+use super::memory::{array, carve, object_mut, readings as read};
 use super::model::uhmm_model;
 use super::status::{Refusal, status, uhmm_status};
-use crate::raw::{CountsView, Model};
-use crate::sum::Sum;
-use crate::{Error, MISSING};
+use crate::Error;
+use crate::emission::gaussian::{GaussianView, check_reading};
+use crate::emission::symbols::Symbols;
+use crate::emission::{Emission, Gather, Inputs};
+use crate::model::chain::Chain;
+use crate::model::sizes::{counts_values, expect_words};
+use crate::train::counts::CountsView;
 use core::ffi::c_void;
 use core::slice;
 
@@ -47,19 +51,18 @@ impl uhmm_counts {
         let (states, symbols, features) =
             (counts.states.into(), counts.symbols.into(), counts.features.into());
         let values =
-            slice::from_raw_parts_mut(counts.values, CountsView::floats(states, symbols, features));
-        Ok(CountsView { states, symbols, features, sums: Sum::from_floats_mut(values) })
+            slice::from_raw_parts_mut(counts.values, counts_values(states, symbols, features));
+        Ok(CountsView::over((states, symbols, features), values)?)
     }
 
-    unsafe fn step(
+    unsafe fn step<E: Gather>(
         counts: *mut Self,
         state: u8,
-        symbol: u8,
-        reading: Option<&[f32]>,
+        input: E::Input<'_>,
     ) -> Result<(), Refusal> {
         let mut view = Self::view(counts)?;
         let counts = &mut *counts;
-        view.step((counts.in_sequence != 0).then_some(counts.previous), state, symbol, reading)?;
+        view.step::<E>((counts.in_sequence != 0).then_some(counts.previous), state, input)?;
         (counts.in_sequence, counts.previous) = (1, state);
         Ok(())
     }
@@ -80,12 +83,12 @@ pub unsafe extern "C" fn uhmm_counts_init(
 ) -> uhmm_status {
     status(|| {
         let counts = object_mut(counts)?;
-        if !CountsView::valid_sizes(states, symbols, features) {
+        if !CountsView::valid_sizes((states, symbols, features)) {
             return Err(Error::Size.into());
         }
         let (values, _) =
-            carve(storage, storage_bytes, CountsView::floats(states, symbols, features), 0)?;
-        CountsView::new(states, symbols, features, values)?;
+            carve(storage, storage_bytes, counts_values(states, symbols, features), 0)?;
+        CountsView::new((states, symbols, features), values)?;
         let (states, symbols, features) = (states as u16, symbols as u16, features as u16);
         *counts = uhmm_counts {
             tag: TAG,
@@ -107,7 +110,7 @@ pub unsafe extern "C" fn uhmm_counts_step(
     state: u8,
     symbol: u8,
 ) -> uhmm_status {
-    status(|| uhmm_counts::step(counts, state, symbol, None))
+    status(|| uhmm_counts::step::<Symbols>(counts, state, symbol))
 }
 
 /// Like uhmm_counts_step, with a reading of `features` numbers.
@@ -118,12 +121,8 @@ pub unsafe extern "C" fn uhmm_counts_step_reading(
     reading: *const f32,
 ) -> uhmm_status {
     status(|| {
-        uhmm_counts::step(
-            counts,
-            state,
-            MISSING,
-            Some(array(reading, uhmm_counts::checked(counts)?.features.into())?),
-        )
+        let reading = array(reading, uhmm_counts::checked(counts)?.features.into())?;
+        uhmm_counts::step::<GaussianView>(counts, state, Some(reading))
     })
 }
 
@@ -141,7 +140,10 @@ pub unsafe extern "C" fn uhmm_counts_add_labelled(
     path: *const u8,
     len: usize,
 ) -> uhmm_status {
-    status(|| Ok(uhmm_counts::view(counts)?.add_labelled(array(symbols, len)?, array(path, len)?)?))
+    status(|| {
+        Ok(uhmm_counts::view(counts)?
+            .add_labelled::<Symbols>(array(symbols, len)?.iter().copied(), array(path, len)?)?)
+    })
 }
 
 /// Like uhmm_counts_add_labelled, for `len` rows of `features` numbers.
@@ -157,30 +159,77 @@ pub unsafe extern "C" fn uhmm_counts_add_labelled_readings(
 ) -> uhmm_status {
     status(|| {
         let mut counts = uhmm_counts::view(counts)?;
-        Ok(counts.add_labelled_readings(
-            read(readings, gaps, len, counts.features)?,
+        Ok(counts.add_labelled::<GaussianView>(
+            read(readings, gaps, len, counts.sizes().2)?,
             array(path, len)?,
         )?)
     })
 }
 
 /// One sequence's expectation step, in work memory that is already checked.
-pub(super) struct Expectation<'a, 'c, E: Element> {
+pub(super) struct Expectation<'a, 'c> {
     pub counts: &'a mut CountsView<'c>,
-    pub model: &'a Model<'a>,
-    pub sequence: E::Sequence,
+    pub chain: Chain<'a>,
     pub work: &'a mut [f32],
 }
 
-impl<E: Element> Expectation<'_, '_, E> {
-    #[inline(always)]
-    pub fn run(self) -> Result<f32, Error> {
-        sized!(self.model.states(), self.run_sized())
+impl Expectation<'_, '_> {
+    /// For symbols or scores. The symbols last for the call.
+    pub unsafe fn observations<E: Element>(
+        self,
+        symbols: Symbols,
+        first: *const E,
+        len: usize,
+    ) -> Result<f32, Refusal> {
+        if symbols.symbols() != self.counts.sizes().1 {
+            return Err(Error::Size.into());
+        }
+        let symbols = core::mem::transmute::<Symbols, Symbols<'static>>(symbols);
+        // With scores, one copy for all sizes is nearly as fast.
+        let states = if size_of::<E>() == 1 { self.chain.states() } else { 0 };
+        sized!(states, self.sized_observations(symbols, (first, len)))
     }
 
     #[inline(never)]
-    fn run_sized<const N: usize>(self) -> Result<f32, Error> {
-        self.counts.add_expected(&self.model.sized::<N>(), self.sequence, self.work)
+    unsafe fn sized_observations<const N: usize>(
+        self,
+        symbols: Symbols<'static>,
+        observations: (*const impl Element, usize),
+    ) -> Result<f32, Refusal> {
+        #[inline(always)]
+        unsafe fn add<const N: usize, E: Element>(
+            Expectation { counts, chain, work }: Expectation,
+            symbols: Symbols<'static, N>,
+            (first, len): (*const E, usize),
+        ) -> Result<f32, Refusal> {
+            let inputs = E::inputs::<N>(first, len, chain.states())?;
+            Ok(counts.add_expected((chain.sized::<N>(), E::emission(symbols)), inputs, work)?)
+        }
+        add(self, symbols.sized::<N>(), observations)
+    }
+
+    pub fn readings<'x>(
+        self,
+        gaussians: GaussianView,
+        readings: impl Inputs<Option<&'x [f32]>>,
+    ) -> Result<f32, Error> {
+        if gaussians.states() != self.chain.states() {
+            return Err(Error::Size);
+        }
+        sized!(self.chain.states(), self.sized_readings(gaussians, readings))
+    }
+
+    #[inline(never)]
+    fn sized_readings<'x, const N: usize>(
+        self,
+        gaussians: GaussianView,
+        readings: impl Inputs<Option<&'x [f32]>>,
+    ) -> Result<f32, Error> {
+        self.counts.add_expected(
+            (self.chain.sized::<N>(), gaussians.sized::<N>()),
+            readings,
+            self.work,
+        )
     }
 }
 
@@ -190,19 +239,18 @@ unsafe fn expect(
     (counts, model): (*mut uhmm_counts, *const uhmm_model),
     (len, work, work_bytes): (usize, *mut c_void, usize),
     log_prob: *mut f32,
-    body: impl FnOnce(&mut CountsView, &Model, &mut [f32]) -> Result<f32, Refusal>,
+    body: impl FnOnce(Expectation, Symbols) -> Result<f32, Refusal>,
 ) -> uhmm_status {
     status(|| {
         let (mut counts, model, log_prob) =
             (uhmm_counts::view(counts)?, uhmm_model::checked(model)?.view(), object_mut(log_prob)?);
-        let floats = area(
-            CountsView::work_rows(counts.states, counts.symbols, counts.features, len),
-            counts.states,
-        )?;
-        *log_prob = if len == 0 {
-            0.0
-        } else {
-            body(&mut counts, &model, carve(work, work_bytes, floats, 0)?.0)?
+        let ((states, symbols, _), chain) = (counts.sizes(), model.chain);
+        *log_prob = match len {
+            0 => 0.0,
+            _ => {
+                let (work, _) = carve(work, work_bytes, expect_words(states, symbols, len), 0)?;
+                body(Expectation { counts: &mut counts, chain, work }, model.symbols)?
+            }
         };
         Ok(())
     })
@@ -222,8 +270,8 @@ pub unsafe extern "C" fn uhmm_counts_add_expected(
     work_bytes: usize,
     log_prob: *mut f32,
 ) -> uhmm_status {
-    expect((counts, model), (len, work, work_bytes), log_prob, |counts, model, work| {
-        Ok(Expectation::<u8> { counts, model, sequence: array(symbols, len)?, work }.run()?)
+    expect((counts, model), (len, work, work_bytes), log_prob, |step, own| {
+        step.observations(own, symbols, len)
     })
 }
 
@@ -238,8 +286,8 @@ pub unsafe extern "C" fn uhmm_counts_add_expected_scores(
     work_bytes: usize,
     log_prob: *mut f32,
 ) -> uhmm_status {
-    expect((counts, model), (len, work, work_bytes), log_prob, |counts, model, work| {
-        Ok(counts.add_expected(model, f32::sequence(scores, len, model.states())?, work)?)
+    expect((counts, model), (len, work, work_bytes), log_prob, |step, own| {
+        step.observations(own, scores, len)
     })
 }
 
@@ -256,14 +304,13 @@ pub unsafe extern "C" fn uhmm_counts_add_expected_readings(
     work_bytes: usize,
     log_prob: *mut f32,
 ) -> uhmm_status {
-    expect((counts, model), (len, work, work_bytes), log_prob, |counts, model, work| {
-        let gaussians = uhmm_gaussians::checked(gaussians)?.view();
-        Ok(counts.add_expected_readings(
-            model,
-            &gaussians,
-            read(readings, gaps, len, counts.features)?,
-            work,
-        )?)
+    expect((counts, model), (len, work, work_bytes), log_prob, |step, own| {
+        let (gaussians, (_, symbols, features)) =
+            (uhmm_gaussians::checked(gaussians)?.view(), step.counts.sizes());
+        if own.symbols() != symbols {
+            return Err(Error::Size.into());
+        }
+        Ok(step.readings(gaussians, read(readings, gaps, len, features)?)?)
     })
 }
 
@@ -306,9 +353,8 @@ pub unsafe extern "C" fn uhmm_check_readings(
     position: *mut usize,
 ) -> uhmm_status {
     status(|| {
-        let sizes = CountsView { states: 0, symbols: 0, features, sums: &mut [] };
         read(readings, gaps, len, features)?.enumerate().try_for_each(|(at, reading)| {
-            let result = sizes.check_reading(reading);
+            let result = check_reading(features, reading);
             if let (Err(Error::Reading), Some(position)) = (result, position.as_mut()) {
                 *position = at;
             }

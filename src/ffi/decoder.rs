@@ -1,8 +1,8 @@
 //! The online decoder.
 
 use super::model::uhmm_model;
-use super::online::{Decoder, Output};
 use super::status::uhmm_status;
+use super::streams::{Decoder, Output};
 use core::ffi::c_void;
 
 /// The longest lag that a decoder can have.
@@ -14,8 +14,8 @@ const _: () = assert!(UHMM_MAX_LAG == crate::MAX_LAG);
 /// Each observation gets exactly one state, in order, at most `lag` observations later. A state is
 /// given out as soon as all surviving paths agree on it, and is then exactly uhmm_viterbi's. If the
 /// lag runs out first, the best path so far decides, and the decision is forced. Later states
-/// continue from a forced one, unless new evidence makes every continuation impossible. That is a
-/// break, and the path starts afresh from the best. Between breaks the path is always possible.
+/// continue from a forced one, by a way that meets the best path within 8 steps. If there is none,
+/// that is a break, and the path starts afresh from the best. Between breaks it is always possible.
 #[repr(C)]
 #[allow(missing_docs)]
 pub struct uhmm_decoder {
@@ -24,7 +24,6 @@ pub struct uhmm_decoder {
     pub lag: u32,
     pub model: *const c_void,
     pub storage: *mut c_void,
-    pub state: [u64; 7],
 }
 
 /// What one call to a decoder gave out.
@@ -64,7 +63,7 @@ pub unsafe extern "C" fn uhmm_decoder_push(
     capacity: usize,
     decided: *mut uhmm_decided,
 ) -> uhmm_status {
-    Decoder::<uhmm_model>::push(decoder.cast(), symbol, Output { states, capacity, decided })
+    Decoder::<uhmm_model>::push(decoder.cast(), &symbol, Output { states, capacity, decided })
 }
 
 /// Like uhmm_decoder_push, for a row of one score a state.
@@ -76,7 +75,7 @@ pub unsafe extern "C" fn uhmm_decoder_push_scores(
     capacity: usize,
     decided: *mut uhmm_decided,
 ) -> uhmm_status {
-    Decoder::<uhmm_model>::push_scores(decoder.cast(), scores, Output { states, capacity, decided })
+    Decoder::<uhmm_model>::push(decoder.cast(), scores, Output { states, capacity, decided })
 }
 
 /// Writes every undecided state, from the best path: at the end of the input, uhmm_viterbi's.

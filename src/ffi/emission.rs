@@ -2,17 +2,18 @@
 
 use super::handle::Tagged;
 use super::memory::{array, array_mut, carve, object_mut};
-use super::model::UHMM_LAYOUT;
 use super::status::{Refusal, UHMM_ERROR_READ_ONLY, status, uhmm_status};
-use crate::raw::{ClassifierView, CodebookView, GaussianView, GaussiansMut};
+use super::tables::UHMM_LAYOUT;
+use crate::emission::classifier;
+use crate::emission::codebook::CodebookView;
+use crate::emission::gaussian::{GaussianView, GaussiansMut};
+use crate::model::sizes::gaussians_words;
 use crate::{Error, MAX_STATES};
 use core::ffi::c_void;
 use core::slice;
 
 /// The most features that a reading can have.
 pub const UHMM_MAX_FEATURES: usize = 4096;
-/// The least share of its prior that a classifier gives a class, unless it is set otherwise.
-pub const UHMM_DEFAULT_FLOOR: f32 = 0.001;
 /// The `tag` of Gaussians that are ready for use.
 pub const UHMM_GAUSSIANS_TAG: u16 = 0x4700 + UHMM_LAYOUT;
 /// The `tag` of a classifier that is ready for use.
@@ -20,8 +21,7 @@ pub const UHMM_CLASSIFIER_TAG: u16 = 0x4300 + UHMM_LAYOUT;
 /// The `tag` of a codebook that is ready for use.
 pub const UHMM_CODEBOOK_TAG: u16 = 0x5100 + UHMM_LAYOUT;
 
-const _: () =
-    assert!(UHMM_MAX_FEATURES == crate::MAX_FEATURES && UHMM_DEFAULT_FLOOR == crate::DEFAULT_FLOOR);
+const _: () = assert!(UHMM_MAX_FEATURES == crate::MAX_FEATURES);
 
 /// One Gaussian a state, over features that are independent given the state.
 ///
@@ -35,8 +35,7 @@ pub struct uhmm_gaussians {
     pub features: u16,
     pub means: *const f32,
     pub variances: *const f32,
-    pub weights: *const f32,
-    pub peaks: *const f32,
+    pub table: *const f32,
     pub storage: *mut c_void,
 }
 
@@ -87,33 +86,61 @@ impl uhmm_gaussians {
             return Err(Refusal(UHMM_ERROR_READ_ONLY));
         }
         let (states, features) = (usize::from(states), usize::from(features));
-        Ok(GaussiansMut::over(
-            states,
-            features,
-            carve(storage, usize::MAX, (3 * features + 1) * states, 0)?.0,
-        )?)
+        let (floats, _) = carve(storage, usize::MAX, gaussians_words(states, features), 0)?;
+        Ok(GaussiansMut::over(states, features, floats).ok_or(Error::Size)?)
     }
 
     #[inline(always)]
-    pub(super) unsafe fn view(&self) -> GaussianView<'_> {
-        let (states, features) = (usize::from(self.states), usize::from(self.features));
-        GaussianView {
-            features,
-            means: slice::from_raw_parts(self.means, states * features),
-            variances: slice::from_raw_parts(self.variances, states * features),
-            weights: slice::from_raw_parts(self.weights, states * features),
-            peaks: slice::from_raw_parts(self.peaks, states),
-        }
+    pub(super) unsafe fn view<'a, const N: usize>(&self) -> GaussianView<'a, N> {
+        gaussians(if N == 0 { self.states.into() } else { N }, self.features.into(), self.table)
+    }
+
+    /// The means and the variances.
+    pub(super) unsafe fn parameters(&self) -> [&[f32]; 2] {
+        let len = usize::from(self.states) * usize::from(self.features);
+        [self.means, self.variances].map(|table| slice::from_raw_parts(table, len))
+    }
+
+    #[inline(never)]
+    unsafe fn scores<const N: usize>(&self, reading: *const f32, scores: *mut f32) -> uhmm_status {
+        let (view, states) = (self.view::<N>(), if N == 0 { self.states.into() } else { N });
+        status(|| Ok(view.scores(array(reading, view.features())?, array_mut(scores, states)?)?))
     }
 }
 
+#[inline(always)]
+pub(super) unsafe fn gaussians<'a, const N: usize>(
+    states: usize,
+    features: usize,
+    table: *const f32,
+) -> GaussianView<'a, N> {
+    core::hint::assert_unchecked(states > 0 && features > 0);
+    let table = slice::from_raw_parts(table, GaussianView::<N>::len(states, features));
+    GaussianView::trusted(states, features, table)
+}
+
 impl uhmm_classifier {
+    unsafe fn priors(&self) -> &[f32] {
+        slice::from_raw_parts(self.priors, self.states.into())
+    }
+
     #[inline(always)]
-    unsafe fn view(&self) -> ClassifierView<'_> {
-        ClassifierView {
-            priors: slice::from_raw_parts(self.priors, self.states.into()),
-            floor: self.floor,
-        }
+    unsafe fn scores(
+        &self,
+        probabilities: impl Iterator<Item = f32> + Clone,
+        scores: *mut f32,
+    ) -> Result<(), Refusal> {
+        let (weights, scores) =
+            (self.priors().iter().map(|prior| 1.0 / prior), array_mut(scores, self.states.into())?);
+        Ok(classifier::scores((self.floor, weights), probabilities, scores)?)
+    }
+}
+
+impl uhmm_codebook {
+    pub(super) unsafe fn view<'a>(&self) -> CodebookView<'a> {
+        let (symbols, features) = (usize::from(self.symbols), usize::from(self.features));
+        let centres = slice::from_raw_parts(self.centres, symbols * features);
+        CodebookView::trusted(centres, slice::from_raw_parts(self.weights, features))
     }
 }
 
@@ -148,17 +175,16 @@ pub unsafe extern "C" fn uhmm_gaussians_init(
         let gaussians = object_mut(gaussians)?;
         let (means, variances) =
             (table(means, states, features)?, table(variances, states, features)?);
-        let (floats, _) = carve(storage, storage_bytes, 3 * means.len() + states, 0)?;
-        let built = GaussiansMut::build(states, features, means, variances, floats)?;
-        let view = built.view();
+        let (floats, _) = carve(storage, storage_bytes, gaussians_words(states, features), 0)?;
+        let built = GaussiansMut::build((states, features), means, variances, floats)?;
+        let [means, variances] = built.parameters().map(<[f32]>::as_ptr);
         *gaussians = uhmm_gaussians {
             tag: UHMM_GAUSSIANS_TAG,
             states: states as u16,
             features: features as u16,
-            means: view.means.as_ptr(),
-            variances: view.variances.as_ptr(),
-            weights: view.weights.as_ptr(),
-            peaks: view.peaks.as_ptr(),
+            means,
+            variances,
+            table: built.view().table().as_ptr(),
             storage,
         };
         Ok(())
@@ -179,7 +205,7 @@ pub unsafe extern "C" fn uhmm_check_gaussians(
     status(|| {
         let (means, variances) =
             (table(means, states, features)?, table(variances, states, features)?);
-        super::status::locate(GaussianView::check(states, features, means, variances), row)
+        super::status::locate(GaussiansMut::check(states, features, means, variances), row)
     })
 }
 
@@ -193,10 +219,10 @@ pub unsafe extern "C" fn uhmm_gaussians_scores(
     reading: *const f32,
     scores: *mut f32,
 ) -> uhmm_status {
-    status(|| {
-        let view = uhmm_gaussians::checked(gaussians)?.view();
-        Ok(view.scores(array(reading, view.features)?, array_mut(scores, view.peaks.len())?)?)
-    })
+    match uhmm_gaussians::checked(gaussians) {
+        Ok(gaussians) => sized!(gaussians.states, gaussians.scores(reading, scores)),
+        Err(Refusal(status)) => status,
+    }
 }
 
 /// Sets up a classifier with the `states` class priors that it was trained with.
@@ -210,7 +236,8 @@ pub unsafe extern "C" fn uhmm_classifier_init(
     priors: *const f32,
 ) -> uhmm_status {
     status(|| {
-        let floor = ClassifierView::new(table(priors, states, 1)?, UHMM_DEFAULT_FLOOR)?.floor;
+        let floor = crate::DEFAULT_FLOOR;
+        classifier::check(table(priors, states, 1)?, floor)?;
         *object_mut(classifier)? =
             uhmm_classifier { tag: UHMM_CLASSIFIER_TAG, states: states as u16, floor, priors };
         Ok(())
@@ -227,7 +254,8 @@ pub unsafe extern "C" fn uhmm_classifier_set_floor(
 ) -> uhmm_status {
     status(|| {
         let classifier = uhmm_classifier::checked_mut(classifier)?;
-        classifier.floor = ClassifierView::new(classifier.view().priors, share)?.floor;
+        classifier::check(classifier.priors(), share)?;
+        classifier.floor = share;
         Ok(())
     })
 }
@@ -243,11 +271,8 @@ pub unsafe extern "C" fn uhmm_classifier_scores(
     scores: *mut f32,
 ) -> uhmm_status {
     status(|| {
-        let view = uhmm_classifier::checked(classifier)?.view();
-        Ok(view.scores(
-            array(probabilities, view.priors.len())?,
-            array_mut(scores, view.priors.len())?,
-        )?)
+        let classifier = uhmm_classifier::checked(classifier)?;
+        classifier.scores(array(probabilities, classifier.states.into())?.iter().copied(), scores)
     })
 }
 
@@ -261,14 +286,9 @@ pub unsafe extern "C" fn uhmm_classifier_scores_int8(
     scores: *mut f32,
 ) -> uhmm_status {
     status(|| {
-        let view = uhmm_classifier::checked(classifier)?.view();
-        let states = view.priors.len();
-        Ok(view.scores_int8(
-            array(outputs, states)?,
-            scale,
-            zero_point,
-            array_mut(scores, states)?,
-        )?)
+        let classifier = uhmm_classifier::checked(classifier)?;
+        let outputs = array(outputs, classifier.states.into())?;
+        classifier.scores(classifier::dequantised(outputs, scale, zero_point)?, scores)
     })
 }
 
@@ -303,13 +323,7 @@ pub unsafe extern "C" fn uhmm_codebook_symbol(
 ) -> uhmm_status {
     status(|| {
         let codebook = uhmm_codebook::checked(codebook)?;
-        let (symbols, features) = (usize::from(codebook.symbols), usize::from(codebook.features));
-        let view = CodebookView {
-            symbols,
-            centres: slice::from_raw_parts(codebook.centres, symbols * features),
-            weights: slice::from_raw_parts(codebook.weights, features),
-        };
-        *object_mut(symbol)? = view.symbol(array(reading, features)?)?;
+        *object_mut(symbol)? = codebook.view().symbol(array(reading, codebook.features.into())?)?;
         Ok(())
     })
 }

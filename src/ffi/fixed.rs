@@ -2,14 +2,14 @@
 
 use super::batch::{Call, check};
 use super::handle::{AnyModel, Tagged};
-use super::memory::{carve, object_mut};
-use super::model::{UHMM_LAYOUT, uhmm_model};
+use super::memory::object_mut;
+use super::model::uhmm_model;
 use super::status::{status, uhmm_status};
-use crate::observation::SymbolRows;
-use crate::probabilities::valid_sizes;
-use crate::raw::{LogModel, Shape};
+use super::tables::{UHMM_LAYOUT, uhmm_tables};
+use crate::inference::sum_product::Fixed;
+use crate::model::check::valid_sizes;
+use crate::model::sizes::fixed_model_words;
 use core::ffi::c_void;
-use core::slice;
 
 /// One nat, or a probability of 1, in fixed point.
 pub const UHMM_FIXED_ONE: i32 = 65_536;
@@ -25,8 +25,7 @@ const _: () = assert!(UHMM_FIXED_ONE == crate::fixed::ONE);
 /// UHMM_FIXED_IMPOSSIBLE, are -infinity. Only uhmm_fixed_model_init uses floating point, and a model
 /// from `uhmm export --fixed-point` does not need it.
 ///
-/// Results are within 0.001 nat a step of exact. A state that trails by over 7,600 nats is held at
-/// that distance: it is never lost, but it can come back sooner than it should.
+/// Results are within 0.001 nat a step of exact.
 ///
 /// `states` and `symbols` may be read. The other members belong to the library.
 #[repr(C)]
@@ -35,13 +34,7 @@ pub struct uhmm_fixed_model {
     pub tag: u16,
     pub states: u16,
     pub symbols: u8,
-    pub sparse: u8,
-    pub diagonals: u16,
-    pub band: u16,
-    pub start: *const i32,
-    pub transition: *const i32,
-    pub emission: *const i32,
-    pub offsets: *const i16,
+    pub logs: uhmm_tables,
 }
 
 impl Tagged for uhmm_fixed_model {
@@ -53,29 +46,17 @@ impl Tagged for uhmm_fixed_model {
 
 impl AnyModel for uhmm_fixed_model {
     type Score = i32;
-    const DECODER_TAG: u16 = 0xDEC1;
+    type Form = Fixed;
+    const STREAM_TAGS: [u16; 2] = [0xF118, 0xDEC1];
 
     #[inline(always)]
-    unsafe fn logs<const N: usize>(&self) -> LogModel<'_, N, i32> {
-        let (states, symbols) = (if N == 0 { self.states.into() } else { N }, self.symbols.into());
-        core::hint::assert_unchecked(valid_sizes(states, symbols));
-        LogModel {
-            states,
-            symbols,
-            shape: Shape {
-                diagonals: self.diagonals,
-                band: self.band,
-                decay: 0,
-                sparse: self.sparse != 0,
-            },
-            start: slice::from_raw_parts(self.start, states),
-            transition: slice::from_raw_parts(self.transition, states * states),
-            emission: SymbolRows {
-                table: slice::from_raw_parts(self.emission, states * symbols),
-                gap: slice::from_raw_parts(self.emission.add(states * symbols), states),
-            },
-            offsets: slice::from_raw_parts(self.offsets, self.diagonals.into()),
-        }
+    fn logs(&self) -> &uhmm_tables {
+        &self.logs
+    }
+
+    #[inline(always)]
+    fn sums(&self) -> &uhmm_tables {
+        &self.logs
     }
 }
 
@@ -91,25 +72,12 @@ pub unsafe extern "C" fn uhmm_fixed_model_init(
 ) -> uhmm_status {
     status(|| {
         let (fixed, model) = (object_mut(fixed)?, uhmm_model::checked(model)?);
-        let (states, symbols) = (usize::from(model.states), usize::from(model.symbols));
-        let (logs, tail) =
-            carve(storage, storage_bytes, (states + symbols + 2) * states, 4 * states)?;
-        let logs = model
-            .logs::<0>()
-            .to_fixed(logs, slice::from_raw_parts_mut(tail.as_mut_ptr().cast(), 2 * states))?;
-        let &uhmm_model { states, symbols, sparse, diagonals, band, .. } = model;
-        *fixed = uhmm_fixed_model {
-            tag: UHMM_FIXED_MODEL_TAG,
-            states,
-            symbols,
-            sparse,
-            diagonals,
-            band,
-            start: logs.start.as_ptr(),
-            transition: logs.transition.as_ptr(),
-            emission: logs.emission.table.as_ptr(),
-            offsets: logs.offsets.as_ptr(),
-        };
+        let &uhmm_model { states, symbols, .. } = model;
+        let words = fixed_model_words(states.into(), symbols.into());
+        let (words, offsets) = super::model::storage(states.into(), words, storage, storage_bytes)?;
+        let converted = model.view().to_fixed(offsets, words)?;
+        let logs = uhmm_tables::new(converted.logs, converted.symbols);
+        *fixed = uhmm_fixed_model { tag: UHMM_FIXED_MODEL_TAG, states, symbols, logs };
         Ok(())
     })
 }

@@ -2,8 +2,8 @@
 
 use super::decoder::{uhmm_decided, uhmm_decoder};
 use super::fixed::uhmm_fixed_model;
-use super::online::{Decoder, Output};
 use super::status::uhmm_status;
+use super::streams::{Decoder, Output};
 use core::ffi::c_void;
 
 /// A uhmm_decoder for a fixed-point model. Its member belongs to the library.
@@ -34,7 +34,7 @@ pub unsafe extern "C" fn uhmm_fixed_decoder_push(
     capacity: usize,
     decided: *mut uhmm_decided,
 ) -> uhmm_status {
-    Decoder::<uhmm_fixed_model>::push(decoder.cast(), symbol, Output { states, capacity, decided })
+    Decoder::<uhmm_fixed_model>::push(decoder.cast(), &symbol, Output { states, capacity, decided })
 }
 
 /// Like uhmm_decoder_push_scores.
@@ -46,11 +46,7 @@ pub unsafe extern "C" fn uhmm_fixed_decoder_push_scores(
     capacity: usize,
     decided: *mut uhmm_decided,
 ) -> uhmm_status {
-    Decoder::<uhmm_fixed_model>::push_scores(
-        decoder.cast(),
-        scores,
-        Output { states, capacity, decided },
-    )
+    Decoder::<uhmm_fixed_model>::push(decoder.cast(), scores, Output { states, capacity, decided })
 }
 
 /// Like uhmm_decoder_flush.

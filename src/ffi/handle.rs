@@ -1,8 +1,11 @@
-//! What C's structs have in common: a tag that shows that they are ready, and private state.
+//! What C's structs have in common: a tag that shows that they are ready.
 
 use super::memory::object;
 use super::status::{Refusal, UHMM_ERROR_UNINITIALIZED};
-use crate::raw::{LogModel, Score};
+use super::tables::uhmm_tables;
+use crate::inference::sum_product::Form;
+use crate::model::chain::Domain;
+use crate::numeric::score::Score;
 
 /// A struct that an init function, or exported source, has filled in.
 pub trait Tagged: Sized {
@@ -24,21 +27,19 @@ pub trait Tagged: Sized {
 /// A model in floating or in fixed point.
 pub trait AnyModel: Tagged {
     type Score: Score;
-    /// The tag of a decoder for this kind of model.
-    const DECODER_TAG: u16;
+    /// The form of its filter.
+    type Form: Form<Domain: Domain<Entry = Self::Score>>;
+    /// The tags of a filter and of a decoder for this kind of model.
+    const STREAM_TAGS: [u16; 2];
 
-    /// The view of a checked model. `N` is its state count, or 0.
-    unsafe fn logs<const N: usize>(&self) -> LogModel<'_, N, Self::Score>;
+    /// What the max-plus step reads.
+    fn logs(&self) -> &uhmm_tables;
+
+    /// What the sum-product step reads.
+    fn sums(&self) -> &uhmm_tables;
 
     #[inline(always)]
     unsafe fn states(&self) -> usize {
-        self.logs::<0>().states()
+        self.logs().states::<0>()
     }
-}
-
-/// The `T` that lives in words which C knows nothing about.
-#[inline(always)]
-pub fn private<T, const WORDS: usize>(words: *const [u64; WORDS]) -> *mut T {
-    const { assert!(size_of::<T>() <= 8 * WORDS && align_of::<T>() <= align_of::<u64>()) };
-    words.cast_mut().cast()
 }

@@ -1,8 +1,8 @@
 //! Turns C's pointers into references and slices.
 
+use super::rows::Rows;
 use super::status::{Refusal, UHMM_ERROR_BUFFER, UHMM_ERROR_POINTER, UHMM_ERROR_SIZE};
-use crate::raw::Readings;
-use crate::rows::rows;
+use crate::emission::Inputs;
 use core::ffi::c_void;
 use core::slice;
 
@@ -81,18 +81,12 @@ pub unsafe fn carve<'a, T>(
     if buffer_bytes < bytes::<u8>(head + bytes::<u8>(tail)?)? + 3 {
         return Err(Refusal(UHMM_ERROR_BUFFER));
     }
-    let aligned = align(buffer);
+    let aligned = buffer.wrapping_add(buffer.addr().wrapping_neg() % 4);
     core::hint::assert_unchecked(!aligned.is_null());
     Ok((
         slice::from_raw_parts_mut(aligned.cast(), words),
         slice::from_raw_parts_mut(aligned.add(head), tail),
     ))
-}
-
-/// The first 4-byte boundary in a buffer.
-#[inline(always)]
-pub fn align<T>(buffer: *mut T) -> *mut T {
-    buffer.wrapping_byte_add(buffer.addr().wrapping_neg() % 4)
 }
 
 /// `len` readings of `features`, where those with a nonzero byte in `gaps` are missing.
@@ -102,10 +96,24 @@ pub unsafe fn readings<'a>(
     gaps: *const u8,
     len: usize,
     features: usize,
-) -> Result<impl Readings<'a>, Refusal> {
+) -> Result<impl Inputs<Option<&'a [f32]>>, Refusal> {
     let values = array(values, area(len, features)?)?;
     let gaps = if gaps.is_null() { &[] } else { array(gaps, len)? };
-    Ok(rows(values, len, features)
+    Ok(Rows::new(values, len, features)?
         .enumerate()
         .map(move |(step, reading)| gaps.get(step).is_none_or(|&gap| gap == 0).then_some(reading)))
+}
+
+/// The `T` that lives in the first `WORDS` of some words that C knows nothing about, and what follows.
+#[inline(always)]
+pub unsafe fn private<'a, T, const WORDS: usize>(words: *mut u32) -> (&'a mut T, *mut u32) {
+    const { assert!(size_of::<T>() <= 4 * WORDS && align_of::<T>() <= 4) };
+    (&mut *words.cast(), words.add(WORDS))
+}
+
+/// The next `len` words, and what follows.
+#[inline(always)]
+pub unsafe fn words<'a, T>(words: *mut u32, len: usize) -> (&'a mut [T], *mut u32) {
+    const { assert!(size_of::<T>() == 4) };
+    (slice::from_raw_parts_mut(words.cast(), len), words.add(len))
 }

@@ -1,7 +1,7 @@
 //! The C API. It only checks pointers and converts types.
 //!
 //! cbindgen turns these files into `include/uhmm.h`, so their doc comments are written for C
-//! programmers. The header's opening comment, in `cbindgen.toml`, is the safety contract of every
+//! programmers. The header's opening comment, in `cbindgen.toml` here, is the safety contract of every
 //! function: a pointer is null or points to as much as its function states, and nothing that a
 //! call writes overlaps anything else that it is given.
 #![allow(non_camel_case_types, clippy::missing_safety_doc, clippy::too_many_arguments)]
@@ -12,6 +12,8 @@ include!(concat!(env!("OUT_DIR"), "/sizes.rs"));
 
 // The header keeps this order.
 pub mod status;
+
+pub mod tables;
 
 pub mod model;
 
@@ -40,6 +42,8 @@ pub mod fixed_filter;
 pub mod fixed_decoder;
 
 mod batch;
+mod exported;
 mod handle;
 mod memory;
-mod online;
+mod rows;
+mod streams;

@@ -3,9 +3,13 @@
 use super::handle::{AnyModel, Tagged};
 use super::memory::{array, array_mut, carve, object_mut};
 use super::status::{Refusal, UHMM_ERROR_READ_ONLY, locate, status, uhmm_status};
-use crate::observation::SymbolRows;
-use crate::probabilities::valid_sizes;
-use crate::raw::{LogModel, Model, ModelMut, Probabilities, Shape};
+use super::tables::{UHMM_LAYOUT, uhmm_tables};
+use crate::api::model::{Header, Model, ModelMut};
+use crate::emission::symbols::Symbols;
+use crate::inference::sum_product::Either;
+use crate::model::chain::Logs;
+use crate::model::check::{Probabilities, valid_sizes};
+use crate::model::sizes::model_words;
 use crate::{Error, Table};
 use core::ffi::c_void;
 use core::slice;
@@ -16,14 +20,11 @@ pub const UHMM_MISSING: u8 = 255;
 pub const UHMM_MAX_STATES: usize = 256;
 /// The most symbols that a model can have.
 pub const UHMM_MAX_SYMBOLS: usize = 255;
-/// The version of the layout of the structs in this header.
-pub const UHMM_LAYOUT: u16 = 1;
 /// The `tag` of a model that is ready for use.
 pub const UHMM_MODEL_TAG: u16 = 0x4D00 + UHMM_LAYOUT;
 
 const _: () = assert!(
-    UHMM_LAYOUT == crate::LAYOUT
-        && UHMM_MISSING == crate::MISSING
+    UHMM_MISSING == crate::MISSING
         && UHMM_MAX_STATES == crate::MAX_STATES
         && UHMM_MAX_SYMBOLS == crate::MAX_SYMBOLS
 );
@@ -37,19 +38,8 @@ pub struct uhmm_model {
     pub tag: u16,
     pub states: u16,
     pub symbols: u8,
-    pub sparse: u8,
-    pub diagonals: u16,
-    pub band: u16,
-    pub decay: u16,
-    pub start: *const f32,
-    pub transition: *const f32,
-    pub reverse: *const f32,
-    pub emission: *const f32,
-    pub log_start: *const f32,
-    pub log_transition: *const f32,
-    pub log_emission: *const f32,
-    pub offsets: *const i16,
-    pub reverse_offsets: *const i16,
+    pub products: uhmm_tables,
+    pub logs: uhmm_tables,
     pub storage: *mut c_void,
 }
 
@@ -62,51 +52,30 @@ impl Tagged for uhmm_model {
 
 impl AnyModel for uhmm_model {
     type Score = f32;
-    const DECODER_TAG: u16 = 0xDEC0;
+    type Form = Either;
+    const STREAM_TAGS: [u16; 2] = [0xF117, 0xDEC0];
 
     #[inline(always)]
-    unsafe fn logs<const N: usize>(&self) -> LogModel<'_, N> {
-        self.view().logs
+    fn logs(&self) -> &uhmm_tables {
+        &self.logs
+    }
+
+    #[inline(always)]
+    fn sums(&self) -> &uhmm_tables {
+        &self.products
     }
 }
 
 impl uhmm_model {
-    /// The view of a checked model. `N` is its state count, or 0.
-    #[inline(always)]
-    pub(super) unsafe fn view<const N: usize>(&self) -> Model<'_, N> {
-        let (states, symbols) = (if N == 0 { self.states.into() } else { N }, self.symbols.into());
-        core::hint::assert_unchecked(valid_sizes(states, symbols));
-        // This saves a test of each row's pointer.
-        core::hint::assert_unchecked(!self.log_emission.is_null());
-        let emission = |table: *const f32| SymbolRows {
-            table: slice::from_raw_parts(table, states * symbols),
-            gap: slice::from_raw_parts(table.add(states * symbols), states),
-        };
-        Model {
-            logs: LogModel {
-                states,
-                symbols,
-                shape: Shape {
-                    diagonals: self.diagonals,
-                    band: self.band,
-                    decay: self.decay,
-                    sparse: self.sparse != 0,
-                },
-                start: slice::from_raw_parts(self.log_start, states),
-                transition: slice::from_raw_parts(self.log_transition, states * states),
-                emission: emission(self.log_emission),
-                offsets: slice::from_raw_parts(self.offsets, self.diagonals.into()),
-            },
-            start: slice::from_raw_parts(self.start, states),
-            transition: slice::from_raw_parts(self.transition, states * states),
-            reverse: slice::from_raw_parts(self.reverse, states * states),
-            emission: emission(self.emission),
-            reverse_offsets: slice::from_raw_parts(self.reverse_offsets, self.diagonals.into()),
-        }
+    /// The view of a checked model.
+    pub(super) unsafe fn view<'a>(&self) -> Model<'a> {
+        let (decay, probabilities, _) = self.products.symbols::<0, f32>().parts();
+        let tables = (decay, probabilities, self.logs.symbols::<0, f32>().parts().2);
+        let symbols = Symbols::from_parts((self.states.into(), self.symbols), tables);
+        Model { chain: self.products.chain(), logs: self.logs.chain(), symbols }
     }
 
     /// Lets `train` change a checked model in its own storage.
-    #[inline(always)]
     pub(super) unsafe fn train<R>(
         &mut self,
         train: impl FnOnce(&mut ModelMut) -> Result<R, Refusal>,
@@ -114,51 +83,41 @@ impl uhmm_model {
         if self.storage.is_null() {
             return Err(Refusal(UHMM_ERROR_READ_ONLY));
         }
-        let (states, symbols) = (self.states.into(), self.symbols.into());
-        let (floats, offsets) = memory(states, symbols, self.storage, usize::MAX)?;
-        let mut model = ModelMut::over(states, symbols, floats, offsets)?;
-        model.shape = self.view::<0>().logs.shape;
+        let sizes = (self.states.into(), self.symbols.into());
+        let (floats, offsets) =
+            storage(sizes.0, model_words(sizes.0, sizes.1), self.storage, usize::MAX)?;
+        let mut header =
+            Header { shape: self.products.shape::<0>(), decay: self.products.symbol_decay.into() };
+        let mut model = ModelMut::over(sizes, &mut header, offsets, floats);
         let result = train(&mut model);
         *self = Self::new(model.view(), self.storage);
         result
     }
 
-    fn new(model: Model, storage: *mut c_void) -> Self {
-        let logs = model.logs;
+    fn new(Model { chain, logs, symbols }: Model, storage: *mut c_void) -> Self {
+        let (products, logs) = (uhmm_tables::new(chain, symbols), uhmm_tables::new(logs, symbols));
         Self {
             tag: UHMM_MODEL_TAG,
-            states: logs.states as u16,
-            symbols: logs.symbols as u8,
-            sparse: logs.shape.sparse.into(),
-            diagonals: logs.shape.diagonals,
-            band: logs.shape.band,
-            decay: logs.shape.decay,
-            start: model.start.as_ptr(),
-            transition: model.transition.as_ptr(),
-            reverse: model.reverse.as_ptr(),
-            emission: model.emission.table.as_ptr(),
-            log_start: logs.start.as_ptr(),
-            log_transition: logs.transition.as_ptr(),
-            log_emission: logs.emission.table.as_ptr(),
-            offsets: logs.offsets.as_ptr(),
-            reverse_offsets: model.reverse_offsets.as_ptr(),
+            states: logs.states,
+            symbols: logs.symbols,
+            products,
+            logs,
             storage,
         }
     }
 }
 
-#[inline(always)]
-unsafe fn memory<'a>(
+/// Cuts a model's storage of `words` into its tables, and a word a state for its offsets.
+pub(super) unsafe fn storage<'a, T>(
     states: usize,
-    symbols: usize,
+    words: usize,
     storage: *mut c_void,
     bytes: usize,
-) -> Result<(&'a mut [f32], &'a mut [i16]), Refusal> {
-    let (floats, tail) = carve(storage, bytes, Model::floats(states, symbols), 8 * states)?;
-    Ok((floats, slice::from_raw_parts_mut(tail.as_mut_ptr().cast(), 4 * states)))
+) -> Result<(&'a mut [T], &'a mut [i16]), Refusal> {
+    let (tables, tail) = carve(storage, bytes, words - states, 4 * states)?;
+    Ok((tables, slice::from_raw_parts_mut(tail.as_mut_ptr().cast(), states)))
 }
 
-#[inline(always)]
 unsafe fn probabilities<'a>(
     states: usize,
     symbols: usize,
@@ -198,8 +157,13 @@ pub unsafe extern "C" fn uhmm_model_init(
     status(|| {
         let model = object_mut(model)?;
         let probabilities = probabilities(states, symbols, start, transition, emission)?;
-        let (floats, offsets) = memory(states, symbols, storage, storage_bytes)?;
-        *model = uhmm_model::new(Model::build(&probabilities, floats, offsets)?, storage);
+        let (floats, offsets) =
+            self::storage(states, model_words(states, symbols), storage, storage_bytes)?;
+        let mut header = Header::NEW;
+        *model = uhmm_model::new(
+            ModelMut::build(&probabilities, &mut header, offsets, floats)?.view(),
+            storage,
+        );
         Ok(())
     })
 }
@@ -215,13 +179,14 @@ pub unsafe extern "C" fn uhmm_model_probabilities(
     emission: *mut f32,
 ) -> uhmm_status {
     status(|| {
-        let model = uhmm_model::checked(model)?.view::<0>();
-        let table = |pointer, width| array_mut(pointer, model.states() * width);
-        Ok(model.probabilities(
+        let model = uhmm_model::checked(model)?.view();
+        let (states, symbols) = (model.chain.states(), model.symbols.symbols());
+        let table = |pointer, width| array_mut(pointer, states * width);
+        Ok(model.probabilities([
             table(start, 1)?,
-            table(transition, model.states())?,
-            table(emission, model.symbols())?,
-        )?)
+            table(transition, states)?,
+            table(emission, symbols)?,
+        ])?)
     })
 }
 
@@ -279,6 +244,9 @@ pub unsafe extern "C" fn uhmm_check_path(
     position: *mut usize,
 ) -> uhmm_status {
     status(|| {
-        locate(uhmm_model::checked(model)?.view::<0>().logs.check_path(array(path, len)?), position)
+        locate(
+            uhmm_model::checked(model)?.logs.chain::<0, Logs>().check_path(array(path, len)?),
+            position,
+        )
     })
 }

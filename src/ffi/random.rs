@@ -5,8 +5,9 @@ use super::handle::Tagged;
 use super::memory::{array_mut, object_mut, readings as read};
 use super::model::uhmm_model;
 use super::status::{Refusal, status, uhmm_status};
-use crate::probabilities::valid_sizes;
-use crate::raw::{Topology, random_gaussians, random_tables};
+use crate::emission::gaussian::sample_gaussian;
+use crate::model::check::valid_sizes;
+use crate::train::start::{Topology, random_gaussians, random_tables};
 use crate::{Error, MAX_FEATURES, Random};
 
 /// A topology in which any state can start, and can follow any other.
@@ -95,7 +96,7 @@ pub unsafe extern "C" fn uhmm_sample(
     len: usize,
 ) -> uhmm_status {
     status(|| {
-        let (model, random) = (uhmm_model::checked(model)?.view::<0>(), generator(seed)?);
+        let (model, random) = (uhmm_model::checked(model)?.view(), generator(seed)?);
         let mut previous = None;
         for (state, symbol) in array_mut(path, len)?.iter_mut().zip(array_mut(symbols, len)?) {
             (*state, *symbol) = model.sample(previous, random)?;
@@ -114,7 +115,8 @@ pub unsafe extern "C" fn uhmm_gaussians_sample(
     reading: *mut f32,
 ) -> uhmm_status {
     status(|| {
-        let view = uhmm_gaussians::checked(gaussians)?.view();
-        Ok(view.sample(state, generator(seed)?, array_mut(reading, view.features)?)?)
+        let (gaussians, random) = (uhmm_gaussians::checked(gaussians)?, generator(seed)?);
+        let reading = array_mut(reading, gaussians.features.into())?;
+        Ok(sample_gaussian(gaussians.parameters(), state, random, reading)?)
     })
 }

@@ -1,13 +1,16 @@
 //! Committing counts, and the Baum-Welch loop.
 
-use super::batch::Element;
 use super::counts::{Expectation, uhmm_counts};
 use super::emission::uhmm_gaussians;
 use super::handle::Tagged;
 use super::memory::{area, array, array_mut, carve, object_mut, readings as read};
 use super::model::{UHMM_TABLE_EMISSION, UHMM_TABLE_START, UHMM_TABLE_TRANSITION, uhmm_model};
 use super::status::{Refusal, status, uhmm_status};
-use crate::raw::{CountsView, GaussiansMut, Pass};
+use crate::api::model::ModelMut;
+use crate::emission::Estimate;
+use crate::model::build::ChainMut;
+use crate::model::sizes::{counts_values, fit_words};
+use crate::train::counts::CountsView;
 use crate::{Error, Note, PerTable, Stop, Training};
 use core::ffi::c_void;
 
@@ -117,6 +120,11 @@ unsafe fn optional_notes<'a>(notes: *mut u8, states: u16) -> Result<&'a mut [Not
     array_mut(notes.cast(), if notes.is_null() { 0 } else { states.into() })
 }
 
+/// The chain of a model that is trained with Gaussians, and so has no symbols.
+fn bare<'a, 'm>(model: &'a mut ModelMut<'m>) -> Result<&'a mut ChainMut<'m>, Error> {
+    if model.symbols.symbols == 0 { Ok(&mut model.chain) } else { Err(Error::Size) }
+}
+
 /// Replaces a model's tables with those that the counts make most probable. The counts stay.
 ///
 /// `gaussians` is null unless the counts have features. Both are changed in their own storage, so
@@ -139,13 +147,15 @@ pub unsafe extern "C" fn uhmm_counts_commit(
         let mut gaussians =
             if gaussians.is_null() { None } else { Some(uhmm_gaussians::view_mut(gaussians)?) };
         let notes = optional_notes(notes, model.states)?;
-        model.train(|model| Ok(counts.commit(&training, model, gaussians.as_mut(), notes)?))
+        model.train(|model| match &mut gaussians {
+            Some(gaussians) => Ok(counts.commit(&training, (bare(model)?, gaussians), notes)?),
+            None => Ok(counts.commit(&training, (&mut model.chain, &mut model.symbols), notes)?),
+        })
     })
 }
 
 /// The arguments that every fit has.
 struct Job {
-    model: *mut uhmm_model,
     training: *const uhmm_training,
     lengths: *const usize,
     sequences: usize,
@@ -156,50 +166,42 @@ struct Job {
 }
 
 impl Job {
-    /// `add` gets each sequence's first step and its length.
-    #[inline(always)]
-    unsafe fn run(
-        self,
-        mut gaussians: Option<GaussiansMut>,
-        mut add: impl FnMut(&mut Pass, usize, usize, &mut [f32]) -> Result<(), Refusal>,
+    /// Trains a checked model's chain with `emission`. `add` gets each sequence's first step and its
+    /// length.
+    unsafe fn run<M: Estimate>(
+        &self,
+        (chain, emission): (&mut ChainMut, &mut M),
+        mut add: impl FnMut(Expectation, &M, usize, usize) -> Result<f32, Refusal>,
     ) -> Result<(), Refusal> {
-        let (model, training, result) = (
-            uhmm_model::checked_mut(self.model)?,
-            settings(self.training)?,
-            object_mut(self.result)?,
-        );
-        let (lengths, notes) =
-            (array(self.lengths, self.sequences)?, optional_notes(self.notes, model.states)?);
-        let (states, symbols, features) = (
-            model.states.into(),
-            model.symbols.into(),
-            gaussians.as_ref().map_or(0, |gaussians| gaussians.features),
-        );
+        let (training, result) = (settings(self.training)?, object_mut(self.result)?);
+        let sizes @ (states, symbols, features) = emission.sizes();
+        let lengths = array(self.lengths, self.sequences)?;
+        let notes = optional_notes(self.notes, chain.shape.states)?;
         let steps = lengths
             .iter()
             .try_fold(0_usize, |sum, &len| sum.checked_add(len))
             .ok_or(Error::Size)?;
         area(steps, features.max(states))?;
-
         let longest = lengths.iter().copied().max().unwrap_or_default();
-        let own = CountsView::floats(states, symbols, features);
-        let floats = area(CountsView::work_rows(states, symbols, features, longest), states)?
-            .saturating_add(own);
-        let (storage, work) = carve(self.work, self.work_bytes, floats, 0)?
-            .0
-            .split_at_mut_checked(own)
+        let (work, _) =
+            carve(self.work, self.work_bytes, fit_words(states, symbols, features, longest), 0)?;
+        let (storage, work) = work
+            .split_at_mut_checked(counts_values(states, symbols, features))
             .ok_or(Error::Size)?;
-        let mut counts = CountsView::new(states, symbols, features, storage)?;
-        let fit = model.train(|model| {
-            counts.fit(&training, model, gaussians.as_mut(), notes, |mut pass| {
-                lengths
-                    .iter()
-                    .try_fold(0, |first, &len| {
-                        add(&mut pass, first, len, work).map(|()| first + len)
-                    })
-                    .map(drop)
-            })
-        })?;
+        let mut counts = CountsView::new(sizes, storage)?;
+        let fit = counts.fit(
+            &training,
+            (chain, emission),
+            notes,
+            |counts, (chain, emission), tally| {
+                let mut first = 0;
+                lengths.iter().try_for_each(|&len| {
+                    tally.add(len, add(Expectation { counts, chain, work }, emission, first, len)?);
+                    first += len;
+                    Ok::<_, Refusal>(())
+                })
+            },
+        )?;
         let stop = match fit.stop {
             Stop::Converged => UHMM_STOP_CONVERGED,
             Stop::IterationLimit => UHMM_STOP_ITERATION_LIMIT,
@@ -233,13 +235,12 @@ pub unsafe extern "C" fn uhmm_fit(
     notes: *mut u8,
     result: *mut uhmm_fit_result,
 ) -> uhmm_status {
-    let job = Job { model, training, lengths, sequences, work, work_bytes, notes, result };
+    let job = Job { training, lengths, sequences, work, work_bytes, notes, result };
     status(|| {
-        job.run(None, |pass, first, len, work| {
-            let sequence = array(symbols.wrapping_add(first), len)?;
-            Ok(pass.add_with(len, |counts, model| {
-                Expectation::<u8> { counts, model, sequence, work }.run()
-            })?)
+        uhmm_model::checked_mut(model)?.train(|model| {
+            job.run((&mut model.chain, &mut model.symbols), |step, own, first, len| {
+                step.observations(own.view(), symbols.wrapping_add(first), len)
+            })
         })
     })
 }
@@ -257,11 +258,12 @@ pub unsafe extern "C" fn uhmm_fit_scores(
     notes: *mut u8,
     result: *mut uhmm_fit_result,
 ) -> uhmm_status {
-    let job = Job { model, training, lengths, sequences, work, work_bytes, notes, result };
+    let job = Job { training, lengths, sequences, work, work_bytes, notes, result };
     status(|| {
-        let states = uhmm_model::checked(model)?.states.into();
-        job.run(None, |pass, first, len, work| {
-            Ok(pass.add(f32::sequence(scores.wrapping_add(first * states), len, states)?, work)?)
+        uhmm_model::checked_mut(model)?.train(|model| {
+            job.run((&mut model.chain, &mut model.symbols), |step, own, first, len| {
+                step.observations(own.view(), scores.wrapping_add(first * own.states), len)
+            })
         })
     })
 }
@@ -284,16 +286,16 @@ pub unsafe extern "C" fn uhmm_fit_readings(
     notes: *mut u8,
     result: *mut uhmm_fit_result,
 ) -> uhmm_status {
-    let job = Job { model, training, lengths, sequences, work, work_bytes, notes, result };
+    let job = Job { training, lengths, sequences, work, work_bytes, notes, result };
     status(|| {
-        let gaussians = uhmm_gaussians::view_mut(gaussians)?;
-        let features = gaussians.features;
-        job.run(Some(gaussians), |pass, first, len, work| {
-            let gaps = if gaps.is_null() { gaps } else { gaps.wrapping_add(first) };
-            Ok(pass.add_readings(
-                read(readings.wrapping_add(first * features), gaps, len, features)?,
-                work,
-            )?)
+        let mut gaussians = uhmm_gaussians::view_mut(gaussians)?;
+        uhmm_model::checked_mut(model)?.train(|model| {
+            job.run((bare(model)?, &mut gaussians), |step, own, first, len| {
+                let (gaussians, features) = (own.view(), own.view().features());
+                let gaps = if gaps.is_null() { gaps } else { gaps.wrapping_add(first) };
+                let readings = read(readings.wrapping_add(first * features), gaps, len, features)?;
+                Ok(step.readings(gaussians, readings)?)
+            })
         })
     })
 }

@@ -1,43 +1,48 @@
-//! A transition table as the kernels read it.
+//! A chain's transitions as the kernels read them.
 
-use super::{WideVectors, is_tiny};
-use crate::rows::copy;
-use crate::score::Arithmetic;
+use crate::numeric::rows::{row, rows};
 
-/// A square table with one row a source state, of `N` states if `N` is not 0.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub(crate) struct Matrix<'a, const N: usize, S = f32> {
+/// A square table, whole or as the diagonals of its band.
+#[derive(Debug)]
+pub struct Matrix<'a, const N: usize, S = f32> {
+    /// Dense, a row for each source. Banded, a row for each diagonal, in the order of destinations.
     pub entries: &'a [S],
-    states: usize,
-    /// Row less column, in rising order, for the main diagonal and each that has a possible entry.
+    /// Source less destination for each diagonal, in rising order. A dense matrix has none.
     offsets: &'a [i16],
-    /// The entries on those diagonals for each state, rounded up.
-    band: u16,
-    pub(super) wide_vectors: Option<WideVectors>,
+    states: usize,
+    /// Whether sources and destinations of a banded matrix have changed places.
+    transposed: bool,
 }
 
-impl<'a, const N: usize, S: Arithmetic> Matrix<'a, N, S> {
+impl<const N: usize, S> Clone for Matrix<'_, N, S> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<const N: usize, S> Copy for Matrix<'_, N, S> {}
+
+/// The part of one diagonal that lies in the matrix, with its first source and destination.
+pub struct Diagonal<'a, S> {
+    pub entries: &'a [S],
+    pub source: usize,
+    pub destination: usize,
+}
+
+impl<'a, const N: usize, S: Copy> Matrix<'a, N, S> {
     #[inline(always)]
-    pub fn new(entries: &'a [S], states: usize, offsets: &'a [i16], band: u16) -> Self {
-        Self { entries, states, offsets, band, wide_vectors: None }
+    pub fn dense(entries: &'a [S], states: usize) -> Self {
+        Self::banded(entries, states, &[], false)
     }
 
     #[inline(always)]
-    pub fn with(self, wide_vectors: Option<WideVectors>) -> Self {
-        Self { wide_vectors, ..self }
+    pub fn banded(entries: &'a [S], states: usize, offsets: &'a [i16], transposed: bool) -> Self {
+        Self { entries, offsets, states, transposed }
     }
 
     #[inline(always)]
-    pub fn any_size(&self) -> &Matrix<'a, 0, S> {
-        self.sized()
-    }
-
-    /// The same matrix with another `N`, which is its number of states or 0.
-    #[inline(always)]
-    pub fn sized<const K: usize>(&self) -> &Matrix<'a, K, S> {
-        // SAFETY: the layout is fixed, and `N` plays no part in it.
-        unsafe { &*core::ptr::from_ref(self).cast() }
+    pub fn any_size(self) -> Matrix<'a, 0, S> {
+        Matrix::banded(self.entries, self.states(), self.offsets, self.transposed)
     }
 
     #[inline(always)]
@@ -45,92 +50,58 @@ impl<'a, const N: usize, S: Arithmetic> Matrix<'a, N, S> {
         if N == 0 { self.states } else { N }
     }
 
-    /// The same matrix, with a size that the compiler can see. A tiny one is moved to `registers`,
-    /// which a loop need not load again.
     #[inline(always)]
-    pub fn in_registers(self, registers: &'a mut [S; 16]) -> Option<Self> {
-        let mut entries = self.entries.get(..self.states() * self.states())?;
-        if is_tiny::<N>() && !super::SOFT_FLOAT {
-            copy(entries, registers);
-            entries = registers.get(..N * N)?;
-        }
-        Some(Self { entries, ..self })
+    pub fn is_dense(&self) -> bool {
+        self.offsets.is_empty()
     }
 
-    /// Whether a state has more than a few neighbours.
+    /// The diagonals of a banded matrix.
     #[inline(always)]
-    pub fn is_broad(&self) -> bool {
-        self.band > 3
+    pub fn diagonals(self) -> impl Iterator<Item = Diagonal<'a, S>> {
+        self.offsets.iter().zip(rows(self.entries, self.states())).map(move |(&offset, entries)| {
+            let (ahead, behind) = (offset.max(0) as usize, offset.min(0).unsigned_abs().into());
+            let entries =
+                entries.get(behind..entries.len().wrapping_sub(ahead)).unwrap_or_default();
+            let (source, destination) =
+                if self.transposed { (behind, ahead) } else { (ahead, behind) };
+            Diagonal { entries, source, destination }
+        })
     }
 
-    /// Whether to walk the diagonals, if that costs about `weight` times the dense kernel an entry.
+    /// Shows `visit` each source that is stored for one destination, with its entry, in the order
+    /// in which every kernel sums them.
     #[inline(always)]
-    pub fn prefers_band(&self, weight: usize) -> bool {
-        (!is_tiny::<N>() && weight * usize::from(self.band) + 2 < self.states())
-            || (N == 0 && self.states == 1)
-    }
-
-    /// The entry for a source and a destination, however they are laid out.
-    #[inline(always)]
-    pub fn entry(&self, source: usize, destination: usize) -> Option<S> {
-        let (major, minor) =
-            if S::BY_DESTINATION { (destination, source) } else { (source, destination) };
-        self.entries.get(major * self.states() + minor).copied()
-    }
-
-    /// The rows of one column that lie on the diagonals, in order, with their entries.
-    #[inline(always)]
-    pub fn column(&self, column: usize, mut visit: impl FnMut(usize, S)) {
-        for &offset in self.offsets {
-            let row = column.wrapping_add_signed(offset.into());
-            if row < self.states()
-                && let Some(entry) = self.entry(row, column)
-            {
-                visit(row, entry);
+    pub fn column(self, destination: usize, mut visit: impl FnMut(usize, S)) {
+        let (states, dense) = (self.states(), self.is_dense());
+        for (index, entries) in rows(self.entries, states).enumerate() {
+            let offset = self.offsets.get(index).map_or(0, |&offset| isize::from(offset));
+            let (source, place) = match self.transposed {
+                _ if dense => (index, destination),
+                false => (destination.wrapping_add_signed(offset), destination),
+                true => [destination.wrapping_add_signed(-offset); 2].into(),
+            };
+            if let Some(&entry) = entries.get(place).filter(|_| source < states) {
+                visit(source, entry);
             }
         }
     }
-}
 
-impl<'a, const N: usize> Matrix<'a, N> {
-    /// The diagonals, in the order that brings each column its rows in order.
+    /// Like [`column`](Self::column), for the destinations of one source. The matrix is not transposed.
     #[inline(always)]
-    pub(super) fn diagonals(&self) -> impl Iterator<Item = Diagonal<'a>> {
-        let Self { entries, states, .. } = *self;
-        self.offsets.iter().map(move |&offset| {
-            let distance = usize::from(offset.unsigned_abs());
-            let (row, column) = if offset > 0 { (distance, 0) } else { (0, distance) };
-            Diagonal { row, column, entries, states }
-        })
-    }
-}
-
-/// One diagonal of a matrix, from its entry in `row` and `column`.
-pub(super) struct Diagonal<'a> {
-    row: usize,
-    pub column: usize,
-    entries: &'a [f32],
-    states: usize,
-}
-
-impl Diagonal<'_> {
-    /// Shows `visit` each entry's row, that row's item of `vector`, the entry, and the next result.
-    #[inline(always)]
-    pub fn meet<R>(
-        &self,
-        vector: &[f32],
-        results: impl Iterator<Item = R>,
-        mut visit: impl FnMut(usize, f32, f32, R),
-    ) {
-        let states = self.states;
-        let Some(items) = vector.get(self.row..states.saturating_sub(self.column)) else { return };
-        let Some(entries) = self.entries.get(..states * states) else { return };
-        let mut entry = entries.as_ptr().wrapping_add(self.row * states + self.column);
-        for (step, (&item, result)) in items.iter().zip(results).enumerate() {
-            // SAFETY: one of `row` and `column` is 0, so there are only as many items as the
-            // diagonal has entries.
-            visit(self.row + step, item, unsafe { *entry }, result);
-            entry = entry.wrapping_add(states + 1);
+    pub fn row(self, source: usize, mut visit: impl FnMut(usize, S)) {
+        match row(self.entries, source, self.states()).filter(|_| self.is_dense()) {
+            Some(entries) => entries.iter().enumerate().for_each(|(k, &entry)| visit(k, entry)),
+            None => Self { transposed: true, ..self }.column(source, visit),
         }
+    }
+
+    /// The entry for a source and a destination, if it is stored. The matrix is not transposed.
+    pub fn entry(self, source: usize, destination: usize) -> Option<S> {
+        let index = match self.is_dense() {
+            true => source,
+            false => (self.offsets.iter())
+                .position(|&offset| destination.wrapping_add_signed(offset.into()) == source)?,
+        };
+        row(self.entries, index, self.states())?.get(destination).copied()
     }
 }

@@ -1,62 +1,48 @@
 //! The way on from a forced decision that the best path has since left.
 
-use super::ring::Ring;
-use crate::kernel::Matrix;
-use crate::score::Arithmetic;
+use super::ring::{IMPOSSIBLE, Ring};
+use crate::kernel::portable::best_source;
+use crate::model::chain::{Chain, Logs};
+use crate::numeric::score::Score;
 
-/// Whether the chain can go from one state to the other.
-#[inline(always)]
-pub(super) fn can_follow<const N: usize, S: Arithmetic>(
-    chain: &Matrix<N, S>,
-    from: u8,
-    to: u8,
-) -> bool {
-    chain.entry(from.into(), to.into()).is_some_and(S::is_possible)
-}
+/// A detour meets the best path within this many steps. A longer one would give out more wrong
+/// states than a break is worth, and one that never met it would trap the output.
+const LONGEST: usize = 8;
 
-/// The state to give out after `last`, which the survivor that ends in `best` cannot follow.
+/// The state to give out after `last`, which the survivor that ends in `leader` cannot follow. That
+/// survivor has just been traced to its oldest step.
 ///
-/// It starts the shortest possible way back to that survivor or, if there is none, a possible way to
-/// the best of the current states that it can reach. `None` means that every way from `last` is
-/// impossible. The search runs forwards, and labels each state it reaches with the first of its way.
+/// It starts the shortest possible way back to the survivor, if there is a short one. The search runs
+/// forwards, and labels each state that it reaches with the first of its way.
 #[inline(never)]
-pub(super) fn detour<S: Arithmetic>(
-    chain: &Matrix<0, S>,
-    ring: &mut Ring<0>,
-    scores: &[S],
-    last: u8,
-    best: usize,
+pub fn detour<S: Score>(
+    chain: Chain<0, Logs<S>>,
+    mut ring: Ring<0>,
+    (last, leader): (u8, u8),
+    work: &mut [u8],
 ) -> Option<u8> {
-    ring.rebase();
+    let (mut labels, mut earlier) =
+        work.get_mut(..2 * chain.states())?.split_at_mut_checked(chain.states())?;
     // No way starts with the state that cannot follow `last`, so it can stand for "not reached".
-    let unreached = ring.ancestor(0, best);
-    // SAFETY: from here on the ring is only read, and never in these rows.
-    let [mut labels, mut earlier] =
-        ring.scratch().map(|row| unsafe { core::slice::from_raw_parts_mut(row, chain.states()) });
-    let newest = ring.pending().checked_sub(1)?;
-    for step in 0..=newest {
+    let unreached = ring.ancestor(0, leader);
+    for step in 0..ring.pending().min(LONGEST as u32) {
         core::mem::swap(&mut labels, &mut earlier);
-        for ((state, label), &score) in labels.iter_mut().enumerate().zip(scores) {
-            *label = unreached;
-            let possible =
-                if step == newest { score.is_possible() } else { ring.is_possible(step, state) };
-            if possible && step == 0 && can_follow(chain, last, state as u8) {
-                *label = state as u8;
-            } else if possible && step > 0 {
-                let mut likeliest = S::IMPOSSIBLE;
-                chain.column(state, |source, entry| {
-                    let way = earlier.get(source).copied().unwrap_or(unreached);
-                    if way != unreached && entry > likeliest {
-                        (likeliest, *label) = (entry, way);
-                    }
-                });
-            }
+        let reached = |source: usize| earlier.get(source).copied().filter(|&way| way != unreached);
+        for (state, (label, &from)) in labels.iter_mut().zip(ring.row(step)).enumerate() {
+            let way = match step {
+                _ if from == IMPOSSIBLE => None,
+                0 => chain.allows(last, state as u8).then_some(state as u8),
+                _ => best_source(chain.transitions(), state, |source, entry| {
+                    reached(source).map(|_| entry)
+                })
+                .and_then(|(_, source)| reached(source.into())),
+            };
+            *label = way.unwrap_or(unreached);
         }
-        let way = *labels.get(usize::from(ring.ancestor(step, best)))?;
-        if way != unreached {
-            return Some(way);
+        match *labels.get(usize::from(ring.ancestor(step, leader)))? {
+            way if way != unreached => return Some(way),
+            _ => {}
         }
     }
-    let reached = labels.iter().zip(scores).filter(|&(&way, _)| way != unreached);
-    reached.reduce(|best, next| if next.1 > best.1 { next } else { best }).map(|(&way, _)| way)
+    None
 }

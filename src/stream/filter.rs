@@ -1,223 +1,172 @@
-//! The filter: the forward recursion, one observation at a time.
+//! The filter: the forward algorithm, one observation at a time.
 
-use super::sides;
-use crate::forward::log_mass;
-use crate::kernel::cold;
-use crate::model::Model;
-use crate::observation::{Input, Observation};
-use crate::rows::{copy, row};
-use crate::total::{Shift, Total};
-use crate::vector::{Vector, WIDE, widen};
-use crate::wide::Wide;
-use crate::{Error, Hmm};
+use crate::Error;
+use crate::emission::{Emission, Evidence};
+use crate::inference::states;
+use crate::inference::sum_product::{Form, LogProb, Taken, Total, Word};
+use crate::kernel::fits_registers;
+use crate::model::chain::{Chain, Domain};
+use crate::numeric::cold;
+use crate::numeric::rows::{copy, take};
+use crate::numeric::score::Score;
 
-/// What is believed about the state now, from all the observations so far.
-///
-/// Its memory depends only on `N`, and its results are those of the batch calls to the bit.
-///
-/// ```
-/// use uhmm::{Filter, Hmm, Tables};
-///
-/// let weather = Hmm::new(&Tables {
-///     start: [0.5, 0.5],
-///     transition: [[0.7, 0.3], [0.3, 0.7]],
-///     emission: [[0.9, 0.1], [0.2, 0.8]],
-/// })?;
-/// let mut filter = Filter::new(&weather);
-/// filter.push(0)?;
-/// filter.push(0)?;
-/// let [rain, _] = filter.belief();
-/// assert!((rain - 0.8834).abs() < 1e-4);
-/// # Ok::<(), uhmm::Error>(())
-/// ```
-#[derive(Clone, Debug)]
-pub struct Filter<'m, const N: usize, const M: usize> {
-    hmm: &'m Hmm<N, M>,
-    state: FilterState,
-    vectors: [[f32; N]; 4],
+/// A filter without its model and its α, which each call is given. α has [`Form::ROWS`] rows.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct FilterState<F: Form> {
+    /// 0 at first, and then one more than the features that the latest push ignored.
+    pushed: u32,
+    form: F,
+    /// The mass of α after the latest step and before it, each on its own scale.
+    mass: Word<F>,
+    before: Word<F>,
+    /// The factor between those scales.
+    taken: Taken<F>,
 }
 
-impl<'m, const N: usize, const M: usize> Filter<'m, N, M> {
-    /// A filter that has seen nothing.
-    pub const fn new(hmm: &'m Hmm<N, M>) -> Self {
-        Self { hmm, state: FilterState::NEW, vectors: [[0.0; N]; 4] }
-    }
-
-    /// Takes in a symbol, a row of scores or [`MISSING`](crate::MISSING).
-    ///
-    /// # Errors
-    /// An invalid observation, or [`Error::Impossible`]. The filter is then as it was, so the
-    /// caller can skip the observation, push a gap in its place, or reset.
-    pub fn push(&mut self, observation: impl Observation<N>) -> Result<(), Error> {
-        self.state.push(&self.hmm.view(), self.vectors.as_flattened_mut(), observation.input())
-    }
-
-    /// The probability of each state at the latest observation. Before any, it is π.
-    pub fn belief(&self) -> [f32; N] {
-        let mut belief = [0.0; N];
-        self.state.belief(&self.hmm.view(), self.vectors.as_flattened(), &mut belief);
-        belief
-    }
-
-    /// The log-probability of all the observations so far.
-    pub fn log_likelihood(&self) -> f32 {
-        self.state.log_likelihood()
-    }
-
-    /// The log-probability of the latest observation, given those before it. A low value marks an
-    /// anomaly. It keeps its precision however large the total has grown.
-    pub fn latest_log_likelihood(&self) -> f32 {
-        self.state.latest_log_likelihood()
-    }
-
-    /// How many observations it has taken in.
-    pub fn steps(&self) -> u64 {
-        self.state.steps()
-    }
-
-    /// Forgets every observation.
-    pub fn reset(&mut self) {
-        self.state = FilterState::NEW;
-    }
-}
-
-/// A [`Filter`] without its model and its 4·`states` floats, which each call is given.
-#[derive(Clone, Debug)]
-pub struct FilterState {
-    steps: u64,
-    /// The factor taken out of α.
-    total: Total,
-    /// The part of it that the latest step took.
-    latest: Shift,
-    /// The sums of α after that step and before it, each on its own scale.
-    mass: f32,
-    previous_mass: f32,
-    headroom: i32,
-}
-
-impl FilterState {
+impl<F: Form> FilterState<F> {
     /// A filter that has seen nothing.
     pub const NEW: Self = Self {
-        steps: 0,
-        total: Total::ZERO,
-        latest: Shift::NONE,
-        mass: 1.0,
-        previous_mass: 1.0,
-        headroom: WIDE,
+        pushed: 0,
+        form: F::PLAIN,
+        mass: Word::<F>::ZERO,
+        before: Word::<F>::ZERO,
+        taken: Word::<F>::NO_SHIFT,
     };
 
-    /// See [`Filter::push`].
+    /// Takes in one observation: α(k) = b(k, x)·Σᵢ α(i)·a(i, k). Writes as much of the belief as there
+    /// is room for, and returns the factor that it took out of α.
+    ///
+    /// The form must be safe for the model. `work` is the size of α, and has a row more if the
+    /// emission needs one.
     #[inline(always)]
-    pub fn push<const N: usize>(
+    pub(crate) fn push<const N: usize, E: Emission<Word<F>>>(
         &mut self,
-        model: &Model<N>,
-        vectors: &mut [f32],
-        input: Input,
-    ) -> Result<(), Error> {
-        let (states, decay) = (model.states(), model.logs.shape.decay);
-        let Some(evidence) = model.emission.evidence::<N>(input, states) else {
-            return Err(model.logs.fault(input, 0));
-        };
-        let (mut current, mut next) =
-            sides(vectors, 2 * states, self.steps as usize).ok_or(Error::Buffer)?;
-        let (mut previous, mut alpha) =
-            (Vector::take(&mut current, states)?, Vector::take(&mut next, states)?);
-        if self.headroom >= decay.into() {
-            previous.headroom = self.headroom;
-            alpha.carry(&previous, &model.forward_matrix());
-        } else if self.steps == 0 {
+        (chain, emission): (&Chain<N, F::Domain>, &E),
+        input: E::Input<'_>,
+        [alpha, belief, mut work]: [&mut [Word<F>]; 3],
+    ) -> Result<Taken<F>, Error> {
+        let (states, admitted) = (states(chain, emission)?, emission.admit(input)?);
+        let (row, memory) =
+            (take(&mut work, E::ROWS * states)?, take(&mut work, F::ROWS * states)?);
+        let alpha = alpha.get_mut(..memory.len()).ok_or(Error::Buffer)?;
+        let evidence = emission.evidence(admitted, row).ok_or(Error::Size)?;
+        let (mut own, in_registers) = ([Word::<F>::ZERO; N], F::ROWS == 1 && fits_registers::<N>());
+        let mut taken = Word::<F>::NO_SHIFT;
+        let mut take = |shift| Word::<F>::extend(&mut taken, shift);
+
+        let (form, before) = if self.is_fresh() {
             cold();
-            alpha.start(model.start);
+            let form = F::begin(chain, evidence, memory, &mut take).ok_or(Error::Impossible)?;
+            copy(memory, &mut own);
+            (form, F::ONE)
         } else {
-            cold();
-            if self.headroom != WIDE {
-                // Training has replaced the model with one whose steps cost more.
-                widen(previous.values, previous.exponents);
-                self.headroom = WIDE;
-            }
-            alpha.carry(&previous, &model.forward_matrix());
+            let next = if in_registers { &mut own } else { &mut *memory };
+            (
+                self.step(chain, evidence, (alpha, next), &mut take).ok_or(Error::Impossible)?,
+                self.mass,
+            )
+        };
+        let next = if in_registers { &mut own } else { memory };
+        let mass = form.measure(next, take).ok_or(Error::Impossible)?;
+
+        *self = Self { pushed: 1 + u32::from(E::ignored(admitted)), form, mass, before, taken };
+        copy(next, alpha);
+        if !belief.is_empty() {
+            form.shares(next, mass, belief);
         }
-        let shift = alpha.weigh::<N>(evidence, decay)?;
-        let mass = alpha.mass();
-        if mass == 0.0 {
-            return Err(Error::Impossible);
-        }
-        if let Some(shift) = shift {
-            self.total.add_shift(shift);
-        }
-        self.latest = shift.unwrap_or(Shift::NONE);
-        (self.previous_mass, self.mass, self.headroom) = (self.mass, mass, alpha.headroom);
-        self.steps = self.steps.wrapping_add(1);
-        Ok(())
+        Ok(taken)
     }
 
-    /// See [`Filter::belief`].
     #[inline(always)]
-    pub fn belief<const N: usize>(&self, model: &Model<N>, vectors: &[f32], belief: &mut [f32]) {
-        if self.steps == 0 {
-            return copy(model.start, belief);
+    fn step<const N: usize>(
+        &self,
+        chain: &Chain<N, F::Domain>,
+        evidence: Evidence<Word<F>>,
+        (alpha, next): (&[Word<F>], &mut [Word<F>]),
+        mut take: impl FnMut(Taken<F>),
+    ) -> Option<F> {
+        if F::HAS_SHORTCUT && !chain.mixes() {
+            copy(alpha, next);
+            if let done @ Some(_) = self.form.shortcut(chain, evidence, next, &mut take) {
+                return done;
+            }
         }
-        let side = 2 * (self.steps % 2) as usize;
-        let [values, exponents] =
-            [side, side + 1].map(|index| row(vectors, index, model.states()).unwrap_or_default());
-        for ((belief, &value), &exponent) in belief.iter_mut().zip(values).zip(exponents) {
-            *belief = if self.headroom == WIDE { Wide { value, exponent }.narrow() } else { value }
-                / self.mass;
+        self.form.step(chain, evidence, (alpha, next), take)
+    }
+
+    /// Whether it has seen nothing.
+    #[inline(always)]
+    pub fn is_fresh(&self) -> bool {
+        self.pushed == 0
+    }
+
+    /// How many features the latest push counted as missing.
+    pub fn ignored(&self) -> usize {
+        self.pushed.saturating_sub(1) as usize
+    }
+
+    /// Writes the probability of each state at the latest observation. Before any, it is π.
+    #[inline(always)]
+    pub(crate) fn belief<const N: usize>(
+        &self,
+        chain: &Chain<N, F::Domain>,
+        alpha: &[Word<F>],
+        belief: &mut [Word<F>],
+    ) {
+        match self.is_fresh() {
+            true if !F::Domain::LOGS => copy(chain.start(), belief),
+            true => F::PLAIN.shares(chain.start(), F::ONE, belief),
+            false => self.form.shares(alpha, self.mass, belief),
         }
     }
 
-    /// See [`Filter::log_likelihood`].
-    pub fn log_likelihood(&self) -> f32 {
-        log_mass(self.mass, &self.total)
+    /// The log-probability of the latest observation, given those before it.
+    pub fn latest_log_likelihood(&self) -> LogProb<F> {
+        let mut total = Total::<F>::default();
+        Word::<F>::add_shift(&mut total, self.taken);
+        if self.is_fresh() {
+            Default::default()
+        } else {
+            F::log_mass(self.mass, self.before, total)
+        }
     }
 
-    /// See [`Filter::latest_log_likelihood`].
-    pub fn latest_log_likelihood(&self) -> f32 {
-        let (mantissa, doublings) = crate::math::split(self.previous_mass);
-        let mut total = Total::ZERO;
-        total.add_shift(self.latest);
-        total.add_doublings(-doublings);
-        log_mass(self.mass / mantissa, &total)
-    }
-
-    /// See [`Filter::steps`].
-    pub fn steps(&self) -> u64 {
-        self.steps
+    /// Minus that.
+    pub fn surprise(&self) -> LogProb<F> {
+        Word::<F>::margin(Default::default(), self.latest_log_likelihood())
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::Tables;
+/// A filter that also keeps the log-likelihood of all its observations.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Tracked<F: Form> {
+    pub state: FilterState<F>,
+    total: Total<F>,
+}
 
-    #[test]
-    fn nothing_overflows_or_decays_past_2_to_the_32_steps() {
-        let emission = [[0.9, 0.1], [0.2, 0.8]];
-        let hmm =
-            Hmm::new(&Tables { start: [0.5; 2], transition: [[0.9, 0.1], [0.3, 0.7]], emission })
-                .unwrap();
-        let mut young = Filter::new(&hmm);
-        (0..2).for_each(|_| young.push(0).unwrap());
-        let mut old = young.clone();
-        old.state.steps = (1 << 32) - 1000;
-        (0..4).for_each(|_| old.state.total.add_doublings(i32::MIN));
-        let age = old.log_likelihood();
+impl<F: Form> Tracked<F> {
+    pub const NEW: Self = Self { state: FilterState::NEW, total: Word::<F>::NO_TOTAL };
 
-        let mut rng = fastrand::Rng::with_seed(1);
-        for _ in 0..100_000 {
-            let symbol = rng.u8(..2);
-            young.push(symbol).unwrap();
-            old.push(symbol).unwrap();
-            assert_eq!(
-                (old.belief(), old.latest_log_likelihood()),
-                (young.belief(), young.latest_log_likelihood())
-            );
+    /// See [`FilterState::push`].
+    #[inline(always)]
+    pub fn push<const N: usize, E: Emission<Word<F>>>(
+        &mut self,
+        model: (&Chain<N, F::Domain>, &E),
+        input: E::Input<'_>,
+        (alpha, work): (&mut [Word<F>], &mut [Word<F>]),
+    ) -> Result<(), Error> {
+        self.state
+            .push(model, input, [alpha, &mut [], work])
+            .map(|taken| Word::<F>::add_shift(&mut self.total, taken))
+    }
+
+    pub fn log_likelihood(&self) -> LogProb<F> {
+        if self.state.is_fresh() {
+            Default::default()
+        } else {
+            F::log_mass(self.state.mass, F::ONE, self.total)
         }
-        assert_eq!(old.steps(), (1 << 32) + 99_000);
-        assert!((old.log_likelihood() - age - young.log_likelihood()).abs() <= 512.0);
-        // The total itself has lost nothing: only its reading as an f32 is coarse.
-        (0..8).for_each(|_| old.state.total.add_doublings(1 << 30));
-        assert_eq!(old.log_likelihood(), young.log_likelihood());
     }
 }

@@ -1,20 +1,19 @@
 //! The Baum-Welch loop, and when it stops.
 
-use super::counts::{CountsView, Readings};
-use super::{Note, Training};
+use super::counts::CountsView;
 use crate::Error;
-use crate::emission::gaussian::{GaussianView, GaussiansMut};
-use crate::math::{power_of_two, saturate};
-use crate::model::Model;
-use crate::observation::Sequence;
-use crate::sum::Sum;
-use crate::tables::ModelMut;
+use crate::emission::Estimate;
+use crate::model::build::ChainMut;
+use crate::model::chain::Chain;
+use crate::model::estimate::LogPrior;
+use crate::model::settings::{Note, Training};
+use crate::numeric::math::saturate;
+use crate::numeric::sum::Sum;
 
 /// A fall in the objective within this share of its size, or of the number of observations, may be
 /// rounding: it is the accuracy of two log-likelihoods.
 const ROUNDING: f32 = 2e-6;
-/// A fit scales its sums by this, which is exact, so that none can overflow.
-const SCALE: f32 = power_of_two(-32);
+const SCALE: f32 = LogPrior::SCALE;
 
 /// Why a fit stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,74 +42,41 @@ pub struct Fit {
     pub objective: f32,
 }
 
-/// One pass over the data, to which a fit's caller adds each sequence.
-pub struct Pass<'p, 'c> {
-    model: Model<'p>,
-    gaussians: Option<GaussianView<'p>>,
-    counts: &'p mut CountsView<'c>,
-    tally: &'p mut Tally,
-}
-
-#[derive(Default)]
-struct Tally {
+/// What one pass over the data has seen.
+#[derive(Debug, Default)]
+pub struct Tally {
     log_likelihood: Sum,
     observations: Sum,
 }
 
-impl Pass<'_, '_> {
-    /// Like [`CountsView::add_expected`].
-    pub fn add(&mut self, sequence: impl Sequence, work: &mut [f32]) -> Result<(), Error> {
-        self.add_with(sequence.steps(), |counts, model| counts.add_expected(model, sequence, work))
-    }
-
-    /// Like [`CountsView::add_expected_readings`].
-    pub fn add_readings<'r>(
-        &mut self,
-        readings: impl Readings<'r>,
-        work: &mut [f32],
-    ) -> Result<(), Error> {
-        let gaussians = self.gaussians.ok_or(Error::Size)?;
-        self.add_with(readings.len(), |counts, model| {
-            counts.add_expected_readings(model, &gaussians, readings, work)
-        })
-    }
-
-    /// Lets `add` count a sequence of `steps`, and return its log-likelihood.
-    #[inline(always)]
-    pub(crate) fn add_with(
-        &mut self,
-        steps: usize,
-        add: impl FnOnce(&mut CountsView, &Model) -> Result<f32, Error>,
-    ) -> Result<(), Error> {
-        let log_likelihood = add(self.counts, &self.model)?;
-        self.tally.log_likelihood.add(log_likelihood * SCALE);
-        self.tally.observations.add(u32::try_from(steps).unwrap_or(u32::MAX) as f32 * SCALE);
-        Ok(())
+impl Tally {
+    /// Adds a sequence of `steps`, with what [`CountsView::add_expected`] returned for it.
+    pub fn add(&mut self, steps: usize, log_likelihood: f32) {
+        self.log_likelihood.add(log_likelihood * SCALE);
+        self.observations.add(u32::try_from(steps).unwrap_or(u32::MAX) as f32 * SCALE);
     }
 }
 
-impl<'c> CountsView<'c> {
-    /// Runs Baum-Welch, using these counts as scratch. `expect` goes over the data once for each
-    /// iteration, and once more. See [`Hmm::fit`](crate::Hmm::fit).
-    #[inline(always)]
-    pub fn fit<E: From<Error>>(
+impl CountsView<'_> {
+    /// Runs Baum-Welch, using these counts as scratch. See [`Hmm::fit`](crate::Hmm::fit).
+    ///
+    /// `expect` adds every sequence to the counts and to the tally. It is called once for each
+    /// iteration, and once more.
+    pub fn fit<M: Estimate, E: From<Error>>(
         &mut self,
         training: &Training,
-        model: &mut ModelMut,
-        mut gaussians: Option<&mut GaussiansMut>,
+        (chain, emission): (&mut ChainMut, &mut M),
         notes: &mut [Note],
-        mut expect: impl FnMut(Pass<'_, 'c>) -> Result<(), E>,
+        mut expect: impl FnMut(&mut Self, (Chain, &M), &mut Tally) -> Result<(), E>,
     ) -> Result<Fit, E> {
-        self.check_commit(training, model, gaussians.as_deref())?;
+        self.check_commit(training, (chain, emission))?;
         let (mut iterations, mut before) = (0, None);
         loop {
             let mut tally = Tally::default();
             self.reset();
-            let view = gaussians.as_deref().map(GaussiansMut::view);
-            expect(Pass { model: model.view(), gaussians: view, counts: self, tally: &mut tally })?;
-            let (mut objective, zeros) = log_prior(training, model);
+            expect(self, (chain.products(), emission), &mut tally)?;
+            let LogPrior { sum: mut objective, zeros } = log_prior(training, chain, emission);
             objective.merge(tally.log_likelihood);
-
             let observations = tally.observations.value();
             // A symbol that has just left probability 0 brings a new term, so that gain says nothing.
             let gain = before
@@ -141,7 +107,7 @@ impl<'c> CountsView<'c> {
                     objective: unscaled(objective),
                 });
             }
-            self.commit(training, model, gaussians.as_deref_mut(), notes)?;
+            self.commit(training, (chain, emission), notes)?;
             (iterations, before) = (iterations + 1, Some((objective, zeros)));
         }
     }
@@ -151,26 +117,13 @@ fn unscaled(sum: Sum) -> f32 {
     saturate(sum.value() / SCALE, f32::MAX)
 }
 
-/// Σ pseudocount·ln p over the entries that are not 0, and how many with a pseudocount are.
-#[inline(never)]
-fn log_prior(training: &Training, model: &ModelMut) -> (Sum, usize) {
-    let (Training { pseudocounts, frozen, .. }, logs) = (*training, model.view().logs);
-    let tables = [
-        (logs.start, pseudocounts.start, frozen.start),
-        (logs.transition, pseudocounts.transition, frozen.transition),
-        (logs.emission.table, pseudocounts.emission, frozen.emission),
-    ];
-    let (mut sum, mut zeros) = (Sum::ZERO, 0);
-    for &(logs, pseudocount, _) in
-        tables.iter().filter(|&&(_, pseudocount, frozen)| pseudocount > 0.0 && !frozen)
-    {
-        for &log in logs {
-            if log == f32::NEG_INFINITY {
-                zeros += 1;
-            } else {
-                sum.add(pseudocount * log * SCALE);
-            }
-        }
-    }
-    (sum, zeros)
+fn log_prior(training: &Training, chain: &ChainMut, emission: &dyn Estimate) -> LogPrior {
+    let (Training { pseudocounts, frozen, .. }, logs) = (*training, chain.logs());
+    let mut prior = LogPrior::default();
+    prior.add(logs.start(), pseudocounts.start, frozen.start);
+    prior.add(logs.transitions().entries, pseudocounts.transition, frozen.transition);
+    // A zero of the chain stays 0, and how many are stored depends on its layout.
+    prior.zeros = 0;
+    emission.add_prior(training, &mut prior);
+    prior
 }

@@ -1,12 +1,11 @@
 //! Starting points for Baum-Welch. From a uniform one, no iteration ever tells the states apart.
 
-use super::Training;
-use super::counts::Readings;
-use super::moments::{GREATEST_READING, Shares, pool, single};
-use super::typed::Reading;
-use crate::rows::{copy, rows, rows_mut};
-use crate::sum::Sum;
-use crate::{Error, Gaussians, Random, Tables};
+use crate::Error;
+use crate::model::settings::Training;
+use crate::numeric::moments::{GREATEST_READING, Shares, pool, single};
+use crate::numeric::random::Random;
+use crate::numeric::rows::{copy, rows, rows_mut};
+use crate::numeric::sum::Sum;
 
 /// Which transitions a starting point allows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,9 +39,7 @@ pub fn random_tables(
 ) {
     let states = start.len();
     scatter(start, 1.0, random);
-    for (state, (start, row)) in
-        start.iter_mut().zip(rows_mut(transition, states, states)).enumerate()
-    {
+    for (state, (start, row)) in start.iter_mut().zip(rows_mut(transition, states)).enumerate() {
         let leave = 0.5 - 0.4 * random.uniform();
         if topology == Topology::Dense {
             scatter(row, leave, random);
@@ -56,13 +53,13 @@ pub fn random_tables(
             *stay += 1.0 - leave;
         }
     }
-    rows_mut(emission, states, symbols).for_each(|row| scatter(row, 1.0, random));
+    rows_mut(emission, symbols).take(states).for_each(|row| scatter(row, 1.0, random));
 }
 
 /// Picks `count` rows of `means` from the readings, each far from those before it, as k-means++
 /// does. Every row of `variances` gets the variance of all the readings.
 pub fn random_gaussians<'r>(
-    readings: impl Readings<'r>,
+    readings: impl Iterator<Item = Option<&'r [f32]>> + Clone,
     (count, features): (usize, usize),
     means: &mut [f32],
     variances: &mut [f32],
@@ -83,7 +80,8 @@ pub fn random_gaussians<'r>(
         }
         let (variance, floor) =
             (overall[1].value(), Training::DEFAULT.variance_floor(overall[1].value()));
-        for slot in rows_mut(variances, count, features).filter_map(|row| row.get_mut(feature)) {
+        for slot in rows_mut(variances, features).take(count).filter_map(|row| row.get_mut(feature))
+        {
             *slot = if variance > floor { variance } else { floor };
         }
     }
@@ -98,7 +96,8 @@ pub fn random_gaussians<'r>(
                     sum + (value - mean) * (value - mean) / variance
                 })
             };
-            let nearest = rows(earlier, chosen, features)
+            let nearest = rows(earlier, features)
+                .take(chosen)
                 .map(distance)
                 .reduce(|a, b| if b < a { b } else { a });
             let weight = nearest.unwrap_or(1.0) + 1e-9;
@@ -109,48 +108,4 @@ pub fn random_gaussians<'r>(
         }
     }
     Ok(())
-}
-
-impl<const N: usize, const M: usize> Tables<N, M> {
-    /// A random starting point, in which any state can follow any other.
-    pub fn random(random: &mut Random) -> Self {
-        Self::with_topology(Topology::Dense, random)
-    }
-
-    /// A random starting point that begins in state 0, where each state stays or moves on by one.
-    /// Training keeps that shape.
-    pub fn left_to_right(random: &mut Random) -> Self {
-        Self::with_topology(Topology::LeftToRight, random)
-    }
-
-    fn with_topology(topology: Topology, random: &mut Random) -> Self {
-        let (mut start, mut transition, mut emission) = ([0.0; N], [[0.0; N]; N], [[0.0; M]; N]);
-        random_tables(
-            topology,
-            M,
-            &mut start,
-            transition.as_flattened_mut(),
-            emission.as_flattened_mut(),
-            random,
-        );
-        Self { start, transition, emission }
-    }
-}
-
-impl<const N: usize, const D: usize> Gaussians<N, D> {
-    /// A random starting point: means spread among the readings, with the variance of them all.
-    ///
-    /// # Errors
-    /// [`Error::Reading`], or [`Error::Size`] if there are no readings.
-    pub fn random<R: Reading<D>>(readings: &[R], random: &mut Random) -> Result<Self, Error> {
-        let (mut means, mut variances) = ([[0.0; D]; N], [[0.0; D]; N]);
-        random_gaussians(
-            readings.iter().map(R::values),
-            (N, D),
-            means.as_flattened_mut(),
-            variances.as_flattened_mut(),
-            random,
-        )?;
-        Self::new(&means, &variances)
-    }
 }

@@ -35,8 +35,8 @@ expect 'src/door.h would hide' C 'set(UHMM_TARGET host)' "$source" 'add_executab
 package=$work/lib/cmake/uhmm
 mkdir -p "$package" "$work/lib/thumbv6m-none-eabi"
 touch "$work/lib/thumbv6m-none-eabi/libuhmm.a"
-cp cmake/*.cmake cmake/target.c "$package"
-sed s/@VERSION@/0.3.2/ cmake/uhmm-config-version.cmake.in >"$package/uhmm-config-version.cmake"
+cp packaging/cmake/*.cmake packaging/cmake/target.c "$package"
+sed s/@VERSION@/0.3.2/ packaging/cmake/uhmm-config-version.cmake.in >"$package/uhmm-config-version.cmake"
 where="PATHS \"$package\" NO_DEFAULT_PATH"
 expect 'set UHMM_TARGET to one of' C "find_package(uhmm REQUIRED $where)"
 expect "with 'make install TARGET=thumbv7m-none-eabi'" C 'add_compile_options(-mcpu=cortex-m3)' \

@@ -1,18 +1,22 @@
 //! A model as a header for C99 and C++11. Users' text appears only in identifiers and strings.
 
-use super::known_answer::{KnownAnswer, STEPS};
 use super::{EXPORT_AGAIN, Export, identifier, identifiers, wrapped};
 use crate::compiled::{Compiled, Encoder};
 use crate::model_file::Emission;
 use anyhow::{Result, ensure};
+use std::collections::HashSet;
 use std::fmt::Write;
+use uhmm::raw::Shape;
 
 /// The header so far.
-struct Header {
-    text: String,
+pub struct Header {
+    pub text: String,
     /// What begins each name, in small letters and in capitals.
-    name: String,
-    upper: String,
+    pub name: String,
+    pub upper: String,
+    defined: HashSet<String>,
+    /// The size on a 32-bit core of the tables and structs that it has defined.
+    pub bytes: usize,
 }
 
 /// A string literal. Octal escapes cannot run on into the next character, and `??` would be a trigraph.
@@ -25,237 +29,185 @@ fn literal(text: &str) -> String {
     format!("\"{}\"", text.bytes().map(escape).collect::<String>())
 }
 
+/// The size on a 32-bit core of each type that a header defines data of.
+fn size_of(kind: &str) -> usize {
+    const TABLES: usize = 32;
+    match kind {
+        "uint8_t" => 1,
+        "int16_t" => 2,
+        "int64_t" => 8,
+        "uhmm_classifier" => 12,
+        "uhmm_codebook" => 16,
+        "uhmm_gaussians" => 24,
+        "uhmm_tables" => TABLES,
+        "uhmm_fixed_model" => 8 + TABLES,
+        "uhmm_model" => 12 + 2 * TABLES,
+        _ => 4,
+    }
+}
+
 impl Header {
-    /// Defines an array, and returns its name.
-    fn array(
+    pub fn new(upper: &str) -> Self {
+        let (name, upper) = (upper.to_ascii_lowercase(), upper.to_owned());
+        Self { text: String::new(), name, upper, defined: HashSet::new(), bytes: 0 }
+    }
+
+    /// Defines a private array, unless it has one of these items already, and returns its name. That
+    /// has a hash of the items, so source files share an array only if it is the same in both.
+    pub fn table(
         &mut self,
         kind: &str,
-        suffix: &str,
+        role: &str,
         items: impl IntoIterator<Item = String>,
     ) -> String {
-        let name = format!("{}_{suffix}", self.name);
-        self.text += &format!("static const {kind} {name}[] = {{{}}};\n", wrapped(items));
+        let mut count = 0;
+        let body = wrapped(items.into_iter().inspect(|_| count += 1));
+        let fnv = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3);
+        let hash = kind.bytes().chain(body.bytes()).fold(0xCBF2_9CE4_8422_2325, fnv);
+        let name = format!("{}_{role}_{hash:016x}_", self.name);
+        if self.defined.insert(name.clone()) {
+            self.text += &format!("UHMM_TABLE_({kind}, {name})[] = {{{body}}};\n");
+            self.bytes += count * size_of(kind);
+        }
         name
     }
 
-    fn integers<T: ToString>(&mut self, kind: &str, suffix: &str, items: &[T]) -> String {
-        self.array(kind, suffix, items.iter().map(T::to_string))
+    pub fn integers<T: ToString>(&mut self, kind: &str, role: &str, items: &[T]) -> String {
+        self.table(kind, role, items.iter().map(T::to_string))
     }
 
     /// Each float has the shortest digits that give back its bits.
-    fn floats(&mut self, suffix: &str, items: &[f32]) -> String {
+    pub fn floats(&mut self, role: &str, items: &[f32]) -> String {
         let never = format!("{}_NEVER_", self.upper);
-        self.array(
-            "float",
-            suffix,
-            items
-                .iter()
-                .map(|item| if item.is_finite() { format!("{item:?}f") } else { never.clone() }),
-        )
+        let float =
+            |item: &f32| if item.is_finite() { format!("{item:?}f") } else { never.clone() };
+        self.table("float", role, items.iter().map(float))
     }
 
     /// Defines one struct, or a bank's array of them, from the members of each.
     fn structs(&mut self, kind: &str, suffix: &str, bank: bool, each: Vec<Vec<String>>) {
-        let mut bodies = each.into_iter().map(|members| format!("{{{}}}", wrapped(members)));
+        let bodies: Vec<_> =
+            each.into_iter().map(|members| format!("{{{}}}", wrapped(members))).collect();
+        self.bytes += bodies.len() * size_of(kind);
+        let (name, bodies) = (&self.name, bodies.join(", "));
         self.text += &match bank {
-            true => format!(
-                "\nstatic const {kind} {}_{suffix}[] = {{{}}};\n",
-                self.name,
-                bodies.collect::<Vec<_>>().join(", ")
-            ),
-            false => format!(
-                "\nstatic const {kind} {}_{suffix} = {};\n",
-                self.name,
-                bodies.next().unwrap_or_default()
-            ),
+            true => format!("\nstatic const {kind} {name}_{suffix}[] = {{{bodies}}};\n"),
+            false => format!("\nstatic const {kind} {name}_{suffix} = {bodies};\n"),
         };
+    }
+
+    /// Defines what a model's `uhmm_tables` point to, and returns their initialiser. `stream` is their
+    /// `count` if they are a stream's, which has the model's whole emission and no backward pass.
+    pub fn tables(
+        &mut self,
+        export: &Export,
+        index: usize,
+        logs: bool,
+        stream: Option<usize>,
+    ) -> String {
+        let Compiled { model, encoder } = export.models[index];
+        let ((shape, offsets, products), (decay, probabilities, symbol_logs)) =
+            (model.chain.parts(), model.symbols.parts());
+        let chain = match export.fixed.get(index) {
+            Some(fixed) => self.integers("int32_t", "logs", fixed.logs.parts().2),
+            None if logs => self.floats("logs", model.logs.parts().2),
+            None if stream.is_some() => self.floats("chain", &products[..shape.forward_len()]),
+            None => self.floats("chain", products),
+        };
+        let emission = match (export.fixed.get(index), stream.and(Some(encoder))) {
+            (Some(fixed), _) => self.integers("int32_t", "symbols", fixed.symbols.parts().2),
+            (_, Some(Encoder::Gaussians(gaussians))) => self.floats("gaussians", gaussians.table()),
+            (_, Some(Encoder::Classifier(classifier))) => {
+                self.floats("classifier", classifier.table())
+            }
+            _ => self.floats("symbols", if logs { symbol_logs } else { probabilities }),
+        };
+        let offsets = if offsets.is_empty() {
+            "NULL".into()
+        } else {
+            self.integers("int16_t", "offsets", offsets)
+        };
+        let codebook =
+            match stream.filter(|_| export.fixed.is_empty()).and_then(|_| self.codebook(export)) {
+                Some(members) => {
+                    self.table("uhmm_codebook", "codebook", [format!("{{{}}}", members.join(", "))])
+                }
+                None => "NULL".into(),
+            };
+        let (Shape { states, diagonals, decay: chain_decay, kind }, symbols) =
+            (shape, model.symbols.symbols());
+        let (features, count) = (export.file.emission().columns().len(), stream.unwrap_or(0));
+        let sizes = format!(
+            "{states}, {diagonals}, {chain_decay}, {kind}, {symbols}, {decay}, {features}, {count}"
+        );
+        format!("{{{sizes}, {offsets},\n        {chain}, {emission}, {codebook}}}")
     }
 
     /// Defines a model's tables, and returns the members of its struct.
     fn model(&mut self, export: &Export, index: usize) -> Vec<String> {
         let model = export.models[index].model;
-        let (logs, products) = (model.logs().tables(), model.tables());
-        let table = |name: &str| {
-            if export.file.is_bank() { format!("{name}_{index}_") } else { format!("{name}_") }
-        };
-        let mut members = vec![
-            if export.fixed.is_empty() { "UHMM_MODEL_TAG" } else { "UHMM_FIXED_MODEL_TAG" }
-                .to_owned(),
-            model.states().to_string(),
-            model.symbols().to_string(),
-            u8::from(logs.shape.sparse).to_string(),
-            logs.shape.diagonals.to_string(),
-            logs.shape.band.to_string(),
-        ];
-        if let Some(fixed) = export.fixed.get(index).map(|fixed| fixed.tables()) {
-            let tables = [
-                ("start", fixed.start),
-                ("transition", fixed.transition),
-                ("emission", &fixed.emission.concat()),
-            ];
-            members
-                .extend(tables.map(|(name, items)| self.integers("int32_t", &table(name), items)));
-            members.push(self.integers("int16_t", &table("offsets"), fixed.offsets));
-            return members;
-        }
-        members.push(logs.shape.decay.to_string());
-        let tables = [
-            ("start", products.start),
-            ("transition", products.transition),
-            ("reverse", products.reverse),
-            ("emission", &products.emission.concat()),
-            ("log_start", logs.start),
-            ("log_transition", logs.transition),
-            ("log_emission", &logs.emission.concat()),
-        ];
-        members.extend(tables.map(|(name, items)| self.floats(&table(name), items)));
-        members.extend(
-            [("offsets", logs.offsets), ("reverse_offsets", products.reverse_offsets)]
-                .map(|(name, items)| self.integers("int16_t", &table(name), items)),
-        );
-        members.push("NULL".into());
-        members
-    }
-
-    fn emission(&mut self, export: &Export) {
-        match export.file.emission() {
-            Emission::Categorical { .. } => {}
-            Emission::Codebook { centres, weights, .. } => {
-                let sizes = [
-                    "UHMM_CODEBOOK_TAG".to_owned(),
-                    centres.len().to_string(),
-                    weights.len().to_string(),
-                ];
-                let tables =
-                    [self.floats("centres_", &centres.concat()), self.floats("weights_", weights)];
-                self.structs(
-                    "uhmm_codebook",
-                    "codebook",
-                    false,
-                    vec![[&sizes[..], &tables].concat()],
-                );
-            }
-            Emission::Classifier { priors, floor, .. } => {
-                let members = vec![
-                    "UHMM_CLASSIFIER_TAG".to_owned(),
-                    priors.len().to_string(),
-                    format!("{floor:?}f"),
-                    self.floats("priors_", priors),
-                ];
-                self.structs("uhmm_classifier", "classifier", false, vec![members]);
-            }
-            Emission::Gaussian { .. } => {
-                let mut each = Vec::new();
-                for (index, compiled) in export.models.iter().enumerate() {
-                    let Encoder::Gaussians(view) = compiled.encoder else { continue };
-                    let mut members = vec![
-                        "UHMM_GAUSSIANS_TAG".to_owned(),
-                        view.peaks.len().to_string(),
-                        view.features.to_string(),
-                    ];
-                    let tables = [
-                        ("means", view.means),
-                        ("variances", view.variances),
-                        ("weights", view.weights),
-                        ("peaks", view.peaks),
-                    ];
-                    members.extend(
-                        tables.map(|(name, items)| self.floats(&format!("{name}_{index}_"), items)),
-                    );
-                    each.push([members, vec!["NULL".into()]].concat());
-                }
-                self.structs("uhmm_gaussians", "gaussians", export.file.is_bank(), each);
-            }
+        let sizes = format!("{}, {}", model.chain.states(), model.symbols.symbols());
+        let logs = self.tables(export, index, true, None);
+        match export.fixed.is_empty() {
+            true => vec![
+                "UHMM_MODEL_TAG".into(),
+                sizes,
+                self.tables(export, index, false, None),
+                logs,
+                "NULL".into(),
+            ],
+            false => vec!["UHMM_FIXED_MODEL_TAG".into(), sizes, logs],
         }
     }
 
-    fn self_test(&mut self, export: &Export, known: &KnownAnswer) -> Result<()> {
-        let (name, upper, count) = (self.name.clone(), self.upper.clone(), export.models.len());
-        let (fixed, emission) = (!export.fixed.is_empty(), export.file.emission());
-        self.text += "\n";
-        let input = match emission {
-            Emission::Categorical { .. } => {
-                self.integers("uint8_t", "test_input_", &known.input.concat())
-            }
-            _ => self.floats("test_input_", &known.input.concat()),
+    /// The members of the codebook's struct, if there is one.
+    fn codebook(&mut self, export: &Export) -> Option<Vec<String>> {
+        let Emission::Codebook { centres, weights, .. } = export.file.emission() else {
+            return None;
         };
-        let path = self.integers("uint8_t", "test_path_", &known.path);
-        let answer = |&answer: &i64| match answer {
-            i64::MIN => "UHMM_FIXED_IMPOSSIBLE".to_owned(),
-            _ if fixed => answer.to_string(),
-            bits => format!("{bits:#010x}u"),
-        };
-        let answers = self.array(
-            if fixed { "int64_t" } else { "uint32_t" },
-            "test_answers_",
-            known.log_likelihoods.iter().map(answer),
-        );
+        let sizes = format!("UHMM_CODEBOOK_TAG, {}, {}", centres.len(), weights.len());
+        Some(vec![
+            sizes,
+            self.floats("centres", &centres.concat()),
+            self.floats("weights", weights),
+        ])
+    }
 
-        let pick = |one: &str, many: &str| {
-            if export.file.is_bank() {
-                format!("&{name}_{many}[m]")
-            } else {
-                format!("&{name}_{one}")
+    /// Defines the structs that the general calls take.
+    pub fn general(&mut self, export: &Export) {
+        let each = (0..export.models.len()).map(|index| self.model(export, index)).collect();
+        let kind = if export.fixed.is_empty() { "uhmm_model" } else { "uhmm_fixed_model" };
+        self.structs(
+            kind,
+            if export.file.is_bank() { "models" } else { "model" },
+            export.file.is_bank(),
+            each,
+        );
+        if let Some(members) = self.codebook(export) {
+            self.structs("uhmm_codebook", "codebook", false, vec![members]);
+        }
+        if let Emission::Classifier { priors, floor, .. } = export.file.emission() {
+            let sizes = format!("UHMM_CLASSIFIER_TAG, {}, {floor:?}f", priors.len());
+            let members = vec![sizes, self.floats("priors", priors)];
+            self.structs("uhmm_classifier", "classifier", false, vec![members]);
+        }
+        let mut each = Vec::new();
+        for (spec, compiled) in export.file.models.iter().zip(&export.models) {
+            if let (Emission::Gaussian { means, variances, .. }, Encoder::Gaussians(view)) =
+                (&spec.emission, compiled.encoder)
+            {
+                each.push(vec![
+                    format!("UHMM_GAUSSIANS_TAG, {}, {}", means.len(), view.features()),
+                    self.floats("means", &means.concat()),
+                    self.floats("variances", &variances.concat()),
+                    self.floats("gaussians", view.table()),
+                    "NULL".into(),
+                ]);
             }
-        };
-        let (model, reading) = (pick("model", "models"), format!("{input} + t * {upper}_FEATURES"));
-        let scores = (format!("float input[{STEPS} * {upper}_STATES]"), "_scores");
-        let ((buffer, suffix), encode) = match emission {
-            Emission::Categorical { .. } => {
-                ((format!("uint8_t input[{STEPS}]"), ""), format!("input[t] = {input}[t]"))
-            }
-            Emission::Codebook { .. } => (
-                (format!("uint8_t input[{STEPS}]"), ""),
-                format!("wrong |= uhmm_codebook_symbol(&{name}_codebook, {reading}, input + t)"),
-            ),
-            Emission::Gaussian { .. } => (
-                scores,
-                format!(
-                    "wrong |= uhmm_gaussians_scores({}, {reading},\n                input + t * model->states)",
-                    pick("gaussians", "gaussians")
-                ),
-            ),
-            Emission::Classifier { .. } => (
-                scores,
-                format!(
-                    "wrong |= uhmm_classifier_scores(&{name}_classifier, {reading},\n                input + t * model->states)"
-                ),
-            ),
-        };
-        let (prefix, result, bits) = if fixed {
-            ("uhmm_fixed", "int64_t", "int64_t")
-        } else {
-            ("uhmm", "float", "uint32_t")
-        };
-        write!(
-            self.text,
-            "
-/* Returns 1 if this device gives the same bits as the computer that exported the model, and else 0. */
-static inline int {name}_self_test(void)
-{{
-    uint8_t work[UHMM_VITERBI_BYTES({upper}_STATES, {STEPS})], path[{STEPS}];
-    {buffer};
-    int32_t wrong = 0;
-    for (size_t m = 0; m < {count}; m++) {{
-        const {prefix}_model *model = {model};
-        {result} result = 0;
-        {bits} bits;
-        for (size_t t = 0; t < {STEPS}; t++) {{
-            {encode};
-        }}
-        wrong |= {prefix}_log_likelihood{suffix}(model, input, {STEPS}, work, sizeof work, &result);
-        memcpy(&bits, &result, sizeof bits);
-        wrong |= bits != {answers}[m];
-        if (m == 0) {{
-            wrong |= {prefix}_viterbi{suffix}(model, input, {STEPS}, work, sizeof work, path, &result);
-            wrong |= wrong || memcmp(path, {path}, {STEPS}) != 0;
-        }}
-    }}
-    return !wrong;
-}}
-"
-        )?;
-        Ok(())
+        }
+        if !each.is_empty() {
+            self.structs("uhmm_gaussians", "gaussians", export.file.is_bank(), each);
+        }
     }
 }
 
@@ -268,15 +220,15 @@ pub fn source(export: &Export, stem: &str) -> Result<String> {
     if !upper.starts_with(|c: char| c.is_ascii_alphabetic()) || upper.starts_with("UHMM") {
         upper = format!("HMM_{upper}").trim_end_matches('_').to_owned();
     }
-    let (bank, layout) = (export.file.is_bank(), uhmm::LAYOUT);
-    let mut header =
-        Header { text: String::new(), name: upper.to_ascii_lowercase(), upper: upper.clone() };
+    let layout = uhmm::LAYOUT;
+    let mut header = Header::new(&upper);
     let strings = if export.known_answer.is_some() { "#include <string.h>\n" } else { "" };
     write!(
         header.text,
         "/*
  * Written by `uhmm export`: do not edit. The model is constant, and needs no init call and no RAM.
- * Each source file that uses it gets a copy. Names that end in an underscore are private.
+ * With GCC or Clang, source files share one copy of its tables.
+ * Names that end in an underscore are private.
  */
 #ifndef {upper}_UHMM_H_
 #define {upper}_UHMM_H_
@@ -298,15 +250,16 @@ pub fn source(export: &Export, stem: &str) -> Result<String> {
             .enumerate()
             .map(|(index, word)| format!("    {upper}_{}_{word} = {index}", what.to_uppercase()));
         writeln!(header.text, "\nenum {{\n{}\n}};", constants.collect::<Vec<_>>().join(",\n"))?;
-        header.array(
-            "char *const",
-            &format!("{what}_names"),
-            names.iter().map(|name| literal(name)),
-        );
+        let names = wrapped(names.iter().map(|name| literal(name)));
+        writeln!(
+            header.text,
+            "static const char *const {}_{what}_names[] = {{{names}}};",
+            header.name
+        )?;
     }
     let has_zeros = |compiled: &Compiled| {
-        let logs = compiled.model.logs().tables();
-        [logs.start, logs.transition, logs.emission[0]].concat().contains(&f32::NEG_INFINITY)
+        let Compiled { model, .. } = compiled;
+        [model.logs.parts().2, model.symbols.parts().2].concat().contains(&f32::NEG_INFINITY)
     };
     if export.fixed.is_empty() && export.models.iter().any(has_zeros) {
         writeln!(
@@ -315,14 +268,8 @@ pub fn source(export: &Export, stem: &str) -> Result<String> {
         )?;
     }
     header.text += "\n";
-    let each = (0..export.models.len()).map(|index| header.model(export, index)).collect();
-    header.structs(
-        if export.fixed.is_empty() { "uhmm_model" } else { "uhmm_fixed_model" },
-        if bank { "models" } else { "model" },
-        bank,
-        each,
-    );
-    header.emission(export);
+    header.general(export);
+    header.streams(export)?;
     if let Some(known) = &export.known_answer {
         header.self_test(export, known)?;
     }

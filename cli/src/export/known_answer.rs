@@ -1,10 +1,10 @@
 //! A short input, and the answers that a device must give for it.
 
-use crate::compiled::{Compiled, Observations};
+use crate::compiled::{Compiled, Encoder, Observations};
 use crate::model_file::ModelFile;
 use crate::sample::Sampler;
 use anyhow::Result;
-use uhmm::raw::LogModel;
+use uhmm::raw::{self, Emission, FixedModel, Scores};
 
 pub const STEPS: usize = 12;
 
@@ -19,27 +19,52 @@ pub struct KnownAnswer {
 
 impl KnownAnswer {
     /// The input comes from the first model, so that it has a path there.
-    pub fn new(file: &ModelFile, models: &[Compiled], fixed: &[LogModel<0, i32>]) -> Result<Self> {
+    pub fn new(file: &ModelFile, models: &[Compiled], fixed: &[FixedModel]) -> Result<Self> {
         let mut sampler = Sampler::new(&file.models[0], models[0], 0);
         let input = (0..STEPS).map(|_| Ok(sampler.draw()?.1)).collect::<Result<Vec<_>>>()?;
         let (mut log_likelihoods, mut path) = (Vec::new(), vec![0; STEPS]);
         for (index, compiled) in models.iter().enumerate() {
-            let observations = compiled
-                .encode_all(input.iter().map(|row| Some(&row[..])))
-                .map_err(|(_, error)| error)?;
-            let states = compiled.states();
-            if let (Some(fixed), Observations::Symbols(symbols)) = (fixed.get(index), &observations)
-            {
-                log_likelihoods.push(fixed.log_likelihood(&symbols[..], &mut vec![0; 2 * states])?);
-                if index == 0 {
-                    let mut work = vec![0; STEPS * states];
-                    fixed.viterbi(&symbols[..], &mut vec![0; 2 * states], &mut work, &mut path)?;
+            let rows = input.iter().map(|row| Some(&row[..]));
+            let observations = compiled.encode(rows).map_err(|(_, error)| error)?;
+            let (states, model) = (compiled.states(), compiled.model);
+            let (mut pointers, mut own) = (vec![0; STEPS * states], vec![0; STEPS]);
+            let (answer, decoded) = match (fixed.get(index), observations, compiled.encoder) {
+                (Some(fixed), Observations::Symbols(symbols), _) => {
+                    let (model, inputs) = ((fixed.logs, fixed.symbols), symbols.iter().copied());
+                    let work = &mut vec![0; 4 * states][..];
+                    let answer = raw::fixed_log_likelihood(model, inputs.clone(), work)?;
+                    (answer, raw::viterbi(model, inputs, (work, &mut pointers), &mut own).map(drop))
                 }
-            } else {
-                log_likelihoods.push(compiled.log_likelihood(&observations)?.to_bits().into());
-                if index == 0 {
-                    path = compiled.viterbi(&observations)?;
+                // The self-test goes by way of the outputs' logarithms, as the general calls do.
+                (_, _, Encoder::Classifier(classifier)) => {
+                    let mut scores = vec![vec![0.0; states]; STEPS];
+                    for (outputs, row) in input.iter().zip(&mut scores) {
+                        classifier.logs(classifier.admit(Some(outputs))?, row);
+                    }
+                    let (emission, inputs) =
+                        (Scores::<0>::new(states), scores.iter().map(|row| &row[..]));
+                    let work = &mut vec![0.0; 4 * states][..];
+                    let answer =
+                        raw::log_likelihood((model.chain, emission), inputs.clone(), work)?;
+                    let decoded = raw::viterbi(
+                        (model.logs, emission),
+                        inputs,
+                        (work, &mut pointers),
+                        &mut own,
+                    );
+                    (answer.to_bits().into(), decoded.map(drop))
                 }
+                (_, observations, _) => {
+                    let answer = compiled.log_likelihood(&observations)?;
+                    (
+                        answer.to_bits().into(),
+                        compiled.viterbi(&observations).map(|best| own = best),
+                    )
+                }
+            };
+            log_likelihoods.push(answer);
+            if index == 0 {
+                path = decoded.map(|()| own)?;
             }
         }
         Ok(Self { input, log_likelihoods, path })

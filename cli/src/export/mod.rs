@@ -1,8 +1,12 @@
 //! `uhmm export`.
 
 mod c;
+mod c_self_test;
+mod c_streams;
 mod known_answer;
 mod rust;
+mod rust_streams;
+mod streams;
 
 use crate::compiled::Compiled;
 use crate::model_file::{Emission, ModelFile};
@@ -12,7 +16,9 @@ use bumpalo::Bump;
 use known_answer::KnownAnswer;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use uhmm::raw::LogModel;
+pub use streams::Input;
+use streams::Streams;
+use uhmm::raw::{FixedModel, sizes};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -25,8 +31,14 @@ pub struct Arguments {
     options: Options,
 }
 
-#[derive(Clone, Copy, clap::Args)]
+#[derive(Clone, Copy, Default, clap::Args)]
 pub struct Options {
+    /// The most readings by which the decoder may trail [default: 64]
+    #[arg(long, value_name = "K", value_parser = clap::value_parser!(u32).range(1..=uhmm::MAX_LAG as i64))]
+    pub lag: Option<u32>,
+    /// Make a classifier's streams take TensorFlow Lite's quantised softmax output
+    #[arg(long, value_name = "TYPE")]
+    pub input: Option<Input>,
     /// Write a fixed-point model, for a core without an FPU
     #[arg(long)]
     pub fixed_point: bool,
@@ -40,8 +52,9 @@ struct Export<'a> {
     file: &'a ModelFile,
     models: Vec<Compiled<'a>>,
     /// Each model in fixed point, or else none.
-    fixed: Vec<LogModel<'a, 0, i32>>,
+    fixed: Vec<FixedModel<'a>>,
     known_answer: Option<KnownAnswer>,
+    streams: Streams,
 }
 
 const EXPORT_AGAIN: &str =
@@ -121,23 +134,21 @@ fn wrapped(items: impl IntoIterator<Item = String>) -> String {
     text + "\n"
 }
 
-fn to_fixed<'a>(compiled: &Compiled, arena: &'a Bump) -> Result<LogModel<'a, 0, i32>> {
-    let (states, symbols) = (compiled.states(), compiled.model.symbols());
-    let logs = arena.alloc_slice_fill_default((states + symbols + 2) * states);
-    Ok(compiled.model.logs().to_fixed(logs, arena.alloc_slice_fill_default(2 * states))?)
+fn to_fixed<'a>(compiled: &Compiled, arena: &'a Bump) -> Result<FixedModel<'a>> {
+    let words = sizes::fixed_model_words(compiled.states(), compiled.model.symbols.symbols());
+    let offsets = arena.alloc_slice_fill_default(compiled.states());
+    Ok(compiled.model.to_fixed(offsets, arena.alloc_slice_fill_default(words))?)
 }
 
-/// The text of a source file. Its name says in which language.
-pub fn source(file: &ModelFile, name: &Path, options: Options) -> Result<String> {
-    let arena = Bump::new();
-    let (models, mut fixed) = (Compiled::all(&file.models, &arena)?, Vec::new());
+fn prepare<'a>(file: &'a ModelFile, options: Options, arena: &'a Bump) -> Result<Export<'a>> {
+    let (models, mut fixed) = (Compiled::all(&file.models, arena)?, Vec::new());
     if options.fixed_point {
         ensure!(
             file.emission().symbol_table().0 > 0,
             "{} emissions need floating point. For --fixed-point, train on symbols or with --emission codebook",
             file.emission().kind()
         );
-        fixed = models.iter().map(|model| to_fixed(model, &arena)).collect::<Result<_>>()?;
+        fixed = models.iter().map(|model| to_fixed(model, arena)).collect::<Result<_>>()?;
     }
     let known_answer = (options.self_test.then(|| KnownAnswer::new(file, &models, &fixed)))
         .transpose()
@@ -148,7 +159,49 @@ pub fn source(file: &ModelFile, name: &Path, options: Options) -> Result<String>
             _ => error,
         })
         .context("cannot make a self-test for this model")?;
-    let export = Export { file, models, fixed, known_answer };
+    let streams = Streams::new(file, &models, options)?;
+    Ok(Export { file, models, fixed, known_answer, streams })
+}
+
+/// What an exported model takes on a 32-bit core, in bytes.
+pub struct Footprint {
+    /// Each stream's name, its tables and its struct.
+    pub streams: Vec<(&'static str, usize, usize)>,
+    /// The tables that the general calls read.
+    pub general: usize,
+}
+
+pub fn footprint(file: &ModelFile, fixed_point: bool) -> Result<Footprint> {
+    let arena = Bump::new();
+    let export = prepare(file, Options { fixed_point, ..Options::default() }, &arena)?;
+    let flash = |define: &dyn Fn(&mut c::Header)| {
+        let mut header = c::Header::new("M");
+        define(&mut header);
+        header.bytes
+    };
+    let (n, rows) = (export.models[0].states(), export.streams.form.rows());
+    let members = export.models.iter().map(|model| sizes::member_words(model.states(), rows));
+    let ring = sizes::ring_bytes(n, export.streams.lag).div_ceil(4);
+    let words = match file.is_bank() {
+        true => vec![("bank", 1 + members.sum::<usize>())],
+        false => vec![
+            ("filter", n + sizes::filter_state_words(n, rows)),
+            ("decoder", sizes::decoder_state_words(n) + ring),
+        ],
+    };
+    let stream = |(name, words)| {
+        (name, flash(&|header| drop(header.stream_tables(&export, name))), 4 * words)
+    };
+    Ok(Footprint {
+        streams: words.into_iter().map(stream).collect(),
+        general: flash(&|header| header.general(&export)),
+    })
+}
+
+/// The text of a source file. Its name says in which language.
+pub fn source(file: &ModelFile, name: &Path, options: Options) -> Result<String> {
+    let arena = Bump::new();
+    let export = prepare(file, options, &arena)?;
     match name.extension().and_then(|extension| extension.to_str()) {
         Some("h" | "hpp") => {
             c::source(&export, &name.file_stem().unwrap_or_default().to_string_lossy())

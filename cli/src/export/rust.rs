@@ -12,7 +12,7 @@ const ATTRIBUTES: &str =
     "#[allow(dead_code, missing_docs, long_running_const_eval, clippy::all)]\n#[rustfmt::skip]";
 
 /// Each float has the shortest digits that give back its bits.
-fn row(items: &[f32]) -> String {
+pub fn row(items: &[f32]) -> String {
     let float = |item: &f32| {
         if item.is_finite() { format!("{item:?}") } else { "f32::NEG_INFINITY".into() }
     };
@@ -24,32 +24,31 @@ fn table(rows: &[Vec<f32>]) -> String {
 }
 
 /// Unwraps a constructor at compile time.
-fn built(constructor: String, then: &str) -> String {
+pub fn built(constructor: String, then: &str) -> String {
     format!(
         "match {constructor} {{\n    Ok(built) => {then},\n    Err(_) => panic!(\"{EXPORT_AGAIN}\"),\n}}"
     )
 }
 
-/// `uhmm::Tables` from tables as they lie in memory, where the emissions have a row a symbol.
-fn tables(start: &[f32], transition: &[f32], emission: &[f32]) -> String {
-    let states = start.len();
-    let transition: Vec<Vec<f32>> = transition.chunks(states).map(<[f32]>::to_vec).collect();
-    let emission: Vec<Vec<f32>> = (0..states)
-        .map(|state| emission.iter().skip(state).step_by(states).copied().collect())
-        .collect();
-    format!(
-        "&uhmm::Tables {{ start: {}, transition: {}, emission: {} }}",
-        row(start),
-        table(&transition),
-        table(&emission)
-    )
+/// `uhmm::Tables` that `fill` writes flat.
+fn tables(compiled: &Compiled, fill: impl FnOnce([&mut [f32]; 3])) -> String {
+    let (states, symbols) = (compiled.states(), compiled.model.symbols.symbols());
+    let mut flat = [1, states, symbols].map(|width| vec![0.0; states * width]);
+    fill(flat.each_mut().map(|table| &mut table[..]));
+    let rows = |flat: &[f32], width| {
+        table(&Vec::from_iter((0..states).map(|k| flat[k * width..][..width].to_vec())))
+    };
+    let (start, transition, emission) =
+        (row(&flat[0]), rows(&flat[1], states), rows(&flat[2], symbols));
+    format!("&uhmm::Tables {{ start: {start}, transition: {transition}, emission: {emission} }}")
 }
 
 fn model(compiled: &Compiled, fixed: bool) -> String {
-    let (products, logs) = (compiled.model.tables(), compiled.model.logs().tables());
     let arguments = [
-        tables(products.start, products.transition, products.emission[0]),
-        tables(logs.start, logs.transition, logs.emission[0]),
+        tables(compiled, |flat| {
+            compiled.model.probabilities(flat).expect("the tables have its sizes")
+        }),
+        tables(compiled, |flat| compiled.model.unpack_logs(flat)),
     ];
     built(
         format!("uhmm::Hmm::from_tables({})", arguments.join(", ")),
@@ -173,6 +172,7 @@ pub fn source(export: &Export) -> Result<String> {
             ))
         }
     });
+    items.push(super::rust_streams::module(export));
     items.extend(export.known_answer.as_ref().map(|known| self_test(export, known)));
 
     let mut text = String::from(

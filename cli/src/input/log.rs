@@ -315,7 +315,7 @@ impl Log {
     pub fn observations(
         &self,
         rows: &Range<usize>,
-    ) -> impl ExactSizeIterator<Item = Option<&[f32]>> + Clone {
+    ) -> impl uhmm::raw::Inputs<Option<&[f32]>> + use<'_> {
         let width = self.columns.len();
         self.values[rows.start * width..rows.end * width].chunks(width).map(present)
     }

@@ -1,13 +1,16 @@
 //! Training one model, by the library's counting and its Baum-Welch.
 
 use super::k_means::k_means;
-use crate::compiled::{Compiled, Observations, build, check_cells, with_sequence};
+use crate::compiled::{Compiled, Encoder, Observations, build, check_cells};
 use crate::input::{Log, Sequence};
 use crate::model_file::{Emission, Rows, Spec};
 use anyhow::{Result, anyhow};
 use bumpalo::Bump;
 use indicatif::ProgressBar;
-use uhmm::raw::{CountsView, GaussiansMut, ModelMut, Topology, random_tables};
+use uhmm::raw::{
+    CountsView, GaussianView, GaussiansMut, ModelMut, Symbols, Tally, Topology, random_tables,
+    sizes,
+};
 use uhmm::{Error, Fit, MISSING, Note, PerTable, Random, Training};
 
 pub struct Outcome {
@@ -28,8 +31,8 @@ impl Outcome {
 pub struct Learner<'a> {
     log: &'a Log,
     sequences: &'a [&'a Sequence],
-    /// Their observations, except for Gaussians, whose scores change as they learn.
-    encoded: Vec<Observations>,
+    /// The symbols of each, if the model has any.
+    symbols: Vec<Vec<u8>>,
     progress: &'a ProgressBar,
 }
 
@@ -61,16 +64,14 @@ impl<'a> Learner<'a> {
         progress: &'a ProgressBar,
     ) -> Result<Self> {
         sequences.iter().try_for_each(|sequence| check_cells(log, sequence, spec.states.len()))?;
-        let mut learner = Self { log, sequences, encoded: Vec::new(), progress };
-        if !matches!(spec.emission, Emission::Gaussian { .. }) {
-            let arena = Bump::new();
-            let compiled = Compiled::new(spec, &arena)?;
-            learner.encoded = sequences
-                .iter()
-                .map(|sequence| compiled.encode_sequence(log, sequence))
-                .collect::<Result<_>>()?;
+        let (arena, mut symbols) = (Bump::new(), Vec::new());
+        let compiled = Compiled::new(spec, &arena)?;
+        for sequence in sequences {
+            if let Observations::Symbols(own) = compiled.encode_sequence(log, sequence)? {
+                symbols.push(own);
+            }
         }
-        Ok(learner)
+        Ok(Self { log, sequences, symbols, progress })
     }
 
     /// Lets `learn` change the library's form of a model, with empty counts, and writes it back.
@@ -87,15 +88,15 @@ impl<'a> Learner<'a> {
         let (mut model, mut gaussians) = build(spec, &arena)?;
         let (states, symbols, features) = (
             spec.states.len(),
-            model.view().symbols(),
-            gaussians.as_ref().map_or(0, |gaussians| gaussians.view().features),
+            model.view().symbols.symbols(),
+            gaussians.as_ref().map_or(0, |gaussians| gaussians.view().features()),
         );
         let (mut sums, mut notes) = (
-            vec![0.0; CountsView::floats(states, symbols, features)],
+            vec![0.0; sizes::counts_values(states, symbols, features)],
             vec![Note::default(); states],
         );
         let result = learn(
-            &mut CountsView::new(states, symbols, features, &mut sums)?,
+            &mut CountsView::new((states, symbols, features), &mut sums)?,
             &mut model,
             gaussians.as_mut(),
             &mut notes,
@@ -103,16 +104,16 @@ impl<'a> Learner<'a> {
 
         let (mut transition, mut emission) =
             (vec![0.0; states * states], vec![0.0; states * symbols]);
-        model.view().probabilities(&mut spec.start, &mut transition, &mut emission)?;
+        model.view().probabilities([&mut spec.start, &mut transition, &mut emission])?;
         spec.transition = rows(&transition, states);
-        match (&mut spec.emission, gaussians.as_ref().map(GaussiansMut::view)) {
+        match (&mut spec.emission, gaussians.as_ref().map(GaussiansMut::parameters)) {
             (
                 Emission::Categorical { probabilities, .. }
                 | Emission::Codebook { probabilities, .. },
                 _,
             ) => *probabilities = rows(&emission, states),
             (Emission::Gaussian { means, variances, .. }, Some(learnt)) => {
-                (*means, *variances) = (rows(learnt.means, states), rows(learnt.variances, states))
+                [*means, *variances] = learnt.map(|table| rows(table, states))
             }
             _ => {}
         }
@@ -127,17 +128,21 @@ impl<'a> Learner<'a> {
     ) -> Result<Vec<Note>> {
         let updated = Self::update(spec, |counts, model, gaussians, notes| {
             for (index, (sequence, path)) in self.sequences.iter().zip(paths).enumerate() {
-                match self.encoded.get(index) {
-                    Some(Observations::Symbols(symbols)) => counts.add_labelled(symbols, path)?,
-                    Some(Observations::Scores(_)) => {
-                        counts.add_labelled(&vec![MISSING; path.len()], path)?
-                    }
-                    None => {
-                        counts.add_labelled_readings(self.log.observations(&sequence.rows), path)?
-                    }
+                if gaussians.is_some() {
+                    counts.add_labelled::<GaussianView>(
+                        self.log.observations(&sequence.rows),
+                        path,
+                    )?;
+                } else {
+                    // A classifier's outputs teach only the chain.
+                    let symbol = |step| self.symbols.get(index).map_or(MISSING, |own| own[step]);
+                    counts.add_labelled::<Symbols>((0..path.len()).map(symbol), path)?;
                 }
             }
-            counts.commit(training, model, gaussians, notes)
+            match gaussians {
+                Some(gaussians) => counts.commit(training, (&mut model.chain, gaussians), notes),
+                None => counts.commit(training, (&mut model.chain, &mut model.symbols), notes),
+            }
         });
         Ok(updated?.1)
     }
@@ -184,26 +189,52 @@ impl<'a> Learner<'a> {
             spec.states.len(),
             self.sequences.iter().map(|sequence| sequence.rows.len()).max().unwrap_or(0),
         );
-        let (symbols, features) =
-            (spec.emission.symbol_table().0, usize::from(self.encoded.is_empty()));
         let mut work =
-            vec![0.0; states * CountsView::work_rows(states, symbols, features, longest)];
-        let (mut passes, mut refused) = (0, None);
-        let updated = Self::update(spec, |counts, model, gaussians, notes| {
-            counts.fit(training, model, gaussians, notes, |mut pass| {
-                passes += 1;
-                self.progress.set_message(format!(", iteration {passes}"));
-                self.sequences.iter().enumerate().try_for_each(|(index, &sequence)| {
-                    let added = match self.encoded.get(index) {
-                        Some(observations) => {
-                            with_sequence!(observations, states, |steps| pass.add(steps, &mut work))
-                        }
-                        None => pass.add_readings(self.log.observations(&sequence.rows), &mut work),
-                    };
-                    added.inspect_err(|_| refused = Some(sequence))
-                })
+            vec![0.0; sizes::expect_words(states, spec.emission.symbol_table().0, longest)];
+        let (arena, mut passes, mut refused) = (Bump::new(), 0, None);
+        let encoder = Compiled::new(spec, &arena)?.encoder;
+        // One pass over the sequences, which `add` gives the counts by their places.
+        let mut pass = |tally: &mut Tally, add: &mut dyn FnMut(usize) -> Result<f32, Error>| {
+            passes += 1;
+            self.progress.set_message(format!(", iteration {passes}"));
+            self.sequences.iter().enumerate().try_for_each(|(index, &sequence)| {
+                let added = add(index).inspect_err(|_| refused = Some(sequence));
+                added.map(|log_likelihood| tally.add(sequence.rows.len(), log_likelihood))
             })
-        });
+        };
+        let rows = |index: usize| self.log.observations(&self.sequences[index].rows);
+        let updated =
+            Self::update(spec, |counts, ModelMut { chain, symbols }, gaussians, notes| {
+                match gaussians {
+                    Some(gaussians) => counts.fit(
+                        training,
+                        (chain, gaussians),
+                        notes,
+                        |counts, (chain, own), tally| {
+                            pass(tally, &mut |index| {
+                                counts.add_expected((chain, own.view()), rows(index), &mut work)
+                            })
+                        },
+                    ),
+                    None => counts.fit(
+                        training,
+                        (chain, symbols),
+                        notes,
+                        |counts, (chain, own), tally| {
+                            pass(tally, &mut |index| match encoder {
+                                Encoder::Classifier(classifier) => {
+                                    counts.add_expected((chain, classifier), rows(index), &mut work)
+                                }
+                                _ => counts.add_expected(
+                                    (chain, own.view()),
+                                    self.symbols[index].iter().copied(),
+                                    &mut work,
+                                ),
+                            })
+                        },
+                    ),
+                }
+            });
         match (updated, refused) {
             (Ok((fit, notes)), _) => {
                 Ok(self.outcome(spec, Some(fit), notes, fit.log_likelihood.into()))

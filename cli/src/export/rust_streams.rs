@@ -1,0 +1,169 @@
+//! The streams of exported Rust, in a module of their own so that their names clash with none.
+
+use super::Export;
+use super::rust::{built, row};
+use super::streams::{Form, Streams};
+use crate::compiled::{Compiled, Encoder};
+use crate::model_file::Emission;
+
+/// The type of a model's chain and emission, and the expression that makes those of each model.
+fn models(export: &Export, logs: bool) -> (String, Vec<String>) {
+    let (item, fixed) = (export.streams.item.1, !export.fixed.is_empty());
+    let (domain, score) = match logs {
+        _ if fixed => ("raw::Logs<i32>", "i32"),
+        true => ("raw::Logs", "f32"),
+        false => ("raw::Products", "f32"),
+    };
+    let mut kind = String::new();
+    let model = |(index, Compiled { model, encoder }): (usize, &Compiled)| {
+        let ((shape, offsets, products), (decay, probabilities, symbol_logs)) =
+            (model.chain.parts(), model.symbols.parts());
+        let (chain, symbols) = match export.fixed.get(index) {
+            Some(fixed) => (
+                format!("{:?}", fixed.logs.parts().2),
+                format!("&[], &{:?}", fixed.symbols.parts().2),
+            ),
+            None if logs => (row(model.logs.parts().2), format!("&[], &{}", row(symbol_logs))),
+            None => {
+                (row(&products[..shape.forward_len()]), format!("&{}, &[]", row(probabilities)))
+            }
+        };
+        let symbols = format!(
+            "raw::Symbols::from_parts((STATES, {}), ({decay}, {symbols}))",
+            model.symbols.symbols()
+        );
+        let emission;
+        (kind, emission) = match encoder {
+            Encoder::Gaussians(view) => (
+                "GaussianView<'static, STATES>".into(),
+                built(
+                    format!(
+                        "raw::GaussianView::from_table(STATES, FEATURES, &{})",
+                        row(view.table())
+                    ),
+                    "built",
+                ),
+            ),
+            Encoder::Classifier(view) => (
+                format!("ClassifierView<'static, STATES, {item}>"),
+                built(format!("raw::ClassifierView::from_table(&{})", row(view.table())), "built"),
+            ),
+            Encoder::Codebook(_) if !fixed => {
+                ("Quantised<'static, STATES>".into(), format!("raw::Quantised(CENTRES, {symbols})"))
+            }
+            _ => (format!("Symbols<'static, STATES, {score}>"), symbols),
+        };
+        let chain = built(
+            format!("raw::Chain::from_parts(raw::{shape:?}, &{offsets:?}, &{chain})"),
+            "built",
+        );
+        format!("({chain}, {emission})")
+    };
+    let each = export.models.iter().enumerate().map(model).collect();
+    (format!("(raw::Chain<'static, STATES, {domain}>, raw::{kind})"), each)
+}
+
+/// One stream: a type that wraps `inner`, with `methods` besides those that all have.
+fn stream(name: &str, comment: &str, inner: &str, (ignored, methods): (&str, &str)) -> String {
+    format!(
+        "
+/// {comment}
+#[derive(Clone, Debug)]
+pub struct {name}(exported::{inner});
+
+impl Default for {name} {{
+    fn default() -> Self {{ Self::new() }}
+}}
+
+impl {name} {{
+    /// One that has seen nothing.
+    pub const fn new() -> Self {{ Self(<exported::{inner}>::NEW) }}
+{methods}
+    /// How many features the latest push counted as missing.
+    pub fn ignored(&self) -> usize {{ self.0{ignored}.ignored() }}
+}}
+"
+    )
+}
+
+pub fn module(export: &Export) -> String {
+    let streams @ Streams { form, item: (_, item), lag, .. } = &export.streams;
+    let (parameter, argument) = match streams.input {
+        "symbols" => ("symbol: u8".into(), "symbol"),
+        "codebook" => (format!("reading: &[{item}; FEATURES]"), "reading"),
+        _ => (format!("reading: &[{item}; FEATURES]"), "Some(reading)"),
+    };
+    let sizes = Vec::from_iter(export.sizes().into_iter().map(|(size, _)| size)).join(", ");
+    let mut text = format!(
+        "/// Streams that are plain data. A copy is a snapshot, and a push that is refused changes nothing.
+pub mod stream {{
+#[allow(unused_imports)]
+use super::{{{sizes}}};
+use uhmm::{{Error, exported, raw}};
+"
+    );
+    if let (Emission::Codebook { centres, weights, .. }, "codebook") =
+        (export.file.emission(), streams.input)
+    {
+        let codebook = format!(
+            "raw::CodebookView::new(SYMBOLS, &{}, &{})",
+            row(&centres.concat()),
+            row(weights)
+        );
+        text += &format!(
+            "\nstatic CENTRES: raw::CodebookView<'static> = {};\n",
+            built(codebook, "built")
+        );
+    }
+    let ((kind, each), shape) =
+        (models(export, false), format!("exported::{}, STATES, {}", form.name(), form.rows()));
+    if export.file.is_bank() {
+        text += &format!("\nstatic SUMS: [{kind}; CLASSES] = [{}];\n", each.join(", "));
+        let methods = format!(
+            "    /// Takes in one input. If that is impossible under a class, it rules the class out.
+    pub fn push(&mut self, {parameter}) -> Result<(), Error> {{ self.0.push(|class| SUMS.get(class).copied(), {argument}) }}
+    /// The class that best explains the input so far.
+    pub fn pick(&self) -> Result<uhmm::Pick, Error> {{ self.0.pick() }}"
+        );
+        let comment = "Scores one sequence under every class. See `uhmm::Bank`.";
+        return text
+            + &stream("Bank", comment, &format!("PlainBank<{shape}, CLASSES>"), ("", &methods))
+            + "}";
+    }
+    let ((log_kind, logs), (score, log)) =
+        (models(export, true), if *form == Form::Fixed { ("i32", "i64") } else { ("f32", "f32") });
+    text +=
+        &format!("\nstatic SUMS: {kind} = {};\nstatic LOGS: {log_kind} = {};\n", each[0], logs[0]);
+    text += &format!(
+        "\n/// The most inputs by which the decoder trails.\npub const LAG: usize = {lag};\n"
+    );
+    let methods = format!(
+        "    /// Takes in one input.
+    pub fn push(&mut self, {parameter}) -> Result<(), Error> {{ self.0.push(SUMS, {argument}) }}
+    /// The probability of each state at the latest input, or zeros before any.
+    pub fn belief(&self) -> &[{score}; STATES] {{ &self.0.belief }}
+    /// The most probable state now.
+    pub fn state(&self) -> u8 {{ self.0.likeliest() }}
+    /// Minus the log-probability of the latest input, given all before it.
+    pub fn surprise(&self) -> {log} {{ self.0.state.surprise() }}"
+    );
+    let comment = "What is believed about the state now. See `uhmm::Filter`.";
+    text += &stream("Filter", comment, &format!("PlainFilter<{shape}>"), (".state", &methods));
+    let methods = format!(
+        "    /// Takes in one input, and gives `decided` each state that this settles, oldest first.
+    pub fn push(&mut self, {parameter}, decided: impl FnMut(uhmm::Decision)) -> Result<(), Error> {{
+        self.0.push(LOGS, {argument}, decided).map(drop)
+    }}
+    /// Gives out every undecided state, from the best path.
+    pub fn flush(&mut self, decided: impl FnMut(uhmm::Decision)) {{ self.0.flush(LOGS.0, decided) }}
+    /// The state that the best path is in now, with no delay.
+    pub fn state(&self) -> u8 {{ self.0.state().unwrap_or(0) }}"
+    );
+    let inner = format!("PlainDecoder<STATES, {{ uhmm::ring_rows(LAG) }}, {score}>");
+    text + &stream(
+        "Decoder",
+        "Viterbi decoding of endless input. See `uhmm::Decoder`.",
+        &inner,
+        ("", &methods),
+    ) + "}"
+}

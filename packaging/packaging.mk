@@ -1,0 +1,30 @@
+# make install [PREFIX=/usr/local] [DESTDIR=] [TARGET="triple ..."]    make dist
+
+.PHONY: install dist
+PREFIX ?= /usr/local
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+DIST := uhmm-$(VERSION)
+DIST_BOARDS := host m0 m4f rv32 $(OTHER_BOARDS)
+staged = $(DESTDIR)$(PREFIX)
+
+install: build/uhmm
+	@install -d "$(staged)/bin" "$(staged)/include" "$(staged)/lib/cmake/uhmm" "$(staged)/share/doc/uhmm/docs"
+	@for target in $(TARGET); do \
+		$(MAKE) -s lib TARGET=$$target && directory="$(staged)/lib/$${target#host}" \
+		&& install -d "$$directory/pkgconfig" && install -m 644 build/$$target/libuhmm.a "$$directory" \
+		&& sed "s|@UP@|$$(test $$target = host || echo /..)|; s|@VERSION@|$(VERSION)|" packaging/cmake/uhmm.pc.in \
+			> "$$directory/pkgconfig/uhmm.pc" || exit; done
+	@install build/uhmm "$(staged)/bin"
+	@install -m 644 include/* "$(staged)/include"
+	@install -m 644 packaging/cmake/*.cmake packaging/cmake/target.c "$(staged)/lib/cmake/uhmm"
+	@sed "s|@VERSION@|$(VERSION)|" packaging/cmake/uhmm-config-version.cmake.in > "$(staged)/lib/cmake/uhmm/uhmm-config-version.cmake"
+	@install -m 644 LICENSE-* README.md CHANGELOG.md "$(staged)/share/doc/uhmm"
+	@install -m 644 docs/* "$(staged)/share/doc/uhmm/docs"
+	@cp -R ffi-examples include "$(staged)/share/doc/uhmm"
+	@echo "Installed in $(staged)"
+
+dist:
+	@rm -rf build/dist
+	@$(MAKE) -s install DESTDIR= PREFIX=build/dist/$(DIST) TARGET="$(sort $(foreach board,$(DIST_BOARDS),$($(board).target)))"
+	@tar -czf build/$(DIST).tar.gz -C build/dist $(DIST)
+	@echo build/$(DIST).tar.gz

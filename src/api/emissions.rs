@@ -1,0 +1,279 @@
+//! Emissions with their sizes in their types.
+
+use super::observation::Reading;
+use crate::Error;
+use crate::emission::Emission;
+use crate::emission::classifier::{self, ClassifierView, DEFAULT_FLOOR, Output};
+use crate::emission::codebook::{CodebookView, Quantised};
+use crate::emission::gaussian::{GaussianView, GaussiansMut, sample_gaussian};
+use crate::emission::symbols::Symbols;
+use crate::numeric::random::Random;
+use crate::numeric::words::{Join, flat, flat_mut, zeroed};
+use crate::train::start::random_gaussians;
+
+/// What turns a reading of type `R` into evidence for `N` states: [`Gaussians`], a [`Classifier`] or a
+/// [`Codebook`]. A stream's `push_reading` takes one, and is faster than pushing its scores.
+pub trait Sensor<const N: usize, R> {
+    #[doc(hidden)]
+    type Emission<'a>: Emission
+    where
+        Self: 'a;
+    #[doc(hidden)]
+    fn emission<'a>(&'a self, symbols: Symbols<'a, N>) -> Self::Emission<'a>;
+    #[doc(hidden)]
+    fn input<'a>(reading: &R) -> <Self::Emission<'a> as Emission>::Input<'_>;
+}
+
+/// One Gaussian for each of `N` states, over `D` features that are independent given the state.
+///
+/// ```
+/// use uhmm::{Filter, Gaussians, Hmm, Tables};
+///
+/// // A motor's current and vibration, when it is off and on.
+/// let motor = Gaussians::new(&[[0.0, 0.1], [2.0, 1.5]], &[[0.01, 0.01], [0.2, 0.5]])?;
+/// let chain = Hmm::new(&Tables {
+///     start: [0.5, 0.5],
+///     transition: [[0.99, 0.01], [0.01, 0.99]],
+///     emission: [[]; 2],
+/// })?;
+/// let mut filter = Filter::new(&chain);
+/// filter.push_reading(&motor, &[1.7, 0.9])?;
+/// assert!(filter.belief()[1] > 0.99);
+/// # Ok::<(), uhmm::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Gaussians<const N: usize, const D: usize>(Join<[[[f32; D]; N]; 2], Table<N, D>>);
+
+/// As many floats as a [`GaussianView`] has.
+type Table<const N: usize, const D: usize> = Join<[f32; N], [[Join<[f32; N], f32>; 2]; D]>;
+
+impl<const N: usize, const D: usize> Gaussians<N, D> {
+    /// Takes one row a state. These are variances, not standard deviations.
+    ///
+    /// # Errors
+    /// [`Error::Parameter`] if a mean is not finite, or a variance is not from 1e-36 to 1e36.
+    pub const fn new(means: &[[f32; D]; N], variances: &[[f32; D]; N]) -> Result<Self, Error> {
+        let (mut this, means) = (Self(zeroed()), means.as_flattened());
+        match GaussiansMut::build((N, D), means, variances.as_flattened(), flat_mut(&mut this.0)) {
+            Ok(_) => Ok(this),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// A random starting point: means spread among the readings, with the variance of them all.
+    ///
+    /// # Errors
+    /// [`Error::Reading`], or [`Error::Size`] if there are no readings.
+    pub fn random<R: Reading<D>>(readings: &[R], random: &mut Random) -> Result<Self, Error> {
+        let (mut means, mut variances) = ([[0.0; D]; N], [[0.0; D]; N]);
+        random_gaussians(
+            readings.iter().map(R::values),
+            (N, D),
+            means.as_flattened_mut(),
+            variances.as_flattened_mut(),
+            random,
+        )?;
+        Self::new(&means, &variances)
+    }
+
+    /// The log-density of a reading in each state. One so far from a mean that this is below what
+    /// an f32 holds gets −∞, and if that is so for every state the algorithms call it impossible.
+    ///
+    /// # Errors
+    /// [`Error::Reading`] if a feature is NaN or infinite.
+    pub fn scores(&self, reading: &[f32; D]) -> Result<[f32; N], Error> {
+        let mut scores = [0.0; N];
+        self.view().scores(reading, &mut scores).map(|()| scores)
+    }
+
+    /// The means, one row a state.
+    pub const fn means(&self) -> &[[f32; D]; N] {
+        &self.0.0[0]
+    }
+
+    /// The variances, one row a state.
+    pub const fn variances(&self) -> &[[f32; D]; N] {
+        &self.0.0[1]
+    }
+
+    /// A reading from `state`. A seed gives the same readings on every target.
+    ///
+    /// # Errors
+    /// [`Error::State`] if there is no such state.
+    pub fn sample(&self, state: u8, random: &mut Random) -> Result<[f32; D], Error> {
+        let (mut reading, parameters) =
+            ([0.0; D], self.0.0.each_ref().map(|rows| rows.as_flattened()));
+        sample_gaussian(parameters, state, random, &mut reading).map(|()| reading)
+    }
+
+    /// The Gaussians as the [`raw`](crate::raw) API takes them.
+    #[inline(always)]
+    pub const fn view(&self) -> GaussianView<'_, N> {
+        GaussianView::trusted(N, D, flat(&self.0.1))
+    }
+
+    pub(crate) fn view_mut(&mut self) -> Result<GaussiansMut<'_>, Error> {
+        GaussiansMut::over(N, D, flat_mut(&mut self.0)).ok_or(Error::Size)
+    }
+}
+
+/// A feature that is NaN is missing, and the others count.
+impl<const N: usize, const D: usize> Sensor<N, [f32; D]> for Gaussians<N, D> {
+    type Emission<'a> = GaussianView<'a, N>;
+
+    #[inline(always)]
+    fn emission<'a>(&'a self, _: Symbols<'a, N>) -> Self::Emission<'a> {
+        self.view()
+    }
+
+    #[inline(always)]
+    fn input<'a>(reading: &[f32; D]) -> <Self::Emission<'a> as Emission>::Input<'_> {
+        Some(reading)
+    }
+}
+
+/// Turns a classifier's probabilities, one class a state, into scores.
+///
+/// A classifier gives P(class | x), and a hidden Markov model needs P(x | class). By Bayes' rule
+/// that is P(class | x) / P(class), up to a factor that all states share. So paths and beliefs are
+/// right, and log-likelihoods are relative to that factor.
+///
+/// That ratio has a floor. Otherwise one output of exactly 0, which quantised networks often give,
+/// would rule a state out whatever came before and after. A floor on the output itself would not do:
+/// for a class rarer than the floor, it would turn a 0 into evidence in favour.
+///
+/// ```
+/// use uhmm::Classifier;
+///
+/// // The share of each class in the classifier's training data.
+/// let classifier = Classifier::new(&[0.8, 0.2])?;
+/// let [quiet, speech] = classifier.scores(&[0.5, 0.5])?;
+/// assert!(speech > quiet);
+/// let [quiet, _] = classifier.scores_int8(&[-128, 127], 1.0 / 256.0, -128)?;
+/// assert!(quiet.is_finite());
+/// # Ok::<(), uhmm::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Classifier<const N: usize>(Join<f32, [f32; N]>);
+
+impl<const N: usize> Classifier<N> {
+    /// Takes the class priors that the classifier was trained with. The floor is [`DEFAULT_FLOOR`].
+    ///
+    /// # Errors
+    /// [`Error::Parameter`] if a prior is not positive, or [`Error::RowSum`].
+    pub const fn new(priors: &[f32; N]) -> Result<Self, Error> {
+        Self::with_floor(priors, DEFAULT_FLOOR)
+    }
+
+    /// Like [`new`](Self::new), with a floor from 0, which is none, to 1.
+    pub const fn with_floor(priors: &[f32; N], floor: f32) -> Result<Self, Error> {
+        let mut this = Self(zeroed());
+        match ClassifierView::<N>::build(priors, floor, flat_mut(&mut this.0)) {
+            Ok(_) => Ok(this),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// ln (P(class | x) / P(class)) for each class.
+    ///
+    /// # Errors
+    /// [`Error::Reading`] if an output is not from 0 to 1.
+    pub fn scores(&self, probabilities: &[f32; N]) -> Result<[f32; N], Error> {
+        self.scores_of(probabilities.iter().copied())
+    }
+
+    /// The same for quantised outputs, which stand for (output − `zero_point`)·`scale`.
+    pub fn scores_int8(
+        &self,
+        outputs: &[i8; N],
+        scale: f32,
+        zero_point: i32,
+    ) -> Result<[f32; N], Error> {
+        self.scores_of(classifier::dequantised(outputs, scale, zero_point)?)
+    }
+
+    fn scores_of(
+        &self,
+        probabilities: impl Iterator<Item = f32> + Clone,
+    ) -> Result<[f32; N], Error> {
+        let (mut scores, Join(floor, weights)) = ([0.0; N], self.0);
+        classifier::scores((floor, weights.into_iter()), probabilities, &mut scores)
+            .map(|()| scores)
+    }
+}
+
+/// Outputs are probabilities, or TensorFlow Lite's softmax as `i8`, `u8` or `i16`. NaN makes a gap.
+impl<const N: usize, T: Output> Sensor<N, [T; N]> for Classifier<N> {
+    type Emission<'a> = ClassifierView<'a, N, T>;
+
+    #[inline(always)]
+    fn emission<'a>(&'a self, _: Symbols<'a, N>) -> Self::Emission<'a> {
+        ClassifierView::trusted(flat(&self.0))
+    }
+
+    #[inline(always)]
+    fn input<'a>(outputs: &[T; N]) -> <Self::Emission<'a> as Emission>::Input<'_> {
+        Some(outputs)
+    }
+}
+
+/// `M` centres in a space of `D` features.
+///
+/// ```
+/// use uhmm::Codebook;
+///
+/// let tilt = Codebook::new(&[[0.0, 1.0], [1.0, 0.0], [-1.0, 0.0]])?;
+/// assert_eq!(tilt.symbol(&[-0.8, 0.3])?, 2);
+/// # Ok::<(), uhmm::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Codebook<const M: usize, const D: usize> {
+    centres: [[f32; D]; M],
+    weights: [f32; D],
+}
+
+impl<const M: usize, const D: usize> Codebook<M, D> {
+    /// A codebook by Euclidean distance, with one row a symbol.
+    ///
+    /// # Errors
+    /// [`Error::Parameter`] if a centre is not finite.
+    pub const fn new(centres: &[[f32; D]; M]) -> Result<Self, Error> {
+        Self::with_weights(centres, &[1.0; D])
+    }
+
+    /// A codebook that multiplies each feature's squared difference by a weight, from 1e-36 to 1e36.
+    /// The inverses of the features' variances standardise them.
+    pub const fn with_weights(centres: &[[f32; D]; M], weights: &[f32; D]) -> Result<Self, Error> {
+        match CodebookView::new(M, centres.as_flattened(), weights) {
+            Ok(_) => Ok(Self { centres: *centres, weights: *weights }),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The symbol of the nearest centre, which in a tie is the lowest.
+    ///
+    /// # Errors
+    /// [`Error::Reading`] if a feature is NaN or infinite, or every distance overflows.
+    pub fn symbol(&self, reading: &[f32; D]) -> Result<u8, Error> {
+        self.view().symbol(reading)
+    }
+
+    fn view(&self) -> CodebookView<'_> {
+        CodebookView::trusted(self.centres.as_flattened(), &self.weights)
+    }
+}
+
+/// A feature that is NaN is missing, and the others choose the symbol.
+impl<const N: usize, const M: usize, const D: usize> Sensor<N, [f32; D]> for Codebook<M, D> {
+    type Emission<'a> = Quantised<'a, N>;
+
+    #[inline(always)]
+    fn emission<'a>(&'a self, symbols: Symbols<'a, N>) -> Self::Emission<'a> {
+        Quantised(self.view(), symbols)
+    }
+
+    #[inline(always)]
+    fn input<'a>(reading: &[f32; D]) -> <Self::Emission<'a> as Emission>::Input<'_> {
+        reading
+    }
+}

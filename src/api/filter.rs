@@ -1,0 +1,158 @@
+//! The filter, for a typed model and for one whose size is known only at run time.
+
+use super::emissions::Sensor;
+use super::hmm::Hmm;
+use super::observation::Observation;
+use crate::Error;
+use crate::emission::Emission;
+use crate::inference::sum_product::Either;
+use crate::model::chain::Chain;
+use crate::numeric::rows::take_rows;
+use crate::stream::filter::Tracked;
+
+/// What is believed about the state now, from all the observations so far.
+///
+/// Its memory depends only on `N`, and its results are those of the batch calls to the bit.
+///
+/// ```
+/// use uhmm::{Filter, Hmm, Tables};
+///
+/// let weather = Hmm::new(&Tables {
+///     start: [0.5, 0.5],
+///     transition: [[0.7, 0.3], [0.3, 0.7]],
+///     emission: [[0.9, 0.1], [0.2, 0.8]],
+/// })?;
+/// let mut filter = Filter::new(&weather);
+/// filter.push(0)?;
+/// filter.push(0)?;
+/// let [rain, _] = filter.belief();
+/// assert!((rain - 0.8834).abs() < 1e-4);
+/// # Ok::<(), uhmm::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Filter<'m, const N: usize, const M: usize> {
+    hmm: &'m Hmm<N, M>,
+    filter: Tracked<Either>,
+    steps: u64,
+    alpha: [[f32; N]; 2],
+}
+
+impl<'m, const N: usize, const M: usize> Filter<'m, N, M> {
+    /// A filter that has seen nothing.
+    pub const fn new(hmm: &'m Hmm<N, M>) -> Self {
+        Self { hmm, filter: Tracked::NEW, steps: 0, alpha: [[0.0; N]; 2] }
+    }
+
+    /// Takes in a symbol, a row of scores or [`MISSING`](crate::MISSING).
+    ///
+    /// # Errors
+    /// An invalid observation, or [`Error::Impossible`]. The filter is then as it was, so the
+    /// caller can skip the observation, push a gap in its place, or reset.
+    pub fn push<O: Observation<N>>(&mut self, observation: O) -> Result<(), Error> {
+        self.take_in(&O::emission(self.hmm.view().symbols), observation.input())
+    }
+
+    /// Like [`push`](Self::push), for a reading and the [`Sensor`] that explains it.
+    pub fn push_reading<R, S: Sensor<N, R>>(
+        &mut self,
+        sensor: &S,
+        reading: &R,
+    ) -> Result<(), Error> {
+        self.take_in(&sensor.emission(self.hmm.view().symbols), S::input(reading))
+    }
+
+    #[inline(always)]
+    fn take_in<E: Emission>(&mut self, emission: &E, input: E::Input<'_>) -> Result<(), Error> {
+        let mut work = [[0.0; N]; 3];
+        let memory = (self.alpha.as_flattened_mut(), work.as_flattened_mut());
+        self.filter.push((&self.hmm.view().chain, emission), input, memory)?;
+        self.steps = self.steps.wrapping_add(1);
+        Ok(())
+    }
+
+    /// The probability of each state at the latest observation. Before any, it is π.
+    pub fn belief(&self) -> [f32; N] {
+        let mut belief = [0.0; N];
+        self.filter.state.belief(&self.hmm.view().chain, self.alpha.as_flattened(), &mut belief);
+        belief
+    }
+
+    /// The log-probability of all the observations so far.
+    pub fn log_likelihood(&self) -> f32 {
+        self.filter.log_likelihood()
+    }
+
+    /// The log-probability of the latest observation, given those before it. A low value marks an
+    /// anomaly. It keeps its precision however large the total has grown.
+    pub fn latest_log_likelihood(&self) -> f32 {
+        self.filter.state.latest_log_likelihood()
+    }
+
+    /// How many features of the latest observation counted as missing.
+    pub fn ignored(&self) -> usize {
+        self.filter.state.ignored()
+    }
+
+    /// How many observations it has taken in.
+    pub fn steps(&self) -> u64 {
+        self.steps
+    }
+
+    /// Forgets every observation.
+    pub fn reset(&mut self) {
+        *self = Self::new(self.hmm);
+    }
+}
+
+/// A [`Filter`] in borrowed memory. Each call is given the chain, which may change between them.
+#[derive(Debug)]
+pub struct FilterView<'a> {
+    filter: Tracked<Either>,
+    alpha: &'a mut [f32],
+    work: &'a mut [f32],
+}
+
+impl<'a> FilterView<'a> {
+    /// A filter that has seen nothing, in five rows of `memory`.
+    pub fn new(states: usize, mut memory: &'a mut [f32]) -> Result<Self, Error> {
+        let (alpha, work) =
+            (take_rows(&mut memory, 2, states)?, take_rows(&mut memory, 3, states)?);
+        Ok(Self { filter: Tracked::NEW, alpha, work })
+    }
+
+    fn check(&self, chain: &Chain) -> Result<(), Error> {
+        if self.alpha.len() == 2 * chain.states() { Ok(()) } else { Err(Error::Size) }
+    }
+
+    /// See [`Filter::push`].
+    pub fn push<E: Emission>(
+        &mut self,
+        model: (&Chain, &E),
+        input: E::Input<'_>,
+    ) -> Result<(), Error> {
+        self.check(model.0)?;
+        self.filter.push(model, input, (self.alpha, self.work))
+    }
+
+    /// See [`Filter::belief`].
+    pub fn belief(&self, chain: &Chain, mut belief: &mut [f32]) -> Result<(), Error> {
+        self.check(chain)?;
+        self.filter.state.belief(chain, self.alpha, take_rows(&mut belief, 1, chain.states())?);
+        Ok(())
+    }
+
+    /// See [`Filter::log_likelihood`].
+    pub fn log_likelihood(&self) -> f32 {
+        self.filter.log_likelihood()
+    }
+
+    /// See [`Filter::latest_log_likelihood`].
+    pub fn latest_log_likelihood(&self) -> f32 {
+        self.filter.state.latest_log_likelihood()
+    }
+
+    /// See [`Filter::reset`].
+    pub fn reset(&mut self) {
+        self.filter = Tracked::NEW;
+    }
+}

@@ -1,0 +1,67 @@
+//! What the typed calls take in.
+
+use crate::emission::scores::Scores;
+use crate::emission::symbols::Symbols;
+use crate::emission::{Emission, Gather};
+use crate::numeric::score::Score;
+
+/// One observation for a model with `N` states:
+///
+/// - a `u8` is a symbol, or [`MISSING`](crate::MISSING);
+/// - an `[f32; N]` holds scores: the log-likelihood of the observation in each state. They may be
+///   positive, as densities are, or −∞. All zeros is a gap.
+pub trait Observation<const N: usize, S: Score = f32>: 'static {
+    #[doc(hidden)]
+    type Emission<'m>: Gather<S>;
+    #[doc(hidden)]
+    fn emission(symbols: Symbols<'_, N, S>) -> Self::Emission<'_>;
+    #[doc(hidden)]
+    fn input<'m>(&self) -> <Self::Emission<'m> as Emission<S>>::Input<'_>;
+}
+
+impl<const N: usize, S: Score> Observation<N, S> for u8 {
+    type Emission<'m> = Symbols<'m, N, S>;
+
+    #[inline(always)]
+    fn emission(symbols: Symbols<'_, N, S>) -> Self::Emission<'_> {
+        symbols
+    }
+
+    #[inline(always)]
+    fn input<'m>(&self) -> <Self::Emission<'m> as Emission<S>>::Input<'_> {
+        *self
+    }
+}
+
+impl<const N: usize, S: Score> Observation<N, S> for [S; N] {
+    type Emission<'m> = Scores<N>;
+
+    #[inline(always)]
+    fn emission(_: Symbols<'_, N, S>) -> Self::Emission<'_> {
+        Scores::new(N)
+    }
+
+    #[inline(always)]
+    fn input<'m>(&self) -> <Self::Emission<'m> as Emission<S>>::Input<'_> {
+        self
+    }
+}
+
+/// A reading of `D` features to train on: an array, or an `Option` of one, where `None` is a gap.
+/// No feature may be beyond ±1e17.
+pub trait Reading<const D: usize> {
+    /// The features, unless this is a gap.
+    fn values(&self) -> Option<&[f32]>;
+}
+
+impl<const D: usize> Reading<D> for [f32; D] {
+    fn values(&self) -> Option<&[f32]> {
+        Some(self)
+    }
+}
+
+impl<const D: usize> Reading<D> for Option<[f32; D]> {
+    fn values(&self) -> Option<&[f32]> {
+        self.as_ref().map(<[f32; D]>::as_slice)
+    }
+}

@@ -1,0 +1,435 @@
+//! What the thin calls of an exported header reach. That header declares the ones that it uses, and
+//! the linker drops the rest.
+//!
+//! A push is called `uhmm_STREAM_FORM_INPUT_STATES_`. `STATES` is from 1 to 16, or 0 for any number.
+//! Each has code of its own on a device with an FPU. Elsewhere that would gain little, and they share.
+//!
+//! A filter is its belief, its state and its α. A decoder is its cursor, its rows and its ring. A bank
+//! is a word for the features that it ignored, and then each member and its α. `tables.count` is a
+//! decoder's lag, or the number of a bank's models, whose tables are an array.
+
+use super::bank::uhmm_pick;
+use super::decoder::uhmm_decided;
+use super::emission::gaussians;
+use super::memory::{array, object_mut, private, words};
+use super::status::{Refusal, UHMM_OK, status, uhmm_status};
+use super::streams::Sink;
+use super::tables::uhmm_tables;
+use crate::emission::classifier::{ClassifierView, Output};
+use crate::emission::codebook::Quantised;
+use crate::emission::gaussian::GaussianView;
+use crate::emission::ready::{FACTORS, LOGS, Ready, SCORES};
+use crate::emission::symbols::Symbols;
+use crate::emission::{Emission, Evidence, LogRow};
+use crate::inference::sum_product::{Either, Fixed, Form, Guarded, Mixing, Word};
+use crate::kernel::{SOFT_FLOAT, leader};
+use crate::model::chain::{Chain, Domain, Logs, Shape};
+use crate::model::sizes::{decoder_state_words, filter_state_words, member_words, ring_bytes};
+use crate::numeric::score::Score;
+use crate::numeric::words::cast;
+use crate::stream::bank::{self, Member};
+use crate::stream::decoder::{Cursor, Online};
+use crate::stream::filter::FilterState;
+use crate::{Error, Pick};
+use core::marker::PhantomData;
+use core::slice;
+
+/// How one kind of push takes its input, and finds its emission in the tables.
+trait Kind {
+    type Score: Score;
+    type Argument: Copy;
+    type Emission<const N: usize>: Emission<Self::Score>;
+
+    unsafe fn emission<const N: usize>(tables: &uhmm_tables) -> Self::Emission<N>;
+    unsafe fn input<const N: usize>(
+        tables: &uhmm_tables,
+        _: Self::Argument,
+    ) -> Result<Input<Self, N>, Refusal>;
+}
+
+type Input<K, const N: usize> =
+    <<K as Kind>::Emission<N> as Emission<<K as Kind>::Score>>::Input<'static>;
+
+struct OfSymbols<S>(PhantomData<S>);
+struct OfGaussians;
+struct OfCodebook;
+struct OfClassifier<T>(PhantomData<T>);
+
+impl<S: Score> Kind for OfSymbols<S> {
+    type Score = S;
+    type Argument = u8;
+    type Emission<const N: usize> = Symbols<'static, N, S>;
+
+    #[inline(always)]
+    unsafe fn emission<const N: usize>(tables: &uhmm_tables) -> Self::Emission<N> {
+        tables.symbols()
+    }
+
+    #[inline(always)]
+    unsafe fn input<const N: usize>(
+        _: &uhmm_tables,
+        symbol: u8,
+    ) -> Result<Input<Self, N>, Refusal> {
+        Ok(symbol)
+    }
+}
+
+impl Kind for OfGaussians {
+    type Score = f32;
+    type Argument = *const f32;
+    type Emission<const N: usize> = GaussianView<'static, N>;
+
+    #[inline(always)]
+    unsafe fn emission<const N: usize>(tables: &uhmm_tables) -> Self::Emission<N> {
+        gaussians(tables.states::<N>(), tables.features.into(), tables.emission.cast())
+    }
+
+    #[inline(always)]
+    unsafe fn input<const N: usize>(
+        tables: &uhmm_tables,
+        reading: *const f32,
+    ) -> Result<Input<Self, N>, Refusal> {
+        core::hint::assert_unchecked(tables.features > 0);
+        array(reading, tables.features.into()).map(Some)
+    }
+}
+
+impl Kind for OfCodebook {
+    type Score = f32;
+    type Argument = *const f32;
+    type Emission<const N: usize> = Quantised<'static, N>;
+
+    #[inline(always)]
+    unsafe fn emission<const N: usize>(tables: &uhmm_tables) -> Self::Emission<N> {
+        Quantised((*tables.codebook).view(), tables.symbols())
+    }
+
+    #[inline(always)]
+    unsafe fn input<const N: usize>(
+        tables: &uhmm_tables,
+        reading: *const f32,
+    ) -> Result<Input<Self, N>, Refusal> {
+        array(reading, tables.features.into())
+    }
+}
+
+impl<T: Output> Kind for OfClassifier<T> {
+    type Score = f32;
+    type Argument = *const T;
+    type Emission<const N: usize> = ClassifierView<'static, N, T>;
+
+    #[inline(always)]
+    unsafe fn emission<const N: usize>(tables: &uhmm_tables) -> Self::Emission<N> {
+        ClassifierView::trusted(slice::from_raw_parts(
+            tables.emission.cast(),
+            1 + tables.states::<N>(),
+        ))
+    }
+
+    #[inline(always)]
+    unsafe fn input<const N: usize>(
+        tables: &uhmm_tables,
+        outputs: *const T,
+    ) -> Result<Input<Self, N>, Refusal> {
+        array(outputs, tables.states::<N>()).map(Some)
+    }
+}
+
+/// A stream's chain, which is known to mix if `MIXES`. Its probabilities stop after the transitions.
+#[inline(always)]
+unsafe fn chain<'a, const N: usize, D: Domain, const MIXES: bool>(
+    tables: &uhmm_tables,
+) -> Chain<'a, N, D> {
+    let shape = tables.shape::<N>();
+    let shape = if MIXES { Shape { diagonals: 0, kind: Shape::MIXING, ..shape } } else { shape };
+    tables.part(shape, if D::LOGS { shape.len::<D>() } else { shape.forward_len() })
+}
+
+#[inline(always)]
+unsafe fn filter_state<'a, F: Form>(
+    filter: *mut u32,
+    states: usize,
+) -> (&'a mut FilterState<F>, *mut u32) {
+    private::<_, { filter_state_words(0, 0) }>(filter.add(states))
+}
+
+/// `work` has a row more than α.
+#[inline]
+unsafe extern "C" fn filter<
+    F: Form,
+    const MIXES: bool,
+    K: Kind<Score = Word<F>>,
+    const N: usize,
+>(
+    tables: &uhmm_tables,
+    filter: *mut u32,
+    argument: K::Argument,
+    work: *mut u32,
+) -> uhmm_status {
+    #[inline(always)]
+    unsafe fn push<F: Form, const MIXES: bool, const KIND: u8, const N: usize>(
+        (tables, filter, work): (&uhmm_tables, *mut u32, *mut u32),
+        ready: Ready<Word<F>, KIND>,
+    ) -> uhmm_status {
+        let (chain, states) = (chain::<N, _, MIXES>(tables), tables.states::<N>());
+        let ((state, rest), belief) = (filter_state::<F>(filter, states), words(filter, states).0);
+        let (alpha, work) = (words(rest, F::ROWS * states).0, words(work, F::ROWS * states).0);
+        match state.push((&chain, &ready), (), [alpha, belief, work]) {
+            Ok(_) => UHMM_OK,
+            Err(error) => Refusal::from(error).0,
+        }
+    }
+    #[inline(never)]
+    unsafe fn shared<F: Form, const MIXES: bool, const KIND: u8, const N: usize>(
+        (tables, filter): (&uhmm_tables, *mut u32),
+        (row, work): (*const Word<F>, *mut u32),
+        (decay, ignored): (u16, u16),
+    ) -> uhmm_status {
+        let row = slice::from_raw_parts(row, tables.states::<N>());
+        push::<F, MIXES, KIND, N>((tables, filter, work), Ready { row, decay, ignored })
+    }
+    let mut result = 0;
+    let refused = status(
+        #[inline(always)]
+        || {
+            let (emission, (row, work)) =
+                (K::emission::<N>(tables), words(work, tables.states::<N>()));
+            object_mut(filter)?;
+            let admitted = emission.admit(K::input::<N>(tables, argument)?)?;
+            let ignored = K::Emission::<N>::ignored(admitted);
+            macro_rules! push {
+                ($kind:ident, $row:expr, $decay:expr) => {
+                    // A call would be a tenth of the smallest pushes.
+                    if const { MIXES && matches!(N, 1..=4) } {
+                        push::<F, MIXES, $kind, N>(
+                            (tables, filter, work),
+                            Ready { row: $row, decay: $decay, ignored },
+                        )
+                    } else {
+                        shared::<F, MIXES, $kind, N>(
+                            (tables, filter),
+                            ($row.as_ptr(), work),
+                            ($decay, ignored),
+                        )
+                    }
+                };
+            }
+            result = match emission.evidence(admitted, row).ok_or(Error::Size)? {
+                Evidence::Factors { row, decay, .. } => {
+                    push!(FACTORS, cast::<_, Word<F>>(row), decay)
+                }
+                Evidence::Logs(LogRow { row, bounded: true }) => push!(LOGS, row, 0),
+                Evidence::Logs(LogRow { row, bounded: false }) => push!(SCORES, row, 0),
+            };
+            Ok(())
+        },
+    );
+    refused | result
+}
+
+#[inline(always)]
+unsafe fn online<'a, S: Score, const MIXES: bool, const N: usize>(
+    tables: &uhmm_tables,
+    decoder: *mut u32,
+) -> Online<'a, N, S> {
+    let (chain, states, lag) =
+        (chain::<N, Logs<S>, MIXES>(tables), tables.states::<N>(), tables.count);
+    core::hint::assert_unchecked(lag as usize <= crate::MAX_LAG);
+    let (cursor, rest) = private::<_, { decoder_state_words(0) }>(decoder);
+    let (rows, rest) = words(rest, 3 * states);
+    let ring = slice::from_raw_parts_mut(rest.cast(), ring_bytes(states, lag as usize));
+    Online { chain, lag, cursor, rows, ring }
+}
+
+/// `work` has a row more than [`decoder_work_words`](crate::model::sizes::decoder_work_words).
+#[inline]
+unsafe extern "C" fn decoder<const MIXES: bool, K: Kind, const N: usize>(
+    tables: &uhmm_tables,
+    decoder: *mut u32,
+    argument: K::Argument,
+    work: *mut u32,
+    states: *mut u8,
+    decided: *mut uhmm_decided,
+) -> uhmm_status {
+    #[inline(never)]
+    unsafe fn shared<S: Score, const MIXES: bool, const KIND: u8, const N: usize>(
+        (tables, decoder): (&uhmm_tables, *mut u32),
+        (row, work): (*const S, *mut u32),
+        (ignored, sink): (u16, Sink),
+    ) -> Result<(), Refusal> {
+        let states = tables.states::<N>();
+        let ready = Ready::<S, KIND> { row: slice::from_raw_parts(row, states), decay: 0, ignored };
+        let (work, rest) = words(work, 2 * states);
+        let work = (work, slice::from_raw_parts_mut(rest.cast(), states));
+        online::<S, MIXES, N>(tables, decoder).push::<MIXES, _>(
+            (&ready, ()),
+            work,
+            sink.taker(),
+        )?;
+        Ok(())
+    }
+    status(
+        #[inline(always)]
+        || {
+            let (sink, emission) = (Sink::new(states, decided)?, K::emission::<N>(tables));
+            let (row, work) = words(work, tables.states::<N>());
+            object_mut(decoder)?;
+            let admitted = emission.admit(K::input::<N>(tables, argument)?)?;
+            let rest = (K::Emission::<N>::ignored(admitted), sink);
+            match emission.logs(admitted, row).ok_or(Error::Size)? {
+                LogRow { row, bounded: true } => {
+                    shared::<_, MIXES, LOGS, N>((tables, decoder), (row.as_ptr(), work), rest)
+                }
+                LogRow { row, .. } => {
+                    shared::<_, MIXES, SCORES, N>((tables, decoder), (row.as_ptr(), work), rest)
+                }
+            }
+        },
+    )
+}
+
+/// Each of a bank's models, with its member and its α.
+#[inline(always)]
+unsafe fn members<'a, F: Form, const N: usize>(
+    first: *const uhmm_tables,
+    bank: *mut u32,
+) -> impl Iterator<Item = (&'a uhmm_tables, &'a mut Member<F>, &'a mut [Word<F>])> {
+    let mut rest = bank.add(1);
+    slice::from_raw_parts(first, (*first).count as usize).iter().map(move |tables| {
+        let (member, alpha) = private::<_, { member_words(0, 0) }>(rest);
+        let (alpha, after) = words(alpha, F::ROWS * tables.states::<N>());
+        rest = after;
+        (tables, member, alpha)
+    })
+}
+
+/// `work` has a row more than the largest α, which has `most` states.
+#[inline]
+unsafe extern "C" fn bank<F: Form, const MIXES: bool, K: Kind<Score = Word<F>>, const N: usize>(
+    tables: *const uhmm_tables,
+    bank: *mut u32,
+    argument: K::Argument,
+    work: *mut u32,
+    most: usize,
+) -> uhmm_status {
+    status(
+        #[inline(always)]
+        || {
+            let (ignored, first) = (object_mut(bank)?, K::emission::<N>(&*tables));
+            let model =
+                |tables: &uhmm_tables| (chain::<N, _, MIXES>(tables), K::emission::<N>(tables));
+            let work = words(work, (1 + F::ROWS) * if N == 0 { most } else { N }).0;
+            let observation = (first, K::input::<N>(&*tables, argument)?);
+            *ignored = bank::push(observation, members::<F, N>(tables, bank), model, work)?.into();
+            Ok(())
+        },
+    )
+}
+
+/// The `N` of the code for so many states.
+const fn specialised(states: usize) -> usize {
+    if cfg!(target_os = "none") && !SOFT_FLOAT { states } else { 0 }
+}
+
+/// Defines one C function whose name is made of the given words.
+macro_rules! export {
+    ($($word:expr),*; ($($argument:ident: $type:ty),*) -> $result:ty $body:block) => {
+        const _: () = {
+            #[unsafe(export_name = concat!("uhmm_", $($word, "_"),*))]
+            unsafe extern "C" fn call($($argument: $type),*) -> $result $body
+        };
+    };
+}
+
+/// Defines a stream's pushes: for each of its forms, for each kind of input, and for each size.
+macro_rules! pushes {
+    ($stream:ident: [$($form:tt),*] * $kinds:tt * $sizes:tt) => { $(pushes!($stream $form $kinds $sizes);)* };
+    ($stream:ident $form:tt [$($kind:tt),*] $sizes:tt) => { $(pushes!(@ $stream $form $kind $sizes);)* };
+    (@ $stream:ident $form:tt $kind:tt [$($size:literal)*]) => { $(pushes!(@@ $stream $form $kind $size);)* };
+    (@@ filter ($name:literal, $form:ty, $mixes:literal) ($input:literal, $kind:ty) $size:literal) => {
+        export!("filter", $name, $input, $size;
+            (tables: &uhmm_tables, stream: *mut u32, input: <$kind as Kind>::Argument, work: *mut u32) -> uhmm_status {
+            filter::<$form, $mixes, $kind, { specialised($size) }>(tables, stream, input, work)
+        });
+    };
+    (@@ decoder ($name:literal, $mixes:literal) ($input:literal, $kind:ty) $size:literal) => {
+        export!("decoder", $name, $input, $size;
+            (tables: &uhmm_tables, stream: *mut u32, input: <$kind as Kind>::Argument, work: *mut u32,
+             states: *mut u8, decided: *mut uhmm_decided) -> uhmm_status {
+            decoder::<$mixes, $kind, { specialised($size) }>(tables, stream, input, work, states, decided)
+        });
+    };
+    (@@ bank ($name:literal, $form:ty, $mixes:literal) ($input:literal, $kind:ty) $size:literal) => {
+        export!("bank", $name, $input, $size;
+            (tables: *const uhmm_tables, stream: *mut u32, input: <$kind as Kind>::Argument, work: *mut u32,
+             most: usize) -> uhmm_status {
+            bank::<$form, $mixes, $kind, { specialised($size) }>(tables, stream, input, work, most)
+        });
+    };
+}
+
+macro_rules! all_pushes {
+    ($readings:tt $classifiers:tt $sizes:tt) => {
+        pushes!(filter: [("mixing", Mixing, true), ("guarded", Guarded, false)] * $readings * $sizes);
+        pushes!(filter: [("mixing", Mixing, true), ("guarded", Guarded, false)] * $classifiers * $sizes);
+        pushes!(decoder: [("mixing", true), ("guarded", false)] * $readings * $sizes);
+        pushes!(decoder: [("mixing", true), ("guarded", false)] * $classifiers * $sizes);
+        pushes!(bank: [("mixing", Mixing, true), ("guarded", Guarded, false)] * $readings * $sizes);
+        pushes!(bank: [("either", Either, false)] * $readings * [0]);
+        pushes!(bank: [("either", Either, false)] * $classifiers * [0]);
+    };
+}
+all_pushes!(
+    [("symbols", OfSymbols<f32>), ("gaussians", OfGaussians), ("codebook", OfCodebook)]
+    [("float", OfClassifier<f32>), ("int8", OfClassifier<i8>), ("uint8", OfClassifier<u8>), ("int16", OfClassifier<i16>)]
+    [0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16]
+);
+pushes!(filter: [("fixed", Fixed, false)] * [("symbols", OfSymbols<i32>)] * [0]);
+pushes!(decoder: [("fixed", false)] * [("symbols", OfSymbols<i32>)] * [0]);
+pushes!(bank: [("fixed", Fixed, false)] * [("symbols", OfSymbols<i32>)] * [0]);
+
+/// Defines the calls that read a filter or a bank of one form.
+macro_rules! readers {
+    ($($name:literal: $form:ty),*) => {$(
+        export!("filter", $name, "surprise"; (filter: *mut u32, states: usize) -> <Word<$form> as Score>::LogProb {
+            filter_state::<$form>(filter, states).0.surprise()
+        });
+        export!("bank", $name, "pick";
+            (tables: *const uhmm_tables, bank: *mut u32, pick: *mut uhmm_pick, work: *mut u32) -> uhmm_status {
+            status(#[inline(always)] || {
+                let (pick, _) = (object_mut(pick)?, object_mut(bank)?);
+                let each = members::<$form, 0>(tables, bank)
+                    .map(|(_, member, alpha)| Ok(member.log_likelihood(alpha, words(work, alpha.len()).0)));
+                Pick::among::<Word<$form>, Refusal>(each).map(|best| *pick = best.into())
+            })
+        });
+    )*};
+}
+readers!("mixing": Mixing, "guarded": Guarded, "either": Either, "fixed": Fixed);
+
+/// Defines the flush of one form of decoder.
+macro_rules! flushes {
+    ($($name:literal: $score:ty, $mixes:literal),*) => {$(
+        export!("decoder", $name, "flush";
+            (tables: &uhmm_tables, decoder: *mut u32, work: *mut u32, states: *mut u8, decided: *mut uhmm_decided) -> uhmm_status {
+            status(#[inline(always)] || {
+                let (sink, _) = (Sink::new(states, decided)?, object_mut(decoder)?);
+                let work = words(work, tables.states::<0>()).0;
+                Ok(online::<$score, $mixes, 0>(tables, decoder).flush::<$mixes>(work, sink.taker())?)
+            })
+        });
+    )*};
+}
+flushes!("mixing": f32, true, "guarded": f32, false, "fixed": i32, false);
+
+// Beliefs are not negative, so in floating point too they are in the order of their bits.
+export!("filter_state"; (belief: *const i32, states: usize) -> u8 {
+    leader(slice::from_raw_parts(belief, states), false).0
+});
+export!("filter_ignored"; (filter: *mut u32, states: usize) -> usize {
+    filter_state::<Mixing>(filter, states).0.ignored()
+});
+export!("decoder_state"; (cursor: &Cursor, states: usize) -> u8 {
+    cursor.leader().filter(|&state| usize::from(state) < states).unwrap_or(0)
+});
+export!("decoder_ignored"; (cursor: &Cursor) -> usize { cursor.ignored() });

@@ -1,0 +1,216 @@
+//! The max-plus step: δₜ(k) = ln b(k, xₜ) + maxᵢ (δₜ₋₁(i) + ln a(i, k)).
+//!
+//! Each δ is kept relative to the leader's, which the caller adds to a total. So no δ that matters
+//! grows, and rounding stays under a millionth of the score at any length.
+//!
+//! In a chain that mixes, a state that trails far is never the best way to anywhere, so a plain score
+//! is enough. In others it may be, much later. There a step in which any state trails far, and in any
+//! chain a step with vast scores, is done in long scores.
+
+use crate::emission::LogRow;
+use crate::kernel::{self, Matrix, WideVectors, portable};
+use crate::model::chain::{Chain, Logs};
+use crate::numeric::cold;
+use crate::numeric::rows::{copy, fill};
+use crate::numeric::score::Score;
+
+/// What describes a row of δ. Any bits are a safe value.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Lead {
+    /// The first state whose δ is 0.
+    pub leader: u8,
+    /// Unless this is 0, some state trails far, and the residues count.
+    far: u8,
+}
+
+impl Lead {
+    pub const NONE: Self = Self { leader: 0, far: 0 };
+}
+
+/// The δ of one step.
+pub struct Survivors<'a, S> {
+    pub scores: &'a mut [S],
+    pub residues: &'a mut [S],
+}
+
+/// The step for one chain, which is known to mix if `MIXES`.
+#[derive(Clone, Copy)]
+pub struct MaxPlus<'a, const N: usize, S: Score, const MIXES: bool> {
+    pub chain: Chain<'a, N, Logs<S>>,
+    pub wide: Option<WideVectors>,
+}
+
+impl<const N: usize, S: Score, const MIXES: bool> MaxPlus<'_, N, S, MIXES> {
+    /// Takes `delta` on by one observation from `previous`, or starts it, and writes each state's
+    /// back-pointer. Returns the leader and what was taken out. `work` has two rows.
+    ///
+    /// If the observation is impossible this returns `None`, and `delta` is as it was.
+    #[inline(always)]
+    pub fn step(
+        &self,
+        (previous, delta): (Option<Lead>, &mut Survivors<S>),
+        logs: LogRow<S>,
+        from: &mut [u8],
+        work: &mut [S],
+    ) -> Option<(Lead, S::Long)> {
+        #[inline(never)]
+        fn apart<S: Score>(
+            chain: Chain<0, Logs<S>>,
+            (previous, scores): (Option<Lead>, &mut [S]),
+            logs: LogRow<S>,
+            (from, work): (&mut [u8], &mut [S]),
+        ) -> Option<(Lead, S::Long)> {
+            let (step, residues) = (MaxPlus::<0, S, true> { chain, wide: None }, &mut []);
+            step.predict_and_update(
+                (previous, &mut Survivors { scores, residues }),
+                logs,
+                from,
+                work,
+            )
+        }
+        if const { !MIXES || !kernel::has_max_plus_step::<N, S>() } {
+            return self.predict_and_update((previous, delta), logs, from, work);
+        }
+        let tables = (self.chain.dense(), self.chain.pruning());
+        match previous.and_then(|lead| {
+            kernel::max_plus_step(tables, (delta.scores, lead.leader), logs.row, from)
+        }) {
+            Some((leader, top)) => Some((Lead { leader, far: 0 }, top.join(S::ZERO))),
+            None => {
+                cold();
+                apart(self.chain.sized(), (previous, delta.scores), logs, (from, work))
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn predict_and_update(
+        &self,
+        (previous, delta): (Option<Lead>, &mut Survivors<S>),
+        logs: LogRow<S>,
+        from: &mut [u8],
+        work: &mut [S],
+    ) -> Option<(Lead, S::Long)> {
+        let states = self.chain.states();
+        let (next, residues) = work.get_mut(..2 * states)?.split_at_mut_checked(states)?;
+        let (mut own, scores) = ([S::ZERO; N], delta.scores.get_mut(..states)?);
+        let (best, row) = (kernel::local(&mut own, next), logs.row.get(..states)?);
+        self.predict(previous.map(|lead| (&*scores, lead.leader)), best, from)?;
+
+        let was_far = !MIXES && previous.is_some_and(|lead| lead.far != 0);
+        if !was_far && (S::FLOATS || logs.bounded) {
+            let mut sums = [S::ZERO; N];
+            let sums = kernel::local(&mut sums, residues);
+            for (sum, (best, &log)) in sums.iter_mut().zip(best.iter().zip(row)) {
+                *sum = best.plus(log);
+            }
+            let (leader, top) = kernel::leader(sums, logs.bounded);
+            let is_plain = |(sum, (best, log)): (&S, (&S, &S))| {
+                sum.minus(top).is_near() || !best.is_possible() || !log.is_possible()
+            };
+            if top.is_near() && (MIXES || sums.iter().zip(best.iter().zip(row)).all(is_plain)) {
+                for (score, sum) in scores.iter_mut().zip(sums.iter()) {
+                    let kept = S::FLOATS || MIXES || sum.is_possible();
+                    *score = if kept { sum.minus(top) } else { S::IMPOSSIBLE };
+                }
+                return Some((Lead { leader, far: 0 }, top.join(S::ZERO)));
+            }
+        }
+
+        cold();
+        if kernel::fits_registers::<N>() {
+            copy(&own, next);
+        }
+        fill(residues, S::ZERO);
+        if was_far {
+            let matrix = self.chain.transitions().any_size();
+            predict_far(matrix, (scores, delta.residues), (next, residues), from);
+        }
+        let (lead, top) = add_evidence((next, residues), logs)?;
+        copy(next, scores);
+        if MIXES {
+            return Some((Lead { far: 0, ..lead }, top));
+        }
+        copy(residues, delta.residues);
+        Some((lead, top))
+    }
+
+    /// best(k) = maxᵢ (δ(i) + ln a(i, k)), or ln π(k) at the first step.
+    #[inline(always)]
+    fn predict(&self, previous: Option<(&[S], u8)>, best: &mut [S], from: &mut [u8]) -> Option<()> {
+        let chain = &self.chain;
+        match previous {
+            Some(previous) if MIXES || chain.transitions().is_dense() => {
+                let tables = (chain.dense(), chain.pruning(), self.wide);
+                kernel::dense_max_plus(tables, previous, best, from)?;
+            }
+            Some((scores, _)) => {
+                kernel::banded_max_plus(chain.transitions().any_size(), scores, best, from);
+            }
+            None => {
+                cold();
+                copy(chain.start().get(..best.len())?, best);
+                fill(from, 0);
+            }
+        }
+        Some(())
+    }
+}
+
+/// One state's score with its residue, if it is possible.
+#[inline(always)]
+pub fn long<S: Score>(scores: &[S], residues: &[S], state: usize) -> Option<S::Long> {
+    Some(scores.get(state).filter(|score| score.is_possible())?.join(*residues.get(state)?))
+}
+
+/// Works out again, in long scores, each prediction that did not come from near the leader.
+#[inline(never)]
+fn predict_far<S: Score>(
+    matrix: Matrix<0, S>,
+    previous: (&[S], &[S]),
+    (best, residues): (&mut [S], &mut [S]),
+    from: &mut [u8],
+) {
+    let candidate = |source, entry: S| {
+        Some(S::long_plus(long(previous.0, previous.1, source)?, entry.join(S::ZERO)))
+    };
+    for (state, ((best, residue), from)) in best.iter_mut().zip(residues).zip(from).enumerate() {
+        if best.is_possible()
+            && !best.is_near()
+            && let Some((score, source)) = portable::best_source(matrix, state, candidate)
+        {
+            ((*best, *residue), *from) = (S::split(score), source);
+        }
+    }
+}
+
+/// Adds evidence of any size to long scores, and takes the greatest out of them all.
+#[inline(never)]
+pub fn add_evidence<S: Score>(
+    (scores, residues): (&mut [S], &mut [S]),
+    logs: LogRow<S>,
+) -> Option<(Lead, S::Long)> {
+    let sum = |score: S, residue: S, log: S| {
+        let log =
+            log.given().filter(|_| score.is_possible() && (!logs.bounded || log.is_possible()));
+        Some(S::long_plus(score.join(residue), log?))
+    };
+    let (mut lead, mut top) = (Lead::NONE, None);
+    for (state, ((&score, &residue), &log)) in
+        scores.iter().zip(&*residues).zip(logs.row).enumerate()
+    {
+        if let sum @ Some(_) = sum(score, residue, log)
+            && sum > top
+        {
+            (lead.leader, top) = (state as u8, sum);
+        }
+    }
+    let top = top?;
+    for ((score, residue), &log) in scores.iter_mut().zip(residues).zip(logs.row) {
+        let behind = sum(*score, *residue, log).map(|sum| S::split(S::long_minus(sum, top)));
+        lead.far |= u8::from(behind.is_some_and(|(score, _)| !score.is_near()));
+        (*score, *residue) = behind.unwrap_or((S::IMPOSSIBLE, S::ZERO));
+    }
+    Some((lead, top))
+}

@@ -1,0 +1,230 @@
+//! Scaled products, for a chain that mixes.
+//!
+//! # Why nothing is lost
+//! Every transition is at least ε = 2⁻³⁰. So each entry of a prediction lies between ε·m and m, where
+//! m is the mass of the vector before, and that has two consequences.
+//!
+//! A state whose evidence is below ε²·2⁻²⁴ = 2⁻⁸⁴ of the best adds less than 2⁻²⁴ to any later
+//! prediction. It can be dropped for good, and is, by the same rule on every target.
+//!
+//! Any one entry of a prediction shows the scale of them all. While the first is from 2²⁰ to 2⁶⁵, no
+//! term of the next step is below 2²⁰·ε·2⁻⁸⁴·ε = 2⁻¹²⁴, or above 2⁶⁵·2²⁵ / ε. So nothing underflows,
+//! and since scaling by a power of two is exact, it does not matter at which step that is done.
+
+use super::{Form, Reversible};
+use crate::Error;
+use crate::emission::{Emission, Evidence};
+use crate::kernel::{self, Matrix, SOFT_FLOAT, lanes};
+use crate::model::chain::{Chain, Products};
+use crate::numeric::cold;
+use crate::numeric::exp::weights;
+use crate::numeric::math::{floor_log2, flush, power_of_two, split};
+use crate::numeric::score::Score;
+use crate::numeric::total::{Shift, Total};
+
+/// A weight that is more halvings than this below the best is dropped.
+const NEGLIGIBLE: i32 = 83;
+/// With more states than this it pays to look for sources that cannot matter.
+const FEW: usize = 8;
+/// Rescaling puts the mass just above 2 to this power.
+const CEILING: i32 = 64;
+const FLOOR: i32 = 20;
+
+/// Plain products under one power of two. See the module's argument.
+#[derive(Clone, Copy, Debug)]
+pub struct Mixing;
+
+/// Multiplies each entry by e to the power of its score less `top`, which is the greatest.
+#[inline(always)]
+fn weigh(vector: &mut [f32], scores: &[f32], top: f32) {
+    lanes::zip_blocks(
+        vector,
+        scores,
+        #[inline(always)]
+        |entries, scores| weigh_block(entries, scores, top),
+        #[inline(always)]
+        |entry, score| {
+            // Without an FPU, it is worth a branch to leave out the exponential.
+            match score - top {
+                behind if SOFT_FLOAT && behind.to_bits() << 1 == 0 => entry,
+                behind if SOFT_FLOAT && behind.to_bits() > (-60_f32).to_bits() => 0.0,
+                _ => weigh_block([entry], [score], top)[0],
+            }
+        },
+    );
+}
+
+#[inline(always)]
+fn weigh_block<const W: usize>(mut entries: [f32; W], scores: [f32; W], top: f32) -> [f32; W] {
+    let weights = weights(scores.map(|score| score - top), NEGLIGIBLE);
+    entries.iter_mut().zip(weights).for_each(|(entry, weight)| *entry *= weight);
+    entries
+}
+
+/// Brings the mass to the ceiling, and returns the doublings taken out.
+#[inline(always)]
+fn rescale(vector: &mut [f32]) -> Option<f32> {
+    let mass = lanes::sum(vector);
+    let doublings = CEILING - floor_log2(mass);
+    let (first, second) =
+        (power_of_two(doublings >> 1), power_of_two(doublings - (doublings >> 1)));
+    vector.iter_mut().for_each(|entry| *entry = *entry * first * second);
+    (mass.to_bits() != 0).then_some(-doublings as f32)
+}
+
+/// A start probability may be 0, or as low as 2⁻¹²⁶. So the first step begins at 2¹⁰⁰, and a score
+/// counts twice as far back, from the best of a state that can start.
+#[inline(always)]
+fn begin(
+    start: &[f32],
+    vector: &mut [f32],
+    weigh: impl Fn(f32, f32) -> f32,
+    row: &[f32],
+) -> Option<()> {
+    let mut mass = 0.0;
+    for (entry, (start, &evidence)) in vector.iter_mut().zip(start.iter().zip(row)) {
+        *entry = flush(weigh(start * power_of_two(100), evidence), power_of_two(-100));
+        mass += *entry;
+    }
+    // What could not be told from 0 in a belief goes too.
+    let least = flush(mass, power_of_two(-26)) * power_of_two(-100);
+    vector.iter_mut().for_each(|entry| *entry = flush(*entry, least));
+    (mass > 0.0).then_some(())
+}
+
+#[inline(never)]
+fn begin_with_factors(start: &[f32], factors: &[f32], vector: &mut [f32]) -> Option<f32> {
+    begin(start, vector, |start, factor| start * factor, factors).map(|()| 0.0)
+}
+
+/// Returns the nats that it took out.
+#[inline(never)]
+fn begin_with_scores(start: &[f32], scores: &[f32], vector: &mut [f32]) -> Option<f32> {
+    let possible = scores.iter().zip(start).filter(|(_, start)| start.to_bits() != 0);
+    let top =
+        possible.fold(f32::NEG_INFINITY, |top, (&score, _)| if score > top { score } else { top });
+    let weigh = |start: f32, score: f32| {
+        let [root] = weights([0.5 * (score - top)], 104);
+        if score <= top { start * root * root } else { 0.0 }
+    };
+    begin(start, vector, weigh, scores).filter(|()| top > f32::NEG_INFINITY).map(|()| top)
+}
+
+impl Mixing {
+    /// Whether this form is safe for a model.
+    #[inline(always)]
+    pub fn suits<const N: usize>(chain: &Chain<N>, emission: &impl Emission) -> bool {
+        chain.mixes() && emission.is_moderate()
+    }
+
+    /// The same for one step.
+    #[inline(always)]
+    pub(super) fn takes<const N: usize>(chain: &Chain<N>, evidence: Evidence) -> bool {
+        chain.mixes() && !matches!(evidence, Evidence::Factors { moderate: false, .. })
+    }
+}
+
+impl Form for Mixing {
+    type Domain = Products;
+    const ROWS: usize = 1;
+    const PLAIN: Self = Self;
+    const ONE: f32 = 1.0;
+
+    #[inline(always)]
+    fn narrowed<'a, const N: usize>(chain: Chain<'a, N>) -> Result<Chain<'a, N>, Error> {
+        chain.mixing()
+    }
+
+    #[inline(always)]
+    fn begin<const N: usize>(
+        chain: &Chain<N>,
+        evidence: Evidence,
+        vector: &mut [f32],
+        mut take: impl FnMut(Shift),
+    ) -> Option<Self> {
+        let nats = match evidence {
+            Evidence::Factors { row, .. } => begin_with_factors(chain.start(), row, vector)?,
+            Evidence::Logs(logs) => begin_with_scores(chain.start(), logs.row, vector)?,
+        };
+        take(Shift { doublings: -100.0, nats });
+        Some(Self)
+    }
+
+    /// Scores tend to leave most of many states far behind. All the sources that are below this
+    /// chain's own ε·2⁻²² / N of the mass add less than 2⁻²² to a prediction, and are left out.
+    #[inline(always)]
+    fn step<const N: usize>(
+        self,
+        chain: &Chain<N>,
+        evidence: Evidence,
+        (from, to): (&[f32], &mut [f32]),
+        take: impl FnMut(Shift),
+    ) -> Option<Self> {
+        let from = from.get(..chain.states())?;
+        let least = (matches!(evidence, Evidence::Logs(_)) && from.len() > FEW).then(|| {
+            let halvings = chain.decay().min(64)
+                + 22
+                + (usize::BITS - (from.len() - 1).leading_zeros()) as i32;
+            f32::from_bits(lanes::sum(from).to_bits().saturating_sub((halvings << 23) as u32))
+        });
+        kernel::dense_sum_product(chain.dense(), (from, least), to);
+        self.update(chain, evidence, to, take)
+    }
+
+    #[inline(always)]
+    fn measure(self, vector: &mut [f32], _: impl FnMut(Shift)) -> Option<f32> {
+        Some(lanes::sum(vector)).filter(|mass| mass.to_bits() != 0)
+    }
+
+    #[inline(always)]
+    fn shares(self, vector: &[f32], mass: f32, shares: &mut [f32]) {
+        let scale = 1.0 / mass;
+        lanes::zip_with(shares, vector, |_, entry| entry * scale);
+    }
+
+    #[inline(always)]
+    fn log_mass(mass: f32, before: f32, mut total: Total) -> f32 {
+        let (mantissa, doublings) = split(before);
+        total.add_doublings(-doublings);
+        total.plus_ln(mass / mantissa)
+    }
+}
+
+impl Reversible for Mixing {
+    #[inline(always)]
+    fn predict<const N: usize>(
+        self,
+        (_, matrix): (&Chain<N>, Matrix<N>),
+        from: &[f32],
+        to: &mut [f32],
+    ) -> Self {
+        kernel::dense_sum_product(matrix, (from, None), to);
+        Self
+    }
+
+    #[inline(always)]
+    fn update<const N: usize>(
+        self,
+        chain: &Chain<N>,
+        evidence: Evidence,
+        vector: &mut [f32],
+        mut take: impl FnMut(Shift),
+    ) -> Option<Self> {
+        let vector = vector.get_mut(..chain.states())?;
+        let [floor, ceiling] = [FLOOR, CEILING + 1].map(|power| power_of_two(power).to_bits());
+        if !(floor..ceiling).contains(&vector.first()?.to_bits()) {
+            cold();
+            take(Shift { doublings: rescale(vector)?, nats: 0.0 });
+        }
+        match evidence {
+            Evidence::Factors { row, .. } => lanes::zip_with(vector, row, |entry, b| entry * b),
+            Evidence::Logs(logs) => {
+                let top = Some(lanes::greatest(logs.row.get(..vector.len())?))
+                    .filter(|top| top.is_possible())?;
+                weigh(vector, logs.row, top);
+                take(Shift { doublings: 0.0, nats: top });
+            }
+        }
+        Some(Self)
+    }
+}
