@@ -133,13 +133,14 @@ impl<const N: usize> Emission for GaussianView<'_, N> {
         let Some(reading) = reading else { return Ok((&[], self.features as u16)) };
         let (_, ranges) =
             self.parts().filter(|_| reading.len() == self.features).ok_or(Error::Size)?;
-        let outside =
-            reading.iter().zip(ranges).filter(|&(&value, range)| !is_within(value, range));
-        if outside.clone().next().is_none() {
-            return Ok((reading, 0));
+        let mut missing = 0;
+        for (&value, range) in reading.iter().zip(ranges) {
+            if !is_within(value, range) {
+                cold();
+                missing += 1;
+            }
         }
-        cold();
-        Ok((reading, outside.count() as u16))
+        Ok((reading, missing))
     }
 
     #[inline(always)]

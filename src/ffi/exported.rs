@@ -39,6 +39,8 @@ trait Kind {
     type Score: Score;
     type Argument: Copy;
     type Emission<const N: usize>: Emission<Self::Score>;
+    /// Whether it has a copy of the short steps to itself. The other kinds share one, at the cost of a call.
+    const OWN_STEP: bool = false;
 
     unsafe fn emission<const N: usize>(tables: &uhmm_tables) -> Self::Emission<N>;
     unsafe fn input<const N: usize>(
@@ -78,6 +80,7 @@ impl Kind for OfGaussians {
     type Score = f32;
     type Argument = *const f32;
     type Emission<const N: usize> = GaussianView<'static, N>;
+    const OWN_STEP: bool = true;
 
     #[inline(always)]
     unsafe fn emission<const N: usize>(tables: &uhmm_tables) -> Self::Emission<N> {
@@ -200,7 +203,7 @@ unsafe extern "C" fn filter<
             macro_rules! push {
                 ($kind:ident, $row:expr, $decay:expr) => {
                     // A call would be a tenth of the smallest pushes.
-                    if const { MIXES && matches!(N, 1..=4) } {
+                    if const { MIXES && (K::OWN_STEP || matches!(N, 1..=4)) } {
                         push::<F, MIXES, $kind, N>(
                             (tables, filter, work),
                             Ready { row: $row, decay: $decay, ignored },
@@ -251,8 +254,8 @@ unsafe extern "C" fn decoder<const MIXES: bool, K: Kind, const N: usize>(
     states: *mut u8,
     decided: *mut uhmm_decided,
 ) -> uhmm_status {
-    #[inline(never)]
-    unsafe fn shared<S: Score, const MIXES: bool, const KIND: u8, const N: usize>(
+    #[inline(always)]
+    unsafe fn push<S: Score, const MIXES: bool, const KIND: u8, const N: usize>(
         (tables, decoder): (&uhmm_tables, *mut u32),
         (row, work): (*const S, *mut u32),
         (ignored, sink): (u16, Sink),
@@ -261,12 +264,16 @@ unsafe extern "C" fn decoder<const MIXES: bool, K: Kind, const N: usize>(
         let ready = Ready::<S, KIND> { row: slice::from_raw_parts(row, states), decay: 0, ignored };
         let (work, rest) = words(work, 2 * states);
         let work = (work, slice::from_raw_parts_mut(rest.cast(), states));
-        online::<S, MIXES, N>(tables, decoder).push::<MIXES, _>(
-            (&ready, ()),
-            work,
-            sink.taker(),
-        )?;
-        Ok(())
+        let online = online::<S, MIXES, N>(tables, decoder);
+        Ok(online.push::<MIXES, _>((&ready, ()), work, sink.taker()).map(drop)?)
+    }
+    #[inline(never)]
+    unsafe fn shared<S: Score, const MIXES: bool, const KIND: u8, const N: usize>(
+        stream: (&uhmm_tables, *mut u32),
+        memory: (*const S, *mut u32),
+        rest: (u16, Sink),
+    ) -> Result<(), Refusal> {
+        push::<S, MIXES, KIND, N>(stream, memory, rest)
     }
     status(
         #[inline(always)]
@@ -275,14 +282,15 @@ unsafe extern "C" fn decoder<const MIXES: bool, K: Kind, const N: usize>(
             let (row, work) = words(work, tables.states::<N>());
             object_mut(decoder)?;
             let admitted = emission.admit(K::input::<N>(tables, argument)?)?;
+            let LogRow { row, bounded } = emission.logs(admitted, row).ok_or(Error::Size)?;
+            let (stream, memory) = ((tables, decoder), (row.as_ptr(), work));
             let rest = (K::Emission::<N>::ignored(admitted), sink);
-            match emission.logs(admitted, row).ok_or(Error::Size)? {
-                LogRow { row, bounded: true } => {
-                    shared::<_, MIXES, LOGS, N>((tables, decoder), (row.as_ptr(), work), rest)
+            match bounded {
+                false if const { MIXES && K::OWN_STEP } => {
+                    push::<_, MIXES, SCORES, N>(stream, memory, rest)
                 }
-                LogRow { row, .. } => {
-                    shared::<_, MIXES, SCORES, N>((tables, decoder), (row.as_ptr(), work), rest)
-                }
+                false => shared::<_, MIXES, SCORES, N>(stream, memory, rest),
+                true => shared::<_, MIXES, LOGS, N>(stream, memory, rest),
             }
         },
     )

@@ -1,26 +1,243 @@
 //! For a Cortex-M with an FPU: what the compiler does not find by itself.
 //!
 //! Loads in a row take a cycle each, and a lone one two. A result is ready a cycle late, so each
-//! operation is done for all lanes before the next.
+//! operation is done for all lanes before the next. Stable Rust cannot pass floats in registers, so
+//! each kernel is one block from memory to memory.
 
 use super::{Matrix, Pruning};
+use crate::numeric::exp::{POWERS_OF_TWO, ROUNDER};
 use crate::numeric::rows::row;
+use crate::numeric::score::Score;
 use core::arch::asm;
+use core::f32::consts::LOG2_E;
 
-/// Keeps the loads of a block together.
-#[inline(always)]
-pub fn load<const W: usize>(entries: &[f32; W]) -> [f32; W] {
-    // SAFETY: these are no instructions. The compiler only may not move a load across them.
-    unsafe {
-        asm!("", options(nostack, preserves_flags));
-        let entries = *entries;
-        asm!("", options(nostack, preserves_flags));
-        entries
-    }
+/// Expands `$kernel` for `$width` lanes, from 1 to 8. It is given a spare register, and then each
+/// lane's number and three registers. Up to five lanes need none that a function must save.
+macro_rules! for_lanes {
+    ($width:expr, $kernel:ident) => {
+        if const { $width <= 5 } {
+            for_lanes!($width, $kernel, "s15" [] (0 "s0" "s5" "s10") (1 "s1" "s6" "s11") (2 "s2" "s7" "s12")
+                (3 "s3" "s8" "s13") (4 "s4" "s9" "s14"))
+        } else {
+            for_lanes!($width, $kernel, "s16" [(0 "s0" "s8" "s17") (1 "s1" "s9" "s18") (2 "s2" "s10" "s19")
+                (3 "s3" "s11" "s20") (4 "s4" "s12" "s21")] (5 "s5" "s13" "s22") (6 "s6" "s14" "s23")
+                (7 "s7" "s15" "s24"))
+        }
+    };
+    ($width:expr, $kernel:ident, $spare:tt [$($lanes:tt)*] ($k:tt $a:tt $b:tt $c:tt) $($rest:tt)*) => {
+        if const { $width == $k + 1 } {
+            $kernel!($spare $($lanes)* ($k $a $b $c))
+        } else {
+            for_lanes!($width, $kernel, $spare [$($lanes)* ($k $a $b $c)] $($rest)*)
+        }
+    };
+    ($width:expr, $kernel:ident, $spare:tt $lanes:tt) => { return None };
 }
 
-/// [`super::max_plus_step`] for 2 to 8 states, with every row in registers. Stable Rust cannot pass
-/// floats in those, so it is one block.
+/// A load-multiple or a store-multiple.
+macro_rules! multiple {
+    ($instruction:literal; $first:tt $($rest:tt)*) => { concat!($instruction, ", {{", $first, $(", ", $rest,)* "}}") };
+}
+
+/// `result = left OPERATION right`.
+macro_rules! float {
+    ($operation:ident $result:tt $left:tt $right:tt) => {
+        concat!("v", stringify!($operation), ".f32 ", $result, ", ", $left, ", ", $right)
+    };
+}
+
+/// Compares two floats, and sets the flags.
+macro_rules! compare {
+    ($left:tt $right:tt) => {
+        concat!("vcmp.f32 ", $left, ", ", $right, "\nvmrs APSR_nzcv, fpscr")
+    };
+}
+
+/// [`super::lanes::sum_product`] for 9 to 16 states: eight, and the rest.
+#[inline(always)]
+pub fn sum_product<const N: usize>(
+    entries: &[f32],
+    (vector, least): (&[f32], Option<f32>),
+    sums: &mut [f32],
+) -> Option<()> {
+    let (entries, vector, sums) = (entries.get(..N * N)?, vector.get(..N)?, sums.get_mut(..N)?);
+    macro_rules! kernel {
+        ($spare:tt $(($k:tt $a:tt $b:tt $c:tt))*) => {
+            match least {
+                None => kernel!(@ [$(($a $b $c))*] ["vldmia {vector}!, {{s16}}"]),
+                Some(least) => kernel!(@ [$(($a $b $c))*] [
+                    "ldr {bits}, [{vector}], #4",
+                    "cmp {bits}, {least}",
+                    "itt lo",
+                    "addlo {entries}, #4 * {states}",
+                    "blo 3f",
+                    "vmov s16, {bits}"
+                ] bits = out(reg) _, least = in(reg) least.to_bits(),),
+            }
+        };
+        (@ [$(($a:tt $b:tt $c:tt))*] [$($next:literal),*] $($operands:tt)*) => {
+            kernel!(@@ [$(($b $c))*] [$($next),*] [("s0" "s8") ("s1" "s9") ("s2" "s10") ("s3" "s11")
+                ("s4" "s12") ("s5" "s13") ("s6" "s14") ("s7" "s15")] $($operands)*)
+        };
+        (@@ [$(($late_term:tt $late_sum:tt))*] [$($next:literal),*] [$(($sum:tt $term:tt))*] $($operands:tt)*) => {
+            // SAFETY: this reads `N` rows of `N` entries and `N` values, and writes `N` sums.
+            unsafe {
+                asm!(
+                    multiple!("vldmia {zeros}"; $($sum)*),
+                    multiple!("vldmia {zeros}"; $($late_sum)*),
+                    "2:",
+                    $($next,)*
+                    multiple!("vldmia {entries}!"; $($term)*),
+                    $(float!(mul $term "s16" $term),)*
+                    $(float!(add $sum $sum $term),)*
+                    multiple!("vldmia {entries}!"; $($late_term)*),
+                    $(float!(mul $late_term "s16" $late_term),)*
+                    $(float!(add $late_sum $late_sum $late_term),)*
+                    "3: cmp {vector}, {end}",
+                    "bne 2b",
+                    multiple!("vstmia {sums}!"; $($sum)*),
+                    multiple!("vstmia {sums}"; $($late_sum)*),
+                    "/* {states} */",
+                    states = const N,
+                    zeros = in(reg) &[0_f32; 8],
+                    entries = inout(reg) entries.as_ptr() => _,
+                    vector = inout(reg) vector.as_ptr() => _,
+                    end = in(reg) vector.as_ptr_range().end,
+                    sums = inout(reg) sums.as_mut_ptr() => _,
+                    $($operands)*
+                    $(out($sum) _, out($term) _,)* out("s16") _, $(out($late_sum) _,)*
+                    options(nostack),
+                )
+            }
+        };
+    }
+    for_lanes!(N.saturating_sub(8), kernel, "s16" [] (0 "s0" "s8" "s17") (1 "s1" "s9" "s18") (2 "s2" "s10" "s19")
+        (3 "s3" "s11" "s20") (4 "s4" "s12" "s21") (5 "s5" "s13" "s22") (6 "s6" "s14" "s23") (7 "s7" "s15" "s24"));
+    Some(())
+}
+
+/// One block of [`super::lanes::quadratic`]. The tables hold a row of `states` for each feature, of
+/// which there is at least one, and the block lies within a row.
+#[inline(always)]
+pub fn quadratic<const W: usize, const N: usize>(
+    [peaks, centres, weights]: [&[f32]; 3],
+    (reading, first): (&[f32], usize),
+    results: &mut [f32; W],
+) -> Option<()> {
+    let (states, len) = (peaks.len(), peaks.len().checked_mul(reading.len())?);
+    let peaks: &[f32; W] = super::lanes::part(peaks, first).filter(|_| !reading.is_empty())?;
+    let (centres, weights) = (centres.get(..len)?.as_ptr(), weights.get(..len)?.as_ptr());
+    macro_rules! kernel {
+        ($value:tt $(($k:tt $a:tt $b:tt $c:tt))*) => {
+            if const { N == W } {
+                kernel!(@ $value [$(($a $b $c))*] [])
+            } else {
+                kernel!(@ $value [$(($a $b $c))*] ["add {centres}, {rest}", "add {weights}, {rest}"]
+                    rest = in(reg) 4 * (states - W),)
+            }
+        };
+        (@ $value:tt [$(($sum:tt $gap:tt $term:tt))*] [$($skip:literal),*] $($operands:tt)*) => {
+            // SAFETY: this reads the reading and the block's part of each row, and writes the results.
+            unsafe {
+                asm!(
+                    multiple!("vldmia {peaks}"; $($sum)*),
+                    "2:",
+                    multiple!("vldmia {reading}!"; $value),
+                    multiple!("vldmia {centres}!"; $($gap)*),
+                    $(float!(sub $gap $value $gap),)*
+                    multiple!("vldmia {weights}!"; $($term)*),
+                    $(float!(mul $term $term $gap),)*
+                    $(float!(mul $term $term $gap),)*
+                    $(float!(sub $sum $sum $term),)*
+                    $($skip,)*
+                    "cmp {reading}, {end}",
+                    "bne 2b",
+                    multiple!("vstmia {results}"; $($sum)*),
+                    peaks = in(reg) peaks,
+                    centres = inout(reg) centres.wrapping_add(first) => _,
+                    weights = inout(reg) weights.wrapping_add(first) => _,
+                    reading = inout(reg) reading.as_ptr() => _,
+                    end = in(reg) reading.as_ptr_range().end,
+                    results = in(reg) results,
+                    $($operands)*
+                    out($value) _, $(out($sum) _, out($gap) _, out($term) _,)*
+                    options(nostack),
+                )
+            }
+        };
+    }
+    for_lanes!(W, kernel);
+    Some(())
+}
+
+/// One block of [`super::lanes::weigh`].
+#[inline(always)]
+pub fn weigh<const W: usize>(
+    entries: &mut [f32; W],
+    scores: &[f32; W],
+    (top, halvings): (f32, i32),
+) -> Option<()> {
+    static CONSTANTS: [f32; 8] = {
+        let [a, b, c, d, e, f] = POWERS_OF_TWO;
+        [LOG2_E, ROUNDER, a, b, c, d, e, f]
+    };
+    macro_rules! kernel {
+        ($constant:tt $(($k:tt $fraction:tt $weight:tt $rounded:tt))*) => {
+            kernel!(@ $constant [$(($fraction $weight $rounded))*] concat!(
+                $(float!(mul $weight $weight $fraction), "\n",)*
+                multiple!("vldmia {constants}!"; $constant),
+                $("\n", float!(add $weight $weight $constant),)*
+            ))
+        };
+        (@ $constant:tt [$(($fraction:tt $weight:tt $rounded:tt))*] $horner:expr) => {
+            // SAFETY: this reads the constants and the scores, and rewrites the entries.
+            unsafe {
+                asm!(
+                    concat!("vmov ", $constant, ", {bits}"),
+                    multiple!("vldmia {scores}"; $($fraction)*),
+                    $(float!(sub $fraction $fraction $constant),)*
+                    multiple!("vldmia {constants}!"; $constant),
+                    $(float!(mul $fraction $fraction $constant),)*
+                    multiple!("vldmia {constants}!"; $constant),
+                    $(float!(add $rounded $fraction $constant),)*
+                    $(float!(sub $weight $rounded $constant),)*
+                    $(float!(sub $fraction $fraction $weight),)*
+                    multiple!("vldmia {constants}!"; $constant),
+                    $(float!(mul $weight $constant $fraction),)*
+                    multiple!("vldmia {constants}!"; $constant),
+                    $(float!(add $weight $weight $constant),)*
+                    $horner, $horner, $horner, $horner,
+                    $(
+                        concat!("vmov {scores}, ", $rounded),
+                        concat!("vmov {bits}, ", $weight),
+                        "cmp {scores}, {least}",
+                        "ite ge",
+                        "addge {bits}, {bits}, {scores}, lsl #23",
+                        "movlt {bits}, #0",
+                        concat!("vmov ", $weight, ", {bits}"),
+                    )*
+                    multiple!("vldmia {entries}"; $($fraction)*),
+                    $(float!(mul $fraction $fraction $weight),)*
+                    multiple!("vstmia {entries}"; $($fraction)*),
+                    entries = in(reg) entries,
+                    scores = inout(reg) scores.as_ptr() => _,
+                    bits = inout(reg) top.to_bits() => _,
+                    constants = inout(reg) CONSTANTS.as_ptr() => _,
+                    least = in(reg) ROUNDER.to_bits() as i32 - halvings,
+                    out($constant) _, $(out($fraction) _, out($weight) _, out($rounded) _,)*
+                    options(nostack),
+                )
+            }
+        };
+    }
+    for_lanes!(W, kernel);
+    Some(())
+}
+
+/// The bits, without the sign, of the least score that is not near.
+const FAR: u32 = f32::NEAR.to_bits() << 1;
+
+/// [`super::max_plus_step`] for up to 8 states, with every row in registers.
 #[inline(always)]
 pub fn max_plus_step<const N: usize>(
     (matrix, pruning): (Matrix<N>, Pruning<f32>),
@@ -33,26 +250,22 @@ pub fn max_plus_step<const N: usize>(
     let (scores, logs, from) = (scores.get_mut(..N)?, logs.get(..N)?, from.get_mut(..N)?);
     let (mut leader, top): (u32, u32);
     leader = first.into();
-    macro_rules! run {
-        ($deltas:literal, $bests:literal, $others:literal; $first_delta:tt $first_best:tt $first_other:tt,
-         $($k:literal $delta:tt $best:tt $other:tt),*) => {
-            run!(@ $deltas, $bests, $others; $first_other; [$($k $other)*];
-                 0 $first_delta $first_best $first_other $(, $k $delta $best $other)*)
+    macro_rules! kernel {
+        ($spare:tt ($zero:tt $a:tt $b:tt $first:tt) $(($k:tt $delta:tt $best:tt $other:tt))*) => {
+            kernel!(@ $first [$($k $other)*] ($zero $a $b $first) $(($k $delta $best $other))*)
         };
-        (@ $deltas:literal, $bests:literal, $others:literal; $first:tt; [$($later:literal $sum:tt)*];
-         $($k:literal $delta:tt $best:tt $other:tt),*) => {
+        (@ $first:tt [$($later:tt $sum:tt)*] $(($k:tt $delta:tt $best:tt $other:tt))*) => {
             // SAFETY: this reads and writes rows of `N` of the slices above. A source is the place of
             // a bit that one of the `N` states set.
             unsafe {
                 asm!(
-                    concat!("vldmia {scores}, {{", $deltas, "}}"),
-                    concat!("vldmia {stays}, {{", $others, "}}"),
-                    $(concat!("vadd.f32 ", $other, ", ", $other, ", ", $delta),)*
-                    concat!("vldmia r3, {{", $bests, "}}"),
+                    multiple!("vldmia {scores}"; $($delta)*),
+                    multiple!("vldmia {stays}"; $($other)*),
+                    $(float!(add $other $other $delta),)*
+                    multiple!("vldmia r3"; $($best)*),
                     // Each state stays, or comes from the leader. In a tie their numbers decide.
                     $(
-                        concat!("vcmp.f32 ", $other, ", ", $best),
-                        "vmrs APSR_nzcv, fpscr",
+                        compare!($other $best),
                         "mov r3, r0",
                         "it eq",
                         concat!("cmpeq r0, #", $k),
@@ -62,13 +275,9 @@ pub fn max_plus_step<const N: usize>(
                         concat!("strb r3, [r2, #", $k, "]"),
                     )*
                     // A bit for each source that cannot matter, with the first at the top.
-                    concat!("vldmia r1, {{", $others, "}}"),
+                    multiple!("vldmia r1"; $($other)*),
                     "movs r1, #0",
-                    $(
-                        concat!("vcmp.f32 ", $other, ", ", $delta),
-                        "vmrs APSR_nzcv, fpscr",
-                        "adcs r1, r1",
-                    )*
+                    $(compare!($other $delta), "adcs r1, r1",)*
                     "mvns r1, r1",
                     "lsls r1, #32 - {states}",
                     "beq 4f",
@@ -89,37 +298,31 @@ pub fn max_plus_step<const N: usize>(
                     "vldr s0, [r3]",
                     "movs r3, #4 * {states}",
                     "mla r3, r3, r0, {entries}",
-                    concat!("vldmia r3, {{", $others, "}}"),
-                    $(concat!("vadd.f32 ", $other, ", ", $other, ", s0"),)*
-                    $(
-                        concat!("vcmp.f32 ", $other, ", ", $best),
-                        "vmrs APSR_nzcv, fpscr",
-                        concat!("bge 3", $k, "b"),
-                        concat!("2", $k, ":"),
-                    )*
+                    multiple!("vldmia r3"; $($other)*),
+                    $(float!(add $other $other "s0"),)*
+                    $(compare!($other $best), concat!("bge 3", $k, "b"), concat!("2", $k, ":"),)*
                     "mov r3, #1 << 31",
                     "lsrs r3, r0",
                     "bics r1, r3",
                     "bne 2b",
                     // The sums, and the first of the greatest.
                     "4:",
-                    concat!("vldmia {logs}, {{", $others, "}}"),
-                    $(concat!("vadd.f32 ", $other, ", ", $other, ", ", $best),)*
+                    multiple!("vldmia {logs}"; $($other)*),
+                    $(float!(add $other $other $best),)*
                     concat!("vmov.f32 s0, ", $first),
                     "movs r0, #0",
                     $(
-                        concat!("vcmp.f32 ", $sum, ", s0"),
-                        "vmrs APSR_nzcv, fpscr",
+                        compare!($sum "s0"),
                         "itt gt",
                         concat!("movgt r0, #", $later),
                         concat!("vmovgt.f32 s0, ", $sum),
                     )*
                     "vmov r1, s0",
-                    $(concat!("vsub.f32 ", $other, ", ", $other, ", s0"),)*
+                    $(float!(sub $other $other "s0"),)*
                     "lsls r3, r1, #1",
                     "cmp r3, #{far}",
                     "it lo",
-                    concat!("vstmialo {scores}, {{", $others, "}}"),
+                    multiple!("vstmialo {scores}"; $($other)*),
                     states = const N,
                     far = const FAR,
                     scores = in(reg) scores.as_mut_ptr(),
@@ -136,31 +339,8 @@ pub fn max_plus_step<const N: usize>(
             }
         };
     }
-    macro_rules! narrow {
-        ($($range:literal),+; $($rest:tt)*) => { run!($($range),+; "s0" "s8" "s4", 1 "s1" "s9" "s5" $($rest)*) };
-    }
-    macro_rules! wide {
-        ($($range:literal),+; $($rest:tt)*) => {
-            run!($($range),+; "s0" "s8" "s16", 1 "s1" "s9" "s17", 2 "s2" "s10" "s18", 3 "s3" "s11" "s19",
-                 4 "s4" "s12" "s20" $($rest)*)
-        };
-    }
-    match N {
-        2 => narrow!("s0-s1", "s8-s9", "s4-s5";),
-        3 => narrow!("s0-s2", "s8-s10", "s4-s6"; , 2 "s2" "s10" "s6"),
-        4 => narrow!("s0-s3", "s8-s11", "s4-s7"; , 2 "s2" "s10" "s6", 3 "s3" "s11" "s7"),
-        5 => wide!("s0-s4", "s8-s12", "s16-s20";),
-        6 => wide!("s0-s5", "s8-s13", "s16-s21"; , 5 "s5" "s13" "s21"),
-        7 => wide!("s0-s6", "s8-s14", "s16-s22"; , 5 "s5" "s13" "s21", 6 "s6" "s14" "s22"),
-        8 => {
-            wide!("s0-s7", "s8-s15", "s16-s23"; , 5 "s5" "s13" "s21", 6 "s6" "s14" "s22", 7 "s7" "s15" "s23")
-        }
-        _ => return None,
-    }
+    for_lanes!(N, kernel);
     // SAFETY: it is the number of a lane.
     unsafe { core::hint::assert_unchecked((leader as usize) < N) };
     (top << 1 < FAR).then_some((leader as u8, f32::from_bits(top)))
 }
-
-/// The bits, without the sign, of the least score that is not near.
-const FAR: u32 = <f32 as crate::numeric::score::Score>::NEAR.to_bits() << 1;

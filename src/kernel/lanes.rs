@@ -3,17 +3,11 @@
 //! A block's results stay in registers, and its table entries come in one load: a vector on a host,
 //! a load-multiple on a Cortex-M. Its states are independent, so their instructions interleave.
 
-use super::VECTORS;
-#[cfg(arm_fpu)]
-use super::arm::load;
+use super::{SOFT_FLOAT, VECTORS};
+use crate::numeric::exp::weights;
+use crate::numeric::lanewise;
 use crate::numeric::math::flush;
-use crate::numeric::rows::{copy, get};
-
-#[cfg(not(arm_fpu))]
-#[inline(always)]
-fn load<const W: usize>(entries: &[f32; W]) -> [f32; W] {
-    *entries
-}
+use crate::numeric::rows::{get, row};
 
 /// The block of `W` that starts at `first`.
 #[inline(always)]
@@ -69,76 +63,44 @@ pub fn cover<const N: usize, B: Blockwise>(states: usize, mut work: B) -> Option
     Some(())
 }
 
-/// sums(k) = sums(k) + value·entries(k), or just the product if `FIRST`. It takes those entries.
-#[inline(always)]
-fn add_scaled<const W: usize, const FIRST: bool>(
-    sums: &mut [f32; W],
-    value: f32,
-    entries: &mut &[f32],
-) -> Option<()> {
-    let terms = load::<W>(entries.split_off(..W)?.first_chunk()?).map(|entry| value * entry);
-    sums.iter_mut()
-        .zip(terms)
-        .for_each(|(sum, term)| *sum = if FIRST { term } else { *sum + term });
-    Some(())
-}
-
-/// sums(k) = sums(k) − weights(k)·(value − centres(k))². It takes those centres and weights.
-#[inline(always)]
-fn subtract_squares<const W: usize>(
-    sums: &mut [f32; W],
-    value: f32,
-    [centres, weights]: [&mut &[f32]; 2],
-) -> Option<()> {
-    let gaps = load::<W>(centres.split_off(..W)?.first_chunk()?).map(|centre| value - centre);
-    let mut terms = load::<W>(weights.split_off(..W)?.first_chunk()?);
-    terms.iter_mut().zip(gaps).for_each(|(term, gap)| *term *= gap);
-    terms.iter_mut().zip(gaps).for_each(|(term, gap)| *term *= gap);
-    sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum -= term);
-    Some(())
-}
-
-/// Moves on by `count` entries, or to the end.
-#[inline(always)]
-fn skip(entries: &mut &[f32], count: usize) {
-    *entries = entries.get(count..).unwrap_or_default();
-}
-
 /// sums(k) = Σᵢ vector(i)·entries(i, k), without the sources that are below `least` if there is one.
 #[inline(always)]
 pub fn sum_product<const N: usize>(
     entries: &[f32],
     (vector, least): (&[f32], Option<f32>),
     sums: &mut [f32],
-) {
+) -> Option<()> {
     struct Product<'a>(&'a [f32], &'a [f32], Option<f32>, &'a mut [f32]);
     impl Blockwise for Product<'_> {
         const WIDEST: usize = if VECTORS { 32 } else { 8 };
         #[inline(always)]
         fn block<const W: usize>(&mut self, first: usize) -> Option<()> {
             let (states, least, Self(entries, vector, _, results)) = (self.1.len(), self.2, self);
-            let (mut entries, mut sums) = (entries.get(first..states * states)?, [0.0; W]);
-            let mut values = vector.iter().copied();
+            let (mut entries, mut sums) = (entries.get(..states * states)?, [0.0; W]);
             if least.is_none() {
-                add_scaled::<W, true>(&mut sums, values.next()?, &mut entries)?;
-                skip(&mut entries, states - W);
+                let (value, row) = (vector.first()?, part::<_, W>(entries.split_off(..states)?, first)?);
+                sums = lanewise!(W, |k| value * row[k]);
             }
-            for value in values {
-                match least {
+            for &value in vector.get(least.is_none().into()..)? {
+                let row = part::<_, W>(entries.split_off(..states)?, first)?;
+                let value = match least {
                     // With vectors, a row of zeros is cheaper than a branch that is hard to predict.
-                    Some(least) if VECTORS => {
-                        add_scaled::<W, false>(&mut sums, flush(value, least), &mut entries)?
-                    }
-                    Some(least) if value.to_bits() < least.to_bits() => skip(&mut entries, W),
-                    _ => add_scaled::<W, false>(&mut sums, value, &mut entries)?,
-                }
-                skip(&mut entries, states - W);
+                    Some(least) if VECTORS => flush(value, least),
+                    Some(least) if value.to_bits() < least.to_bits() => continue,
+                    _ => value,
+                };
+                let terms = lanewise!(W, |k| value * row[k]);
+                sums = lanewise!(W, |k| sums[k] + terms[k]);
             }
             *part_mut(results, first)? = sums;
             Some(())
         }
     }
-    cover::<N, _>(vector.len(), Product(entries, vector, least, sums));
+    #[cfg(arm_fpu)]
+    if const { matches!(N, 9..=16) } {
+        return super::arm::sum_product::<N>(entries, (vector, least), sums);
+    }
+    cover::<N, _>(vector.len(), Product(entries, vector, least, sums))
 }
 
 /// results(k) = peaks(k) − Σ weights(d, k)·(reading(d) − centres(d, k))², where those two tables have
@@ -149,54 +111,82 @@ pub fn quadratic<const N: usize>(
     reading: &[f32],
     results: &mut [f32],
 ) -> Option<()> {
-    struct Quadratic<'a>([&'a [f32]; 3], &'a [f32], &'a mut [f32]);
-    impl Blockwise for Quadratic<'_> {
+    struct Quadratic<'a, const N: usize>([&'a [f32]; 3], &'a [f32], &'a mut [f32]);
+    impl<const N: usize> Blockwise for Quadratic<'_, N> {
         const WIDEST: usize = if VECTORS { 16 } else { 8 };
         #[inline(always)]
         fn block<const W: usize>(&mut self, first: usize) -> Option<()> {
-            let Self([peaks, centres, weights], reading, results) = self;
-            let (mut sums, mut centres) = (*part::<_, W>(peaks, first)?, centres.get(first..)?);
-            let mut weights = weights.get(first..)?.get(..centres.len())?;
-            for &value in *reading {
-                subtract_squares(&mut sums, value, [&mut centres, &mut weights])?;
-                skip(&mut centres, peaks.len() - W);
-                skip(&mut weights, peaks.len() - W);
+            let ([peaks, centres, weights], results) = (self.0, part_mut::<_, W>(self.2, first)?);
+            #[cfg(arm_fpu)]
+            if const { W <= 8 } {
+                return super::arm::quadratic::<W, N>(self.0, (self.1, first), results);
             }
-            *part_mut(results, first)? = sums;
+            let mut sums = *part::<_, W>(peaks, first)?;
+            for (feature, &value) in self.1.iter().enumerate() {
+                let centres = part::<_, W>(row(centres, feature, peaks.len())?, first)?;
+                let weights = part::<_, W>(row(weights, feature, peaks.len())?, first)?;
+                let gaps = lanewise!(W, |k| value - centres[k]);
+                sums = lanewise!(W, |k| sums[k] - weights[k] * gaps[k] * gaps[k]);
+            }
+            *results = sums;
             Some(())
         }
     }
-    cover::<N, _>(tables[0].len(), Quadratic(tables, reading, results))
+    cover::<N, _>(tables[0].len(), Quadratic::<N>(tables, reading, results))
+}
+
+/// Multiplies each entry by the [`weights`] of its score less `top`, which is the greatest.
+#[inline(always)]
+pub fn weigh<const N: usize>(mut entries: &mut [f32], mut scores: &[f32], limits: (f32, i32)) {
+    #[inline(always)]
+    fn block<const W: usize>(entries: &mut [f32; W], scores: &[f32; W], limits: (f32, i32)) {
+        #[cfg(all(arm_fpu, not(feature = "micromath")))]
+        if super::arm::weigh(entries, scores, limits).is_some() {
+            return;
+        }
+        let (behind, halvings) = (lanewise!(W, |k| scores[k] - limits.0), limits.1);
+        // Without an FPU, it is worth a branch to leave out the exponential.
+        let weights = match behind.first().map_or(0, |behind| behind.to_bits()) {
+            bits if SOFT_FLOAT && bits << 1 == 0 => return,
+            bits if SOFT_FLOAT && bits > (-88_f32).to_bits() => [0.0; W],
+            _ => weights(behind, halvings),
+        };
+        *entries = lanewise!(W, |k| entries[k] * weights[k]);
+    }
+    macro_rules! blocks {
+        ($($width:literal)*) => {$(
+            if const {
+                if SOFT_FLOAT || N == 0 {
+                    $width == 1 || !SOFT_FLOAT && $width % 4 == 0
+                } else {
+                    N % 8 == $width || N >= 8 && $width == 8
+                }
+            } {
+                let (blocks, score_blocks);
+                (blocks, entries) = entries.as_chunks_mut::<$width>();
+                (score_blocks, scores) = scores.as_chunks::<$width>();
+                for (entries, scores) in blocks.iter_mut().zip(score_blocks) {
+                    block(entries, scores, limits);
+                }
+            }
+        )*};
+    }
+    blocks!(8 7 6 5 4 3 2 1);
+    let _ = (entries, scores);
 }
 
 /// Replaces each value with `change` of it and its operand.
 #[inline(always)]
-pub fn zip_with(values: &mut [f32], operands: &[f32], change: impl Fn(f32, f32) -> f32) {
-    let four = |[a, b, c, d]: [f32; 4], [p, q, r, s]: [f32; 4]| {
-        [change(a, p), change(b, q), change(c, r), change(d, s)]
-    };
-    zip_blocks(values, operands, four, &change);
-}
-
-/// The same, by `four` while so many are left, if that gains anything.
-#[inline(always)]
-pub fn zip_blocks(
-    mut values: &mut [f32],
-    operands: &[f32],
-    four: impl Fn([f32; 4], [f32; 4]) -> [f32; 4],
-    one: impl Fn(f32, f32) -> f32,
-) {
+pub fn zip_with(mut values: &mut [f32], operands: &[f32], change: impl Fn(f32, f32) -> f32) {
     let Some(mut operands) = operands.get(..values.len()) else { return };
-    if !super::SOFT_FLOAT {
-        let (quads, operand_quads);
-        (quads, values) = values.as_chunks_mut::<4>();
-        (operand_quads, operands) = operands.as_chunks::<4>();
-        for (quad, &operands) in quads.iter_mut().zip(operand_quads) {
-            *quad = four(*quad, operands);
-        }
+    while let Some(quad) = values.first_chunk_mut::<4>().filter(|_| !SOFT_FLOAT)
+        && let Some((others, rest)) = operands.split_first_chunk::<4>()
+    {
+        *quad = lanewise!(4, |k| change(quad[k], others[k]));
+        (values, operands) = (values.get_mut(4..).unwrap_or_default(), rest);
     }
-    for (value, &operand) in values.iter_mut().zip(operands) {
-        *value = one(*value, operand);
+    for (place, value) in values.iter_mut().enumerate() {
+        *value = change(*value, get(operands, place));
     }
 }
 
@@ -204,19 +194,21 @@ pub fn zip_blocks(
 /// partial results, then those in pairs, and then any that are left.
 #[inline(always)]
 pub fn reduce<T: Copy>(len: usize, value: impl Fn(usize) -> T, combine: impl Fn(T, T) -> T) -> T {
-    let quad = |first| [value(first), value(first + 1), value(first + 2), value(first + 3)];
     let (mut result, mut done) = (value(0), 1);
     if len >= 4 {
-        let mut lanes = quad(0);
+        let (mut a, mut b, mut c, mut d) = (result, value(1), value(2), value(3));
         done = 4;
         while done + 3 < len {
-            lanes.iter_mut().zip(quad(done)).for_each(|(lane, next)| *lane = combine(*lane, next));
+            (a, b) = (combine(a, value(done)), combine(b, value(done + 1)));
+            (c, d) = (combine(c, value(done + 2)), combine(d, value(done + 3)));
             done += 4;
         }
-        let [a, b, c, d] = lanes;
         result = combine(combine(a, c), combine(b, d));
     }
-    (done..len).fold(result, |result, place| combine(result, value(place)))
+    for place in done..len {
+        result = combine(result, value(place));
+    }
+    result
 }
 
 /// The sum of `len` values.
@@ -255,16 +247,11 @@ pub fn left_to_right<const N: usize>(
         }
         return Some(());
     }
-    let ([mut moved, mut values], before) = ([[0.0; N]; 2], *part::<_, N>(vector, 0)?);
-    copy(moves.get(..N)?, &mut moved);
-    moved.iter_mut().skip(1).zip(before).for_each(|(entry, before)| *entry *= before);
-    values
-        .iter_mut()
-        .zip(before)
-        .zip(stays.get(..N)?)
-        .for_each(|((value, own), stay)| *value = own * stay);
-    values.iter_mut().zip(moved).skip(1).for_each(|(value, moved)| *value += moved);
-    values.iter_mut().zip(factors.get(..N)?).for_each(|(value, factor)| *value *= factor);
-    copy(&values, vector);
+    let (moves, stays) = (part::<_, N>(moves, 0)?, part::<_, N>(stays, 0)?);
+    let (factors, values) = (part::<_, N>(factors, 0)?, part_mut::<_, N>(vector, 0)?);
+    let moved = lanewise!(N, |k| get(values, k.wrapping_sub(1)) * moves[k]);
+    let stayed = lanewise!(N, |k| values[k] * stays[k]);
+    let sums = lanewise!(N, |k| if k == 0 { stayed[k] } else { moved[k] + stayed[k] });
+    *values = lanewise!(N, |k| sums[k] * factors[k]);
     Some(())
 }

@@ -75,7 +75,7 @@ pub fn dense_sum_product<const N: usize>(
     let Some(vector) = vector.get(..matrix.states()) else { return };
     match least {
         _ if N != 0 && !SOFT_FLOAT => {
-            lanes::sum_product::<N>(matrix.entries, (vector, least), sums)
+            lanes::sum_product::<N>(matrix.entries, (vector, least), sums);
         }
         Some(least) => shared::<true>(matrix.entries, vector, least, sums),
         None => shared::<false>(matrix.entries, vector, 0.0, sums),

@@ -1,13 +1,18 @@
 //! The exponential, in a form that has no branch and no table, so that a row of them is vectorised
 //! on a host and interleaved on a Cortex-M.
 
+use super::lanewise;
 use core::f32::consts::LOG2_E;
 
 /// The greatest size of an argument.
 pub const RANGE: f32 = 16_384.0;
 
 /// Adding this rounds to a whole number, and leaves that in the low bits.
-const ROUNDER: f32 = 12_582_912.0;
+pub const ROUNDER: f32 = 12_582_912.0;
+
+/// A minimax polynomial for 2ᶠ with `f` within ±½, from its highest power. Its own error is 9e-8.
+pub const POWERS_OF_TWO: [f32; 6] =
+    [0.001_326_472_7, 0.009_671_513, 0.055_507_336, 0.240_222_42, 0.693_147, 1.0];
 
 /// eˣ as m·2ⁿ, with m from about √½ to √2. For an `x` beyond ±[`RANGE`] both are meaningless.
 #[inline(always)]
@@ -28,31 +33,22 @@ pub fn exp_parts(x: f32) -> (f32, i32) {
 /// 2e-7 + 1e-7·|x| is that of the f32 difference that `x` usually is.
 #[inline(always)]
 pub fn weights<const W: usize>(x: [f32; W], halvings: i32) -> [f32; W] {
-    let doublings = x.map(|x| x * LOG2_E);
-    let rounded = doublings.map(|doublings| doublings + ROUNDER);
-    let mut results = rounded.map(|rounded| rounded - ROUNDER);
-    results.iter_mut().zip(doublings).for_each(|(n, doublings)| *n = doublings - *n);
-    results = small_powers_of_two(results);
-    for (result, rounded) in results.iter_mut().zip(rounded.map(f32::to_bits)) {
-        let counts = rounded as i32 >= ROUNDER.to_bits() as i32 - halvings;
-        *result =
-            f32::from_bits(if counts { result.to_bits().wrapping_add(rounded << 23) } else { 0 });
+    let doublings = lanewise!(W, |k| x[k] * LOG2_E);
+    let rounded = lanewise!(W, |k| doublings[k] + ROUNDER);
+    let fractions = lanewise!(W, |k| doublings[k] - (rounded[k] - ROUNDER));
+    let [first, coefficients @ ..] = POWERS_OF_TWO;
+    let mut powers = [first; W];
+    for place in 0..coefficients.len() {
+        powers = lanewise!(W, |k| powers[k] * fractions[k] + coefficients[place]);
     }
-    results
-}
-
-/// 2ᶠ for each `f` within ±½, by a minimax polynomial whose own error is 9e-8.
-#[inline(always)]
-fn small_powers_of_two<const W: usize>(f: [f32; W]) -> [f32; W] {
     if cfg!(feature = "micromath") {
-        return f.map(|f| near_zero(f * core::f32::consts::LN_2));
+        powers = lanewise!(W, |k| near_zero(fractions[k] * core::f32::consts::LN_2));
     }
-    let mut results = [0.001_326_472_7; W];
-    for coefficient in [0.009_671_513, 0.055_507_336, 0.240_222_42, 0.693_146_98, 1.0] {
-        results.iter_mut().zip(f).for_each(|(result, f)| *result *= f);
-        results.iter_mut().for_each(|result| *result += coefficient);
-    }
-    results
+    lanewise!(W, |k| {
+        let (power, rounded) = (powers[k].to_bits(), rounded[k].to_bits());
+        let counts = rounded as i32 >= ROUNDER.to_bits() as i32 - halvings;
+        f32::from_bits(if counts { power.wrapping_add(rounded << 23) } else { 0 })
+    })
 }
 
 /// eʳ for an `r` within ±½·ln 2, by a minimax polynomial whose own error is 3e-9.

@@ -17,3 +17,18 @@ pub mod words;
 #[cold]
 #[inline(always)]
 pub fn cold() {}
+
+/// An array of `$width` values, each worked out from its place. A closure or an iterator in its
+/// stead is not always inlined, and the array would then leave its registers.
+macro_rules! lanewise {
+    ($width:expr, |$lane:ident| $value:expr) => {{
+        let (mut values, mut $lane) = ([0.0_f32; $width], 0);
+        #[allow(clippy::indexing_slicing)] // Every array that it reads is as wide.
+        while $lane < $width {
+            values[$lane] = $value;
+            $lane += 1;
+        }
+        values
+    }};
+}
+pub(crate) use lanewise;

@@ -53,15 +53,19 @@ pub fn take_rows<'a, T>(
 /// Copies as many items as both slices have.
 #[inline(always)]
 pub fn copy<T: Copy>(from: &[T], to: &mut [T]) {
-    for (to, from) in to.iter_mut().zip(from) {
-        *to = *from;
+    for place in 0..from.len().min(to.len()) {
+        if let (Some(to), Some(from)) = (to.get_mut(place), from.get(place)) {
+            *to = *from;
+        }
     }
 }
 
 /// Sets every item. Unlike `slice::fill`, it is never a call.
 #[inline(always)]
 pub fn fill<T: Copy>(items: &mut [T], value: T) {
-    items.iter_mut().for_each(|item| *item = value);
+    for item in items {
+        *item = value;
+    }
 }
 
 /// An entry, or 0 past the end. `slice::get` is not const, and indexing would leave a panic.

@@ -99,19 +99,22 @@ pub(crate) fn push<'a, 'm, F: Form, const N: usize, E: Emission<Word<F>>, H: Cop
     /// Apart, so that the shortcut keeps the registers.
     #[inline(never)]
     fn apart<'m, F: Form, const N: usize, E: Emission<Word<F>>, H>(
-        (handle, member): (H, &mut Member<F>),
-        (model, admitted): (impl Fn(H) -> (Chain<'m, N, F::Domain>, E), E::Admitted<'_>),
-        memory: (&mut [Word<F>], &mut [Word<F>]),
+        handle: H,
+        member: &mut Member<F>,
+        model: impl Fn(H) -> (Chain<'m, N, F::Domain>, E),
+        admitted: E::Admitted<'_>,
+        alpha: &mut [Word<F>],
+        work: &mut [Word<F>],
     ) -> Option<()> {
-        member.step(model(handle), admitted, memory)
+        member.step(model(handle), admitted, alpha, work)
     }
     let admitted = first.admit(input)?;
     for (handle, member, alpha) in members {
         if !F::HAS_SHORTCUT {
-            member.step(model(handle), admitted, (alpha, work)).ok_or(Error::Size)?;
-        } else if member.shortcut(model(handle), admitted, (alpha, work)).is_none() {
+            member.step(model(handle), admitted, alpha, work).ok_or(Error::Size)?;
+        } else if member.shortcut(model(handle), admitted, alpha, work).is_none() {
             cold();
-            apart((handle, member), (model, admitted), (alpha, work)).ok_or(Error::Size)?;
+            apart(handle, member, model, admitted, alpha, work).ok_or(Error::Size)?;
         }
     }
     Ok(E::ignored(admitted))
@@ -126,7 +129,8 @@ impl<F: Form> Member<F> {
         &mut self,
         (chain, emission): (Chain<N, F::Domain>, E),
         admitted: E::Admitted<'_>,
-        (alpha, work): (&mut [Word<F>], &mut [Word<F>]),
+        alpha: &mut [Word<F>],
+ work: &mut [Word<F>],
     ) -> Option<()> {
         if self.life != LIVE || !chain.is_left_to_right() {
             return None;
@@ -145,7 +149,8 @@ impl<F: Form> Member<F> {
         &mut self,
         (chain, emission): (Chain<N, F::Domain>, E),
         admitted: E::Admitted<'_>,
-        (alpha, mut work): (&mut [Word<F>], &mut [Word<F>]),
+        alpha: &mut [Word<F>],
+ mut work: &mut [Word<F>],
     ) -> Option<()> {
         if self.life > LIVE {
             return Some(());

@@ -1,7 +1,7 @@
 //! The online decoder: Viterbi, one observation at a time, in a ring of fixed size.
 
 use super::detour::detour;
-use super::forks::Forks;
+use super::forks::{Forks, only_parent};
 use super::ring::{IMPOSSIBLE, Queue, Ring};
 use crate::Error;
 use crate::emission::Emission;
@@ -9,7 +9,7 @@ use crate::inference::max_plus::{Lead, MaxPlus, Survivors};
 use crate::inference::states;
 use crate::model::chain::{Chain, Logs};
 use crate::numeric::cold;
-use crate::numeric::rows::{copy, take};
+use crate::numeric::rows::{copy, set, take};
 use crate::numeric::score::Score;
 use crate::numeric::words::{bytes_mut, cast_mut};
 
@@ -94,45 +94,69 @@ impl<const N: usize, S: Score> Online<'_, N, S> {
         (mut work, from): (&mut [S], &mut [u8]),
         mut give: impl FnMut(Decision),
     ) -> Result<S::Long, Error> {
-        let Self { chain, lag, cursor, mut rows, ring } = self;
+        let Self { chain, lag, cursor, rows, ring } = self;
         let (states, admitted) = (states(&chain, emission)?, emission.admit(input)?);
-        let mut ring = Ring::<N>::new(cursor.queue, lag, states, ring).ok_or(Error::Size)?;
         let (row, work) = (take(&mut work, E::ROWS * states)?, take(&mut work, 2 * states)?);
-        let from = from.get_mut(..states).ok_or(Error::Buffer)?;
+        let (from, mut rest) = (from.get_mut(..states).ok_or(Error::Buffer)?, &mut *rows);
         let mut delta =
-            Survivors { scores: take(&mut rows, states)?, residues: take(&mut rows, states)? };
-        let mut forks =
-            Forks { list: cast_mut(take(&mut rows, states)?), len: cursor.forks.into() };
+            Survivors { scores: take(&mut rest, states)?, residues: take(&mut rest, states)? };
+        let forks = cast_mut(take(&mut rest, states)?);
+        let mut undecided = Ring::<N>::new(&mut cursor.queue, lag, states, ring).ok_or(Error::Size)?;
 
         let logs = emission.logs(admitted, row).ok_or(Error::Size)?;
         let previous = (cursor.forks != 0).then_some(cursor.lead);
         let (lead, top) = (MaxPlus::<N, S, MIXES> { chain, wide: None })
             .step((previous, &mut delta), logs, from, work)
             .ok_or(Error::Impossible)?;
+        (cursor.lead, cursor.ignored) = (lead, E::ignored(admitted));
 
-        let undecided = forks.advance((delta.scores, lead.leader), from, ring.newest(), work);
-        if let Some(row) = ring.push() {
-            copy(from, row);
-            for (from, score) in row.iter_mut().zip(&*delta.scores).filter(|_| !MIXES) {
-                *from = if score.is_possible() { *from } else { IMPOSSIBLE };
-            }
+        // The usual case, in short: every state comes from one, which settles the only step in waiting.
+        if MIXES
+            && let Some(parent) = only_parent(from, (delta.scores, lead.leader))
+            && undecided.replace_only(from)
+        {
+            set(forks, 0, u32::from(parent));
+            (cursor.forks, cursor.guess) = (1, 0);
+            give(Decision { state: parent, forced: false, after_break: false });
+        } else {
+            Self { chain, lag, cursor, rows, ring }.decide::<MIXES>(from, work, give);
         }
-        (cursor.lead, cursor.forks, cursor.ignored) =
-            (lead, forks.len as u16, E::ignored(admitted));
+        Ok(top)
+    }
 
-        let mut output =
-            Output::<N, S, MIXES> { chain, ring, leader: lead.leader, guess: cursor.guess };
+    /// Adds the step whose back-pointers are `from`, and gives out all that is settled or overdue.
+    #[inline(never)]
+    fn decide<const MIXES: bool>(
+        &mut self,
+        from: &mut [u8],
+        work: &mut [S],
+        mut give: impl FnMut(Decision),
+    ) -> Option<()> {
+        let (chain, cursor, states) = (self.chain, &mut *self.cursor, self.chain.states());
+        let (scores, rest) = self.rows.get_mut(..3 * states)?.split_at_mut_checked(states)?;
+        let (from, work) = (from.get_mut(..states)?, work.get_mut(..2 * states)?);
+        let mut ring = Ring::<N>::new(&mut cursor.queue, self.lag, states, self.ring)?;
+        let mut forks = Forks { list: cast_mut(rest.get_mut(states..)?), len: &mut cursor.forks };
+        let (leader, guess) = (cursor.lead.leader, &mut cursor.guess);
+
+        let undecided = forks.advance((scores, leader), from, ring.newest(), work);
+        let row = ring.push()?;
+        copy(from, row);
+        for (from, score) in row.iter_mut().zip(&*scores).filter(|_| !MIXES) {
+            *from = if score.is_possible() { *from } else { IMPOSSIBLE };
+        }
+
+        let mut output = Output::<N, S, MIXES> { chain, ring, leader, guess };
         let agreed = |ring: &Ring<N>| ring.pending().saturating_sub(undecided);
-        if output.ring.pending() > lag && (agreed(&output.ring) == 0 || !output.can_follow()) {
+        if output.ring.pending() > self.lag && (agreed(&output.ring) == 0 || !output.can_follow()) {
             cold();
             give(output.force(work));
         }
         if agreed(&output.ring) > 0 && output.can_follow() {
             output.give(agreed(&output.ring), give);
-            output.guess = 0;
+            *output.guess = 0;
         }
-        (cursor.queue, cursor.guess) = (output.ring.queue, output.guess);
-        Ok(top)
+        Some(())
     }
 
     /// See [`Decoder::flush`](crate::Decoder::flush). `work` has a row.
@@ -143,17 +167,16 @@ impl<const N: usize, S: Score> Online<'_, N, S> {
         mut give: impl FnMut(Decision),
     ) -> Result<(), Error> {
         let Self { chain, lag, cursor, ring, .. } = self;
-        let ring = Ring::<N>::new(cursor.queue, lag, chain.states(), ring).ok_or(Error::Size)?;
-        let (leader, guess) = (cursor.lead.leader, cursor.guess);
+        let ring = Ring::<N>::new(&mut cursor.queue, lag, chain.states(), ring).ok_or(Error::Size)?;
+        let (leader, guess) = (cursor.lead.leader, &mut cursor.guess);
         let mut output = Output::<N, S, MIXES> { chain, ring, leader, guess };
         while output.ring.pending() > 0 && !output.can_follow() {
             give(output.force(work));
         }
         if output.ring.pending() > 0 {
             output.give(output.ring.pending(), give);
-            output.guess = 1 + u16::from(leader);
+            *output.guess = 1 + u16::from(leader);
         }
-        (cursor.queue, cursor.guess) = (output.ring.queue, output.guess);
         Ok(())
     }
 }
@@ -163,7 +186,7 @@ struct Output<'a, const N: usize, S: Score, const MIXES: bool> {
     chain: Chain<'a, N, Logs<S>>,
     ring: Ring<'a, N>,
     leader: u8,
-    guess: u16,
+    guess: &'a mut u16,
 }
 
 impl<const N: usize, S: Score, const MIXES: bool> Output<'_, N, S, MIXES> {
@@ -188,7 +211,7 @@ impl<const N: usize, S: Score, const MIXES: bool> Output<'_, N, S, MIXES> {
         });
         self.ring.pop(1);
         let state = self.ring.valid(way.unwrap_or(best));
-        self.guess = 1 + u16::from(state);
+        *self.guess = 1 + u16::from(state);
         Decision { state, forced: true, after_break: way.is_none() }
     }
 

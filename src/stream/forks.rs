@@ -15,7 +15,19 @@ const LONGEST: u32 = 1 << 22;
 /// Each word has a state in its low byte, and its gap above that.
 pub struct Forks<'a> {
     pub list: &'a mut [u32],
-    pub len: usize,
+    pub len: &'a mut u16,
+}
+
+/// The state that every state comes from, if there is one, and if the leader is seen to have a rival.
+#[inline(always)]
+pub fn only_parent<S: Score>(from: &[u8], (scores, leader): (&[S], u8)) -> Option<u8> {
+    let (&parent, others) = from.split_first()?;
+    for &other in others {
+        if other != parent {
+            return None;
+        }
+    }
+    scores.get(usize::from(leader == 0))?.is_possible().then_some(parent)
 }
 
 impl Forks<'_> {
@@ -30,51 +42,53 @@ impl Forks<'_> {
         work: &mut [S],
     ) -> u32 {
         // What is decided cannot hold anything up, so all may as well have come from one state.
-        if earlier.is_none() {
+        let Some(earlier) = earlier else {
             fill(from, 0);
-        }
-        let main = from.get(usize::from(leader)).copied().unwrap_or(0);
-        let mut others =
-            from.iter().zip(scores).filter(|&(&from, score)| from != main && score.is_possible());
-        match earlier.zip(others.next()) {
-            Some((earlier, (&second, _))) => {
-                let parents = [main, second].into_iter().chain(others.map(|(&from, _)| from));
-                1 + self.branch(parents, earlier, work).unwrap_or(LONGEST)
-            }
-            None => {
-                set(self.list, 0, main.into());
-                self.len = 1;
-                let rival =
-                    |(state, score): (usize, &S)| state != leader.into() && score.is_possible();
-                scores.iter().enumerate().any(rival).into()
-            }
+            return self.join(0, (scores, leader));
+        };
+        match self.branch((scores, leader), from, earlier, cast_mut(work)) {
+            Some(0) => self.join(*from.get(usize::from(leader)).unwrap_or(&0), (scores, leader)),
+            gap => 1 + gap.unwrap_or(LONGEST),
         }
     }
 
-    /// Makes the list that of `parents`, among which are repeats, and returns its greatest gap.
+    /// Makes the list that of one parent.
+    #[inline(always)]
+    fn join<S: Score>(&mut self, parent: u8, (scores, leader): (&[S], u8)) -> u32 {
+        set(self.list, 0, parent.into());
+        *self.len = 1;
+        let rival = |(state, score): (usize, &S)| state != leader.into() && score.is_possible();
+        scores.iter().enumerate().any(rival).into()
+    }
+
+    /// Makes the list that of the possible states' parents, and returns its greatest gap. If there is
+    /// only one parent, it just returns 0.
     #[inline(always)]
     fn branch<S: Score>(
         &mut self,
-        parents: impl Iterator<Item = u8>,
+        (scores, leader): (&[S], u8),
+        from: &[u8],
         earlier: &[u8],
-        work: &mut [S],
+        work: &mut [u32],
     ) -> Option<u32> {
         // For each state, its first child and its next sibling, counting from 1. A sibling is stored
         // as one more again, so that 0 means "not yet seen".
-        let (links, list) = cast_mut::<S, u32>(work).split_at_mut_checked(self.list.len())?;
-        let links: &mut [Halves] = cast_mut(links);
-        fill(links, Halves(0, 0));
-        parents.for_each(|state| {
-            let state = usize::from(state);
-            if let (Some(Halves(_, 0)), Some(&parent)) = (links.get(state), earlier.get(state))
-                && let Some(Halves(first, _)) = links.get_mut(usize::from(parent))
-            {
-                let sibling = core::mem::replace(first, 1 + state as u16);
-                links.get_mut(state).into_iter().for_each(|link| link.1 = 1 + sibling);
+        let (links, list) = work.split_at_mut_checked(self.list.len())?;
+        fill(links, 0);
+        let (links, main) = (cast_mut::<_, Halves>(links), *from.get(usize::from(leader))?);
+        let mut is_forked = false;
+        for (state, &parent) in from.iter().enumerate() {
+            if parent != main && scores.get(state)?.is_possible() {
+                link(links, parent, earlier)?;
+                is_forked = true;
             }
-        });
+        }
+        if !is_forked {
+            return Some(0);
+        }
+        link(links, main, earlier)?;
         let (mut len, mut gap, mut greatest) = (0, 0, 0);
-        for &fork in self.list.get(..self.len)? {
+        for &fork in self.list.get(..usize::from(*self.len))? {
             gap = gap.max(fork >> 8);
             let mut child = links.get(fork as u8 as usize)?.0;
             while let Some(state) = child.checked_sub(1) {
@@ -85,7 +99,19 @@ impl Forks<'_> {
             }
         }
         copy(list.get(..len)?, self.list);
-        self.len = len.max(1);
+        *self.len = len.max(1) as u16;
         Some(greatest)
     }
+}
+
+/// Adds a state to its parent's children, unless it is among them.
+#[inline(always)]
+fn link(links: &mut [Halves], state: u8, earlier: &[u8]) -> Option<()> {
+    let place = usize::from(state);
+    if links.get(place)?.1 == 0 {
+        let first = &mut links.get_mut(usize::from(*earlier.get(place)?))?.0;
+        let sibling = core::mem::replace(first, 1 + u16::from(state));
+        links.get_mut(place)?.1 = 1 + sibling;
+    }
+    Some(())
 }

@@ -5,7 +5,7 @@
 //! seldom changes far back, so a trace that meets a mark can skip to the oldest ones. Its cost is then
 //! that of the part that changed, and never more than the lag.
 
-use crate::numeric::rows::{row, row_mut, set};
+use crate::numeric::rows::{copy, row, row_mut, set};
 
 /// In place of a back-pointer, in a chain that does not mix: the state is impossible at this step.
 /// With 256 states it is a real back-pointer too, which only keeps a detour from that state.
@@ -31,7 +31,7 @@ impl Queue {
 
 /// Steps count from the oldest undecided one. `N` is the number of states, or 0.
 pub struct Ring<'a, const N: usize> {
-    pub queue: Queue,
+    queue: &'a mut Queue,
     /// One more than the lag.
     slots: u32,
     states: usize,
@@ -42,16 +42,16 @@ pub struct Ring<'a, const N: usize> {
 impl<'a, const N: usize> Ring<'a, N> {
     /// Refuses a queue that no ring can have left.
     #[inline(always)]
-    pub fn new(queue: Queue, lag: u32, states: usize, bytes: &'a mut [u8]) -> Option<Self> {
+    pub fn new(queue: &'a mut Queue, lag: u32, states: usize, bytes: &'a mut [u8]) -> Option<Self> {
         let (rows, marks) = bytes.split_at_mut_checked((lag as usize + 1) * states)?;
-        let ring = Self { queue, slots: lag + 1, states, rows, marks };
-        (queue.head <= lag && queue.pending <= lag).then_some(ring)
+        let is_sound = queue.head <= lag && queue.pending <= lag;
+        is_sound.then_some(Self { queue, slots: lag + 1, states, rows, marks })
     }
 
     #[inline(always)]
     pub fn any_size(&mut self) -> Ring<'_, 0> {
-        let Self { queue, slots, .. } = *self;
-        Ring { queue, slots, states: self.states(), rows: self.rows, marks: self.marks }
+        let (slots, states) = (self.slots, self.states());
+        Ring { queue: self.queue, slots, states, rows: self.rows, marks: self.marks }
     }
 
     #[inline(always)]
@@ -96,11 +96,23 @@ impl<'a, const N: usize> Ring<'a, N> {
         row_mut(self.rows, slot as usize, states)
     }
 
+    /// If just one step is undecided, drops it for one whose back-pointers are `from`.
+    #[inline(always)]
+    pub fn replace_only(&mut self, from: &[u8]) -> bool {
+        let (slot, states) = (self.queue.head as usize, self.states());
+        let Some(row) = row_mut(self.rows, slot, states).filter(|_| self.queue.pending == 1) else {
+            return false;
+        };
+        copy(from, row);
+        self.queue.marked = 0;
+        true
+    }
+
     /// Drops the oldest steps, of which there are at least `count`.
     #[inline(always)]
     pub fn pop(&mut self, count: u32) {
-        let Queue { pending, marked, .. } = self.queue;
-        self.queue = Queue {
+        let Queue { pending, marked, .. } = *self.queue;
+        *self.queue = Queue {
             head: self.slot(count),
             pending: pending - count,
             marked: marked.saturating_sub(count),

@@ -165,7 +165,7 @@ impl<const PAIRED: bool> Form for Guarded<PAIRED> {
                 lanes::left_to_right::<N>(band, row, halves(vector).0)?;
                 return Some(Self(this.0 - price + 1));
             }
-            Evidence::Factors { row, .. } => left_to_right_with_factors(band, row, vector),
+            Evidence::Factors { row, .. } => left_to_right_with_factors(band.0, band.1, row, vector),
             Evidence::Logs(logs) => left_to_right(band, logs.row, vector, Extended::times_exp),
         }
         Some(this)
@@ -247,7 +247,7 @@ fn extend(vector: &mut [f32]) -> i32 {
 
 /// Scales a scaled vector up to the ceiling, or extends it if it would still lack `needed` headroom.
 /// Returns its headroom and the doublings taken out, unless it is all zeros.
-#[inline]
+#[inline(always)]
 fn rescale(vector: &mut [f32], needed: i32, (floor, ceiling): Window) -> Option<(i32, f32)> {
     // Bits order as the numbers do. Subtracting 1 sends 0 to the far end, so it is never the least.
     let (values, mut greatest, mut least) = (halves(vector).0, 0, u32::MAX);
@@ -400,6 +400,6 @@ fn left_to_right(
 }
 
 #[inline(never)]
-fn left_to_right_with_factors(band: (&[f32], &[f32]), factors: &[f32], vector: &mut [f32]) {
-    left_to_right(band, factors, vector, |entry, factor| entry.times(Extended::from(factor)));
+fn left_to_right_with_factors(moves: &[f32], stays: &[f32], factors: &[f32], vector: &mut [f32]) {
+    left_to_right((moves, stays), factors, vector, |entry, factor| entry.times(Extended::from(factor)));
 }

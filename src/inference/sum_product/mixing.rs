@@ -14,7 +14,7 @@
 use super::{Form, Reversible};
 use crate::Error;
 use crate::emission::{Emission, Evidence};
-use crate::kernel::{self, Matrix, SOFT_FLOAT, lanes};
+use crate::kernel::{self, Matrix, lanes};
 use crate::model::chain::{Chain, Products};
 use crate::numeric::cold;
 use crate::numeric::exp::weights;
@@ -26,50 +26,34 @@ use crate::numeric::total::{Shift, Total};
 const NEGLIGIBLE: i32 = 83;
 /// With more states than this it pays to look for sources that cannot matter.
 const FEW: usize = 8;
-/// Rescaling puts the mass just above 2 to this power.
-const CEILING: i32 = 64;
-const FLOOR: i32 = 20;
+/// The first entry of a prediction is kept from 2 to the one power to 2 to the other.
+const WINDOW: [i32; 2] = [20, 65];
+/// Rescaling moves it by this many doublings at a time.
+const LEAP: i32 = 36;
 
 /// Plain products under one power of two. See the module's argument.
 #[derive(Clone, Copy, Debug)]
 pub struct Mixing;
 
-/// Multiplies each entry by e to the power of its score less `top`, which is the greatest.
-#[inline(always)]
-fn weigh(vector: &mut [f32], scores: &[f32], top: f32) {
-    lanes::zip_blocks(
-        vector,
-        scores,
-        #[inline(always)]
-        |entries, scores| weigh_block(entries, scores, top),
-        #[inline(always)]
-        |entry, score| {
-            // Without an FPU, it is worth a branch to leave out the exponential.
-            match score - top {
-                behind if SOFT_FLOAT && behind.to_bits() << 1 == 0 => entry,
-                behind if SOFT_FLOAT && behind.to_bits() > (-60_f32).to_bits() => 0.0,
-                _ => weigh_block([entry], [score], top)[0],
-            }
-        },
-    );
-}
-
-#[inline(always)]
-fn weigh_block<const W: usize>(mut entries: [f32; W], scores: [f32; W], top: f32) -> [f32; W] {
-    let weights = weights(scores.map(|score| score - top), NEGLIGIBLE);
-    entries.iter_mut().zip(weights).for_each(|(entry, weight)| *entry *= weight);
-    entries
-}
-
-/// Brings the mass to the ceiling, and returns the doublings taken out.
+/// Brings a prediction into the window, and returns the doublings taken out, unless it is all zeros.
 #[inline(always)]
 fn rescale(vector: &mut [f32]) -> Option<f32> {
-    let mass = lanes::sum(vector);
-    let doublings = CEILING - floor_log2(mass);
-    let (first, second) =
-        (power_of_two(doublings >> 1), power_of_two(doublings - (doublings >> 1)));
-    vector.iter_mut().for_each(|entry| *entry = *entry * first * second);
-    (mass.to_bits() != 0).then_some(-doublings as f32)
+    let leap = if floor_log2(*vector.first()?) < WINDOW[0] { LEAP } else { -LEAP };
+    // Five leaps reach it from any normal number.
+    for leaps in 1..6 {
+        for entry in vector.iter_mut() {
+            *entry *= power_of_two(leap);
+        }
+        if is_in_window(*vector.first()?) {
+            return Some((-leap * leaps) as f32);
+        }
+    }
+    None
+}
+
+#[inline(always)]
+fn is_in_window(entry: f32) -> bool {
+    (power_of_two(WINDOW[0]).to_bits()..power_of_two(WINDOW[1]).to_bits()).contains(&entry.to_bits())
 }
 
 /// A start probability may be 0, or as low as 2⁻¹²⁶. So the first step begins at 2¹⁰⁰, and a score
@@ -211,8 +195,7 @@ impl Reversible for Mixing {
         mut take: impl FnMut(Shift),
     ) -> Option<Self> {
         let vector = vector.get_mut(..chain.states())?;
-        let [floor, ceiling] = [FLOOR, CEILING + 1].map(|power| power_of_two(power).to_bits());
-        if !(floor..ceiling).contains(&vector.first()?.to_bits()) {
+        if !is_in_window(*vector.first()?) {
             cold();
             take(Shift { doublings: rescale(vector)?, nats: 0.0 });
         }
@@ -221,7 +204,7 @@ impl Reversible for Mixing {
             Evidence::Logs(logs) => {
                 let top = Some(lanes::greatest(logs.row.get(..vector.len())?))
                     .filter(|top| top.is_possible())?;
-                weigh(vector, logs.row, top);
+                lanes::weigh::<N>(vector, logs.row.get(..vector.len())?, (top, NEGLIGIBLE));
                 take(Shift { doublings: 0.0, nats: top });
             }
         }
