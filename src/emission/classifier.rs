@@ -4,11 +4,12 @@
 //! is P(class | x) / P(class), up to a factor that all states share.
 
 use super::{Emission, Evidence, Gather, LogRow, check_range};
+use crate::kernel::lanes::part;
 use crate::model::check::{MAX_STATES, UNBOUNDED, check_rows};
 use crate::model::settings::LEAST;
-use crate::numeric::cold;
 use crate::numeric::math::{ln, power_of_two};
 use crate::numeric::rows::{fill, get, set};
+use crate::numeric::{cold, lanewise};
 use crate::{Error, Table};
 use core::marker::PhantomData;
 
@@ -56,7 +57,7 @@ impl Output for u8 {
 impl Output for i8 {
     #[inline(always)]
     fn probability(self) -> f32 {
-        (self as u8 ^ 128).probability()
+        f32::from_bits(32_768.5_f32.to_bits().wrapping_add_signed(self.into())) - 32_768.0
     }
 
     #[inline(always)]
@@ -146,9 +147,16 @@ impl<'a, const N: usize, T: Output> ClassifierView<'a, N, T> {
             fill(ratios, 1.0);
             return Some(ratios);
         };
-        let terms = outputs.get(..ratios.len())?.iter().zip(weights.get(..ratios.len())?);
-        for (slot, (output, &weight)) in ratios.iter_mut().zip(terms) {
-            *slot = ratio(output.probability(), weight, floor);
+        let (outputs, weights) = (outputs.get(..ratios.len())?, weights.get(..ratios.len())?);
+        let (quads, rest) = ratios.as_chunks_mut::<4>();
+        for (index, quad) in quads.iter_mut().enumerate() {
+            let (outputs, weights) =
+                (part::<_, 4>(outputs, 4 * index)?, part::<_, 4>(weights, 4 * index)?);
+            let probabilities = lanewise!(4, |k| outputs[k].probability());
+            *quad = lanewise!(4, |k| ratio(probabilities[k], weights[k], floor));
+        }
+        for (place, slot) in (4 * quads.len()..).zip(rest) {
+            *slot = ratio(outputs.get(place)?.probability(), get(weights, place), floor);
         }
         Some(ratios)
     }

@@ -15,6 +15,7 @@ use crate::numeric::moments::{GREATEST_READING, Shares, pool, single};
 use crate::numeric::random::Random;
 use crate::numeric::rows::{get, row, row_mut, rows, set};
 use crate::numeric::sum::Sum;
+use crate::numeric::words::cast;
 use core::f32::consts::{FRAC_1_PI, LN_2, TAU};
 use core::mem::replace;
 
@@ -78,7 +79,7 @@ impl<'a, const N: usize> GaussianView<'a, N> {
         let (mut rest, len) = (self.table, self.features * self.states());
         let tables =
             [rest.split_off(..self.states())?, rest.split_off(..len)?, rest.split_off(..len)?];
-        Some((tables, rest.as_chunks().0.get(..self.features)?))
+        Some((tables, cast(rest.get(..2 * self.features)?)))
     }
 
     /// ln b(k, x) = −½·Σ (ln 2πσ² + (x − μ)² / σ²). See [`Gaussians::scores`](crate::Gaussians::scores).
@@ -95,6 +96,11 @@ impl<'a, const N: usize> GaussianView<'a, N> {
 #[inline(always)]
 fn is_within(value: f32, &[least, greatest]: &[f32; 2]) -> bool {
     value >= least && value <= greatest
+}
+
+#[inline(never)]
+fn count_missing(reading: &[f32], ranges: &[[f32; 2]]) -> usize {
+    reading.iter().zip(ranges).filter(|&(&value, range)| !is_within(value, range)).count()
 }
 
 /// The scores of the features that are there. The logarithms of their peaks are taken all at once.
@@ -120,7 +126,7 @@ impl<const N: usize> Emission for GaussianView<'_, N> {
     /// `None` is a gap. A feature that is NaN, or outside its range, is missing.
     type Input<'x> = Option<&'x [f32]>;
     /// The reading, and how many features are missing.
-    type Admitted<'x> = (&'x [f32], u16);
+    type Admitted<'x> = (&'x [f32], usize);
     const ROWS: usize = 1;
 
     #[inline(always)]
@@ -130,22 +136,19 @@ impl<const N: usize> Emission for GaussianView<'_, N> {
 
     #[inline(always)]
     fn admit<'x>(&self, reading: Self::Input<'x>) -> Result<Self::Admitted<'x>, Error> {
-        let Some(reading) = reading else { return Ok((&[], self.features as u16)) };
+        let Some(reading) = reading else { return Ok((&[], self.features)) };
         let (_, ranges) =
             self.parts().filter(|_| reading.len() == self.features).ok_or(Error::Size)?;
-        let mut missing = 0;
-        for (&value, range) in reading.iter().zip(ranges) {
-            if !is_within(value, range) {
-                cold();
-                missing += 1;
-            }
+        if lanes::all_within(reading, ranges) {
+            return Ok((reading, 0));
         }
-        Ok((reading, missing))
+        cold();
+        Ok((reading, count_missing(reading, ranges)))
     }
 
     #[inline(always)]
     fn ignored((_, missing): Self::Admitted<'_>) -> u16 {
-        missing
+        missing as u16
     }
 
     #[inline(always)]

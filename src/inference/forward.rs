@@ -18,13 +18,14 @@ pub(crate) fn forward<'x, F: Form, const N: usize, E: Emission<Word<F>>>(
     work: &mut [Word<F>],
     mut visit: impl FnMut(F, &[Word<F>]),
 ) -> Option<LogProb<F>> {
-    let mut own = [[Default::default(); N]; 2];
+    let (mut own, mut table) = ([[Default::default(); N]; 2], Default::default());
     let (mut vectors, row) = Vectors::<_, N>::take::<F>(work, chain.states(), E::ROWS)?;
     let mut total = Word::<F>::NO_TOTAL;
     let mut take = |taken| Word::<F>::add_shift(&mut total, taken);
     let evidence = emission.evidence(emission.admit(inputs.next()?).ok()?, row)?;
     let mut form = F::begin(chain, evidence, vectors.current, &mut take)?;
     vectors = vectors.into_registers::<F>(&mut own);
+    let chain = &if F::ROWS == 1 { chain.into_registers(&mut table) } else { *chain };
     for input in inputs {
         visit(form, vectors.current);
         let evidence = emission.evidence(emission.admit(input).ok()?, row)?;

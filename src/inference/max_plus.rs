@@ -73,15 +73,14 @@ impl<const N: usize, S: Score, const MIXES: bool> MaxPlus<'_, N, S, MIXES> {
             return self.predict_and_update((previous, delta), logs, from, work);
         }
         let tables = (self.chain.dense(), self.chain.pruning());
-        match previous.and_then(|lead| {
-            kernel::max_plus_step(tables, (delta.scores, lead.leader), logs.row, from)
-        }) {
-            Some((leader, top)) => Some((Lead { leader, far: 0 }, top.join(S::ZERO))),
-            None => {
-                cold();
-                apart(self.chain.sized(), (previous, delta.scores), logs, (from, work))
-            }
+        if let Some(Lead { leader, .. }) = previous
+            && let Some((leader, top)) =
+                kernel::max_plus_step(tables, (delta.scores, leader), logs.row, from)
+        {
+            return Some((Lead { leader, far: 0 }, top.join(S::ZERO)));
         }
+        cold();
+        apart(self.chain.sized(), (previous, delta.scores), logs, (from, work))
     }
 
     #[inline(always)]

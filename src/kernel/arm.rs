@@ -63,41 +63,53 @@ pub fn sum_product<const N: usize>(
     let (entries, vector, sums) = (entries.get(..N * N)?, vector.get(..N)?, sums.get_mut(..N)?);
     macro_rules! kernel {
         ($spare:tt $(($k:tt $a:tt $b:tt $c:tt))*) => {
+            kernel!(@row [$(($b $c))*] [("s0" "s8") ("s1" "s9") ("s2" "s10") ("s3" "s11") ("s4" "s12")
+                ("s5" "s13") ("s6" "s14") ("s7" "s15")])
+        };
+        (@row [$(($late_term:tt $late_sum:tt))*] [$(($sum:tt $term:tt))*]) => {
+            kernel!(@loop [$($sum)*] [$($late_sum)*] [$($term)*] concat!(
+                multiple!("vldmia {entries}!"; $($term)*),
+                $("\n", float!(mul $term "s16" $term),)*
+                $("\n", float!(add $sum $sum $term),)*
+                "\n", multiple!("vldmia {entries}!"; $($late_term)*),
+                $("\n", float!(mul $late_term "s16" $late_term),)*
+                $("\n", float!(add $late_sum $late_sum $late_term),)*
+            ))
+        };
+        (@loop $early:tt $late:tt $terms:tt $row:expr) => {
             match least {
-                None => kernel!(@ [$(($a $b $c))*] ["vldmia {vector}!, {{s16}}"]),
-                Some(least) => kernel!(@ [$(($a $b $c))*] [
-                    "ldr {bits}, [{vector}], #4",
+                // Two rows a turn. An odd number enters half way.
+                None => kernel!(@block $early $late $terms [
+                    ".if {states} % 2", "b 3f", ".endif",
+                    "2: vldmia {vector}!, {{s16}}", $row,
+                    "3: vldmia {vector}!, {{s16}}", $row,
+                    "cmp {vector}, {end}",
+                    "bne 2b"
+                ]),
+                Some(least) => kernel!(@block $early $late $terms [
+                    "b 3f",
+                    "2: add {entries}, #4 * {states}",
+                    "cmp {vector}, {end}",
+                    "beq 4f",
+                    "3: ldr {bits}, [{vector}], #4",
                     "cmp {bits}, {least}",
-                    "itt lo",
-                    "addlo {entries}, #4 * {states}",
-                    "blo 3f",
-                    "vmov s16, {bits}"
+                    "blo 2b",
+                    "vmov s16, {bits}", $row,
+                    "cmp {vector}, {end}",
+                    "bne 3b",
+                    "4:"
                 ] bits = out(reg) _, least = in(reg) least.to_bits(),),
             }
         };
-        (@ [$(($a:tt $b:tt $c:tt))*] [$($next:literal),*] $($operands:tt)*) => {
-            kernel!(@@ [$(($b $c))*] [$($next),*] [("s0" "s8") ("s1" "s9") ("s2" "s10") ("s3" "s11")
-                ("s4" "s12") ("s5" "s13") ("s6" "s14") ("s7" "s15")] $($operands)*)
-        };
-        (@@ [$(($late_term:tt $late_sum:tt))*] [$($next:literal),*] [$(($sum:tt $term:tt))*] $($operands:tt)*) => {
+        (@block [$($sum:tt)*] [$($late_sum:tt)*] [$($term:tt)*] [$($rows:expr),*] $($operands:tt)*) => {
             // SAFETY: this reads `N` rows of `N` entries and `N` values, and writes `N` sums.
             unsafe {
                 asm!(
                     multiple!("vldmia {zeros}"; $($sum)*),
                     multiple!("vldmia {zeros}"; $($late_sum)*),
-                    "2:",
-                    $($next,)*
-                    multiple!("vldmia {entries}!"; $($term)*),
-                    $(float!(mul $term "s16" $term),)*
-                    $(float!(add $sum $sum $term),)*
-                    multiple!("vldmia {entries}!"; $($late_term)*),
-                    $(float!(mul $late_term "s16" $late_term),)*
-                    $(float!(add $late_sum $late_sum $late_term),)*
-                    "3: cmp {vector}, {end}",
-                    "bne 2b",
+                    $($rows,)*
                     multiple!("vstmia {sums}!"; $($sum)*),
                     multiple!("vstmia {sums}"; $($late_sum)*),
-                    "/* {states} */",
                     states = const N,
                     zeros = in(reg) &[0_f32; 8],
                     entries = inout(reg) entries.as_ptr() => _,
@@ -105,7 +117,7 @@ pub fn sum_product<const N: usize>(
                     end = in(reg) vector.as_ptr_range().end,
                     sums = inout(reg) sums.as_mut_ptr() => _,
                     $($operands)*
-                    $(out($sum) _, out($term) _,)* out("s16") _, $(out($late_sum) _,)*
+                    $(out($sum) _,)* $(out($term) _,)* out("s16") _, $(out($late_sum) _,)*
                     options(nostack),
                 )
             }
@@ -114,6 +126,33 @@ pub fn sum_product<const N: usize>(
     for_lanes!(N.saturating_sub(8), kernel, "s16" [] (0 "s0" "s8" "s17") (1 "s1" "s9" "s18") (2 "s2" "s10" "s19")
         (3 "s3" "s11" "s20") (4 "s4" "s12" "s21") (5 "s5" "s13" "s22") (6 "s6" "s14" "s23") (7 "s7" "s15" "s24"));
     Some(())
+}
+
+/// [`super::lanes::all_within`] for at least one value.
+#[inline(always)]
+pub fn all_within(values: &[f32], ranges: &[[f32; 2]]) -> Option<bool> {
+    let (ranges, mut left) =
+        (ranges.get(..values.len())?, Some(values.len()).filter(|&len| len > 0)?);
+    // SAFETY: this reads each value and its range.
+    unsafe {
+        asm!(
+            "2: vldmia {values}!, {{s0}}",
+            "vldmia {ranges}!, {{s1, s2}}",
+            compare!("s0" "s1"),
+            "blt 3f",
+            compare!("s0" "s2"),
+            "bhi 3f",
+            "subs {left}, #1",
+            "bne 2b",
+            "3:",
+            values = inout(reg) values.as_ptr() => _,
+            ranges = inout(reg) ranges.as_ptr() => _,
+            left = inout(reg) left,
+            out("s0") _, out("s1") _, out("s2") _,
+            options(nostack, pure, readonly),
+        );
+    }
+    Some(left == 0)
 }
 
 /// One block of [`super::lanes::quadratic`]. The tables hold a row of `states` for each feature, of
@@ -130,13 +169,13 @@ pub fn quadratic<const W: usize, const N: usize>(
     macro_rules! kernel {
         ($value:tt $(($k:tt $a:tt $b:tt $c:tt))*) => {
             if const { N == W } {
-                kernel!(@ $value [$(($a $b $c))*] [])
+                kernel!(@block $value [$(($a $b $c))*] [])
             } else {
-                kernel!(@ $value [$(($a $b $c))*] ["add {centres}, {rest}", "add {weights}, {rest}"]
+                kernel!(@block $value [$(($a $b $c))*] ["add {centres}, {rest}", "add {weights}, {rest}"]
                     rest = in(reg) 4 * (states - W),)
             }
         };
-        (@ $value:tt [$(($sum:tt $gap:tt $term:tt))*] [$($skip:literal),*] $($operands:tt)*) => {
+        (@block $value:tt [$(($sum:tt $gap:tt $term:tt))*] [$($skip:literal),*] $($operands:tt)*) => {
             // SAFETY: this reads the reading and the block's part of each row, and writes the results.
             unsafe {
                 asm!(
@@ -172,7 +211,7 @@ pub fn quadratic<const W: usize, const N: usize>(
 
 /// One block of [`super::lanes::weigh`].
 #[inline(always)]
-pub fn weigh<const W: usize>(
+pub fn weigh<const W: usize, const FRESH: bool>(
     entries: &mut [f32; W],
     scores: &[f32; W],
     (top, halvings): (f32, i32),
@@ -183,13 +222,23 @@ pub fn weigh<const W: usize>(
     };
     macro_rules! kernel {
         ($constant:tt $(($k:tt $fraction:tt $weight:tt $rounded:tt))*) => {
-            kernel!(@ $constant [$(($fraction $weight $rounded))*] concat!(
+            if FRESH {
+                kernel!(@horner $constant [$(($fraction $weight $rounded))*] [])
+            } else {
+                kernel!(@horner $constant [$(($fraction $weight $rounded))*] [
+                    multiple!("vldmia {entries}"; $($fraction)*)
+                    $(, float!(mul $weight $fraction $weight))*
+                ])
+            }
+        };
+        (@horner $constant:tt [$(($fraction:tt $weight:tt $rounded:tt))*] $product:tt) => {
+            kernel!(@block $constant [$(($fraction $weight $rounded))*] $product concat!(
                 $(float!(mul $weight $weight $fraction), "\n",)*
                 multiple!("vldmia {constants}!"; $constant),
                 $("\n", float!(add $weight $weight $constant),)*
             ))
         };
-        (@ $constant:tt [$(($fraction:tt $weight:tt $rounded:tt))*] $horner:expr) => {
+        (@block $constant:tt [$(($fraction:tt $weight:tt $rounded:tt))*] [$($product:expr),*] $horner:expr) => {
             // SAFETY: this reads the constants and the scores, and rewrites the entries.
             unsafe {
                 asm!(
@@ -216,9 +265,8 @@ pub fn weigh<const W: usize>(
                         "movlt {bits}, #0",
                         concat!("vmov ", $weight, ", {bits}"),
                     )*
-                    multiple!("vldmia {entries}"; $($fraction)*),
-                    $(float!(mul $fraction $fraction $weight),)*
-                    multiple!("vstmia {entries}"; $($fraction)*),
+                    $($product,)*
+                    multiple!("vstmia {entries}"; $($weight)*),
                     entries = in(reg) entries,
                     scores = inout(reg) scores.as_ptr() => _,
                     bits = inout(reg) top.to_bits() => _,
@@ -252,9 +300,9 @@ pub fn max_plus_step<const N: usize>(
     leader = first.into();
     macro_rules! kernel {
         ($spare:tt ($zero:tt $a:tt $b:tt $first:tt) $(($k:tt $delta:tt $best:tt $other:tt))*) => {
-            kernel!(@ $first [$($k $other)*] ($zero $a $b $first) $(($k $delta $best $other))*)
+            kernel!(@block $first [$($k $other)*] ($zero $a $b $first) $(($k $delta $best $other))*)
         };
-        (@ $first:tt [$($later:tt $sum:tt)*] $(($k:tt $delta:tt $best:tt $other:tt))*) => {
+        (@block $first:tt [$($later:tt $sum:tt)*] $(($k:tt $delta:tt $best:tt $other:tt))*) => {
             // SAFETY: this reads and writes rows of `N` of the slices above. A source is the place of
             // a bit that one of the `N` states set.
             unsafe {

@@ -78,7 +78,8 @@ pub fn sum_product<const N: usize>(
             let (states, least, Self(entries, vector, _, results)) = (self.1.len(), self.2, self);
             let (mut entries, mut sums) = (entries.get(..states * states)?, [0.0; W]);
             if least.is_none() {
-                let (value, row) = (vector.first()?, part::<_, W>(entries.split_off(..states)?, first)?);
+                let (value, row) =
+                    (vector.first()?, part::<_, W>(entries.split_off(..states)?, first)?);
                 sums = lanewise!(W, |k| value * row[k]);
             }
             for &value in vector.get(least.is_none().into()..)? {
@@ -135,23 +136,42 @@ pub fn quadratic<const N: usize>(
     cover::<N, _>(tables[0].len(), Quadratic::<N>(tables, reading, results))
 }
 
-/// Multiplies each entry by the [`weights`] of its score less `top`, which is the greatest.
+/// Whether each value is from the one end of its range to the other. NaN is not.
 #[inline(always)]
-pub fn weigh<const N: usize>(mut entries: &mut [f32], mut scores: &[f32], limits: (f32, i32)) {
+pub fn all_within(values: &[f32], ranges: &[[f32; 2]]) -> bool {
+    #[cfg(arm_fpu)]
+    if let Some(within) = super::arm::all_within(values, ranges) {
+        return within;
+    }
+    values.iter().zip(ranges).all(|(value, [least, greatest])| value >= least && value <= greatest)
+}
+
+/// Multiplies each entry by the [`weights`] of its score less the greatest score, or if `FRESH` just
+/// sets it to that. `limits` are that score and the most halvings.
+#[inline(always)]
+pub fn weigh<const N: usize, const FRESH: bool>(
+    mut entries: &mut [f32],
+    mut scores: &[f32],
+    limits: (f32, i32),
+) {
     #[inline(always)]
-    fn block<const W: usize>(entries: &mut [f32; W], scores: &[f32; W], limits: (f32, i32)) {
+    fn block<const W: usize, const FRESH: bool>(
+        entries: &mut [f32; W],
+        scores: &[f32; W],
+        limits: (f32, i32),
+    ) {
         #[cfg(all(arm_fpu, not(feature = "micromath")))]
-        if super::arm::weigh(entries, scores, limits).is_some() {
+        if super::arm::weigh::<W, FRESH>(entries, scores, limits).is_some() {
             return;
         }
         let (behind, halvings) = (lanewise!(W, |k| scores[k] - limits.0), limits.1);
         // Without an FPU, it is worth a branch to leave out the exponential.
         let weights = match behind.first().map_or(0, |behind| behind.to_bits()) {
-            bits if SOFT_FLOAT && bits << 1 == 0 => return,
+            bits if SOFT_FLOAT && bits << 1 == 0 && !FRESH => return,
             bits if SOFT_FLOAT && bits > (-88_f32).to_bits() => [0.0; W],
             _ => weights(behind, halvings),
         };
-        *entries = lanewise!(W, |k| entries[k] * weights[k]);
+        *entries = if FRESH { weights } else { lanewise!(W, |k| entries[k] * weights[k]) };
     }
     macro_rules! blocks {
         ($($width:literal)*) => {$(
@@ -166,7 +186,7 @@ pub fn weigh<const N: usize>(mut entries: &mut [f32], mut scores: &[f32], limits
                 (blocks, entries) = entries.as_chunks_mut::<$width>();
                 (score_blocks, scores) = scores.as_chunks::<$width>();
                 for (entries, scores) in blocks.iter_mut().zip(score_blocks) {
-                    block(entries, scores, limits);
+                    block::<$width, FRESH>(entries, scores, limits);
                 }
             }
         )*};

@@ -11,7 +11,7 @@
 
 use super::check::valid_sizes;
 use crate::Error;
-use crate::kernel::{Matrix, Pruning};
+use crate::kernel::{Matrix, Pruning, SOFT_FLOAT};
 use crate::numeric::random::Random;
 use crate::numeric::rows::{copy, get, row, rows_mut};
 use crate::numeric::score::Score;
@@ -155,6 +155,19 @@ impl<'a, const N: usize, D: Domain> Chain<'a, N, D> {
             Shape { states: self.states() as u16, diagonals: 0, kind: Shape::MIXING, ..self.shape };
         let table = self.table.get(..shape.len::<D>()).filter(|_| self.mixes());
         Ok(Self { shape, offsets: &[], table: table.ok_or(Error::Size)? })
+    }
+
+    /// For a forward pass over a chain that mixes: a tiny one moved to `own`, which the compiler can
+    /// keep in registers.
+    #[inline(always)]
+    pub(crate) fn into_registers(self, own: &'a mut [D::Entry; 20]) -> Self {
+        match self.table.get(..N + N * N).zip(own.get_mut(..N + N * N)) {
+            Some((table, own)) if N != 0 && !SOFT_FLOAT => {
+                copy(table, own);
+                Self { table: own, ..self }
+            }
+            _ => self,
+        }
     }
 
     /// The same chain with another `N`, which is its number of states or 0.

@@ -130,7 +130,7 @@ impl<F: Form> Member<F> {
         (chain, emission): (Chain<N, F::Domain>, E),
         admitted: E::Admitted<'_>,
         alpha: &mut [Word<F>],
- work: &mut [Word<F>],
+        work: &mut [Word<F>],
     ) -> Option<()> {
         if self.life != LIVE || !chain.is_left_to_right() {
             return None;
@@ -150,7 +150,7 @@ impl<F: Form> Member<F> {
         (chain, emission): (Chain<N, F::Domain>, E),
         admitted: E::Admitted<'_>,
         alpha: &mut [Word<F>],
- mut work: &mut [Word<F>],
+        mut work: &mut [Word<F>],
     ) -> Option<()> {
         if self.life > LIVE {
             return Some(());

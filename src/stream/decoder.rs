@@ -101,7 +101,8 @@ impl<const N: usize, S: Score> Online<'_, N, S> {
         let mut delta =
             Survivors { scores: take(&mut rest, states)?, residues: take(&mut rest, states)? };
         let forks = cast_mut(take(&mut rest, states)?);
-        let mut undecided = Ring::<N>::new(&mut cursor.queue, lag, states, ring).ok_or(Error::Size)?;
+        let mut undecided =
+            Ring::<N>::new(&mut cursor.queue, lag, states, ring).ok_or(Error::Size)?;
 
         let logs = emission.logs(admitted, row).ok_or(Error::Size)?;
         let previous = (cursor.forks != 0).then_some(cursor.lead);
@@ -167,7 +168,8 @@ impl<const N: usize, S: Score> Online<'_, N, S> {
         mut give: impl FnMut(Decision),
     ) -> Result<(), Error> {
         let Self { chain, lag, cursor, ring, .. } = self;
-        let ring = Ring::<N>::new(&mut cursor.queue, lag, chain.states(), ring).ok_or(Error::Size)?;
+        let ring =
+            Ring::<N>::new(&mut cursor.queue, lag, chain.states(), ring).ok_or(Error::Size)?;
         let (leader, guess) = (cursor.lead.leader, &mut cursor.guess);
         let mut output = Output::<N, S, MIXES> { chain, ring, leader, guess };
         while output.ring.pending() > 0 && !output.can_follow() {

@@ -67,7 +67,12 @@ impl<F: Form> FilterState<F> {
                 self.mass,
             )
         };
-        let next = if in_registers { &mut own } else { memory };
+        // What is left takes fewer registers than the step.
+        let is_small = F::ROWS == 1 && matches!(N, 1..=16);
+        if is_small && !in_registers {
+            copy(memory, &mut own);
+        }
+        let next = if is_small { &mut own } else { memory };
         let mass = form.measure(next, take).ok_or(Error::Impossible)?;
 
         *self = Self { pushed: 1 + u32::from(E::ignored(admitted)), form, mass, before, taken };

@@ -165,7 +165,9 @@ impl<const PAIRED: bool> Form for Guarded<PAIRED> {
                 lanes::left_to_right::<N>(band, row, halves(vector).0)?;
                 return Some(Self(this.0 - price + 1));
             }
-            Evidence::Factors { row, .. } => left_to_right_with_factors(band.0, band.1, row, vector),
+            Evidence::Factors { row, .. } => {
+                left_to_right_with_factors(band.0, band.1, row, vector)
+            }
             Evidence::Logs(logs) => left_to_right(band, logs.row, vector, Extended::times_exp),
         }
         Some(this)
@@ -401,5 +403,7 @@ fn left_to_right(
 
 #[inline(never)]
 fn left_to_right_with_factors(moves: &[f32], stays: &[f32], factors: &[f32], vector: &mut [f32]) {
-    left_to_right((moves, stays), factors, vector, |entry, factor| entry.times(Extended::from(factor)));
+    left_to_right((moves, stays), factors, vector, |entry, factor| {
+        entry.times(Extended::from(factor))
+    });
 }

@@ -14,8 +14,9 @@
 use super::{Form, Reversible};
 use crate::Error;
 use crate::emission::{Emission, Evidence};
-use crate::kernel::{self, Matrix, lanes};
+use crate::kernel::{self, Matrix, SOFT_FLOAT, lanes};
 use crate::model::chain::{Chain, Products};
+use crate::model::check::UNBOUNDED;
 use crate::numeric::cold;
 use crate::numeric::exp::weights;
 use crate::numeric::math::{floor_log2, flush, power_of_two, split};
@@ -35,6 +36,23 @@ const LEAP: i32 = 36;
 #[derive(Clone, Copy, Debug)]
 pub struct Mixing;
 
+/// [`lanes::weigh`], which takes out the greatest score.
+#[inline(always)]
+fn weigh<const N: usize, const FRESH: bool>(
+    vector: &mut [f32],
+    scores: &[f32],
+    mut take: impl FnMut(Shift),
+) -> Option<()> {
+    let scores = scores.get(..vector.len())?;
+    let top = lanes::greatest(scores);
+    if !top.is_possible() {
+        return None;
+    }
+    lanes::weigh::<N, FRESH>(vector, scores, (top, NEGLIGIBLE));
+    take(Shift { doublings: 0.0, nats: top });
+    Some(())
+}
+
 /// Brings a prediction into the window, and returns the doublings taken out, unless it is all zeros.
 #[inline(always)]
 fn rescale(vector: &mut [f32]) -> Option<f32> {
@@ -53,7 +71,8 @@ fn rescale(vector: &mut [f32]) -> Option<f32> {
 
 #[inline(always)]
 fn is_in_window(entry: f32) -> bool {
-    (power_of_two(WINDOW[0]).to_bits()..power_of_two(WINDOW[1]).to_bits()).contains(&entry.to_bits())
+    (power_of_two(WINDOW[0]).to_bits()..power_of_two(WINDOW[1]).to_bits())
+        .contains(&entry.to_bits())
 }
 
 /// A start probability may be 0, or as low as 2⁻¹²⁶. So the first step begins at 2¹⁰⁰, and a score
@@ -142,7 +161,7 @@ impl Form for Mixing {
         chain: &Chain<N>,
         evidence: Evidence,
         (from, to): (&[f32], &mut [f32]),
-        take: impl FnMut(Shift),
+        mut take: impl FnMut(Shift),
     ) -> Option<Self> {
         let from = from.get(..chain.states())?;
         let least = (matches!(evidence, Evidence::Logs(_)) && from.len() > FEW).then(|| {
@@ -151,6 +170,15 @@ impl Form for Mixing {
                 + (usize::BITS - (from.len() - 1).leading_zeros()) as i32;
             f32::from_bits(lanes::sum(from).to_bits().saturating_sub((halvings << 23) as u32))
         });
+        // Weights that come first leave the registers to a small prediction.
+        let mut row = [0.0; N];
+        let evidence = match evidence {
+            Evidence::Logs(logs) if kernel::fits_registers::<N>() && !SOFT_FLOAT => {
+                weigh::<N, true>(&mut row, logs.row, &mut take)?;
+                Evidence::Factors { row: &row, decay: UNBOUNDED, moderate: true }
+            }
+            _ => evidence,
+        };
         kernel::dense_sum_product(chain.dense(), (from, least), to);
         self.update(chain, evidence, to, take)
     }
@@ -202,10 +230,7 @@ impl Reversible for Mixing {
         match evidence {
             Evidence::Factors { row, .. } => lanes::zip_with(vector, row, |entry, b| entry * b),
             Evidence::Logs(logs) => {
-                let top = Some(lanes::greatest(logs.row.get(..vector.len())?))
-                    .filter(|top| top.is_possible())?;
-                lanes::weigh::<N>(vector, logs.row.get(..vector.len())?, (top, NEGLIGIBLE));
-                take(Shift { doublings: 0.0, nats: top });
+                weigh::<N, false>(vector, logs.row, take)?;
             }
         }
         Some(Self)
