@@ -7,6 +7,7 @@ use crate::inference::lattice::Transitions;
 use crate::inference::posterior::smooth;
 use crate::kernel::{self, Matrix};
 use crate::model::chain::Chain;
+use crate::model::sizes::expect_rows;
 use crate::numeric::cold;
 use crate::numeric::math::{flush, power_of_two};
 use crate::numeric::rows::{fill, take_rows};
@@ -38,6 +39,7 @@ impl CountsView<'_> {
         for (position, input) in inputs.clone().enumerate().filter(|_| E::ROWS > 0) {
             E::check(&self.emission, input).map_err(|error| error.at(position))?;
         }
+        work = take_rows(&mut work, expect_rows(states, self.emission.symbols, steps), states)?;
         let (block, gamma) =
             (take_rows(&mut work, states, states)?, take_rows(&mut work, steps, states)?);
         let spare = take_rows(&mut work, self.emission.symbols, states)?;
