@@ -5,7 +5,7 @@ mod common;
 use common::reference::Reference;
 use common::*;
 use fastrand::Rng;
-use uhmm::raw::{CountsView, Model, ModelMut, ScoreRows};
+use uhmm::raw::{CountsView, Model, ModelMut, Scores, sizes};
 use uhmm::{PerTable, Stop, Training};
 
 /// Start, transition and emission, end to end, with one row a state.
@@ -57,11 +57,11 @@ fn reference_iteration(model: &Flat, spec: &Spec, sequences: &[Vec<u8>], pseudoc
 }
 
 fn flatten(model: &Model) -> Vec<f32> {
-    let (n, mut flat) =
-        (model.states(), vec![0.0; model.states() * (1 + model.states() + model.symbols())]);
+    let n = model.chain.states();
+    let mut flat = vec![0.0; n * (1 + n + model.symbols.symbols())];
     let (start, rest) = flat.split_at_mut(n);
     let (transition, emission) = rest.split_at_mut(n * n);
-    model.probabilities(start, transition, emission).unwrap();
+    model.probabilities([start, transition, emission]).unwrap();
     flat
 }
 
@@ -72,15 +72,10 @@ fn follows_f64_for_20_iterations(
     pseudocount: f32,
 ) {
     let (n, m) = (start.states(), start.symbols);
-    let (mut floats, mut offsets, mut storage) =
-        (vec![0.0; Model::floats(n, m)], vec![0; 4 * n], vec![0.0; CountsView::floats(n, m, 0)]);
-    let mut model = ModelMut::build(&start.probabilities(), &mut floats, &mut offsets).unwrap();
-    let mut counts = CountsView::new(n, m, 0, &mut storage).unwrap();
-    let mut work =
-        vec![
-            f32::NAN;
-            n * CountsView::work_rows(n, m, 0, sequences.iter().map(Vec::len).max().unwrap())
-        ];
+    let (mut model, mut storage) = (start.build_mut(), vec![0.0; sizes::counts_values(n, m, 0)]);
+    let mut counts = CountsView::new((n, m, 0), &mut storage).unwrap();
+    let longest = sequences.iter().map(Vec::len).max().unwrap();
+    let mut work = vec![f32::NAN; sizes::expect_words(n, m, longest)];
     let training = Training {
         pseudocounts: PerTable::all(pseudocount),
         iterations: 1,
@@ -91,9 +86,14 @@ fn follows_f64_for_20_iterations(
     let mut expected: Flat = flatten(&model.view()).into_iter().map(f64::from).collect();
     let (mut error, mut objective) = (0.0, f32::MIN);
     for _ in 0..20 {
+        let ModelMut { chain, symbols } = &mut model;
         let fit = counts
-            .fit(&training, &mut model, None, &mut [], |mut pass| {
-                sequences.iter().try_for_each(|s| pass.add(&s[..], &mut work))
+            .fit(&training, (chain, symbols), &mut [], |counts, (chain, symbols), tally| {
+                sequences.iter().try_for_each(|sequence| {
+                    counts
+                        .add_expected((chain, symbols.view()), sequence.iter().copied(), &mut work)
+                        .map(|likelihood| tally.add(sequence.len(), likelihood))
+                })
             })
             .unwrap();
         assert!(fit.stop == Stop::IterationLimit && fit.objective >= objective + 2e-7 * objective);
@@ -137,21 +137,28 @@ fn expected_counts_match_f64_for_every_kind_and_size() {
         (1..=12).chain([21, 40]).flat_map(|states| KINDS.map(|kind| (states, kind)))
     {
         let (spec, steps) = (Spec::random(&mut rng, kind, states, 4), rng.usize(1..700));
-        let (model, mut storage) = (spec.build(), vec![0.0; CountsView::floats(states, 4, 0)]);
+        let (model, mut storage) = (spec.build(), vec![0.0; sizes::counts_values(states, 4, 0)]);
         let (mut counts, mut expected) = (
-            CountsView::new(states, 4, 0, &mut storage).unwrap(),
+            CountsView::new((states, 4, 0), &mut storage).unwrap(),
             vec![0.0; states * (states + 5)],
         );
-        let mut work = vec![f32::NAN; states * CountsView::work_rows(states, 4, 0, steps)];
+        let mut work = vec![f32::NAN; sizes::expect_words(states, 4, steps)];
         for scale in [1.0, 30.0, 3000.0] {
             let (symbols, scores) =
                 (spec.any_symbols(&mut rng, steps), spec.any_scores(&mut rng, steps, scale));
-            let scores = ScoreRows::new(&scores, steps, states).unwrap();
-            if let Ok(likelihood) = counts.add_expected(&model, &symbols[..], &mut work) {
+            let scores = ScoreRows::new(&scores, states);
+            if let Ok(likelihood) = counts.add_expected(
+                (model.chain, model.symbols),
+                symbols.iter().copied(),
+                &mut work,
+            ) {
                 assert_eq!(Ok(likelihood), log_likelihood(&model, &symbols[..]));
                 expect(&Reference::new(&spec, &symbols[..]), &symbols, &mut expected);
             }
-            if counts.add_expected(&model, scores, &mut work).is_ok() {
+            if counts
+                .add_expected((model.chain, Scores::<0>::new(states)), scores.inputs(), &mut work)
+                .is_ok()
+            {
                 expect(&Reference::new(&spec, scores), &[], &mut expected);
             }
         }
@@ -167,7 +174,7 @@ fn expected_counts_match_f64_for_every_kind_and_size() {
         let errors = expected
             .iter()
             .enumerate()
-            .map(|(index, &expected)| score_error(counts.values()[2 * place(index)], expected, 1));
+            .map(|(index, &expected)| score_error(storage[2 * place(index)], expected, 1));
         assert!(worst(errors) < 1e-4, "{kind:?}, {states} states");
     }
 }

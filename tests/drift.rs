@@ -74,8 +74,7 @@ fn a_state_that_trails_by_far_more_is_not_lost() {
     for zeros in [10_000, 1_000_000] {
         let name = format!("trailing by {:.0} nats", zeros as f64 * 9_f64.ln());
         let (spec, symbols) = (Spec::unmixed(), &zeros_then_ones(zeros, 2 * zeros)[..]);
-        // Viterbi's scores are plain f32 logarithms, and resolve so great a distance coarsely.
-        assert_eq!(measure(&name, &spec, symbols, (1e-2, 1e-5)), 0);
+        assert_eq!(measure(&name, &spec, symbols, (1e-6, 1e-5)), 0);
         let likelihood = log_likelihood(&spec.build(), symbols).unwrap();
         assert!(score_error(likelihood, Reference::new(&spec, symbols).log_likelihood(), 1) < 1e-6);
     }

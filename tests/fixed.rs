@@ -6,7 +6,7 @@ use common::reference::Reference;
 use common::*;
 use fastrand::Rng;
 use uhmm::fixed::{FixedDecoder, FixedFilter, FixedHmm, IMPOSSIBLE, IMPOSSIBLE_SCORE, ONE};
-use uhmm::raw::{ScoreRows, Sequence};
+use uhmm::raw;
 use uhmm::{Error, Hmm, Tables, ring_rows};
 
 fn nats(fixed: i64) -> f64 {
@@ -16,13 +16,14 @@ fn nats(fixed: i64) -> f64 {
 /// The greatest error a step, of the likelihood, of Viterbi's score and of its path's true score.
 fn error(spec: &Spec, sequence: impl Sequence<i32>, reference: &Reference) -> f64 {
     let (states, steps) = (spec.states(), sequence.steps());
-    let (mut logs, mut offsets) =
-        (vec![1; (states + spec.symbols + 2) * states], vec![1; 2 * states]);
-    let model = spec.build().logs().to_fixed(&mut logs, &mut offsets).unwrap();
-    let (mut scores, mut path) = (vec![i32::MAX; 2 * states], vec![0; steps]);
-    let (likelihood, expected) =
-        (nats(model.log_likelihood(sequence, &mut scores).unwrap()), reference.log_likelihood());
-    let score = model.viterbi(sequence, &mut scores, &mut vec![0xFF; states * steps], &mut path);
+    let words = vec![1; raw::sizes::fixed_model_words(states, spec.symbols)].leak();
+    let model = spec.build().to_fixed(vec![1; states].leak(), words).unwrap();
+    let model = (model.logs, sequence.emission(model.symbols));
+    let (mut work, mut path) = (vec![i32::MAX; 4 * states], vec![0; steps]);
+    let likelihood = raw::fixed_log_likelihood(model, sequence.inputs(), &mut work).unwrap();
+    let (likelihood, expected) = (nats(likelihood), reference.log_likelihood());
+    let memory = (&mut work[..], &mut vec![0xFF; states * steps][..]);
+    let score = raw::viterbi(model, sequence.inputs(), memory, &mut path);
     if expected == f64::NEG_INFINITY {
         assert_eq!((likelihood, score), (expected, Err(Error::Impossible)));
         return 0.0;
@@ -49,10 +50,10 @@ fn symbols_and_scores_are_within_a_thousandth_of_a_nat_a_step() {
                 .collect();
             // The cast takes −∞ to the impossible score.
             let fixed: Vec<i32> = scores.iter().map(|score| (score * ONE as f32) as i32).collect();
-            let by_scores = Reference::new(&spec, ScoreRows::new(&scores, steps, states).unwrap());
+            let by_scores = Reference::new(&spec, ScoreRows::new(&scores, states));
             let errors = [
                 error(&spec, symbols, &Reference::new(&spec, symbols)),
-                error(&spec, ScoreRows::new(&fixed, steps, states).unwrap(), &by_scores),
+                error(&spec, ScoreRows::new(&fixed, states), &by_scores),
             ];
             greatest = worst([greatest, errors[0], errors[1]]);
         }
@@ -66,6 +67,8 @@ fn long_input_and_a_revived_state_are_too() {
     let mut rng = Rng::with_seed(2);
     let mut cases = vec![
         (Spec::unmixed(), [vec![0; 400], vec![1; 800]].concat()),
+        (Spec::unmixed(), [vec![0; 20_000], vec![1; 20_001]].concat()),
+        (Spec::unmixed(), [vec![0; 1_000_000], vec![1; 2_000_000]].concat()),
         (Spec::casino(), Spec::casino().sample(&mut rng, 10_000_000).1),
     ];
     for kind in KINDS {
@@ -79,6 +82,19 @@ fn long_input_and_a_revived_state_are_too() {
     );
     println!("long input: {greatest:.0e} nat a step");
     assert!(greatest < 0.001);
+}
+
+#[test]
+fn a_close_race_is_judged_rightly_after_a_lead_of_any_size() {
+    let hmm = FixedHmm::<2, 2>::new(&Hmm::new(&Spec::unmixed().tables()).unwrap());
+    for lead in [400, 20_000, 1_000_000] {
+        let symbols = [vec![0; lead], vec![1; lead + 1]].concat();
+        let (mut filter, mut path) = (FixedFilter::new(&hmm), vec![0; symbols.len()]);
+        symbols.iter().for_each(|&symbol| filter.push(symbol).unwrap());
+        assert!((nats(filter.belief()[1].into()) - 0.9).abs() < 0.002, "{lead}");
+        hmm.viterbi(&symbols, &mut vec![[0; 2]; symbols.len()], &mut path[..]).unwrap();
+        assert!(path.iter().all(|&state| state == 1), "{lead}");
+    }
 }
 
 /// The tests are built with overflow checks, so a sum that wrapped would panic.
@@ -96,7 +112,7 @@ fn scores_at_the_limits_of_i32_wrap_nothing_and_lose_no_state() {
             .iter()
             .map(|row| row.map(|s| if s == IMPOSSIBLE_SCORE { f32::NEG_INFINITY } else { 0.0 }))
             .collect();
-        let (reference, mut path) = (Reference::new(&spec, &floats[..]), [0; 30]);
+        let (reference, mut path) = (Reference::new(&spec, ScoreRows::of(&floats)), [0; 30]);
         let possible = reference.log_likelihood().is_finite();
         assert_eq!(hmm.log_likelihood(&scores) != Ok(IMPOSSIBLE), possible);
         assert_eq!(
@@ -159,7 +175,7 @@ fn streams_match_the_batch_calls_and_f64() {
         assert_eq!(filter.log_likelihood(), 0);
     }
     println!("beliefs: {greatest:.0e}");
-    assert!(greatest < 0.005);
+    assert!(greatest < 0.002);
 }
 
 #[test]

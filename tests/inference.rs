@@ -2,10 +2,11 @@
 
 mod common;
 
+use common::hard::{self, HARD, Hard};
 use common::reference::{Reference, log_sum};
 use common::*;
 use fastrand::Rng;
-use uhmm::raw::{ScoreRows, Sequence};
+use uhmm::raw::{self, Shape};
 use uhmm::{Error, Hmm};
 
 /// Checks everything that the library computes for one sequence. Returns whether it is possible.
@@ -27,7 +28,9 @@ fn check(
     let likelihood = log_likelihood(&model, sequence).unwrap();
     close("likelihood", likelihood.into(), reference.log_likelihood());
     let mut log_beta = vec![f32::NAN; states * steps];
-    model.log_backward(sequence, &mut vec![f32::NAN; 4 * states], &mut log_beta).unwrap();
+    let sums = (model.chain, sequence.emission(model.symbols));
+    raw::log_backward(sums, sequence.inputs(), &mut vec![f32::NAN; 4 * states], &mut log_beta)
+        .unwrap();
     for (&actual, expected) in log_beta.iter().zip(reference.backward(false)) {
         close("backward", actual.into(), expected);
     }
@@ -41,7 +44,7 @@ fn check(
     let best = reference.viterbi().1;
     close("Viterbi's score", score.into(), best);
     close("the true score of Viterbi's path", reference.joint(&path), best);
-    close("joint", model.logs().log_joint(sequence, &path).unwrap().into(), reference.joint(&path));
+    close("joint", log_joint(&model, sequence, &path).unwrap().into(), reference.joint(&path));
 
     let (gamma, same_likelihood) = posteriors(&model, sequence).unwrap();
     assert_eq!(same_likelihood, likelihood);
@@ -52,9 +55,8 @@ fn check(
     );
 
     let mut likeliest = vec![0; steps];
-    model
-        .posterior_decode(sequence, &mut vec![f32::NAN; (2 * steps + 4) * states], &mut likeliest)
-        .unwrap();
+    let mut work = vec![f32::NAN; (2 * steps + 4) * states];
+    raw::posterior_decode(sums, sequence.inputs(), &mut work, &mut likeliest).unwrap();
     for (row, &state) in gamma.chunks(states).zip(&likeliest) {
         assert_eq!(row.iter().position(|p| row.iter().all(|q| p >= q)), Some(state.into()));
     }
@@ -71,9 +73,7 @@ fn short_sequences_match_the_sum_and_maximum_over_every_path() {
         let (model, symbols) = (spec.build(), &spec.any_symbols(&mut rng, steps)[..]);
         let paths = Reference::new(&spec, symbols).enumerate();
         for (path, joint) in &paths {
-            assert!(
-                score_error(model.logs().log_joint(symbols, path).unwrap(), *joint, steps) < 1e-6
-            );
+            assert!(score_error(log_joint(&model, symbols, path).unwrap(), *joint, steps) < 1e-6);
         }
         let sum = log_sum(paths.iter().map(|path| path.1));
         assert!(score_error(log_likelihood(&model, symbols).unwrap(), sum, steps) < 1e-6);
@@ -134,10 +134,30 @@ fn scores_of_any_size_match_f64() {
                     .collect();
                 check(
                     &spec,
-                    ScoreRows::new(&scores, 50, states).unwrap(),
+                    ScoreRows::new(&scores, states),
                     (score_tolerance, posterior_tolerance),
                 );
             }
+        }
+    }
+}
+
+#[test]
+fn the_short_forms_match_f64_on_input_at_the_edge_of_their_guards() {
+    let mut rng = Rng::with_seed(7);
+    for states in (2..=10).chain([13, 16, 17, 33, 70]) {
+        for chain in HARD.repeat(if states <= 17 { 8 } else { 2 }) {
+            let (spec, steps) = (chain.spec(&mut rng, states, 4), rng.usize(2..150));
+            let form = match chain {
+                Hard::NotQuiteMixing | Hard::NotQuiteLeftToRight => 0,
+                Hard::BarelyLeftToRight => Shape::LEFT_TO_RIGHT,
+                _ => Shape::MIXING,
+            };
+            assert_eq!(spec.build().chain.parts().0.kind, form, "{chain:?}, {states} states");
+            let symbols = Vec::from_iter((0..steps).map(|_| rng.u8(..4)));
+            let scores = hard::scores(&mut rng, &spec, steps);
+            assert!(check(&spec, &symbols[..], chain.kind().tolerances()));
+            assert!(check(&spec, ScoreRows::new(&scores, states), chain.kind().tolerances()));
         }
     }
 }
@@ -149,7 +169,7 @@ fn a_large_part_that_scores_share_changes_no_decision() {
     let model = spec.build();
     let small: Vec<f32> = (0..5 * 200).map(|_| rng.i8(-3..=3).into()).collect();
     let large: Vec<f32> = small.iter().map(|score| score - 1e7).collect();
-    let [small, large] = [&small, &large].map(|scores| ScoreRows::new(scores, 200, 5).unwrap());
+    let [small, large] = [&small, &large].map(|scores| ScoreRows::new(scores, 5));
     assert!(check(&spec, large, Kind::Dense.tolerances()));
     let expected = Reference::new(&spec, small);
     assert!(
@@ -166,12 +186,13 @@ fn a_vast_score_for_a_state_out_of_reach_changes_nothing() {
         [[-1.0, -2.5, third], [-3.0, -1.0, third], [-0.5, -0.75, third], [-2.0, 0.5, third]]
     };
     let (plain, vast) = (with(0.0), with(f32::MAX));
-    assert_eq!(log_likelihood(&model, &vast[..]), log_likelihood(&model, &plain[..]));
-    assert_eq!(viterbi(&model, &vast[..]), viterbi(&model, &plain[..]));
+    let (plain, vast) = (ScoreRows::of(&plain), ScoreRows::of(&vast));
+    assert_eq!(log_likelihood(&model, vast), log_likelihood(&model, plain));
+    assert_eq!(viterbi(&model, vast), viterbi(&model, plain));
     assert!(
         greatest_difference(
-            &posteriors(&model, &vast[..]).unwrap().0,
-            &Reference::new(&spec, &plain[..]).posteriors()
+            &posteriors(&model, vast).unwrap().0,
+            &Reference::new(&spec, plain).posteriors()
         ) < 1e-6
     );
 }
@@ -179,7 +200,7 @@ fn a_vast_score_for_a_state_out_of_reach_changes_nothing() {
 #[test]
 fn a_vast_score_for_a_state_that_still_trails_changes_nothing() {
     let spec = Spec::new(&[0.25, 0.25, 0.5], &[0.7, 0.3, 0.0, 0.4, 0.6, 0.0, 0.0, 0.0, 1.0], &[]);
-    let scores = &[[0.0, 0.0, -1e7], [-1.3, -2.6, 5e6], [-0.7, -0.1, 0.0]][..];
+    let scores = ScoreRows::of(&[[0.0, 0.0, -1e7], [-1.3, -2.6, 5e6], [-0.7, -0.1, 0.0]]);
     let (model, reference) = (spec.build(), Reference::new(&spec, scores));
     assert!(
         score_error(log_likelihood(&model, scores).unwrap(), reference.log_likelihood(), 3) < 1e-6
@@ -192,7 +213,7 @@ fn a_long_left_to_right_chain_cannot_be_skipped() {
     let spec = Spec::random(&mut Rng::with_seed(8), Kind::LeftToRight, 20, 0);
     for state in 0..20 {
         let only = std::array::from_fn::<_, 20, _>(|k| f32::from(k == state).ln());
-        assert_eq!(viterbi(&spec.build(), &[[0.0; 20], only][..]).is_ok(), state <= 2);
+        assert_eq!(viterbi(&spec.build(), ScoreRows::of(&[[0.0; 20], only])).is_ok(), state <= 2);
     }
 }
 
@@ -205,7 +226,7 @@ fn scores_at_the_limits_of_f32_give_no_nan_and_lose_no_state() {
         let spec = Spec::random(&mut rng, KINDS[round % KINDS.len()], states, 0);
         let scores: Vec<f32> =
             (0..states * steps).map(|_| values[rng.usize(..values.len() - round % 2)]).collect();
-        let (model, scores) = (spec.build(), ScoreRows::new(&scores, steps, states).unwrap());
+        let (model, scores) = (spec.build(), ScoreRows::new(&scores, states));
         let reference = Reference::new(&spec, scores);
         let possible = reference.log_likelihood().is_finite();
         let likelihood = log_likelihood(&model, scores).unwrap();

@@ -2,32 +2,42 @@
 
 mod common;
 
-use common::reference::Reference;
+use common::hard::{self, HARD};
+use common::reference::{LONGEST_DETOUR, Reference};
 use common::*;
 use fastrand::Rng;
-use uhmm::raw::{AsInput, DecoderView, FilterState, Model, ScoreRows, Sequence};
-use uhmm::{Decision, Decoder, Error, Filter, Hmm, MISSING, ring_rows};
+use uhmm::raw::{DecoderView, FilterView, Model, Scores, sizes};
+use uhmm::{Decision, Decoder, Error, Filter, Gaussians, Hmm, MISSING, Tables, ring_rows};
+
+fn filter(states: usize) -> FilterView<'static> {
+    FilterView::new(states, vec![f32::NAN; 5 * states].leak()).unwrap()
+}
 
 fn decoder(model: &Model<'static>, lag: usize) -> DecoderView<'static> {
-    let bytes = vec![0xFF; DecoderView::bytes(model.states(), lag)].leak();
-    DecoderView::new(model.logs(), lag, vec![f32::NAN; 2 * model.states()].leak(), bytes).unwrap()
+    let states = model.logs.states();
+    let bytes = vec![0xFF; states + sizes::ring_bytes(states, lag)].leak();
+    DecoderView::new(model.logs, lag, vec![f32::NAN; 6 * states].leak(), bytes).unwrap()
+}
+
+fn push_scores(decoder: &mut DecoderView, row: &[f32], decided: impl FnMut(Decision)) {
+    decoder.push(&Scores::<0>::new(row.len()), row, decided).unwrap();
 }
 
 /// Pushes everything into a filter, checks it at each step, and returns what it did not refuse.
 fn check_filter(spec: &Spec, kind: Kind, sequence: impl Sequence) -> Vec<usize> {
     let (model, states) = (spec.build(), spec.states());
-    let (mut filter, mut vectors) = (FilterState::NEW, vec![f32::NAN; 4 * states]);
+    let (mut filter, emission) = (filter(states), sequence.emission(model.symbols));
     let (mut accepted, mut beliefs, mut latest) = (Vec::new(), Vec::new(), Vec::new());
     let mut belief = vec![0.0; states];
-    filter.belief(&model, &vectors, &mut belief);
+    filter.belief(&model.chain, &mut belief).unwrap();
     assert_eq!(
         (&belief, filter.log_likelihood(), filter.latest_log_likelihood()),
         (&spec.start, 0.0, 0.0)
     );
-    for (t, item) in sequence.items().enumerate() {
+    for (t, input) in sequence.inputs().enumerate() {
         let before = (belief.clone(), filter.log_likelihood(), filter.latest_log_likelihood());
-        let result = filter.push(&model, &mut vectors, item.input());
-        filter.belief(&model, &vectors, &mut belief);
+        let result = filter.push((&model.chain, &emission), input);
+        filter.belief(&model.chain, &mut belief).unwrap();
         if result.is_ok() {
             accepted.push(t);
             beliefs.extend(&belief);
@@ -74,13 +84,14 @@ fn check_decoder(
     seen: &mut Seen,
 ) {
     let (model, reference) = (spec.build(), Reference::new(spec, sequence).only(accepted));
-    let mut decoder = decoder(&model, lag);
+    let (mut decoder, emission) = (decoder(&model, lag), sequence.emission(model.symbols));
     // Each decision, with how many observations had been taken in by then.
     let (mut decisions, mut taken): (Vec<(Decision, usize)>, usize) = (Vec::new(), 0);
     let mut flushed = 0..0;
-    for (t, item) in sequence.items().enumerate() {
+    for (t, input) in sequence.inputs().enumerate() {
         let (best, count) = (decoder.best(), decisions.len());
-        let result = decoder.push(item.input(), |decision| decisions.push((decision, taken + 1)));
+        let result =
+            decoder.push(&emission, input, |decision| decisions.push((decision, taken + 1)));
         assert_eq!(result.is_ok(), accepted.contains(&t), "it refuses what the filter does");
         taken += usize::from(result.is_ok());
         assert!(result.is_ok() || (decoder.best() == best && decisions.len() == count));
@@ -104,10 +115,9 @@ fn check_decoder(
         let state = usize::from(decision.state);
         assert!(reference.scores[t * spec.states() + state].is_finite());
         if decision.after_break {
-            assert!(
-                decision.forced && !reference.can_continue(last.unwrap(), t..known),
-                "a needless break"
-            );
+            let known = reference.clone().only(&Vec::from_iter(0..known));
+            let (apart, best) = (known.best_out_of_reach(last.unwrap(), t), known.viterbi().1);
+            assert!(decision.forced && score_error(apart, best, 1) < 1e-6, "a needless break");
         } else {
             assert!(
                 last.map_or(spec.start[state], |last| spec.transition
@@ -144,7 +154,7 @@ fn streams_keep_their_promises_at_every_lag() {
             spec.any_symbols(&mut rng, steps),
             spec.any_scores(&mut rng, steps, [1.0, 20.0][round / 6 % 2]),
         );
-        let (symbols, scores) = (&symbols[..], ScoreRows::new(&scores, steps, states).unwrap());
+        let (symbols, scores) = (&symbols[..], ScoreRows::new(&scores, states));
         let accepted = [check_filter(&spec, kind, symbols), check_filter(&spec, kind, scores)];
         for lag in (1..=9).chain([rng.usize(10..70), 300]) {
             let flush_at = rng.usize(..4 * steps);
@@ -153,6 +163,26 @@ fn streams_keep_their_promises_at_every_lag() {
         }
     }
     assert!(seen.unforced_runs > 1000 && seen.forced > 1000 && seen.breaks > 100);
+}
+
+#[test]
+fn streams_keep_their_promises_on_input_at_the_edge_of_the_guards() {
+    let (mut rng, mut seen) = (Rng::with_seed(5), Seen::default());
+    for states in (2..=10).chain([13, 16, 17, 33]) {
+        for chain in HARD.repeat(4) {
+            let (spec, steps) = (chain.spec(&mut rng, states, 4), rng.usize(2..150));
+            let symbols = &Vec::from_iter((0..steps).map(|_| rng.u8(..4)))[..];
+            let scores = hard::scores(&mut rng, &spec, steps);
+            let (scores, all) = (ScoreRows::new(&scores, states), Vec::from_iter(0..steps));
+            assert_eq!(check_filter(&spec, chain.kind(), symbols), all);
+            assert_eq!(check_filter(&spec, chain.kind(), scores), all);
+            for lag in [1, rng.usize(2..40), steps] {
+                check_decoder(&spec, symbols, &all, lag, steps, &mut seen);
+                check_decoder(&spec, scores, &all, lag, steps, &mut seen);
+            }
+        }
+    }
+    assert!(seen.unforced_runs > 600 && seen.forced > 1000 && seen.breaks > 100);
 }
 
 #[test]
@@ -165,14 +195,14 @@ fn a_state_is_given_out_as_soon_as_the_survivors_agree() {
             (spec.build(), (0..60 * states).map(|_| 8.0 * rng.f32()).collect::<Vec<_>>());
         let (mut decoder, mut given) = (decoder(&model, 60), 0);
         for steps in 1..=60 {
-            decoder.push(scores[(steps - 1) * states..][..states].input(), |_| given += 1).unwrap();
+            push_scores(&mut decoder, &scores[(steps - 1) * states..][..states], |_| given += 1);
             // The survivor that ends in a state is the best path when the others are ruled out.
             let survivor = |end: usize| {
                 let mut scores = scores[..steps * states].to_vec();
                 (0..states)
                     .filter(|&k| k != end)
                     .for_each(|k| scores[(steps - 1) * states + k] = f32::NEG_INFINITY);
-                viterbi(&model, ScoreRows::new(&scores, steps, states).unwrap()).ok()
+                viterbi(&model, ScoreRows::new(&scores, states)).ok()
             };
             let survivors: Vec<_> = (0..states).filter_map(survivor).collect();
             let agreed = (0..steps)
@@ -182,66 +212,123 @@ fn a_state_is_given_out_as_soon_as_the_survivors_agree() {
     }
 }
 
-/// How good it is to be in `state` at step `t`, where less is better: the first step at which a way
-/// from there meets the `best` path or, if none does, how far the best state in reach is behind.
-fn way_back(
-    reference: &Reference,
-    best: &[u8],
-    ends: &[f32],
-    t: usize,
-    state: usize,
-) -> (usize, f32) {
+/// How many steps a way from `state` at step `t` takes to meet the `best` path, if it ever does.
+fn way_back(reference: &Reference, best: &[u8], t: usize, state: usize) -> Option<usize> {
     let mut reached = vec![state];
-    for (step, &on_best) in best.iter().enumerate().skip(t) {
+    (t..best.len()).position(|step| {
         if step > t {
             reached = reference.successors(&reached, step);
         }
-        if reached.contains(&on_best.into()) {
-            return (step, 0.0);
+        reached.contains(&best[step].into())
+    })
+}
+
+/// Decodes random scores. Returns each decision, with the best path at the time that it was made.
+fn decode_with_hindsight(
+    rng: &mut Rng,
+    kind: Kind,
+    lag: usize,
+) -> (Reference, Vec<(Decision, Vec<u8>)>) {
+    let (states, steps) = (rng.usize(3..14), 80);
+    let mut spec = Spec::random(rng, kind, states, 0);
+    spec.start = normalised(vec![1.0; states]);
+    let (model, mut scores) = (spec.build(), spec.any_scores(rng, steps, 20.0));
+    let (mut decoder, mut decisions) = (decoder(&model, lag), Vec::new());
+    for first in (0..scores.len()).step_by(states) {
+        // A spike can overturn the best path far back.
+        scores[first + rng.usize(..states)] += if rng.u8(..20) == 0 { 300.0 } else { 0.0 };
+        let known = &scores[..first + states];
+        let Ok((best, _)) = viterbi(&model, ScoreRows::new(known, states)) else { break };
+        let mut keep = |decision| decisions.push((decision, best.clone()));
+        push_scores(&mut decoder, &known[first..], &mut keep);
+        if known.len() == steps * states {
+            decoder.flush(keep);
         }
     }
-    (usize::MAX, reached.iter().map(|&k| -ends[k]).fold(f32::INFINITY, f32::min))
+    (Reference::new(&spec, ScoreRows::new(&scores, states)), decisions)
 }
 
 #[test]
-fn after_a_wrong_guess_the_path_takes_the_shortest_way_back_to_the_best() {
-    let (mut rng, mut detours, mut dead_ends) = (Rng::with_seed(4), 0, 0);
+fn after_a_wrong_guess_the_path_takes_the_shortest_way_back_or_breaks() {
+    let (mut rng, mut detours, mut breaks) = (Rng::with_seed(4), 0, 0);
     for kind in [Kind::Sparse, Kind::Cycle, Kind::LeftToRight].repeat(150) {
-        let (states, steps) = (rng.usize(3..10), 30);
-        let mut spec = Spec::random(&mut rng, kind, states, 0);
-        spec.start = normalised(vec![1.0; states]);
-        let (model, scores) = (spec.build(), spec.any_scores(&mut rng, steps, 20.0));
-        let decode = |scores: &[f32]| {
-            viterbi(&model, ScoreRows::new(scores, scores.len() / states, states).unwrap())
-        };
-        let reference = Reference::new(&spec, ScoreRows::new(&scores, steps, states).unwrap());
-        let (mut decoder, mut path) = (decoder(&model, rng.usize(1..8)), Vec::new());
-        for known in (1..=steps).map(|len| &scores[..len * states]) {
-            let (t, newest) = (path.len(), known.len() - states);
-            let Ok((best, _)) = decode(known) else { break };
-            decoder.push(known[newest..].input(), |decision| path.push(decision)).unwrap();
-            let Some(&[last, Decision { state, forced: true, after_break: false }]) =
-                path.get(t.wrapping_sub(1)..t + 1)
-            else {
-                continue;
-            };
-            let ends = Vec::from_iter((0..states).map(|end| {
-                let mut scores = known.to_vec();
-                (0..states)
-                    .filter(|&k| k != end)
-                    .for_each(|k| scores[newest + k] = f32::NEG_INFINITY);
-                decode(&scores).map_or(f32::NEG_INFINITY, |(_, score)| score)
-            }));
-            let way = |state| way_back(&reference, &best, &ends, t, state);
-            let taken = way(state.into());
-            assert!(
-                reference.successors(&[last.state.into()], t).into_iter().all(|k| taken <= way(k))
-            );
-            detours += usize::from(taken.0 > t);
-            dead_ends += usize::from(taken.0 == usize::MAX);
+        let lag = rng.usize(1..12);
+        let (reference, decisions) = decode_with_hindsight(&mut rng, kind, lag);
+        for (t, (decision, best)) in decisions.iter().enumerate().skip(1) {
+            let way =
+                |state| way_back(&reference, best, t, state).filter(|&way| way < LONGEST_DETOUR);
+            let next = reference.successors(&[decisions[t - 1].0.state.into()], t);
+            let shortest = next.into_iter().filter_map(way).min();
+            assert_eq!(decision.after_break, shortest.is_none());
+            assert_eq!(way(decision.state.into()), shortest.or(Some(0)));
+            detours += usize::from(shortest > Some(0));
+            breaks += usize::from(decision.after_break);
         }
     }
-    assert!(detours > dead_ends + 100 && dead_ends > 100, "{detours} {dead_ends}");
+    assert!(detours > 100 && breaks > 100, "{detours} {breaks}");
+}
+
+#[test]
+fn a_detour_is_taken_only_if_it_meets_the_best_path_within_eight_steps() {
+    for (states, way) in [(9, [2, 3, 4, 5, 6, 7, 8, 0]), (10, [0; 8])] {
+        let mut spec = Spec::random(&mut Rng::with_seed(6), Kind::Cycle, states, 0);
+        spec.start = normalised((0..states).map(|k| f64::from(k < 2)));
+        let (mut decoder, mut path) = (decoder(&spec.build(), 20), Vec::new());
+        // State 1 leads at first, until the best path turns out to have stayed in state 0.
+        for t in 0..60 {
+            let mut row = vec![-1e4; states];
+            row[..2].copy_from_slice(&if t < 40 { [-5.0, 0.0] } else { [0.0, -1e4] });
+            push_scores(&mut decoder, &row, |decision| path.push(decision));
+        }
+        let breaks = path.iter().filter(|decision| decision.after_break).count();
+        let path = Vec::from_iter(path.iter().map(|decision| decision.state));
+        assert_eq!((&path[..20], &path[20..28], breaks), (&[1; 20][..], &way[..], states - 9));
+    }
+}
+
+#[test]
+fn the_output_rejoins_the_best_path_within_a_lag_of_its_settling() {
+    let (mut rng, mut rejoined) = (Rng::with_seed(7), [0; KINDS.len()]);
+    for round in 0..600 {
+        let lag = rng.usize(1..12);
+        let (_, decisions) = decode_with_hindsight(&mut rng, KINDS[round % KINDS.len()], lag);
+        let Some((_, truth)) = decisions.last() else { continue };
+        // How many decisions in a row had the final path before them, as far as a detour looks.
+        let (reach, mut settled, mut astray) = (LONGEST_DETOUR.min(lag + 1), 0, false);
+        for (t, (decision, best)) in decisions.iter().enumerate() {
+            let agrees = best[t..].iter().zip(&truth[t..]).take(reach).all(|(a, b)| a == b);
+            settled = if agrees { settled + 1 } else { 0 };
+            astray |= decision.state != truth[t];
+            if settled >= reach {
+                assert_eq!(decision.state, truth[t], "round {round}, step {t}");
+                rejoined[round % KINDS.len()] += usize::from(std::mem::take(&mut astray));
+            }
+        }
+    }
+    assert!(rejoined.iter().all(|&count| count > 5), "{rejoined:?}");
+}
+
+#[test]
+fn one_spike_does_not_leave_a_healthy_machine_worn_for_good() {
+    const LAG: usize = 16;
+    let transition = [[0.999, 0.001, 0.0], [0.0, 0.999, 0.001], [0.0, 0.0, 1.0]];
+    let hmm = Hmm::new(&Tables { start: [1.0, 0.0, 0.0], transition, emission: [[]; 3] }).unwrap();
+    let gaussians = Gaussians::new(&[[0.0], [1.0], [50.0]], &[[0.25], [1.0], [1.0]]).unwrap();
+    let (mut decoder, mut rng) =
+        (Decoder::<3, 0, { ring_rows(LAG) }>::new(&hmm), Rng::with_seed(8));
+    let (mut path, mut turned) = (Vec::new(), 0);
+    for t in 0..5000 {
+        let reading = [if t == 100 { 8.0 } else { rng.f32() - 0.5 }];
+        decoder.push_reading(&gaussians, &reading, |decision| path.push(decision)).unwrap();
+        if decoder.best().unwrap().0 != 0 {
+            turned = t + 1;
+        }
+    }
+    decoder.flush(|decision| path.push(decision));
+    assert!((100 + 2 * LAG..300).contains(&turned), "the spike outlasts the lag, until {turned}");
+    let worn = Vec::from_iter((0..5000).filter(|&t| path[t].state != 0));
+    assert_eq!(worn, Vec::from_iter(100..turned - LAG));
+    assert!((0..5000).all(|t| path[t].after_break == (t == turned - LAG)));
 }
 
 #[test]
@@ -250,11 +337,11 @@ fn a_refusal_straight_after_training_leaves_the_filter_as_it_was() {
     // One step of this costs more than any vector has in hand.
     let after = Spec::new(&[0.5; 2], &[1.0, 1e-37, 1e-37, 1.0], &[1.0, 0.0, 1.0, 0.0]).build();
     for steps in 1..40 {
-        let (mut filter, mut vectors, mut beliefs) = (FilterState::NEW, [0.0; 8], [[0.0; 2]; 2]);
-        (0..steps).for_each(|t| filter.push(&before, &mut vectors, (t % 2_u8).input()).unwrap());
-        filter.belief(&before, &vectors, &mut beliefs[0]);
-        assert_eq!(filter.push(&after, &mut vectors, 1_u8.input()), Err(Error::Impossible));
-        filter.belief(&after, &vectors, &mut beliefs[1]);
+        let (mut filter, mut beliefs) = (filter(2), [[0.0; 2]; 2]);
+        (0..steps).for_each(|t| filter.push((&before.chain, &before.symbols), t % 2).unwrap());
+        filter.belief(&before.chain, &mut beliefs[0]).unwrap();
+        assert_eq!(filter.push((&after.chain, &after.symbols), 1), Err(Error::Impossible));
+        filter.belief(&after.chain, &mut beliefs[1]).unwrap();
         assert_eq!(beliefs[0], beliefs[1]);
     }
 }

@@ -261,3 +261,40 @@ impl<'a> DecoderView<'a> {
         (self.cursor, self.total) = (Cursor::NEW, f32::NO_TOTAL);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Tables;
+
+    /// The total grows with the input, and so do the gaps between survivors that never meet.
+    #[test]
+    fn nothing_overflows_or_decays_past_2_to_the_32_steps() {
+        let emission = [[0.9, 0.1], [0.2, 0.8]];
+        let (mixing, apart) = ([[0.9, 0.1], [0.3, 0.7]], [[1.0, 0.0], [0.0, 1.0]]);
+        // A gap has 24 bits.
+        for (transition, steps) in [(mixing, 100_000), (apart, (1 << 24) + 100)] {
+            let hmm = Hmm::new(&Tables { start: [0.5; 2], transition, emission }).unwrap();
+            let mut young = Decoder::<2, 2, { ring_rows(5) }>::new(&hmm);
+            let mut old = young.clone();
+            (0..6).for_each(|_| old.total.add_doublings(i32::MIN));
+
+            let (mut rng, mut given) = (fastrand::Rng::with_seed(1), 0);
+            for step in 0..steps {
+                let symbol = if step < 100_000 { rng.u8(..2) } else { crate::MISSING };
+                let mut decisions = [const { heapless::Vec::<_, 6>::new() }; 2];
+                for (decoder, decisions) in [&mut young, &mut old].into_iter().zip(&mut decisions) {
+                    decoder.push(symbol, |decision| decisions.push(decision).unwrap()).unwrap();
+                }
+                assert_eq!(decisions[0], decisions[1]);
+                assert!(
+                    transition == mixing || decisions[0].iter().all(|decision| decision.forced)
+                );
+                given += decisions[0].len();
+            }
+            assert!(given >= steps - 5 && old.best().unwrap().1 < -8e9);
+            (0..12).for_each(|_| old.total.add_doublings(1 << 30));
+            assert_eq!(old.best(), young.best());
+        }
+    }
+}

@@ -156,3 +156,39 @@ impl<'a> FilterView<'a> {
         self.filter = Tracked::NEW;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Tables;
+
+    #[test]
+    fn nothing_overflows_or_decays_past_2_to_the_32_steps() {
+        let emission = [[0.9, 0.1], [0.2, 0.8]];
+        for transition in [[[0.9, 0.1], [0.3, 0.7]], [[0.9, 0.1], [1.0, 0.0]]] {
+            let hmm = Hmm::new(&Tables { start: [0.5; 2], transition, emission }).unwrap();
+            let mut young = Filter::new(&hmm);
+            (0..2).for_each(|_| young.push(0).unwrap());
+            let mut old = young.clone();
+            old.steps = (1 << 32) - 1000;
+            (0..4).for_each(|_| old.filter.total().add_doublings(i32::MIN));
+            let age = old.log_likelihood();
+
+            let mut rng = fastrand::Rng::with_seed(1);
+            for _ in 0..100_000 {
+                let symbol = rng.u8(..2);
+                young.push(symbol).unwrap();
+                old.push(symbol).unwrap();
+                assert_eq!(
+                    (old.belief(), old.latest_log_likelihood()),
+                    (young.belief(), young.latest_log_likelihood())
+                );
+            }
+            assert_eq!(old.steps(), (1 << 32) + 99_000);
+            assert!((old.log_likelihood() - age - young.log_likelihood()).abs() <= 512.0);
+            // The total itself has lost nothing: only its reading as an f32 is coarse.
+            (0..8).for_each(|_| old.filter.total().add_doublings(1 << 30));
+            assert_eq!(old.log_likelihood(), young.log_likelihood());
+        }
+    }
+}

@@ -162,6 +162,11 @@ impl<F: Form> Tracked<F> {
             .map(|taken| Word::<F>::add_shift(&mut self.total, taken))
     }
 
+    #[cfg(test)]
+    pub fn total(&mut self) -> &mut Total<F> {
+        &mut self.total
+    }
+
     pub fn log_likelihood(&self) -> LogProb<F> {
         if self.state.is_fresh() {
             Default::default()

@@ -1,12 +1,16 @@
 //! Seeded models of any size, and what the library says about them.
 #![allow(dead_code)] // Each test binary uses its own part.
 
+pub mod hard;
 pub mod reference;
+mod sequence;
 pub mod training;
 
 use fastrand::Rng;
+#[allow(unused_imports)]
+pub use sequence::{ScoreRows, Sequence};
 use uhmm::Error;
-use uhmm::raw::{Model, Probabilities, Sequence};
+use uhmm::raw::{self, Model, ModelMut, Probabilities, sizes};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -127,9 +131,14 @@ impl Spec {
     }
 
     /// The library's model. Its memory is never freed.
+    pub fn build_mut(&self) -> ModelMut<'static> {
+        let floats = vec![f32::NAN; sizes::model_words(self.states(), self.symbols)].leak();
+        let (header, offsets) = (Box::leak(Box::default()), vec![-1; self.states()].leak());
+        ModelMut::build(&self.probabilities(), header, offsets, floats).unwrap()
+    }
+
     pub fn build(&self) -> Model<'static> {
-        let floats = vec![f32::NAN; Model::floats(self.states(), self.symbols)].leak();
-        Model::build(&self.probabilities(), floats, vec![-1; 4 * self.states()].leak()).unwrap()
+        self.build_mut().into_view()
     }
 
     pub fn tables<const N: usize, const M: usize>(&self) -> uhmm::Tables<N, M> {
@@ -184,22 +193,41 @@ impl Spec {
     }
 }
 
-pub fn log_likelihood(model: &Model, sequence: impl Sequence) -> Result<f32, Error> {
-    model.log_likelihood(sequence, &mut vec![f32::NAN; 4 * model.states()])
+pub fn log_likelihood(model: &Model<'static>, sequence: impl Sequence) -> Result<f32, Error> {
+    let mut work = vec![f32::NAN; sizes::likelihood_words(model.chain.states())];
+    raw::log_likelihood(
+        (model.chain, sequence.emission(model.symbols)),
+        sequence.inputs(),
+        &mut work,
+    )
 }
 
-pub fn viterbi(model: &Model, sequence: impl Sequence) -> Result<(Vec<u8>, f32), Error> {
-    let (states, mut path) = (model.states(), vec![0; sequence.steps()]);
-    let mut work = vec![0xFF; states * path.len()];
-    let score =
-        model.logs().viterbi(sequence, &mut vec![f32::NAN; 2 * states], &mut work, &mut path)?;
+pub fn log_joint(
+    model: &Model<'static>,
+    sequence: impl Sequence,
+    path: &[u8],
+) -> Result<f32, Error> {
+    raw::log_joint((model.logs, sequence.emission(model.symbols)), sequence.inputs(), path, &mut [])
+}
+
+pub fn viterbi(model: &Model<'static>, sequence: impl Sequence) -> Result<(Vec<u8>, f32), Error> {
+    let (states, mut path) = (model.chain.states(), vec![0; sequence.steps()]);
+    let (mut work, mut pointers) =
+        (vec![f32::NAN; sizes::viterbi_words(states)], vec![0xFF; states * path.len()]);
+    let model = (model.logs, sequence.emission(model.symbols));
+    let score = raw::viterbi(model, sequence.inputs(), (&mut work, &mut pointers), &mut path)?;
     Ok((path, score))
 }
 
-pub fn posteriors(model: &Model, sequence: impl Sequence) -> Result<(Vec<f32>, f32), Error> {
-    let mut posteriors = vec![f32::NAN; model.states() * sequence.steps()];
-    let mut work = vec![f32::NAN; posteriors.len() + 4 * model.states()];
-    let score = model.posteriors(sequence, &mut work, &mut posteriors)?;
+pub fn posteriors(
+    model: &Model<'static>,
+    sequence: impl Sequence,
+) -> Result<(Vec<f32>, f32), Error> {
+    let (states, steps) = (model.chain.states(), sequence.steps());
+    let mut posteriors = vec![f32::NAN; states * steps];
+    let mut work = vec![f32::NAN; sizes::posteriors_words(states, steps)];
+    let model = (model.chain, sequence.emission(model.symbols));
+    let score = raw::posteriors(model, sequence.inputs(), &mut work, &mut posteriors)?;
     Ok((posteriors, score))
 }
 

@@ -1,9 +1,12 @@
 //! The textbook algorithms, in log-space f64, on the same f32 inputs.
 
-use super::Spec;
-use uhmm::raw::{AsInput, Input, Sequence};
+use super::{Sequence, Spec};
+
+/// A decoder's way back to the best path meets it within this many steps.
+pub const LONGEST_DETOUR: usize = 8;
 
 /// A model and a sequence, as logarithms.
+#[derive(Clone)]
 pub struct Reference {
     pub states: usize,
     pub start: Vec<f64>,
@@ -30,15 +33,7 @@ fn normalise(row: &mut [f64]) -> f64 {
 impl Reference {
     pub fn new(spec: &Spec, sequence: impl Sequence) -> Self {
         let logs = |table: &[f32]| table.iter().map(|&p| f64::from(p).ln()).collect::<Vec<_>>();
-        let (states, emission) = (spec.states(), logs(&spec.emission));
-        let mut scores = Vec::new();
-        for item in sequence.items() {
-            scores.extend((0..states).map(|k| match item.input() {
-                Input::Symbol(uhmm::MISSING) => 0.0,
-                Input::Symbol(symbol) => emission[k * spec.symbols + usize::from(symbol)],
-                Input::Scores(scores) => scores[k].into(),
-            }));
-        }
+        let (states, scores) = (spec.states(), sequence.logs(spec));
         Self { states, start: logs(&spec.start), transition: logs(&spec.transition), scores }
     }
 
@@ -64,9 +59,15 @@ impl Reference {
         (0..n).filter(|&k| reached.iter().any(|&i| follows(i, k))).collect()
     }
 
-    /// Whether any possible path covers `steps` after being in state `from`.
-    pub fn can_continue(&self, from: usize, steps: std::ops::Range<usize>) -> bool {
-        !steps.fold(vec![from], |reached, t| self.successors(&reached, t)).is_empty()
+    /// The best score among the paths that no detour meets, if it starts at step `t` after state `from`.
+    /// A break there is needed only if that is the best score of all.
+    pub fn best_out_of_reach(&self, from: usize, t: usize) -> f64 {
+        let (mut others, mut reached) = (self.clone(), vec![from]);
+        for step in t..self.steps().min(t + LONGEST_DETOUR) {
+            reached = self.successors(&reached, step);
+            reached.iter().for_each(|k| others.scores[step * self.states + k] = f64::NEG_INFINITY);
+        }
+        others.viterbi().1
     }
 
     pub fn joint(&self, path: &[u8]) -> f64 {

@@ -45,7 +45,7 @@ impl Accuracy {
 
     /// Past these, differences saturate.
     fn is_saturated(self) -> bool {
-        self.reach > if self.fixed { 7_600.0 } else { 1e38 }
+        self.reach > 1e38
     }
 
     /// The error allowed in a score of this size.

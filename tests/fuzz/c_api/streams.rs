@@ -297,7 +297,8 @@ impl Decoder {
             let (k, i) = (usize::from(state), usize::from(self.path[t.max(1) - 1]));
             assert!(chain.scores[t * n + k].is_finite());
             if t == first && decided.broke == 1 {
-                assert!(t > 0 && !chain.can_continue(i, t..chain.steps()), "a needless break");
+                assert!(t > 0);
+                self.stream.accuracy.assert_score(chain.best_out_of_reach(i, t), self.stream.total);
             } else {
                 assert!(
                     if t == 0 { chain.start[k] } else { chain.transition[i * n + k] }.is_finite()

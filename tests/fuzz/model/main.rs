@@ -145,7 +145,11 @@ fn check(file: &ModelFile, choice: usize) {
         2 | 3 => {
             let [fixed_point, self_test] = [1, 2].map(|bit| choice & bit != 0);
             let name = if job == 2 { "m.h" } else { "m.rs" };
-            check_export(file, name, export::Options { fixed_point, self_test });
+            check_export(
+                file,
+                name,
+                export::Options { fixed_point, self_test, ..Default::default() },
+            );
         }
         _ => check_decoding(&file.models[choice / 4 % file.models.len()], choice),
     }
