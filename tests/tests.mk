@@ -43,20 +43,25 @@ test-archives: $(foreach v,any sized,$(foreach b,host $(DEVICES),build/$v/$($b.t
 	$(call each,any sized,host $(DEVICES),check_archive)
 	$(call each,micromath,m4f,check_archive)
 
+TRAPPING := m4f m0-large
+check_trap = $(RUN) $b build/$v/$b/tests/c/unaligned 2>&1 | grep -q 'processor fault'
 C_TESTS := published edges streams training fixed
 run_c_tests = for test in $(C_TESTS); do printf '%s' "$$test/$v/$b: "; $(RUN) $b build/$v/$b/tests/c/$$test || exit; done
-test-c: $(call programs,any,host $(DEVICES),$(C_TESTS:%=tests/c/%)) $(call programs,sized,$(LARGE),$(C_TESTS:%=tests/c/%))
+test-c: $(call programs,any,host $(DEVICES),$(C_TESTS:%=tests/c/%)) $(call programs,sized,$(LARGE),$(C_TESTS:%=tests/c/%)) \
+		$(call programs,any,$(TRAPPING),tests/c/unaligned)
+	$(call each,any,$(TRAPPING),check_trap)
 	$(call each,any,host $(DEVICES),run_c_tests)
 	$(call each,sized,$(LARGE),run_c_tests)
 
 build/%/m0/tests/c/bits: EXTRA_FLAGS := -DSMALL_RAM
-# The small board prints only the first 36 lines.
+# The small board prints only the first 63 lines.
 check_bits = $(RUN) $b build/$v/$b/tests/c/bits > build/$v/$b/bits.txt && test -s build/$v/$b/bits.txt \
-	&& $(if $(filter m0,$b),head -n 36,cat) build/$(v:sized=any)/host/bits.txt | diff - build/$v/$b/bits.txt \
+	&& $(if $(filter m0,$b),head -n 63,cat) build/$(or $(filter micromath,$v),any)/host/bits.txt | diff - build/$v/$b/bits.txt \
 	&& echo "bits/$v/$b: $$(cksum < build/$v/$b/bits.txt)"
 test-bits: $(call programs,any sized,$(LARGE),tests/c/bits) build/any/m0/tests/c/bits \
-		$(call programs,micromath,host m4f,tests/c/bits)
+		build/odd/m4f/tests/c/bits $(call programs,micromath,host m4f,tests/c/bits)
 	$(call each,any sized,$(LARGE),check_bits)
+	$(call each,odd,m4f,check_bits)
 	$(call each,any,m0,check_bits)
 	$(call each,micromath,host m4f,check_bits)
 

@@ -4,6 +4,8 @@
 
 BOARD_DIR := $(patsubst %/,%,$(dir $(lastword $(MAKEFILE_LIST))))
 
+# cortex-m.c makes an unaligned access fault, as some vendors' start-up code does.
+arm_gcc := arm-none-eabi-gcc -mthumb -mno-unaligned-access
 # $(call cortex_m,flash address,flash size,RAM address,RAM size)
 cortex_m = $(BOARD_DIR)/cortex-m.c --specs=rdimon.specs -T $(BOARD_DIR)/cortex-m.ld \
 	-Wl,--defsym=FLASH_START=$1,--defsym=FLASH_SIZE=$2,--defsym=RAM_START=$3,--defsym=RAM_SIZE=$4
@@ -15,11 +17,11 @@ host.target := host
 host.cc := $(CC)
 
 m4f.target := thumbv7em-none-eabihf
-m4f.cc := arm-none-eabi-gcc -mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16
+m4f.cc := $(arm_gcc) -mcpu=cortex-m4 -mfloat-abi=hard -mfpu=fpv4-sp-d16
 m4f.link := $(call cortex_m,0,4M,0x20000000,4M)
 
 m0.target := thumbv6m-none-eabi
-m0.cc := arm-none-eabi-gcc -mcpu=cortex-m0 -mthumb
+m0.cc := $(arm_gcc) -mcpu=cortex-m0
 m0.link := $(call cortex_m,0,256K,0x20000000,16K)
 
 # Cortex-M0 code on the Cortex-M4 machine, for its timer and its larger memories.
@@ -33,28 +35,28 @@ rv32.cc := riscv64-unknown-elf-gcc -march=rv32imc -mabi=ilp32
 rv32.link := $(riscv) -march=rv32im
 
 m3.target := thumbv7m-none-eabi
-m3.cc := arm-none-eabi-gcc -mcpu=cortex-m3 -mthumb
+m3.cc := $(arm_gcc) -mcpu=cortex-m3
 m3.link := $(m4f.link)
 
 m4.target := thumbv7em-none-eabi
-m4.cc := arm-none-eabi-gcc -mcpu=cortex-m4 -mthumb -mfloat-abi=soft
+m4.cc := $(arm_gcc) -mcpu=cortex-m4 -mfloat-abi=soft
 m4.link := $(m4f.link)
 
 m7f.target := $(m4f.target)
-m7f.cc := arm-none-eabi-gcc -mcpu=cortex-m7 -mthumb -mfloat-abi=hard -mfpu=fpv5-d16
+m7f.cc := $(arm_gcc) -mcpu=cortex-m7 -mfloat-abi=hard -mfpu=fpv5-d16
 m7f.link := $(m4f.link)
 
 # Floats are passed as in soft float, though the C uses the FPU.
 m7-softfp.target := $(m4.target)
-m7-softfp.cc := arm-none-eabi-gcc -mcpu=cortex-m7 -mthumb -mfloat-abi=softfp -mfpu=fpv5-sp-d16
+m7-softfp.cc := $(arm_gcc) -mcpu=cortex-m7 -mfloat-abi=softfp -mfpu=fpv5-sp-d16
 m7-softfp.link := $(m4f.link)
 
 m33.target := thumbv8m.main-none-eabi
-m33.cc := arm-none-eabi-gcc -mcpu=cortex-m33 -mthumb -mfloat-abi=soft
+m33.cc := $(arm_gcc) -mcpu=cortex-m33 -mfloat-abi=soft
 m33.link := $(call cortex_m,0x10000000,4M,0x38000000,2M)
 
 m33f.target := thumbv8m.main-none-eabihf
-m33f.cc := arm-none-eabi-gcc -mcpu=cortex-m33 -mthumb -mfloat-abi=hard -mfpu=fpv5-sp-d16
+m33f.cc := $(arm_gcc) -mcpu=cortex-m33 -mfloat-abi=hard -mfpu=fpv5-sp-d16
 m33f.link := $(m33.link)
 
 rv32f.target := riscv32imafc-unknown-none-elf

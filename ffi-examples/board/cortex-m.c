@@ -1,5 +1,6 @@
 /* Start-up for a Cortex-M under QEMU. newlib's _start does the rest, and calls main. */
 #include <stdint.h>
+#include <string.h>
 #include <unistd.h>
 
 extern uint32_t data_image[], data_start[], data_end[], stack_top[];
@@ -10,16 +11,30 @@ void reset(void)
 {
 #ifdef __ARM_FP
     *(volatile uint32_t *)0xE000ED88 |= 0xFu << 20; /* CPACR: turn the FPU on. */
+#endif
+    *(volatile uint32_t *)0xE000ED14 |= 1u << 3; /* CCR.UNALIGN_TRP: fault on unaligned access. */
     __asm__ volatile("dsb\n isb");
-#endif
-#ifdef __ARM_ARCH_6M__
-    *(volatile uint32_t *)0xE000ED14 |= 1u << 3; /* CCR: fault on unaligned access, on any core. */
-#endif
     for (uint32_t *from = data_image, *to = data_start; to < data_end;) {
         *to++ = *from++;
     }
     _start();
 }
+
+#ifndef __ARM_ARCH_6M__
+/* newlib's makes unaligned accesses on these cores. `volatile` keeps the loops from becoming calls to it. */
+__attribute__((used)) void *memcpy(void *restrict destination, const void *restrict source, size_t bytes)
+{
+    typedef uint32_t __attribute__((may_alias)) word;
+    uintptr_t to = (uintptr_t)destination, from = (uintptr_t)source;
+    for (; (to | from) % 4 == 0 && bytes >= 4; to += 4, from += 4, bytes -= 4) {
+        *(volatile word *)to = *(const word *)from;
+    }
+    for (; bytes > 0; bytes--) {
+        *(volatile uint8_t *)to++ = *(const uint8_t *)from++;
+    }
+    return destination;
+}
+#endif
 
 static void fault(void)
 {

@@ -128,18 +128,53 @@ static void train(float *start, float *transition, float *emission)
     mix(transition, states * states * sizeof(float));
 }
 
-static void run(model_kind kind, int tied)
+/* What makes a dense model hard for the shortcuts. */
+typedef enum {
+    ORDINARY,
+    TIED,          /* Every transition is the same, and states share two rows of emissions. */
+    TIED_STICKY,   /* The same, but staying is twice as likely, so a stay often ties with a move. */
+    BARELY_MIXING, /* One transition from each state is likely, and the rest are just above 2^-30. */
+    NOT_MIXING,    /* Or just below. */
+    HARDNESSES
+} hardness;
+
+static void harden(hardness hard, float *transition, float *emission)
+{
+    for (size_t i = 0; i < states; i++) {
+        size_t likely = hard == TIED_STICKY || random_below(2) ? i : random_below(states);
+        float slight = hard == TIED ? 1 : hard == TIED_STICKY ? 0.5f : hard == BARELY_MIXING ? 0x1.01p-30f : 0x1.fep-31f;
+        for (size_t k = 0; k < states; k++) {
+            transition[i * states + k] = k == likely ? 1 : slight;
+        }
+        scale_row(transition + i * states, states);
+        memmove(emission + i * SYMBOLS, emission + i % 2 * SYMBOLS, SYMBOLS * sizeof(float));
+    }
+}
+
+/*
+ * Each step has a random leader, which the chain seldom makes likely. The other states tie with it,
+ * or trail by a multiple of what an unlikely transition costs, so that paths tie or nearly do.
+ */
+static void hard_scores(hardness hard)
+{
+    const float ln_2 = 0.693147181f, cost = hard <= TIED_STICKY ? -ln_2 : -30 * ln_2;
+    for (size_t t = 0; t < LEN; t++) {
+        for (size_t k = 0; k < states; k++) {
+            float jitter = random_below(4) ? 0 : (random_unit() - 0.5f) / 256;
+            scores[t * states + k] = random_below(40) ? cost * (float)random_below(4) + jitter : -INFINITY;
+        }
+        scores[t * states + random_below(states)] = 0;
+    }
+}
+
+static void run(model_kind kind, hardness hard)
 {
     float *start = fenced(states * sizeof(float));
     float *transition = fenced(states * states * sizeof(float));
     float *emission = fenced(states * SYMBOLS * sizeof(float));
     random_model(kind, states, SYMBOLS, start, transition, emission);
-    for (size_t i = 0; tied && i < states * states; i++) {
-        transition[i] = 1.0f / (float)states;
-        emission[i % (states * SYMBOLS)] = emission[i % (2 * SYMBOLS)];
-    }
-    for (size_t i = 0; tied && i < states; i++) {
-        scale_row(emission + i * SYMBOLS, SYMBOLS);
+    if (hard) {
+        harden(hard, transition, emission);
     }
     model = make_model(states, SYMBOLS, start, transition, emission);
     work_bytes = UHMM_POSTERIOR_DECODE_BYTES(states, states > 16 ? 2 * LEN : LEN);
@@ -154,8 +189,11 @@ static void run(model_kind kind, int tied)
         float scale = i / states % 8 ? 5 : 500;
         scores[i] = random_below(40) ? (random_unit() - 0.7f) * scale : -INFINITY;
     }
+    if (hard) {
+        hard_scores(hard);
+    }
 
-    printf("%d states, kind %d:", (int)states, (int)kind);
+    printf("%d states, kind %d, hardness %d:", (int)states, (int)kind, (int)hard);
     BATCH(, symbols);
     print_hash("symbols");
     BATCH(_scores, scores);
@@ -174,7 +212,7 @@ static void run(model_kind kind, int tied)
 
 int main(void)
 {
-    static const size_t sizes[] = {1, 2, 3, 4, 5, 7, 8, 9, 13, 16, 21, 32, 45};
+    static const size_t sizes[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 13, 16, 21, 32, 45};
     test_name = "bits";
     for (size_t i = 0; i < COUNT(sizes); i++) {
         states = sizes[i];
@@ -184,9 +222,11 @@ int main(void)
         }
 #endif
         for (model_kind kind = DENSE; kind < KINDS; kind++) {
-            run(kind, 0);
+            run(kind, ORDINARY);
         }
-        run(DENSE, 1);
+        for (hardness hard = TIED; hard < HARDNESSES; hard++) {
+            run(DENSE, hard);
+        }
     }
     return checks_failed != 0;
 }

@@ -115,6 +115,59 @@ static void a_refused_observation_leaves_the_streams_as_they_were(void)
     }
 }
 
+/* Pushes the symbols, and writes all that the streams say, with a byte for each state given out. */
+static size_t follow(uhmm_filter *filter, uhmm_decoder *decoder, const uint8_t *symbols, size_t len,
+                     float *numbers, uint8_t *path)
+{
+    size_t count = 0;
+    for (size_t t = 0; t < len; t++, numbers += STATES + 3) {
+        uhmm_decided decided;
+        uint8_t best;
+        OK(uhmm_filter_push(filter, symbols[t]));
+        OK(uhmm_filter_belief(filter, numbers));
+        OK(uhmm_filter_log_likelihood(filter, numbers + STATES));
+        OK(uhmm_filter_latest_log_likelihood(filter, numbers + STATES + 1));
+        OK(uhmm_decoder_push(decoder, symbols[t], path + count, LAG + 1, &decided));
+        OK(uhmm_decoder_best(decoder, &best, numbers + STATES + 2));
+        count += decided.count;
+    }
+    return count;
+}
+
+static void a_copy_of_a_stream_and_its_storage_is_a_snapshot(void)
+{
+    enum { HALF = LEN / 2, FILTER = UHMM_FILTER_BYTES(STATES), BOTH = FILTER + UHMM_DECODER_BYTES(STATES, LAG) };
+    float start[STATES], transition[STATES * STATES], emission[STATES * SYMBOLS];
+    for (model_kind kind = DENSE; kind < KINDS; kind++) {
+        uint8_t symbols[LEN], paths[2][HALF + LAG + 1], *storage = scratch(BOTH), *saved = fenced(BOTH);
+        float (*numbers)[HALF * (STATES + 3)] = fenced(2 * sizeof *numbers);
+        uhmm_filter filter, saved_filter;
+        uhmm_decoder decoder, saved_decoder;
+        random_model(kind, STATES, SYMBOLS, start, transition, emission);
+        random_symbols(STATES, SYMBOLS, start, transition, emission, symbols, LEN);
+        uhmm_model model = make_model(STATES, SYMBOLS, start, transition, emission);
+        OK(uhmm_filter_init(&filter, &model, storage, FILTER));
+        OK(uhmm_decoder_init(&decoder, &model, LAG, storage + FILTER, BOTH - FILTER));
+        follow(&filter, &decoder, symbols, HALF, numbers[0], paths[0]);
+        saved_filter = filter;
+        saved_decoder = decoder;
+        const uhmm_filter stale = filter;
+        memcpy(saved, storage, BOTH);
+
+        size_t count = follow(&filter, &decoder, symbols + HALF, HALF, numbers[0], paths[0]);
+        memcpy(storage, saved, BOTH);
+        CHECK(follow(&saved_filter, &saved_decoder, symbols + HALF, HALF, numbers[1], paths[1]) == count);
+        SAME(numbers[0], numbers[1], sizeof *numbers);
+        SAME(paths[0], paths[1], count);
+
+        /* Restoring a struct alone does not take the stream back, and does it no harm. */
+        filter = stale;
+        OK(uhmm_filter_belief(&filter, numbers[1]));
+        SAME(numbers[1], numbers[0] + (HALF - 1) * (STATES + 3), STATES * sizeof(float));
+        free_buffers();
+    }
+}
+
 static void streams_that_are_not_set_up_are_refused(void)
 {
     static uhmm_filter filter;
@@ -236,6 +289,7 @@ int main(void)
         RUN(streams_match_the_batch_calls);
         RUN(a_forced_decision_and_a_break_are_reported);
         RUN(a_refused_observation_leaves_the_streams_as_they_were);
+        RUN(a_copy_of_a_stream_and_its_storage_is_a_snapshot);
         RUN(emission_helpers_refuse_bad_input);
     }
     RUN(streams_that_are_not_set_up_are_refused);
