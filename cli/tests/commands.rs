@@ -278,17 +278,34 @@ fn bytes(shown: &str, row: &str) -> Vec<usize> {
     rest.split_whitespace().filter_map(|word| word.parse().ok()).collect()
 }
 
-/// Compiles for a Cortex-M, and returns the assembly.
-fn assemble(folder: &Folder, source: &str) -> String {
-    folder.write("sizes.c", source);
-    let output = Command::new("arm-none-eabi-gcc")
-        .args(["-std=c11", "-mcpu=cortex-m4", "-mthumb", "-ffreestanding", "-O0", "-S", "-o", "-"])
-        .arg(concat!("-I", env!("CARGO_MANIFEST_DIR"), "/../include"))
-        .arg(folder.path("sizes.c"))
+/// Runs a program of the Arm toolchain in the folder.
+fn arm(folder: &Folder, program: &str, arguments: &[&str]) -> String {
+    let output = Command::new(format!("arm-none-eabi-{program}"))
+        .args(arguments)
+        .current_dir(folder.path(""))
         .output()
         .expect("this test needs arm-none-eabi-gcc");
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
+}
+
+/// Links for a Cortex-M what `roots` leads to in the source, without the library.
+fn link(folder: &Folder, source: &str) {
+    folder.write("sizes.c", source);
+    let flags = "-std=c11 -mcpu=cortex-m4 -mthumb -ffreestanding -nostdlib -fdata-sections \
+        -ffunction-sections -Wl,--gc-sections,--entry=roots,--unresolved-symbols=ignore-all sizes.c";
+    let include = concat!("-I", env!("CARGO_MANIFEST_DIR"), "/../include");
+    arm(folder, "gcc", &Vec::from_iter(flags.split(' ').chain([include])));
+}
+
+/// The bytes of data that the source's `roots` bring into a program.
+fn linked_data(folder: &Folder, source: &str) -> usize {
+    link(folder, source);
+    let size = |line: &str| match Vec::from_iter(line.split_whitespace())[..] {
+        [_, _, size, "OBJECT", .., name] if name != "roots" => size.parse().unwrap(),
+        _ => 0,
+    };
+    arm(folder, "readelf", &["-sW", "a.out"]).lines().map(size).sum()
 }
 
 #[test]
@@ -298,26 +315,25 @@ fn show_gives_the_flash_that_the_c_compiler_uses() {
     folder.write("votes.json", VOTES);
     folder.write("ramps.csv", ramps());
     folder.run(TRAIN_BANK);
-    let (float, fixed) =
-        (("", "flash for the exported tables"), (" --fixed-point", "or with --fixed-point"));
+    let general = "flash for the general calls";
     let mut found = Vec::new();
-    for (name, (option, row)) in [
-        ("pump", float),
-        ("pump", fixed),
-        ("room", float),
-        ("votes", float),
-        ("bank", float),
-        ("bank", fixed),
+    for (name, option, row, roots) in [
+        ("pump", "", general, "&model_model"),
+        ("pump", " --fixed-point", "or with --fixed-point", "&model_model"),
+        ("room", "", general, "&model_model, &model_gaussians"),
+        ("votes", "", general, "&model_model, &model_classifier"),
+        ("bank", "", general, "model_models, &model_codebook"),
+        ("bank", " --fixed-point", "or with --fixed-point", "model_models, &model_codebook"),
+        ("pump", "", "flash for the filter", "model_filter_push"),
+        ("pump", "", "flash for the decoder", "model_decoder_push"),
+        ("room", "", "flash for the filter", "model_filter_push"),
+        ("votes", "", "flash for the decoder", "model_decoder_push"),
+        ("bank", "", "flash for the bank", "model_bank_push"),
     ] {
         folder.run(&format!("export {name}.json -o model.h{option}"));
-        let compiled: usize = assemble(&folder, "#include \"model.h\"\n")
-            .lines()
-            .filter_map(|line| line.trim().strip_prefix(".size")?.split_once(", "))
-            .filter(|(object, _)| !object.ends_with("_names"))
-            .map(|(_, size)| size.parse::<usize>().unwrap())
-            .sum();
+        let source = format!("#include \"model.h\"\nconst void *const roots[] = {{{roots}}};\n");
         let shown = bytes(&folder.run(&format!("show {name}.json")).out, row)[0];
-        found.push((name, option, shown, compiled));
+        found.push((name, row, shown, linked_data(&folder, &source)));
     }
     assert!(found.iter().all(|(.., shown, compiled)| shown == compiled), "{found:?}");
 }
@@ -327,21 +343,24 @@ fn show_gives_the_ram_that_the_c_header_asks_for() {
     let folder = Folder::new();
     folder.write("ramps.csv", ramps());
     folder.run(TRAIN_BANK);
-    for (name, n) in [("pump", 2), ("bank", 3)] {
+    let general = [
+        ("the likelihood", "UHMM_LIKELIHOOD_BYTES(N)"),
+        ("Viterbi and its path", "UHMM_VITERBI_BYTES(N, 100) + 100"),
+        ("posteriors", "UHMM_POSTERIORS_BYTES(N, 100) + 100 * N * sizeof(float)"),
+    ];
+    let single =
+        [("the filter", "sizeof(struct m_filter)"), ("the decoder", "sizeof(struct m_decoder)")];
+    for (name, n, streams) in
+        [("pump", 2, &single[..]), ("bank", 3, &[("the bank", "sizeof(struct m_bank)")])]
+    {
+        folder.run(&format!("export {name}.json -o m.h"));
         let shown = folder.run(&format!("show {name}.json")).out;
-        let checks = [
-            ("the likelihood", "UHMM_LIKELIHOOD_BYTES(N)"),
-            ("Viterbi and its path", "UHMM_VITERBI_BYTES(N, 100) + 100"),
-            ("posteriors", "UHMM_POSTERIORS_BYTES(N, 100) + 100 * N * sizeof(float)"),
-            ("a filter", "sizeof(uhmm_filter) + UHMM_FILTER_BYTES(N)"),
-            ("a decoder with a lag of 64", "sizeof(uhmm_decoder) + UHMM_DECODER_BYTES(N, 64)"),
-        ]
-        .map(|(row, size)| {
+        let checks = String::from_iter(general.iter().chain(streams).map(|(row, size)| {
             let bytes = bytes(&shown, &format!("RAM for {row}"));
             let total = bytes[0] + 100 * bytes.get(1).unwrap_or(&0);
             format!("_Static_assert({size} == {total}, \"{row}\");\n")
-        });
-        assemble(&folder, &format!("#include <uhmm.h>\n#define N {n}\n{}", checks.concat()));
+        }));
+        link(&folder, &format!("#include \"m.h\"\n#define N {n}\n{checks}const int roots = 0;\n"));
     }
 }
 

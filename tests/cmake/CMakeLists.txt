@@ -13,7 +13,7 @@ endif()
 enable_testing()
 add_subdirectory(unit-test)
 
-# Each target has two models, and one of those is in floats for one and in fixed point for the other.
+# Each target has three models, and one of those is in floats for one and in fixed point for the other.
 foreach(name float fixed)
   add_executable(${name} models.c)
   target_link_libraries(${name} PRIVATE uhmm::uhmm)
@@ -21,4 +21,8 @@ foreach(name float fixed)
   uhmm_add_model(${name} unit-test/pump.json SELF_TEST)
 endforeach()
 uhmm_add_model(float door.json SELF_TEST)
-uhmm_add_model(fixed door.json SELF_TEST FIXED_POINT)
+uhmm_add_model(float votes.json INPUT int8)
+uhmm_add_model(fixed door.json SELF_TEST FIXED_POINT LAG 5)
+uhmm_add_model(fixed votes.json LAG 3 INPUT int16)
+target_compile_definitions(float PRIVATE VOTE=int8_t)
+target_compile_definitions(fixed PRIVATE VOTE=int16_t)

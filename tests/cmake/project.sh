@@ -14,7 +14,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 source="$work/my project" build="$work/my build, debug"
 mkdir -p "$source/uhmm"
-cp -r tests/cmake/{CMakeLists.txt,models.c,door.json} ffi-examples/unit-test "$source"
+cp -r tests/cmake/{CMakeLists.txt,models.c,door.json,votes.json} ffi-examples/unit-test "$source"
 [[ $* != *FROM_DIRECTORY=uhmm* ]] ||
   find * \( -name build -o -name target \) -prune -o -type f -print | tar -c -T - | tar -x -C "$source/uhmm"
 
@@ -37,13 +37,13 @@ quietly cmake --build "$build"
 [[ $* != *-DFROM_* ]] || grep -rqs --include=sizes.rs '{ 3 => [^,]*, *_ =>' "$build" || fail "ignored UHMM_STATES"
 [[ $board != host ]] || (cd "$build" && quietly ctest --no-tests=error --output-on-failure)
 expect unit-test/pump_test '0 failed'
-expect float 'float closed'
-expect fixed 'fixed closed'
+expect float 'float closed 64 64'
+expect fixed 'fixed closed 5 3'
 
 touch "$work/stamp"
 sed s/closed/shut/ tests/cmake/door.json >"$source/door.json"
 quietly cmake --build "$build"
-expect float 'float shut'
-expect fixed 'fixed shut'
+expect float 'float shut 64 64'
+expect fixed 'fixed shut 5 3'
 [[ -z $(changed "$build/unit-test/pump_test") ]] || fail "linked a program again though nothing in it changed"
 echo "cmake/$board: ok"
