@@ -5,6 +5,7 @@ use core::fmt;
 /// One of a model's tables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[repr(usize)] // An `Error` of whole words leaves a `Result` in registers.
 pub enum Table {
     /// The start probabilities, π. They are one row.
     Start,

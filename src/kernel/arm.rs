@@ -10,6 +10,7 @@ use crate::numeric::rows::row;
 use crate::numeric::score::Score;
 use core::arch::asm;
 use core::f32::consts::LOG2_E;
+use core::mem::MaybeUninit;
 
 /// Expands `$kernel` for `$width` lanes, from 1 to 8. It is given a spare register, and then each
 /// lane's number and three registers. Up to five lanes need none that a function must save.
@@ -209,10 +210,28 @@ pub fn quadratic<const W: usize, const N: usize>(
     Some(())
 }
 
+/// [`super::lanes::weights`].
+#[inline(always)]
+pub fn weights<const W: usize>(scores: &[f32; W], limits: (f32, i32)) -> Option<[f32; W]> {
+    let mut weights = MaybeUninit::uninit();
+    // SAFETY: they are written and not read.
+    unsafe { exp::<W, true>(weights.as_mut_ptr(), scores, limits).map(|()| weights.assume_init()) }
+}
+
 /// One block of [`super::lanes::weigh`].
 #[inline(always)]
-pub fn weigh<const W: usize, const FRESH: bool>(
-    entries: &mut [f32; W],
+pub fn weigh<const W: usize>(entries: &mut [f32; W], scores: &[f32; W], limits: (f32, i32)) -> Option<()> {
+    // SAFETY: it is a reference.
+    unsafe { exp::<W, false>(entries, scores, limits) }
+}
+
+/// Multiplies the entries by their weights, or if `FRESH` just sets them to those.
+///
+/// # Safety
+/// The entries can be written and, unless `FRESH`, read.
+#[inline(always)]
+unsafe fn exp<const W: usize, const FRESH: bool>(
+    entries: *mut [f32; W],
     scores: &[f32; W],
     (top, halvings): (f32, i32),
 ) -> Option<()> {
@@ -277,6 +296,9 @@ pub fn weigh<const W: usize, const FRESH: bool>(
                 )
             }
         };
+    }
+    if cfg!(feature = "micromath") {
+        return None;
     }
     for_lanes!(W, kernel);
     Some(())

@@ -4,7 +4,7 @@
 //! a load-multiple on a Cortex-M. Its states are independent, so their instructions interleave.
 
 use super::{SOFT_FLOAT, VECTORS};
-use crate::numeric::exp::weights;
+use crate::numeric::exp;
 use crate::numeric::lanewise;
 use crate::numeric::math::flush;
 use crate::numeric::rows::{get, row};
@@ -146,32 +146,33 @@ pub fn all_within(values: &[f32], ranges: &[[f32; 2]]) -> bool {
     values.iter().zip(ranges).all(|(value, [least, greatest])| value >= least && value <= greatest)
 }
 
-/// Multiplies each entry by the [`weights`] of its score less the greatest score, or if `FRESH` just
-/// sets it to that. `limits` are that score and the most halvings.
+/// [`exp::weights`] of the scores less the greatest. `limits` are that score and the most halvings.
 #[inline(always)]
-pub fn weigh<const N: usize, const FRESH: bool>(
-    mut entries: &mut [f32],
-    mut scores: &[f32],
-    limits: (f32, i32),
-) {
+pub fn weights<const W: usize>(scores: &[f32; W], limits: (f32, i32)) -> [f32; W] {
+    #[cfg(arm_fpu)]
+    if let Some(weights) = super::arm::weights(scores, limits) {
+        return weights;
+    }
+    exp::weights(lanewise!(W, |k| scores[k] - limits.0), limits.1)
+}
+
+/// Multiplies each entry by its one of the [`weights`].
+#[inline(always)]
+pub fn weigh<const N: usize>(mut entries: &mut [f32], mut scores: &[f32], limits: (f32, i32)) {
     #[inline(always)]
-    fn block<const W: usize, const FRESH: bool>(
-        entries: &mut [f32; W],
-        scores: &[f32; W],
-        limits: (f32, i32),
-    ) {
-        #[cfg(all(arm_fpu, not(feature = "micromath")))]
-        if super::arm::weigh::<W, FRESH>(entries, scores, limits).is_some() {
+    fn block<const W: usize>(entries: &mut [f32; W], scores: &[f32; W], limits: (f32, i32)) {
+        #[cfg(arm_fpu)]
+        if super::arm::weigh(entries, scores, limits).is_some() {
             return;
         }
-        let (behind, halvings) = (lanewise!(W, |k| scores[k] - limits.0), limits.1);
-        // Without an FPU, it is worth a branch to leave out the exponential.
-        let weights = match behind.first().map_or(0, |behind| behind.to_bits()) {
-            bits if SOFT_FLOAT && bits << 1 == 0 && !FRESH => return,
+        // Without an FPU a block is one entry, and it is worth a branch to leave out the exponential.
+        let behind = lanewise!(W, |k| scores[k] - limits.0);
+        let weights = match get(&behind, 0).to_bits() {
+            bits if SOFT_FLOAT && bits << 1 == 0 => return,
             bits if SOFT_FLOAT && bits > (-88_f32).to_bits() => [0.0; W],
-            _ => weights(behind, halvings),
+            _ => exp::weights(behind, limits.1),
         };
-        *entries = if FRESH { weights } else { lanewise!(W, |k| entries[k] * weights[k]) };
+        *entries = lanewise!(W, |k| entries[k] * weights[k]);
     }
     macro_rules! blocks {
         ($($width:literal)*) => {$(
@@ -186,7 +187,7 @@ pub fn weigh<const N: usize, const FRESH: bool>(
                 (blocks, entries) = entries.as_chunks_mut::<$width>();
                 (score_blocks, scores) = scores.as_chunks::<$width>();
                 for (entries, scores) in blocks.iter_mut().zip(score_blocks) {
-                    block::<$width, FRESH>(entries, scores, limits);
+                    block(entries, scores, limits);
                 }
             }
         )*};

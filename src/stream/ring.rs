@@ -133,8 +133,8 @@ impl<'a, const N: usize> Ring<'a, N> {
     pub fn ancestor(&mut self, step: u32, mut state: u8) -> u8 {
         let marked = core::mem::replace(&mut self.queue.marked, self.queue.pending);
         let mut at = self.queue.pending.saturating_sub(1);
+        let mut slot = self.slot(at);
         while at > step {
-            let mut slot = self.slot(at);
             if slot.is_multiple_of(MARK_EVERY)
                 && let Some(mark) = self.marks.get_mut((slot / MARK_EVERY) as usize)
                 && core::mem::replace(mark, state) == state
@@ -146,6 +146,7 @@ impl<'a, const N: usize> Ring<'a, N> {
                 state = self.marks.get((slot / MARK_EVERY) as usize).copied().unwrap_or(0);
             }
             (state, at) = (self.parent(slot, state), at - 1);
+            slot = if slot == 0 { self.slots } else { slot } - 1;
         }
         state
     }

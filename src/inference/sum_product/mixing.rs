@@ -36,21 +36,15 @@ const LEAP: i32 = 36;
 #[derive(Clone, Copy, Debug)]
 pub struct Mixing;
 
-/// [`lanes::weigh`], which takes out the greatest score.
+/// Takes out the greatest score, unless it is impossible, and returns the limits of the weights.
 #[inline(always)]
-fn weigh<const N: usize, const FRESH: bool>(
-    vector: &mut [f32],
-    scores: &[f32],
-    mut take: impl FnMut(Shift),
-) -> Option<()> {
-    let scores = scores.get(..vector.len())?;
+fn take_top(scores: &[f32], mut take: impl FnMut(Shift)) -> Option<(f32, i32)> {
     let top = lanes::greatest(scores);
     if !top.is_possible() {
         return None;
     }
-    lanes::weigh::<N, FRESH>(vector, scores, (top, NEGLIGIBLE));
     take(Shift { doublings: 0.0, nats: top });
-    Some(())
+    Some((top, NEGLIGIBLE))
 }
 
 /// Brings a prediction into the window, and returns the doublings taken out, unless it is all zeros.
@@ -171,10 +165,11 @@ impl Form for Mixing {
             f32::from_bits(lanes::sum(from).to_bits().saturating_sub((halvings << 23) as u32))
         });
         // Weights that come first leave the registers to a small prediction.
-        let mut row = [0.0; N];
+        let row: [f32; N];
         let evidence = match evidence {
             Evidence::Logs(logs) if kernel::fits_registers::<N>() && !SOFT_FLOAT => {
-                weigh::<N, true>(&mut row, logs.row, &mut take)?;
+                let scores = logs.row.first_chunk()?;
+ row = lanes::weights(scores, take_top(scores, &mut take)?);
                 Evidence::Factors { row: &row, decay: UNBOUNDED, moderate: true }
             }
             _ => evidence,
@@ -230,7 +225,8 @@ impl Reversible for Mixing {
         match evidence {
             Evidence::Factors { row, .. } => lanes::zip_with(vector, row, |entry, b| entry * b),
             Evidence::Logs(logs) => {
-                weigh::<N, false>(vector, logs.row, take)?;
+                let scores = logs.row.get(..vector.len())?;
+lanes::weigh::<N>(vector, scores, take_top(scores, take)?);
             }
         }
         Some(Self)
