@@ -7,7 +7,7 @@ use super::{Emission, Evidence, Gather, LogRow, check_range};
 use crate::kernel::lanes::part;
 use crate::model::check::{MAX_STATES, UNBOUNDED, check_rows};
 use crate::model::settings::LEAST;
-use crate::numeric::math::{ln, power_of_two};
+use crate::numeric::math::{power_of_two, quick_ln};
 use crate::numeric::rows::{fill, get, set};
 use crate::numeric::{cold, lanewise};
 use crate::{Error, Table};
@@ -178,7 +178,7 @@ pub(crate) fn scores(
         return Err(Error::Reading);
     }
     for (score, (probability, weight)) in scores.iter_mut().zip(probabilities.zip(weights)) {
-        *score = ln(ratio(probability, weight, floor));
+        *score = quick_ln(ratio(probability, weight, floor));
     }
     Ok(())
 }
@@ -190,7 +190,8 @@ pub(crate) fn dequantised(
     scale: f32,
     zero_point: i32,
 ) -> Result<impl Iterator<Item = f32> + Clone, Error> {
-    if !(scale > 0.0 && scale.is_finite() && i8::try_from(zero_point).is_ok()) {
+    if !(1..f32::INFINITY.to_bits()).contains(&scale.to_bits()) || i8::try_from(zero_point).is_err()
+    {
         return Err(Error::Setting);
     }
     Ok(outputs.iter().map(move |&output| (i32::from(output) - zero_point) as f32 * scale))
@@ -233,7 +234,7 @@ impl<const N: usize, T: Output> Emission for ClassifierView<'_, N, T> {
         work: &'a mut [f32],
     ) -> Option<LogRow<'a>> {
         let row = self.ratios(outputs.ok(), work)?;
-        row.iter_mut().for_each(|ratio| *ratio = ln(*ratio));
+        row.iter_mut().for_each(|ratio| *ratio = quick_ln(*ratio));
         Some(LogRow { row, bounded: false })
     }
 

@@ -2,7 +2,9 @@
 
 use super::{Emission, Gather, LogRow};
 use crate::Error;
+use crate::kernel::{SOFT_FLOAT, lanes};
 use crate::numeric::score::Score;
+use crate::numeric::words::cast;
 
 /// Takes ln b(k, x) for each state k as it is given. `N` is the number of states, or 0.
 #[derive(Clone, Copy, Debug)]
@@ -32,11 +34,10 @@ impl<const N: usize, S: Score> Emission<S> for Scores<N> {
         if scores.len() != Emission::<S>::states(self) {
             return Err(Error::Size);
         }
-        // Vectors test them all at once, and other cores do best with a branch for each.
-        let valid = match crate::kernel::VECTORS {
-            true => scores.iter().fold(true, |valid, score| valid & score.is_valid()),
-            false => scores.iter().all(|score| score.is_valid()),
-        };
+        // One that is not valid spoils the sum. So, very seldom, does an overflow.
+        let valid = !S::FLOATS
+            || !SOFT_FLOAT && lanes::sum(cast(scores)).is_valid()
+            || scores.iter().all(|score| score.is_valid());
         if valid { Ok(scores) } else { Err(Error::Score { position: 0 }) }
     }
 

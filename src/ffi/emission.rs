@@ -255,7 +255,7 @@ pub unsafe extern "C" fn uhmm_classifier_set_floor(
     status(|| {
         let classifier = uhmm_classifier::checked_mut(classifier)?;
         classifier::check(classifier.priors(), share)?;
-        classifier.floor = share;
+        classifier.floor = share + 0.0; // Never −0.
         Ok(())
     })
 }

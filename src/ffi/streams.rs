@@ -197,6 +197,7 @@ impl<M: AnyModel> Decoder<M> {
     ) -> (Online<'a, N, M::Score>, (&'a mut [M::Score], &'a mut [u8])) {
         let (chain, (_, cursor, rest)) = ((*self.0.model.cast::<M>()).logs().chain(), self.head());
         let (states, lag) = (chain.states(), self.0.lag);
+        core::hint::assert_unchecked(lag as usize <= UHMM_MAX_LAG);
         let (rows, rest) = words(rest, 3 * states);
         let (work, rest) = words(rest, 2 * states);
         let from = slice::from_raw_parts_mut(rest.cast(), states);

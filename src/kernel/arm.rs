@@ -220,7 +220,11 @@ pub fn weights<const W: usize>(scores: &[f32; W], limits: (f32, i32)) -> Option<
 
 /// One block of [`super::lanes::weigh`].
 #[inline(always)]
-pub fn weigh<const W: usize>(entries: &mut [f32; W], scores: &[f32; W], limits: (f32, i32)) -> Option<()> {
+pub fn weigh<const W: usize>(
+    entries: &mut [f32; W],
+    scores: &[f32; W],
+    limits: (f32, i32),
+) -> Option<()> {
     // SAFETY: it is a reference.
     unsafe { exp::<W, false>(entries, scores, limits) }
 }

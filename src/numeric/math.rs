@@ -6,15 +6,31 @@ pub fn ln(x: f32) -> f32 {
     libm::logf(x)
 }
 
-/// The natural logarithm of a positive finite number, where libm cannot run: in a `const fn`. It
-/// sums the series ln m = 2·atanh((m − 1) / (m + 1)).
+/// The natural logarithm of a positive finite number, where libm cannot run: in a `const fn`.
 pub const fn const_ln(x: f32) -> f32 {
     let scale = if x < 1.0 { 24 } else { 0 };
     let (m, n) = split(x * power_of_two(scale));
+    series_ln(m, n - scale)
+}
+
+/// The same for a finite number that is not negative, in half the time of [`ln`].
+#[inline(always)]
+pub fn quick_ln(x: f32) -> f32 {
+    if x.to_bits() < f32::MIN_POSITIVE.to_bits() {
+        super::cold();
+        return if x.to_bits() == 0 { f32::NEG_INFINITY } else { const_ln(x) };
+    }
+    let (m, n) = split(x);
+    series_ln(m, n)
+}
+
+/// ln (m·2ⁿ) for an `m` from √½ to √2, by the series ln m = 2·atanh((m − 1) / (m + 1)).
+#[inline(always)]
+const fn series_ln(m: f32, n: i32) -> f32 {
     let z = (m - 1.0) / (m + 1.0);
     let w = z * z;
     let tail = z * w * (2.0 / 3.0 + w * (2.0 / 5.0 + w * (2.0 / 7.0 + w * (2.0 / 9.0))));
-    (n - scale) as f32 * core::f32::consts::LN_2 + (2.0 * z + tail)
+    n as f32 * core::f32::consts::LN_2 + (2.0 * z + tail)
 }
 
 /// 2 to the power `n`, for `n` from −126 to 127.

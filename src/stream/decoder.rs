@@ -77,9 +77,9 @@ impl<const N: usize, S: Score> Online<'_, N, S> {
         work: (&mut [S], &mut [u8]),
         give: impl FnMut(Decision),
     ) -> Result<S::Long, Error> {
-        match self.chain.mixes() {
-            true => self.push::<true, E>(observation, work, give),
-            false => self.push::<false, E>(observation, work, give),
+        match self.chain.mixing() {
+            Ok(chain) => Self { chain, ..self }.push::<true, E>(observation, work, give),
+            Err(_) => self.push::<false, E>(observation, work, give),
         }
     }
 

@@ -169,7 +169,7 @@ impl Form for Mixing {
         let evidence = match evidence {
             Evidence::Logs(logs) if kernel::fits_registers::<N>() && !SOFT_FLOAT => {
                 let scores = logs.row.first_chunk()?;
- row = lanes::weights(scores, take_top(scores, &mut take)?);
+                row = lanes::weights(scores, take_top(scores, &mut take)?);
                 Evidence::Factors { row: &row, decay: UNBOUNDED, moderate: true }
             }
             _ => evidence,
@@ -226,7 +226,7 @@ impl Reversible for Mixing {
             Evidence::Factors { row, .. } => lanes::zip_with(vector, row, |entry, b| entry * b),
             Evidence::Logs(logs) => {
                 let scores = logs.row.get(..vector.len())?;
-lanes::weigh::<N>(vector, scores, take_top(scores, take)?);
+                lanes::weigh::<N>(vector, scores, take_top(scores, take)?);
             }
         }
         Some(Self)
