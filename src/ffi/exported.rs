@@ -12,7 +12,7 @@ use super::bank::uhmm_pick;
 use super::decoder::uhmm_decided;
 use super::emission::gaussians;
 use super::memory::{array, object_mut, private, words};
-use super::status::{Refusal, UHMM_OK, status, uhmm_status};
+use super::status::{Refusal, status, uhmm_status};
 use super::streams::Sink;
 use super::tables::uhmm_tables;
 use crate::emission::classifier::{ClassifierView, Output};
@@ -26,7 +26,6 @@ use crate::kernel::{SOFT_FLOAT, leader};
 use crate::model::chain::{Chain, Domain, Logs, Shape};
 use crate::model::sizes::{decoder_state_words, filter_state_words, member_words, ring_bytes};
 use crate::numeric::score::Score;
-use crate::numeric::words::cast;
 use crate::stream::bank::{self, Member};
 use crate::stream::decoder::{Cursor, Online};
 use crate::stream::filter::FilterState;
@@ -39,7 +38,7 @@ trait Kind {
     type Score: Score;
     type Argument: Copy;
     type Emission<const N: usize>: Emission<Self::Score>;
-    /// Whether it has a copy of the short steps to itself. The other kinds share one, at the cost of a call.
+    /// Whether its decoder has a copy of the step to itself. The other kinds share one, at the cost of a call.
     const OWN_STEP: bool = false;
 
     unsafe fn emission<const N: usize>(tables: &uhmm_tables) -> Self::Emission<N>;
@@ -144,6 +143,7 @@ unsafe fn chain<'a, const N: usize, D: Domain, const MIXES: bool>(
     tables: &uhmm_tables,
 ) -> Chain<'a, N, D> {
     let shape = tables.shape::<N>();
+    let shape = if D::LOGS { Shape { decay: 0, ..shape } } else { shape };
     let shape = if MIXES { Shape { diagonals: 0, kind: Shape::MIXING, ..shape } } else { shape };
     tables.part(shape, if D::LOGS { shape.len::<D>() } else { shape.forward_len() })
 }
@@ -170,64 +170,54 @@ unsafe extern "C" fn filter<
     work: *mut u32,
 ) -> uhmm_status {
     #[inline(always)]
-    unsafe fn push<F: Form, const MIXES: bool, const KIND: u8, const N: usize>(
+    unsafe fn push<F: Form, const MIXES: bool, const N: usize, E: Emission<Word<F>>>(
         (tables, filter, work): (&uhmm_tables, *mut u32, *mut u32),
-        ready: Ready<Word<F>, KIND>,
-    ) -> uhmm_status {
+        (emission, input): (E, E::Input<'_>),
+    ) -> Result<(), Error> {
         let (chain, states) = (chain::<N, _, MIXES>(tables), tables.states::<N>());
         let ((state, rest), belief) = (filter_state::<F>(filter, states), words(filter, states).0);
-        let (alpha, work) = (words(rest, F::ROWS * states).0, words(work, F::ROWS * states).0);
-        match state.push((&chain, &ready), (), [alpha, belief, work]) {
-            Ok(_) => UHMM_OK,
-            Err(error) => Refusal::from(error).0,
-        }
+        let (alpha, work) =
+            (words(rest, F::ROWS * states).0, words(work, (E::ROWS + F::ROWS) * states).0);
+        state.push((&chain, &emission), input, [alpha, belief, work]).map(drop)
     }
+    /// The guarded step is long, so the kinds of input share it.
     #[inline(never)]
-    unsafe fn shared<F: Form, const MIXES: bool, const KIND: u8, const N: usize>(
+    unsafe fn shared<F: Form, const KIND: u8, const N: usize>(
         (tables, filter): (&uhmm_tables, *mut u32),
         (row, work): (*const Word<F>, *mut u32),
         (decay, ignored): (u16, u16),
-    ) -> uhmm_status {
-        let row = slice::from_raw_parts(row, tables.states::<N>());
-        push::<F, MIXES, KIND, N>((tables, filter, work), Ready { row, decay, ignored })
+    ) -> Result<(), Error> {
+        let ready = Ready::<_, KIND> {
+            row: slice::from_raw_parts(row, tables.states::<N>()),
+            decay,
+            ignored,
+        };
+        push::<F, false, N, _>((tables, filter, work), (ready, ()))
     }
-    let mut result = 0;
-    let refused = status(
+    status(
         #[inline(always)]
         || {
-            let (emission, (row, work)) =
-                (K::emission::<N>(tables), words(work, tables.states::<N>()));
+            let (emission, input) = (K::emission::<N>(tables), K::input::<N>(tables, argument)?);
             object_mut(filter)?;
-            let admitted = emission.admit(K::input::<N>(tables, argument)?)?;
-            let ignored = K::Emission::<N>::ignored(admitted);
-            macro_rules! push {
-                ($kind:ident, $row:expr, $decay:expr) => {
-                    // A call would be a tenth of the smallest pushes.
-                    if const { MIXES && (K::OWN_STEP || matches!(N, 1..=4)) } {
-                        push::<F, MIXES, $kind, N>(
-                            (tables, filter, work),
-                            Ready { row: $row, decay: $decay, ignored },
-                        )
-                    } else {
-                        shared::<F, MIXES, $kind, N>(
-                            (tables, filter),
-                            ($row.as_ptr(), work),
-                            ($decay, ignored),
-                        )
-                    }
-                };
+            if MIXES {
+                return Ok(push::<F, true, N, _>((tables, filter, work), (emission, input))?);
             }
-            result = match emission.evidence(admitted, row).ok_or(Error::Size)? {
+            let (admitted, (row, work)) =
+                (emission.admit(input)?, words(work, tables.states::<N>()));
+            let (stream, ignored) = ((tables, filter), K::Emission::<N>::ignored(admitted));
+            Ok(match emission.evidence(admitted, row).ok_or(Error::Size)? {
                 Evidence::Factors { row, decay, .. } => {
-                    push!(FACTORS, cast::<_, Word<F>>(row), decay)
+                    shared::<F, FACTORS, N>(stream, (row.as_ptr().cast(), work), (decay, ignored))
                 }
-                Evidence::Logs(LogRow { row, bounded: true }) => push!(LOGS, row, 0),
-                Evidence::Logs(LogRow { row, bounded: false }) => push!(SCORES, row, 0),
-            };
-            Ok(())
+                Evidence::Logs(LogRow { row, bounded: true }) => {
+                    shared::<F, LOGS, N>(stream, (row.as_ptr(), work), (0, ignored))
+                }
+                Evidence::Logs(LogRow { row, bounded: false }) => {
+                    shared::<F, SCORES, N>(stream, (row.as_ptr(), work), (0, ignored))
+                }
+            }?)
         },
-    );
-    refused | result
+    )
 }
 
 #[inline(always)]

@@ -25,7 +25,11 @@ pub struct Lead {
 }
 
 impl Lead {
-    pub const NONE: Self = Self { leader: 0, far: 0 };
+    pub const NONE: Self = Self::near(0);
+
+    const fn near(leader: u8) -> Self {
+        Self { leader, far: 0 }
+    }
 }
 
 /// The δ of one step.
@@ -43,7 +47,7 @@ pub struct MaxPlus<'a, const N: usize, S: Score, const MIXES: bool> {
 
 impl<const N: usize, S: Score, const MIXES: bool> MaxPlus<'_, N, S, MIXES> {
     /// Takes `delta` on by one observation from `previous`, or starts it, and writes each state's
-    /// back-pointer. Returns the leader and what was taken out. `work` has two rows.
+    /// back-pointer. Returns the leader, and gives `take` what it took out. `work` has two rows.
     ///
     /// If the observation is impossible this returns `None`, and `delta` is as it was.
     #[inline(always)]
@@ -51,36 +55,41 @@ impl<const N: usize, S: Score, const MIXES: bool> MaxPlus<'_, N, S, MIXES> {
         &self,
         (previous, delta): (Option<Lead>, &mut Survivors<S>),
         logs: LogRow<S>,
-        from: &mut [u8],
-        work: &mut [S],
-    ) -> Option<(Lead, S::Long)> {
+        (from, work): (&mut [u8], &mut [S]),
+        mut take: impl FnMut(S::Long),
+    ) -> Option<Lead> {
+        /// What the kernel leaves: the first step, and vast scores.
         #[inline(never)]
         fn apart<S: Score>(
             chain: Chain<0, Logs<S>>,
-            (previous, scores): (Option<Lead>, &mut [S]),
+            leader: Option<u8>,
+            scores: &mut [S],
             logs: LogRow<S>,
             (from, work): (&mut [u8], &mut [S]),
-        ) -> Option<(Lead, S::Long)> {
+        ) -> Option<(u8, S::Long)> {
             let (step, residues) = (MaxPlus::<0, S, true> { chain, wide: None }, &mut []);
-            step.predict_and_update(
-                (previous, &mut Survivors { scores, residues }),
-                logs,
-                from,
-                work,
-            )
+            let previous = (leader.map(Lead::near), &mut Survivors { scores, residues });
+            step.predict_and_update(previous, logs, from, work)
+                .map(|(lead, top)| (lead.leader, top))
         }
         if const { !MIXES || !kernel::has_max_plus_step::<N, S>() } {
-            return self.predict_and_update((previous, delta), logs, from, work);
+            let (lead, top) = self.predict_and_update((previous, delta), logs, from, work)?;
+            take(top);
+            return Some(lead);
         }
         let tables = (self.chain.dense(), self.chain.pruning());
         if let Some(Lead { leader, .. }) = previous
             && let Some((leader, top)) =
                 kernel::max_plus_step(tables, (delta.scores, leader), logs.row, from)
         {
-            return Some((Lead { leader, far: 0 }, top.join(S::ZERO)));
+            take(top.join(S::ZERO));
+            return Some(Lead::near(leader));
         }
         cold();
-        apart(self.chain.sized(), (previous, delta.scores), logs, (from, work))
+        let leader = previous.map(|lead| lead.leader);
+        let (leader, top) = apart(self.chain.sized(), leader, delta.scores, logs, (from, work))?;
+        take(top);
+        Some(Lead::near(leader))
     }
 
     #[inline(always)]
@@ -113,7 +122,7 @@ impl<const N: usize, S: Score, const MIXES: bool> MaxPlus<'_, N, S, MIXES> {
                     let kept = S::FLOATS || MIXES || sum.is_possible();
                     *score = if kept { sum.minus(top) } else { S::IMPOSSIBLE };
                 }
-                return Some((Lead { leader, far: 0 }, top.join(S::ZERO)));
+                return Some((Lead::near(leader), top.join(S::ZERO)));
             }
         }
 

@@ -62,9 +62,9 @@ fn trellis<'x, const N: usize, S: Score, E: Emission<S>, const MIXES: bool>(
     let (mut lead, mut total) = (None, S::Total::default());
     for (input, from) in inputs.zip(rows_mut(pointers, states)) {
         let logs = emission.logs(emission.admit(input).ok()?, row)?;
-        let (next, top) = max_plus.step((lead, &mut delta), logs, from, work)?;
-        S::add(&mut total, top);
-        lead = Some(next);
+        lead = Some(
+            max_plus.step((lead, &mut delta), logs, (from, work), |top| S::add(&mut total, top))?,
+        );
     }
     Some((kernel::leader(delta.scores, true).0, total))
 }

@@ -77,17 +77,24 @@ pub fn sum_product<const N: usize>(
                 $("\n", float!(add $late_sum $late_sum $late_term),)*
             ))
         };
-        (@loop $early:tt $late:tt $terms:tt $row:expr) => {
+        (@loop [$($sum:tt)*] [$($late_sum:tt)*] $terms:tt $row:expr) => {
             match least {
-                // Two rows a turn. An odd number enters half way.
-                None => kernel!(@block $early $late $terms [
-                    ".if {states} % 2", "b 3f", ".endif",
+                // After the first, two rows a turn. An odd number enters half way.
+                None => kernel!(@block [$($sum)*] [$($late_sum)*] $terms [
+                    "vldmia {vector}!, {{s16}}",
+                    multiple!("vldmia {entries}!"; $($sum)*),
+                    multiple!("vldmia {entries}!"; $($late_sum)*),
+                    $(float!(mul $sum "s16" $sum),)*
+                    $(float!(mul $late_sum "s16" $late_sum),)*
+                    ".if {states} % 2 == 0", "b 3f", ".endif",
                     "2: vldmia {vector}!, {{s16}}", $row,
                     "3: vldmia {vector}!, {{s16}}", $row,
                     "cmp {vector}, {end}",
                     "bne 2b"
                 ]),
-                Some(least) => kernel!(@block $early $late $terms [
+                Some(least) => kernel!(@block [$($sum)*] [$($late_sum)*] $terms [
+                    multiple!("vldmia {bits}"; $($sum)*),
+                    multiple!("vldmia {bits}"; $($late_sum)*),
                     "b 3f",
                     "2: add {entries}, #4 * {states}",
                     "cmp {vector}, {end}",
@@ -99,20 +106,17 @@ pub fn sum_product<const N: usize>(
                     "cmp {vector}, {end}",
                     "bne 3b",
                     "4:"
-                ] bits = out(reg) _, least = in(reg) least.to_bits(),),
+                ] bits = inout(reg) [0_f32; 8].as_ptr() => _, least = in(reg) least.to_bits(),),
             }
         };
         (@block [$($sum:tt)*] [$($late_sum:tt)*] [$($term:tt)*] [$($rows:expr),*] $($operands:tt)*) => {
             // SAFETY: this reads `N` rows of `N` entries and `N` values, and writes `N` sums.
             unsafe {
                 asm!(
-                    multiple!("vldmia {zeros}"; $($sum)*),
-                    multiple!("vldmia {zeros}"; $($late_sum)*),
                     $($rows,)*
                     multiple!("vstmia {sums}!"; $($sum)*),
                     multiple!("vstmia {sums}"; $($late_sum)*),
                     states = const N,
-                    zeros = in(reg) &[0_f32; 8],
                     entries = inout(reg) entries.as_ptr() => _,
                     vector = inout(reg) vector.as_ptr() => _,
                     end = in(reg) vector.as_ptr_range().end,
@@ -311,7 +315,7 @@ unsafe fn exp<const W: usize, const FRESH: bool>(
 /// The bits, without the sign, of the least score that is not near.
 const FAR: u32 = f32::NEAR.to_bits() << 1;
 
-/// [`super::max_plus_step`] for up to 8 states, with every row in registers.
+/// [`super::max_plus_step`] for up to 16 states, with two rows in registers.
 #[inline(always)]
 pub fn max_plus_step<const N: usize>(
     (matrix, pruning): (Matrix<N>, Pruning<f32>),
@@ -325,19 +329,24 @@ pub fn max_plus_step<const N: usize>(
     let (mut leader, top): (u32, u32);
     leader = first.into();
     macro_rules! kernel {
-        ($spare:tt ($zero:tt $a:tt $b:tt $first:tt) $(($k:tt $delta:tt $best:tt $other:tt))*) => {
-            kernel!(@block $first [$($k $other)*] ($zero $a $b $first) $(($k $delta $best $other))*)
+        ($spare:tt ($zero:tt $sum:tt $best:tt $unused:tt) $(($k:tt $a:tt $b:tt $c:tt))*) => {
+            kernel!(@block $sum $best [$($k $a)*] ($zero $sum $best) $(($k $a $b))*)
         };
-        (@block $first:tt [$($later:tt $sum:tt)*] $(($k:tt $delta:tt $best:tt $other:tt))*) => {
+        (@block $first:tt $spare:tt [$($later:tt $sum:tt)*] $(($k:tt $other:tt $best:tt))*) => {
             // SAFETY: this reads and writes rows of `N` of the slices above. A source is the place of
             // a bit that one of the `N` states set.
             unsafe {
                 asm!(
-                    multiple!("vldmia {scores}"; $($delta)*),
-                    multiple!("vldmia {stays}"; $($other)*),
-                    $(float!(add $other $other $delta),)*
-                    multiple!("vldmia r3"; $($best)*),
+                    // A bit for each source that can matter, with the first at the top.
+                    multiple!("vldmia {scores}"; $($best)*),
+                    multiple!("vldmia r1"; $($other)*),
+                    "movs r1, #0",
+                    $(compare!($other $best), "adcs r1, r1",)*
+                    "mvns r1, r1",
                     // Each state stays, or comes from the leader. In a tie their numbers decide.
+                    multiple!("vldmia {stays}"; $($other)*),
+                    $(float!(add $other $other $best),)*
+                    multiple!("vldmia r3"; $($best)*),
                     $(
                         compare!($other $best),
                         "mov r3, r0",
@@ -348,11 +357,6 @@ pub fn max_plus_step<const N: usize>(
                         concat!("vmovgt.f32 ", $best, ", ", $other),
                         concat!("strb r3, [r2, #", $k, "]"),
                     )*
-                    // A bit for each source that cannot matter, with the first at the top.
-                    multiple!("vldmia r1"; $($other)*),
-                    "movs r1, #0",
-                    $(compare!($other $delta), "adcs r1, r1",)*
-                    "mvns r1, r1",
                     "lsls r1, #32 - {states}",
                     "beq 4f",
                     "b 2f",
@@ -368,12 +372,14 @@ pub fn max_plus_step<const N: usize>(
                     )*
                     // Each source that can matter tries every destination, and seldom wins.
                     "2: clz r0, r1",
+                    concat!("vmov {stays}, ", $spare),
                     "add r3, {scores}, r0, lsl #2",
-                    "vldr s0, [r3]",
+                    concat!("vldr ", $spare, ", [r3]"),
                     "movs r3, #4 * {states}",
                     "mla r3, r3, r0, {entries}",
                     multiple!("vldmia r3"; $($other)*),
-                    $(float!(add $other $other "s0"),)*
+                    $(float!(add $other $other $spare),)*
+                    concat!("vmov ", $spare, ", {stays}"),
                     $(compare!($other $best), concat!("bge 3", $k, "b"), concat!("2", $k, ":"),)*
                     "mov r3, #1 << 31",
                     "lsrs r3, r0",
@@ -383,16 +389,16 @@ pub fn max_plus_step<const N: usize>(
                     "4:",
                     multiple!("vldmia {logs}"; $($other)*),
                     $(float!(add $other $other $best),)*
-                    concat!("vmov.f32 s0, ", $first),
+                    concat!("vmov.f32 ", $spare, ", ", $first),
                     "movs r0, #0",
                     $(
-                        compare!($sum "s0"),
+                        compare!($sum $spare),
                         "itt gt",
                         concat!("movgt r0, #", $later),
-                        concat!("vmovgt.f32 s0, ", $sum),
+                        concat!("vmovgt.f32 ", $spare, ", ", $sum),
                     )*
-                    "vmov r1, s0",
-                    $(float!(sub $other $other "s0"),)*
+                    concat!("vmov r1, ", $spare),
+                    $(float!(sub $other $other $spare),)*
                     "lsls r3, r1, #1",
                     "cmp r3, #{far}",
                     "it lo",
@@ -400,20 +406,27 @@ pub fn max_plus_step<const N: usize>(
                     states = const N,
                     far = const FAR,
                     scores = in(reg) scores.as_mut_ptr(),
-                    stays = in(reg) stays.as_ptr(),
+                    stays = inout(reg) stays.as_ptr() => _,
                     entries = in(reg) entries.as_ptr(),
                     logs = in(reg) logs.as_ptr(),
                     inout("r0") leader,
                     inout("r1") thresholds.as_ptr() => top,
                     in("r2") from.as_mut_ptr(),
                     inout("r3") led.as_ptr() => _,
-                    $(out($delta) _, out($best) _, out($other) _,)*
+                    $(out($best) _, out($other) _,)*
                     options(nostack),
                 )
             }
         };
     }
-    for_lanes!(N, kernel);
+    if const { N <= 8 } {
+        for_lanes!(N, kernel);
+    } else {
+        for_lanes!(N, kernel, _ [(0 "s0" "s16" _) (1 "s1" "s17" _) (2 "s2" "s18" _) (3 "s3" "s19" _)
+            (4 "s4" "s20" _) (5 "s5" "s21" _) (6 "s6" "s22" _) (7 "s7" "s23" _)] (8 "s8" "s24" _)
+            (9 "s9" "s25" _) (10 "s10" "s26" _) (11 "s11" "s27" _) (12 "s12" "s28" _) (13 "s13" "s29" _)
+            (14 "s14" "s30" _) (15 "s15" "s31" _));
+    }
     // SAFETY: it is the number of a lane.
     unsafe { core::hint::assert_unchecked((leader as usize) < N) };
     (top << 1 < FAR).then_some((leader as u8, f32::from_bits(top)))

@@ -146,7 +146,7 @@ pub fn max_plus_step<const N: usize, S: Score>(
 
 /// Whether [`max_plus_step`] ever does anything.
 pub const fn has_max_plus_step<const N: usize, S: Score>() -> bool {
-    cfg!(arm_fpu) && S::FLOATS && matches!(N, 2..=8)
+    cfg!(arm_fpu) && S::FLOATS && matches!(N, 2..=16)
 }
 
 /// The greatest of a row that is not empty, and its first place. With `ranked`, none is positive.

@@ -2,6 +2,7 @@
 
 use super::detour::detour;
 use super::forks::{Forks, only_parent};
+pub use super::ring::MAX_LAG;
 use super::ring::{IMPOSSIBLE, Queue, Ring};
 use crate::Error;
 use crate::emission::Emission;
@@ -12,9 +13,6 @@ use crate::numeric::cold;
 use crate::numeric::rows::{copy, set, take};
 use crate::numeric::score::Score;
 use crate::numeric::words::{bytes_mut, cast_mut};
-
-/// The longest lag that a decoder can have.
-pub const MAX_LAG: usize = 1 << 20;
 
 /// One state of the decoded path. Each observation gets exactly one, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,26 +99,27 @@ impl<const N: usize, S: Score> Online<'_, N, S> {
         let mut delta =
             Survivors { scores: take(&mut rest, states)?, residues: take(&mut rest, states)? };
         let forks = cast_mut(take(&mut rest, states)?);
-        let mut undecided =
-            Ring::<N>::new(&mut cursor.queue, lag, states, ring).ok_or(Error::Size)?;
 
         let logs = emission.logs(admitted, row).ok_or(Error::Size)?;
         let previous = (cursor.forks != 0).then_some(cursor.lead);
-        let (lead, top) = (MaxPlus::<N, S, MIXES> { chain, wide: None })
-            .step((previous, &mut delta), logs, from, work)
+        let mut top = S::ZERO.join(S::ZERO);
+        let lead = (MaxPlus::<N, S, MIXES> { chain, wide: None })
+            .step((previous, &mut delta), logs, (from, work), |taken| top = taken)
             .ok_or(Error::Impossible)?;
         (cursor.lead, cursor.ignored) = (lead, E::ignored(admitted));
 
         // The usual case, in short: every state comes from one, which settles the only step in waiting.
         if MIXES
             && let Some(parent) = only_parent(from, (delta.scores, lead.leader))
-            && undecided.replace_only(from)
+            && cursor.queue.replace_only(ring, from)
         {
             set(forks, 0, u32::from(parent));
             (cursor.forks, cursor.guess) = (1, 0);
             give(Decision { state: parent, forced: false, after_break: false });
         } else {
-            Self { chain, lag, cursor, rows, ring }.decide::<MIXES>(from, work, give);
+            Self { chain, lag, cursor, rows, ring }
+                .decide::<MIXES>(from, work, give)
+                .ok_or(Error::Size)?;
         }
         Ok(top)
     }

@@ -11,6 +11,9 @@ use crate::numeric::rows::{copy, row, row_mut, set};
 /// With 256 states it is a real back-pointer too, which only keeps a detour from that state.
 pub const IMPOSSIBLE: u8 = 255;
 
+/// The longest lag that a decoder can have.
+pub const MAX_LAG: usize = 1 << 20;
+
 const MARK_EVERY: u32 = 8;
 
 /// Where a [`Ring`] stands.
@@ -27,6 +30,18 @@ pub struct Queue {
 
 impl Queue {
     pub const EMPTY: Self = Self { head: 0, pending: 0, marked: 0 };
+
+    /// If just one step is undecided, drops it for one whose back-pointers are `from`.
+    #[inline(always)]
+    pub fn replace_only(&mut self, rows: &mut [u8], from: &[u8]) -> bool {
+        let slot = self.head as usize % (2 * MAX_LAG);
+        let Some(row) = row_mut(rows, slot, from.len()).filter(|_| self.pending == 1) else {
+            return false;
+        };
+        copy(from, row);
+        self.marked = 0;
+        true
+    }
 }
 
 /// Steps count from the oldest undecided one. `N` is the number of states, or 0.
@@ -94,18 +109,6 @@ impl<'a, const N: usize> Ring<'a, N> {
         let (slot, states) = (self.slot(self.queue.pending), self.states());
         self.queue.pending += 1;
         row_mut(self.rows, slot as usize, states)
-    }
-
-    /// If just one step is undecided, drops it for one whose back-pointers are `from`.
-    #[inline(always)]
-    pub fn replace_only(&mut self, from: &[u8]) -> bool {
-        let (slot, states) = (self.queue.head as usize, self.states());
-        let Some(row) = row_mut(self.rows, slot, states).filter(|_| self.queue.pending == 1) else {
-            return false;
-        };
-        copy(from, row);
-        self.queue.marked = 0;
-        true
     }
 
     /// Drops the oldest steps, of which there are at least `count`.
