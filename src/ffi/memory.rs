@@ -6,13 +6,15 @@ use crate::emission::Inputs;
 use core::ffi::c_void;
 use core::slice;
 
+#[cold]
+#[inline(always)]
+fn null() -> Refusal {
+    Refusal(UHMM_ERROR_POINTER)
+}
+
 #[inline(always)]
 fn check<T>(pointer: *const T) -> Result<(), Refusal> {
-    if pointer.is_null() || !pointer.is_aligned() {
-        Err(Refusal(UHMM_ERROR_POINTER))
-    } else {
-        Ok(())
-    }
+    if pointer.is_null() || !pointer.is_aligned() { Err(null()) } else { Ok(()) }
 }
 
 /// The bytes in `len` items, which no object can exceed `isize::MAX` of.
@@ -33,12 +35,12 @@ pub fn area(rows: usize, width: usize) -> Result<usize, Refusal> {
 
 #[inline(always)]
 pub unsafe fn object<'a, T>(pointer: *const T) -> Result<&'a T, Refusal> {
-    pointer.as_ref().ok_or(Refusal(UHMM_ERROR_POINTER))
+    pointer.as_ref().ok_or_else(null)
 }
 
 #[inline(always)]
 pub unsafe fn object_mut<'a, T>(pointer: *mut T) -> Result<&'a mut T, Refusal> {
-    pointer.as_mut().ok_or(Refusal(UHMM_ERROR_POINTER))
+    pointer.as_mut().ok_or_else(null)
 }
 
 /// An array, whose pointer may be null if it is empty.

@@ -2,7 +2,6 @@
 
 use super::detour::detour;
 use super::forks::{Forks, only_parent};
-pub use super::ring::MAX_LAG;
 use super::ring::{IMPOSSIBLE, Queue, Ring};
 use crate::Error;
 use crate::emission::Emission;
@@ -10,9 +9,12 @@ use crate::inference::max_plus::{Lead, MaxPlus, Survivors};
 use crate::inference::states;
 use crate::model::chain::{Chain, Logs};
 use crate::numeric::cold;
-use crate::numeric::rows::{copy, set, take};
+use crate::numeric::rows::{copy, take};
 use crate::numeric::score::Score;
 use crate::numeric::words::{bytes_mut, cast_mut};
+
+/// The longest lag that a decoder can have.
+pub const MAX_LAG: usize = 1 << 20;
 
 /// One state of the decoded path. Each observation gets exactly one, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,7 +100,6 @@ impl<const N: usize, S: Score> Online<'_, N, S> {
         let (from, mut rest) = (from.get_mut(..states).ok_or(Error::Buffer)?, &mut *rows);
         let mut delta =
             Survivors { scores: take(&mut rest, states)?, residues: take(&mut rest, states)? };
-        let forks = cast_mut(take(&mut rest, states)?);
 
         let logs = emission.logs(admitted, row).ok_or(Error::Size)?;
         let previous = (cursor.forks != 0).then_some(cursor.lead);
@@ -111,9 +112,8 @@ impl<const N: usize, S: Score> Online<'_, N, S> {
         // The usual case, in short: every state comes from one, which settles the only step in waiting.
         if MIXES
             && let Some(parent) = only_parent(from, (delta.scores, lead.leader))
-            && cursor.queue.replace_only(ring, from)
+            && cursor.queue.replace_only()
         {
-            set(forks, 0, u32::from(parent));
             (cursor.forks, cursor.guess) = (1, 0);
             give(Decision { state: parent, forced: false, after_break: false });
         } else {
@@ -128,13 +128,13 @@ impl<const N: usize, S: Score> Online<'_, N, S> {
     #[inline(never)]
     fn decide<const MIXES: bool>(
         &mut self,
-        from: &mut [u8],
+        from: &[u8],
         work: &mut [S],
         mut give: impl FnMut(Decision),
     ) -> Option<()> {
         let (chain, cursor, states) = (self.chain, &mut *self.cursor, self.chain.states());
         let (scores, rest) = self.rows.get_mut(..3 * states)?.split_at_mut_checked(states)?;
-        let (from, work) = (from.get_mut(..states)?, work.get_mut(..2 * states)?);
+        let (from, work) = (from.get(..states)?, work.get_mut(..2 * states)?);
         let mut ring = Ring::<N>::new(&mut cursor.queue, self.lag, states, self.ring)?;
         let mut forks = Forks { list: cast_mut(rest.get_mut(states..)?), len: &mut cursor.forks };
         let (leader, guess) = (cursor.lead.leader, &mut cursor.guess);

@@ -37,25 +37,25 @@ impl Forks<'_> {
     pub fn advance<S: Score>(
         &mut self,
         (scores, leader): (&[S], u8),
-        from: &mut [u8],
+        from: &[u8],
         earlier: Option<&[u8]>,
         work: &mut [S],
     ) -> u32 {
         // What is decided cannot hold anything up, so all may as well have come from one state.
-        let Some(earlier) = earlier else {
-            fill(from, 0);
-            return self.join(0, (scores, leader));
+        let gap = match earlier {
+            Some(earlier) => self.branch((scores, leader), from, earlier, cast_mut(work)),
+            None => Some(0),
         };
-        match self.branch((scores, leader), from, earlier, cast_mut(work)) {
-            Some(0) => self.join(*from.get(usize::from(leader)).unwrap_or(&0), (scores, leader)),
+        match gap {
+            Some(0) => self.join((scores, leader)),
             gap => 1 + gap.unwrap_or(LONGEST),
         }
     }
 
     /// Makes the list that of one parent.
     #[inline(always)]
-    fn join<S: Score>(&mut self, parent: u8, (scores, leader): (&[S], u8)) -> u32 {
-        set(self.list, 0, parent.into());
+    fn join<S: Score>(&mut self, (scores, leader): (&[S], u8)) -> u32 {
+        set(self.list, 0, 0);
         *self.len = 1;
         let rival = |(state, score): (usize, &S)| state != leader.into() && score.is_possible();
         scores.iter().enumerate().any(rival).into()
@@ -76,17 +76,20 @@ impl Forks<'_> {
         let (links, list) = work.split_at_mut_checked(self.list.len())?;
         fill(links, 0);
         let (links, main) = (cast_mut::<_, Halves>(links), *from.get(usize::from(leader))?);
+        // A list of one is every state's parent, whichever state it names.
+        let only = self.list.first().filter(|_| *self.len == 1).map(|&fork| fork as u8);
+        let earlier = |state: u8| only.or_else(|| earlier.get(usize::from(state)).copied());
         let mut is_forked = false;
         for (state, &parent) in from.iter().enumerate() {
             if parent != main && scores.get(state)?.is_possible() {
-                link(links, parent, earlier)?;
+                link(links, parent, earlier(parent)?)?;
                 is_forked = true;
             }
         }
         if !is_forked {
             return Some(0);
         }
-        link(links, main, earlier)?;
+        link(links, main, earlier(main)?)?;
         let (mut len, mut gap, mut greatest) = (0, 0, 0);
         for &fork in self.list.get(..usize::from(*self.len))? {
             gap = gap.max(fork >> 8);
@@ -106,10 +109,10 @@ impl Forks<'_> {
 
 /// Adds a state to its parent's children, unless it is among them.
 #[inline(always)]
-fn link(links: &mut [Halves], state: u8, earlier: &[u8]) -> Option<()> {
+fn link(links: &mut [Halves], state: u8, parent: u8) -> Option<()> {
     let place = usize::from(state);
     if links.get(place)?.1 == 0 {
-        let first = &mut links.get_mut(usize::from(*earlier.get(place)?))?.0;
+        let first = &mut links.get_mut(usize::from(parent))?.0;
         let sibling = core::mem::replace(first, 1 + u16::from(state));
         links.get_mut(place)?.1 = 1 + sibling;
     }

@@ -5,14 +5,11 @@
 //! seldom changes far back, so a trace that meets a mark can skip to the oldest ones. Its cost is then
 //! that of the part that changed, and never more than the lag.
 
-use crate::numeric::rows::{copy, row, row_mut, set};
+use crate::numeric::rows::{row, row_mut, set};
 
 /// In place of a back-pointer, in a chain that does not mix: the state is impossible at this step.
 /// With 256 states it is a real back-pointer too, which only keeps a detour from that state.
 pub const IMPOSSIBLE: u8 = 255;
-
-/// The longest lag that a decoder can have.
-pub const MAX_LAG: usize = 1 << 20;
 
 const MARK_EVERY: u32 = 8;
 
@@ -31,16 +28,13 @@ pub struct Queue {
 impl Queue {
     pub const EMPTY: Self = Self { head: 0, pending: 0, marked: 0 };
 
-    /// If just one step is undecided, drops it for one whose back-pointers are `from`.
+    /// If just one step is undecided, drops it for a new one. No trace reads the oldest step's row.
     #[inline(always)]
-    pub fn replace_only(&mut self, rows: &mut [u8], from: &[u8]) -> bool {
-        let slot = self.head as usize % (2 * MAX_LAG);
-        let Some(row) = row_mut(rows, slot, from.len()).filter(|_| self.pending == 1) else {
-            return false;
-        };
-        copy(from, row);
-        self.marked = 0;
-        true
+    pub fn replace_only(&mut self) -> bool {
+        if self.pending == 1 {
+            self.marked = 0;
+        }
+        self.pending == 1
     }
 }
 
