@@ -5,7 +5,7 @@
 //! each kernel is one block from memory to memory.
 
 use super::{Matrix, Pruning};
-use crate::numeric::exp::{POWERS_OF_TWO, ROUNDER};
+use crate::numeric::exp;
 use crate::numeric::rows::row;
 use crate::numeric::score::Score;
 use core::arch::asm;
@@ -214,99 +214,106 @@ pub fn quadratic<const W: usize, const N: usize>(
     Some(())
 }
 
+/// The instructions that leave in each `$weight` the [`exp::weights`] of its `$fraction` less `$constant`.
+/// They take the operands `constants` and `least`, and overwrite `scores` and `bits`.
+macro_rules! weights {
+    ($constant:tt $(($fraction:tt $weight:tt $rounded:tt))*) => {
+        weights!(@with $constant [$(($fraction $weight $rounded))*] concat!(
+            $(float!(mul $weight $weight $fraction), "\n",)*
+            multiple!("vldmia {constants}!"; $constant), "\n",
+            $(float!(add $weight $weight $constant), "\n",)*
+        ))
+    };
+    (@with $constant:tt [$(($fraction:tt $weight:tt $rounded:tt))*] $horner:expr) => {
+        concat!(
+            $(float!(sub $fraction $fraction $constant), "\n",)*
+            multiple!("vldmia {constants}!"; $constant), "\n",
+            $(float!(mul $fraction $fraction $constant), "\n",)*
+            multiple!("vldmia {constants}!"; $constant), "\n",
+            $(float!(add $rounded $fraction $constant), "\n",)*
+            $(float!(sub $weight $rounded $constant), "\n",)*
+            $(float!(sub $fraction $fraction $weight), "\n",)*
+            multiple!("vldmia {constants}!"; $constant), "\n",
+            $(float!(mul $weight $constant $fraction), "\n",)*
+            multiple!("vldmia {constants}!"; $constant), "\n",
+            $(float!(add $weight $weight $constant), "\n",)*
+            $horner, $horner, $horner, $horner,
+            $(
+                "vmov {scores}, ", $rounded, "\nvmov {bits}, ", $weight, "\n",
+                "cmp {scores}, {least}\nite ge\n",
+                "addge {bits}, {bits}, {scores}, lsl #23\nmovlt {bits}, #0\n",
+                "vmov ", $weight, ", {bits}\n",
+            )*
+        )
+    };
+}
+
+static CONSTANTS: [f32; 8] = {
+    let [a, b, c, d, e, f] = exp::POWERS_OF_TWO;
+    [LOG2_E, exp::ROUNDER, a, b, c, d, e, f]
+};
+
+/// The bits of the least rounded exponent that counts.
+const LEAST: u32 = exp::ROUNDER.to_bits() - exp::NEGLIGIBLE as u32;
+
 /// [`super::lanes::weights`].
 #[inline(always)]
-pub fn weights<const W: usize>(scores: &[f32; W], limits: (f32, i32)) -> Option<[f32; W]> {
-    let mut weights = MaybeUninit::uninit();
-    // SAFETY: they are written and not read.
-    unsafe { exp::<W, true>(weights.as_mut_ptr(), scores, limits).map(|()| weights.assume_init()) }
-}
-
-/// One block of [`super::lanes::weigh`].
-#[inline(always)]
-pub fn weigh<const W: usize>(
-    entries: &mut [f32; W],
-    scores: &[f32; W],
-    limits: (f32, i32),
-) -> Option<()> {
-    // SAFETY: it is a reference.
-    unsafe { exp::<W, false>(entries, scores, limits) }
-}
-
-/// Multiplies the entries by their weights, or if `FRESH` just sets them to those.
-///
-/// # Safety
-/// The entries can be written and, unless `FRESH`, read.
-#[inline(always)]
-unsafe fn exp<const W: usize, const FRESH: bool>(
-    entries: *mut [f32; W],
-    scores: &[f32; W],
-    (top, halvings): (f32, i32),
-) -> Option<()> {
-    static CONSTANTS: [f32; 8] = {
-        let [a, b, c, d, e, f] = POWERS_OF_TWO;
-        [LOG2_E, ROUNDER, a, b, c, d, e, f]
-    };
+pub fn weights<const W: usize>(scores: &[f32; W]) -> Option<([f32; W], f32)> {
+    let (mut weights, top): (_, u32);
+    weights = MaybeUninit::<[f32; W]>::uninit();
     macro_rules! kernel {
-        ($constant:tt $(($k:tt $fraction:tt $weight:tt $rounded:tt))*) => {
-            if FRESH {
-                kernel!(@horner $constant [$(($fraction $weight $rounded))*] [])
-            } else {
-                kernel!(@horner $constant [$(($fraction $weight $rounded))*] [
-                    multiple!("vldmia {entries}"; $($fraction)*)
-                    $(, float!(mul $weight $fraction $weight))*
-                ])
-            }
-        };
-        (@horner $constant:tt [$(($fraction:tt $weight:tt $rounded:tt))*] $product:tt) => {
-            kernel!(@block $constant [$(($fraction $weight $rounded))*] $product concat!(
-                $(float!(mul $weight $weight $fraction), "\n",)*
-                multiple!("vldmia {constants}!"; $constant),
-                $("\n", float!(add $weight $weight $constant),)*
-            ))
-        };
-        (@block $constant:tt [$(($fraction:tt $weight:tt $rounded:tt))*] [$($product:expr),*] $horner:expr) => {
-            // SAFETY: this reads the constants and the scores, and rewrites the entries.
+        ($top:tt ($zero:tt $first:tt $b:tt $c:tt) $(($k:tt $score:tt $weight:tt $rounded:tt))*) => {
+            // SAFETY: this reads the constants and the scores, and writes the weights.
             unsafe {
                 asm!(
-                    concat!("vmov ", $constant, ", {bits}"),
-                    multiple!("vldmia {scores}"; $($fraction)*),
-                    $(float!(sub $fraction $fraction $constant),)*
-                    multiple!("vldmia {constants}!"; $constant),
-                    $(float!(mul $fraction $fraction $constant),)*
-                    multiple!("vldmia {constants}!"; $constant),
-                    $(float!(add $rounded $fraction $constant),)*
-                    $(float!(sub $weight $rounded $constant),)*
-                    $(float!(sub $fraction $fraction $weight),)*
-                    multiple!("vldmia {constants}!"; $constant),
-                    $(float!(mul $weight $constant $fraction),)*
-                    multiple!("vldmia {constants}!"; $constant),
-                    $(float!(add $weight $weight $constant),)*
-                    $horner, $horner, $horner, $horner,
-                    $(
-                        concat!("vmov {scores}, ", $rounded),
-                        concat!("vmov {bits}, ", $weight),
-                        "cmp {scores}, {least}",
-                        "ite ge",
-                        "addge {bits}, {bits}, {scores}, lsl #23",
-                        "movlt {bits}, #0",
-                        concat!("vmov ", $weight, ", {bits}"),
-                    )*
-                    $($product,)*
-                    multiple!("vstmia {entries}"; $($weight)*),
-                    entries = in(reg) entries,
+                    multiple!("vldmia {scores}"; $first $($score)*),
+                    concat!("vmov.f32 ", $top, ", ", $first),
+                    $(compare!($score $top), "it gt", concat!("vmovgt.f32 ", $top, ", ", $score),)*
+                    concat!("vmov {top}, ", $top),
+                    weights!($top ($first $b $c) $(($score $weight $rounded))*),
+                    multiple!("vstmia {weights}"; $b $($weight)*),
+                    weights = in(reg) weights.as_mut_ptr(),
                     scores = inout(reg) scores.as_ptr() => _,
-                    bits = inout(reg) top.to_bits() => _,
                     constants = inout(reg) CONSTANTS.as_ptr() => _,
-                    least = in(reg) ROUNDER.to_bits() as i32 - halvings,
-                    out($constant) _, $(out($fraction) _, out($weight) _, out($rounded) _,)*
+                    least = in(reg) LEAST,
+                    top = out(reg) top,
+                    bits = out(reg) _,
+                    out($top) _, out($first) _, out($b) _, out($c) _,
+                    $(out($score) _, out($weight) _, out($rounded) _,)*
                     options(nostack),
                 )
             }
         };
     }
-    if cfg!(feature = "micromath") {
-        return None;
+    for_lanes!(W, kernel);
+    // SAFETY: the kernel wrote them all.
+    Some((unsafe { weights.assume_init() }, f32::from_bits(top)))
+}
+
+/// One block of [`super::lanes::weigh`].
+#[inline(always)]
+pub fn weigh<const W: usize>(entries: &mut [f32; W], scores: &[f32; W], top: f32) -> Option<()> {
+    macro_rules! kernel {
+        ($top:tt $(($k:tt $entry:tt $weight:tt $rounded:tt))*) => {
+            // SAFETY: this reads the constants and the scores, and rewrites the entries.
+            unsafe {
+                asm!(
+                    concat!("vmov ", $top, ", {bits}"),
+                    multiple!("vldmia {scores}"; $($entry)*),
+                    weights!($top $(($entry $weight $rounded))*),
+                    multiple!("vldmia {entries}"; $($entry)*),
+                    $(float!(mul $entry $entry $weight),)*
+                    multiple!("vstmia {entries}"; $($entry)*),
+                    entries = in(reg) entries,
+                    scores = inout(reg) scores.as_ptr() => _,
+                    constants = inout(reg) CONSTANTS.as_ptr() => _,
+                    least = in(reg) LEAST,
+                    bits = inout(reg) top.to_bits() => _,
+                    out($top) _, $(out($entry) _, out($weight) _, out($rounded) _,)*
+                    options(nostack),
+                )
+            }
+        };
     }
     for_lanes!(W, kernel);
     Some(())

@@ -146,31 +146,34 @@ pub fn all_within(values: &[f32], ranges: &[[f32; 2]]) -> bool {
     values.iter().zip(ranges).all(|(value, [least, greatest])| value >= least && value <= greatest)
 }
 
-/// [`exp::weights`] of the scores less the greatest. `limits` are that score and the most halvings.
+/// The [`exp::weights`] of the scores less the greatest, and that score, which must be possible.
 #[inline(always)]
-pub fn weights<const W: usize>(scores: &[f32; W], limits: (f32, i32)) -> [f32; W] {
+pub fn weights<const W: usize>(scores: &[f32; W]) -> ([f32; W], f32) {
     #[cfg(arm_fpu)]
-    if let Some(weights) = super::arm::weights(scores, limits) {
+    if !cfg!(feature = "micromath")
+        && let Some(weights) = super::arm::weights(scores)
+    {
         return weights;
     }
-    exp::weights(lanewise!(W, |k| scores[k] - limits.0), limits.1)
+    let top = greatest(scores);
+    (exp::weights(lanewise!(W, |k| scores[k] - top), exp::NEGLIGIBLE), top)
 }
 
-/// Multiplies each entry by its one of the [`weights`].
+/// Multiplies each entry by its one of the [`weights`], where `top` is the greatest score.
 #[inline(always)]
-pub fn weigh<const N: usize>(mut entries: &mut [f32], mut scores: &[f32], limits: (f32, i32)) {
+pub fn weigh<const N: usize>(mut entries: &mut [f32], mut scores: &[f32], top: f32) {
     #[inline(always)]
-    fn block<const W: usize>(entries: &mut [f32; W], scores: &[f32; W], limits: (f32, i32)) {
+    fn block<const W: usize>(entries: &mut [f32; W], scores: &[f32; W], top: f32) {
         #[cfg(arm_fpu)]
-        if super::arm::weigh(entries, scores, limits).is_some() {
+        if !cfg!(feature = "micromath") && super::arm::weigh(entries, scores, top).is_some() {
             return;
         }
         // Without an FPU a block is one entry, and it is worth a branch to leave out the exponential.
-        let behind = lanewise!(W, |k| scores[k] - limits.0);
+        let behind = lanewise!(W, |k| scores[k] - top);
         let weights = match get(&behind, 0).to_bits() {
             bits if SOFT_FLOAT && bits << 1 == 0 => return,
-            bits if SOFT_FLOAT && bits > (-88_f32).to_bits() => [0.0; W],
-            _ => exp::weights(behind, limits.1),
+            bits if SOFT_FLOAT && bits > (-60_f32).to_bits() => [0.0; W],
+            _ => exp::weights(behind, exp::NEGLIGIBLE),
         };
         *entries = lanewise!(W, |k| entries[k] * weights[k]);
     }
@@ -187,7 +190,7 @@ pub fn weigh<const N: usize>(mut entries: &mut [f32], mut scores: &[f32], limits
                 (blocks, entries) = entries.as_chunks_mut::<$width>();
                 (score_blocks, scores) = scores.as_chunks::<$width>();
                 for (entries, scores) in blocks.iter_mut().zip(score_blocks) {
-                    block(entries, scores, limits);
+                    block(entries, scores, top);
                 }
             }
         )*};

@@ -10,6 +10,9 @@ pub const RANGE: f32 = 16_384.0;
 /// Adding this rounds to a whole number, and leaves that in the low bits.
 pub const ROUNDER: f32 = 12_582_912.0;
 
+/// A weight that is more halvings than this below the best cannot matter to a chain that mixes.
+pub const NEGLIGIBLE: i32 = 83;
+
 /// A minimax polynomial for 2ᶠ with `f` within ±½, from its highest power. Its own error is 9e-8.
 pub const POWERS_OF_TWO: [f32; 6] =
     [0.001_326_472_7, 0.009_671_513, 0.055_507_336, 0.240_222_42, 0.693_147, 1.0];

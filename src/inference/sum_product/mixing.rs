@@ -23,8 +23,6 @@ use crate::numeric::math::{floor_log2, flush, power_of_two, split};
 use crate::numeric::score::Score;
 use crate::numeric::total::{Shift, Total};
 
-/// A weight that is more halvings than this below the best is dropped.
-const NEGLIGIBLE: i32 = 83;
 /// With more states than this it pays to look for sources that cannot matter.
 const FEW: usize = 8;
 /// The first entry of a prediction is kept from 2 to the one power to 2 to the other.
@@ -36,15 +34,14 @@ const LEAP: i32 = 36;
 #[derive(Clone, Copy, Debug)]
 pub struct Mixing;
 
-/// Takes out the greatest score, unless it is impossible, and returns the limits of the weights.
+/// Takes out the greatest score, unless it is impossible.
 #[inline(always)]
-fn take_top(scores: &[f32], mut take: impl FnMut(Shift)) -> Option<(f32, i32)> {
-    let top = lanes::greatest(scores);
+fn take_top(top: f32, mut take: impl FnMut(Shift)) -> Option<()> {
     if !top.is_possible() {
         return None;
     }
     take(Shift { doublings: 0.0, nats: top });
-    Some((top, NEGLIGIBLE))
+    Some(())
 }
 
 /// Brings a prediction into the window, and returns the doublings taken out, unless it is all zeros.
@@ -165,11 +162,11 @@ impl Form for Mixing {
             f32::from_bits(lanes::sum(from).to_bits().saturating_sub((halvings << 23) as u32))
         });
         // Weights that come first leave the registers to a small prediction.
-        let row: [f32; N];
+        let (row, top): ([f32; N], f32);
         let evidence = match evidence {
             Evidence::Logs(logs) if kernel::fits_registers::<N>() && !SOFT_FLOAT => {
-                let scores = logs.row.first_chunk()?;
-                row = lanes::weights(scores, take_top(scores, &mut take)?);
+                (row, top) = lanes::weights(logs.row.first_chunk()?);
+                take_top(top, &mut take)?;
                 Evidence::Factors { row: &row, decay: UNBOUNDED, moderate: true }
             }
             _ => evidence,
@@ -226,7 +223,9 @@ impl Reversible for Mixing {
             Evidence::Factors { row, .. } => lanes::zip_with(vector, row, |entry, b| entry * b),
             Evidence::Logs(logs) => {
                 let scores = logs.row.get(..vector.len())?;
-                lanes::weigh::<N>(vector, scores, take_top(scores, take)?);
+                let top = lanes::greatest(scores);
+                take_top(top, take)?;
+                lanes::weigh::<N>(vector, scores, top);
             }
         }
         Some(Self)
