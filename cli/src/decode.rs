@@ -32,6 +32,8 @@ pub enum Method {
 pub struct Arguments {
     #[arg(value_name = "MODEL.json")]
     model: PathBuf,
+    /// The log, or - for standard input
+    log: PathBuf,
     #[command(flatten)]
     source: Source,
     #[command(flatten)]
@@ -121,8 +123,8 @@ pub struct Options {
 }
 
 pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
-    let Arguments { model, source, destination, plot, .. } = arguments;
-    let inputs = [model.as_path(), &source.data];
+    let Arguments { model, log, destination, plot, .. } = arguments;
+    let inputs = [model.as_path(), log];
     if let Some(plot) = plot {
         check_other_output(plot, &inputs, "a plot")?;
         ensure!(
@@ -137,15 +139,19 @@ pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
 fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
     let Arguments { method, lag, source, truth, plot, .. } = arguments;
     ensure!(lag.is_none() || *method == Method::Stream, "--lag is for --method stream");
-    let file = ModelFile::read_before(&arguments.model, &source.data)?;
+    let file = ModelFile::read_before(&arguments.model, &arguments.log)?;
     let spec = file.one(arguments.class.as_deref())?;
     let columns = Columns {
         observed: spec.emission.columns(),
         label: truth.as_deref(),
         sequence: source.sequence.as_deref(),
         class: None,
+        spellings: [&spec.states, &[]],
+        left_right: crate::train::is_left_right(spec),
     };
-    let rows = Rows::new(source.open(&columns.names())?, columns, Observed::of(&spec.emission))?;
+    let row_by_row = matches!(method, Method::Filter | Method::Stream);
+    let table = source.open(&arguments.log, &columns.names(), row_by_row)?;
+    let rows = Rows::new(table, columns, Observed::of(&spec.emission))?;
     let options = Options {
         method: *method,
         lag: lag.map_or(DEFAULT_LAG, |lag| lag as usize),
@@ -168,7 +174,9 @@ pub fn decode(
     let arena = Bump::new();
     let compiled = Compiled::new(spec, &arena)?;
     let (mut sink, labels) = if matches!(options.method, Method::Viterbi | Method::Posterior) {
-        let log = rows.collect()?;
+        let mut log = Log::default();
+        log.is_decoded = true;
+        log.append(rows, None, &mut |_, _| false)?;
         let mut sink = Sink::new(spec, options, out, false)?;
         batch(&compiled, &log, options.method, &mut sink)?;
         if let Some(plot) = &mut sink.plot {
@@ -176,12 +184,11 @@ pub fn decode(
         }
         (sink, log.labels)
     } else {
-        let mut sink = Sink::new(spec, options, out, rows.table.is_live())?;
+        let mut sink = Sink::new(spec, options, out, rows.table.account.live)?;
         match options.method {
             Method::Filter => filter(&compiled, &mut rows, &mut sink)?,
             _ => stream(&compiled, &mut rows, options.lag, &mut sink)?,
         }
-        rows.report();
         (sink, rows.labels)
     };
     sink.write(Csv::finish)?;

@@ -19,7 +19,7 @@ pub use output::tell;
 #[derive(clap::Parser)]
 #[command(name = "uhmm", version)]
 pub enum Command {
-    /// Learn a model from a log
+    /// Learn a model from logs
     Train(train::Arguments),
     /// Write the state at each row of a log
     Decode(decode::Arguments),

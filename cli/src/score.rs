@@ -2,9 +2,10 @@
 
 use crate::accuracy::Confusions;
 use crate::compiled::Compiled;
-use crate::input::{Columns, Observed, Rows, Source};
+use crate::input::{Columns, Log, Observed, Rows, Source};
 use crate::model_file::ModelFile;
 use crate::output::{Csv, Destination};
+use crate::train::{class_of, is_left_right};
 use anyhow::{Result, ensure};
 use bumpalo::Bump;
 use std::{io::Write, path::PathBuf};
@@ -14,6 +15,9 @@ use uhmm::{Error, Pick};
 pub struct Arguments {
     #[arg(value_name = "MODEL.json")]
     model: PathBuf,
+    /// The logs, or - for standard input
+    #[arg(value_name = "LOG", required = true)]
+    logs: Vec<PathBuf>,
     #[command(flatten)]
     source: Source,
     #[command(flatten)]
@@ -21,21 +25,26 @@ pub struct Arguments {
     /// A column of true classes, to report a bank's accuracy and confusions against
     #[arg(long, value_name = "COL")]
     truth: Option<String>,
+    /// As --truth, with each log's class from its file's name, up to the first dot
+    #[arg(long, conflicts_with = "truth")]
+    truth_from_name: bool,
     /// Add a column for a bank: how far the best class is ahead of the next, in nats
     #[arg(long)]
     margin: bool,
 }
 
 pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
-    let inputs = [arguments.model.as_path(), &arguments.source.data];
+    let inputs =
+        Vec::from_iter(arguments.logs.iter().chain([&arguments.model]).map(|path| &**path));
     arguments.destination.write(&inputs, out, |out| write(arguments, out))
 }
 
 fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
-    let source = &arguments.source;
-    let file = ModelFile::read_before(&arguments.model, &source.data)?;
+    let Arguments { source, logs, truth_from_name, .. } = arguments;
+    let file = ModelFile::read_before(&arguments.model, &logs[logs.len() - 1])?;
+    let has_truth = arguments.truth.is_some() || *truth_from_name;
     ensure!(
-        file.is_bank() || (arguments.truth.is_none() && !arguments.margin),
+        file.is_bank() || (!has_truth && !arguments.margin),
         "--truth and --margin compare a bank's classes, and this is one model. To check its states, use `uhmm decode --truth`"
     );
     let arena = Bump::new();
@@ -45,9 +54,16 @@ fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
         label: None,
         sequence: source.sequence.as_deref(),
         class: arguments.truth.as_deref(),
+        spellings: [&[], &file.classes],
+        left_right: file.models.iter().all(is_left_right),
     };
-    let log = Rows::new(source.open(&columns.names())?, columns, Observed::of(file.emission()))?
-        .collect()?;
+    let mut log = Log::default();
+    for path in logs {
+        let class = truth_from_name.then(|| class_of(path)).transpose()?;
+        let table = source.open(path, &columns.names(), false)?;
+        let rows = Rows::new(table, columns, Observed::of(file.emission()))?;
+        log.append(rows, class.as_deref(), &mut |_, _| false)?;
+    }
 
     let header = ["sequence", "log_likelihood", "class", "margin"];
     let mut csv = Csv::new(
@@ -70,7 +86,11 @@ fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
             Err(error) if error.downcast_ref() == Some(&Error::Impossible) => None,
             pick => Some(pick?),
         };
-        csv.text(&sequence.name)?;
+        csv.text(&match log.file_of(sequence.rows.start) {
+            _ if logs.len() == 1 => sequence.name.clone(),
+            path if log.sequences.len() == logs.len() && source.sequence.is_none() => path.into(),
+            path => format!("{path}:{}", sequence.name),
+        })?;
         csv.number(pick.map_or(f32::NEG_INFINITY, |pick| pick.log_likelihood))?;
         if file.is_bank() {
             csv.text(pick.map_or("", |pick| &file.classes[pick.index]))?;
@@ -82,7 +102,7 @@ fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
         confusions.add(sequence.class, pick.map(|pick| pick.index));
     }
     csv.finish()?;
-    if arguments.truth.is_some() {
+    if has_truth {
         confusions.report(&log.classes, &file.classes, "sequence");
     }
     Ok(())

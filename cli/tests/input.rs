@@ -3,6 +3,7 @@
 mod harness;
 
 use harness::{Folder, PUMP, assert_has};
+use uhmm_cli::input::{Columns, Log, Observed, Rows, Source};
 
 const CLEAN: &str = "Light,CO2,mode
 1.5,400.25,idle
@@ -224,7 +225,7 @@ fn thousands_may_be_grouped_by_no_break_spaces() {
 #[test]
 fn labels_that_are_nearly_the_same_are_pointed_out() {
     let folder = Folder::new();
-    for twin in ["Idle", "idle.", "ｉｄｌｅ"] {
+    for twin in ["idle.", "ｉｄｌｅ"] {
         folder.write("log.csv", format!("{CLEAN}2,400,{twin}\n"));
         let pair = format!("\"idle\" and \"{twin}\"");
         assert_has(&folder.run(TRAIN).err, &[&pair, "3 states"]);
@@ -256,10 +257,11 @@ fn a_doubtful_decimal_mark_is_asked_for() {
 fn measurements_are_not_taken_for_symbols() {
     let folder = Folder::new();
     folder.write("log.csv", CLEAN);
-    folder.refuses(
-        "train log.csv --state mode --observe Light -o model.json",
-        &["log.csv, line 2, column \"Light\"", "gaussian", "codebook"],
-    );
+    let train = "train log.csv --state mode --observe Light -o model.json";
+    folder.run(&format!("{train} --emission gaussian"));
+    let expected = folder.read("model.json");
+    folder.run(train);
+    assert_eq!(folder.read("model.json"), expected);
     folder.write("log.csv", "sound\n0.37\n");
     folder.refuses("decode pump.json log.csv", &["line 2", "gaussian", "codebook"]);
 }
@@ -370,7 +372,7 @@ fn a_row_is_never_taken_for_the_header() {
     folder.write("log.csv", format!("x,y,z\n1,NA,3\n{}", "1,2,\n".repeat(6)));
     folder.refuses(TRAIN_ON_ALL, &["Observing x, y, z.", "every row is a gap"]);
     folder.write("log.csv", "1,NA\n2,3\n4,5\n");
-    folder.refuses(TRAIN_ON_ALL, &["line 1", "add a header"]);
+    assert_has(&folder.run(TRAIN_ON_ALL).err, &["Observing column1, column2.", "from 3 rows"]);
 }
 
 #[test]
@@ -394,7 +396,7 @@ fn an_unnamed_field_is_a_row_name_only_if_it_counts_the_rows() {
     for (log, line) in [
         ("t,sound\n0.5,hum,roar\n", "line 2"),
         ("date,n,sound,mode\n140,2015-02-02 14:19,roar,hum,\n", "line 2"),
-        ("t,sound\n10,hum,roar\n20,hum,roar\n", "line 3"),
+        ("t,sound\n10,hum,roar\n20,hum,roar\n", "line 2"),
         ("n,sound,mode\n\"1\",roar,hum,\n", "line 2"),
     ] {
         folder.write("log.csv", log);
@@ -459,6 +461,25 @@ fn a_file_of_too_many_rows_is_refused_before_any_is_parsed() {
     };
     refuses(1 << 18, "line 2: the row has 1 field");
     refuses(1 << 19, "log.csv: at most 262144 rows of 4096 observed columns");
+}
+
+#[test]
+fn a_pipe_is_refused_at_the_first_row_past_the_limit() {
+    let collect = |most| {
+        let columns = Columns { observed: &["x".into()], ..Columns::default() };
+        let table = Source::default().read(
+            "pipe",
+            Box::new(&b"x\n1\n2\n3\n"[..]),
+            columns.observed,
+            false,
+        )?;
+        let mut log = Log::default();
+        log.most = Some(most);
+        log.append(Rows::new(table, columns, Observed::Numbers)?, None, &mut |_, _| false)?;
+        anyhow::Ok(log.values)
+    };
+    assert_eq!(collect(3).unwrap(), [1.0, 2.0, 3.0]);
+    assert!(collect(2).unwrap_err().to_string().starts_with("pipe: at most 2 rows"));
 }
 
 #[test]

@@ -195,24 +195,6 @@ fn csv_can_go_to_a_file_that_a_failure_leaves_alone() {
     assert_eq!(fs::read_dir(folder.path("")).unwrap().count(), 3);
 }
 
-#[cfg(unix)]
-#[test]
-fn the_documented_recipe_trains_on_several_logs() {
-    let page = include_str!("../../docs/command.md");
-    let recipe = &page[page.find("awk 'NR").unwrap()..];
-    let recipe = recipe[..recipe.find("```").unwrap()].replace("uhmm", "\"$UHMM\"");
-    let folder = Folder::new();
-    folder.write("day1.csv", "sound,mode\r\nhum,idle\r\nroar,busy\r\n");
-    folder.write("day2.csv", "sound,mode\nroar,busy\nhum,idle");
-    let output = std::process::Command::new("sh")
-        .args(["-c", &recipe])
-        .env("UHMM", env!("CARGO_BIN_EXE_uhmm"))
-        .current_dir(folder.path(""))
-        .output()
-        .unwrap();
-    assert_has(&String::from_utf8_lossy(&output.stderr), &["4 rows in 2 sequences"]);
-}
-
 #[test]
 fn counting_from_a_model_keeps_its_order_of_states_and_none_of_its_estimates() {
     let folder = folder_with("sound,mode\nroar,busy\nhum,idle\nclick,idle\nroar,busy\n");

@@ -10,6 +10,8 @@ FUZZ_SECONDS ?= 600
 FUZZ_RUNS := 20000
 # Random bytes are already valid calls, and with this many paths the default schedule takes most of the time.
 c_api.options := -max_len=400 -len_control=0 -entropic=0
+# The reader reports on each input. A fault's own message shows when it is repeated.
+csv.options := -close_fd_mask=2
 .PHONY: fuzz fuzz-programs test-fuzz
 
 FUZZ_HOST = $(shell rustc --print host-tuple)

@@ -1,10 +1,11 @@
 //! The names of states, symbols and classes.
 
-use super::cell::unescaped;
-use super::number::looks_numeric;
-use std::borrow::Cow;
-use std::collections::HashMap;
+use super::names::{same_name, unescaped};
+use std::{borrow::Cow, collections::HashMap};
 use unicode_normalization::UnicodeNormalization;
+
+/// The longest name of a state, symbol, class or column.
+pub const MAX_LABEL_BYTES: usize = 1000;
 
 /// Names, numbered in order.
 #[derive(Clone, Debug, Default)]
@@ -17,6 +18,7 @@ pub struct Labels {
 /// joined to its letter, and the apostrophe that kept it from being a formula is gone.
 fn plain(label: &str) -> Cow<'_, str> {
     let label = unescaped(label);
+    let looks_numeric = |text: &str| text.replace(',', ".").parse().is_ok_and(f64::is_finite);
     match label.split_once(['.', ',']).filter(|_| looks_numeric(label)) {
         // Three zeros may be thousands.
         Some((whole, "" | "0" | "00")) if looks_numeric(whole) => whole.into(),
@@ -29,46 +31,47 @@ fn plain(label: &str) -> Cow<'_, str> {
 impl Labels {
     pub fn new(names: &[String]) -> Self {
         let numbered = || names.iter().enumerate().rev();
-        let spellings = numbered().map(|(number, name)| (plain(name.trim()).into_owned(), number));
-        Self {
-            names: names.to_vec(),
-            numbers: spellings
-                .chain(numbered().map(|(number, name)| (name.clone(), number)))
-                .collect(),
-        }
+        // The reader may have taken a last semicolon for the end of the row.
+        let bare = |name: &str| {
+            plain(
+                name.trim()
+                    .strip_suffix(';')
+                    .filter(|rest| !rest.is_empty())
+                    .unwrap_or(name.trim()),
+            )
+            .into_owned()
+        };
+        let spellings = numbered().map(|(number, name)| (bare(name), number));
+        let numbers = spellings.chain(numbered().map(|(number, name)| (name.clone(), number)));
+        Self { names: names.to_vec(), numbers: numbers.collect() }
     }
 
     pub fn find(&self, label: &str) -> Option<usize> {
-        self.numbers.get(label).or_else(|| self.numbers.get(&*plain(label))).copied()
+        // Comparing a few names is quicker than hashing one.
+        let hashed = || self.numbers.get(label).or_else(|| self.numbers.get(&*plain(label)));
+        self.names.iter().take(4).position(|name| name == label).or_else(|| hashed().copied())
     }
 
     /// The number of a label, which is added if it is new and there are fewer than `most`.
     pub fn find_or_add(&mut self, label: &str, most: usize) -> Option<usize> {
         self.find(label).or_else(|| {
-            let (name, number) = (plain(label).into_owned(), self.names.len());
-            (number < most).then(|| {
-                self.numbers.insert(name.clone(), number);
-                self.names.push(name);
-                number
-            })
+            let number = Some(self.names.len()).filter(|&number| number < most)?;
+            self.names.push(plain(label).into());
+            Some(*self.numbers.entry(plain(label).into()).or_insert(number))
         })
     }
 
-    /// Two names that differ only in letter case, width or a last full stop, as slips in typing do.
-    pub fn twins(&self) -> Option<(&String, &String)> {
-        let mut seen = HashMap::new();
-        self.names.iter().find_map(|name| {
-            let key = name.trim_end_matches('.').nfkc().flat_map(char::to_lowercase);
-            Some((seen.insert(key.collect::<String>(), name)?, name))
-        })
+    /// The name that a label has here: its own, or else the only one that differs just in case.
+    pub fn spell<'a>(&'a self, label: &'a str) -> &'a str {
+        let mut twins = self.names.iter().filter(|name| same_name(name, label));
+        let twin = (!self.names.is_empty() && self.find(label).is_none()).then(|| twins.next());
+        twin.flatten().filter(|_| twins.next().is_none()).map_or(label, String::as_str)
     }
 
     /// The names as numbers, if they all are.
     pub fn values(&self) -> Option<Vec<f64>> {
-        self.names
-            .iter()
-            .map(|name| name.parse().ok().filter(|value: &f64| value.is_finite()))
-            .collect()
+        let value = |name: &String| name.parse().ok().filter(|value: &f64| value.is_finite());
+        self.names.iter().map(value).collect()
     }
 
     /// Puts names that are all numbers in order; others stay as they were first met. Returns each

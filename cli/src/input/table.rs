@@ -1,333 +1,235 @@
-//! A CSV file, row by row.
+//! A log's rows, told from its other lines.
 
-use super::cell::{MAX_LABEL_BYTES, clean, is_fence, is_gap_in_numbers, same_name, unescaped};
-use super::clock::is_clock;
-use super::header;
-use super::number::{Mark, Numbers};
-use super::row_names::RowNames;
-use super::text::{Lines, MAX_LINE_BYTES, utf8};
-use crate::output::{count, excerpt, some_of};
+use super::damage::{Account, Fault, Fault::*};
+use super::layout::{Layout, find};
+use super::lines::{Input, Line, Lines, MAX_LINE_BYTES, is_empty_row, is_remark};
+use super::names::{same_name, split_list, unescaped};
+use super::{Cells, Form, Mark, Numbers, cells::Splitter, form::is_value};
+use crate::output::{count, excerpt, some_of, tell};
 use anyhow::{Context, Error, Result, anyhow, bail};
-use std::collections::VecDeque;
-use std::io::{self, BufRead, BufReader, Read};
-use std::{fs::File, path::PathBuf};
+use std::{collections::BTreeSet, fmt::Display, fs::File, io, path::Path, path::PathBuf};
 
-/// How many rows of a file are looked at first, for its decimal mark.
-const FORESIGHT: usize = 1000;
-/// How many rows, and how many bytes of them, are looked at for counters and clocks.
-const CLOCK_ROWS: usize = 50_000;
-const CLOCK_BYTES: usize = 16 << 20;
-
-/// The arguments that name a log.
-#[derive(clap::Args)]
+/// The arguments that say how logs are read.
+#[derive(clap::Args, Default)]
 pub struct Source {
-    /// A CSV file with a header, or - for standard input
-    #[arg(value_name = "DATA.csv")]
-    pub data: PathBuf,
+    /// A name for each field, for a log that has no header or the wrong one
+    #[arg(long, value_name = "NAME,...")]
+    pub columns: Option<String>,
     /// A column whose value changes where a new sequence starts
     #[arg(long, value_name = "COL")]
     pub sequence: Option<String>,
     /// The decimal mark, for a file whose numbers leave it in doubt
     #[arg(long, value_name = "MARK")]
     pub decimal: Option<Mark>,
+    /// Refuse a log at its first stray line or damaged row
+    #[arg(long)]
+    pub strict: bool,
 }
 
 impl Source {
-    /// Opens the log at the first line that has the `wanted` columns.
-    pub fn open(&self, wanted: &[&str]) -> Result<Table> {
-        self.open_listed(&mut Vec::new(), wanted)
-    }
-
-    /// As `open`, with more names from a list that was divided at commas. The parts of a column's
-    /// name are joined again.
-    pub fn open_listed(&self, listed: &mut Vec<String>, wanted: &[&str]) -> Result<Table> {
-        let wanted: Vec<&str> = wanted.iter().copied().chain(self.sequence.as_deref()).collect();
-        let name = self.data.display().to_string();
+    /// Opens a log, or standard input for `-`. With `row_by_row`, a pipe or a device is live.
+    pub fn open(&self, path: &Path, wanted: &[String], row_by_row: bool) -> Result<Table> {
+        let (name, is_file) = (path.display().to_string(), path.is_file());
         if name == "-" {
-            return Table::listed(
-                "standard input".into(),
-                io::stdin(),
-                listed,
-                &wanted,
-                self.decimal,
-            );
+            return self.read("standard input", Box::new(io::stdin()), wanted, row_by_row);
         }
-        let file = File::open(&self.data).with_context(|| name.clone())?;
-        let path = file.metadata()?.is_file().then(|| self.data.clone());
-        Ok(Table { path, ..Table::listed(name, file, listed, &wanted, self.decimal)? })
+        let file = File::open(path).with_context(|| name.clone())?;
+        let table = self.read(&name, Box::new(file), wanted, row_by_row && !is_file)?;
+        Ok(Table { path: is_file.then(|| path.into()), ..table })
+    }
+
+    /// Reads as far as the rows. If they are `live`, each is answered before the next is written.
+    pub fn read(&self, name: &str, input: Input, wanted: &[String], live: bool) -> Result<Table> {
+        let (mut lines, given) = (Lines::new(input), self.columns.as_deref().map(split_list));
+        let found = find(&mut lines, (wanted, &given.unwrap_or_default(), live));
+        let Layout { splitter, names, header, caution } = found.context(name.to_owned())?;
+        (!caution.is_empty()).then(|| tell(format_args!("{name}: {caution}")));
+        let named = names.iter().rposition(|name| !name.is_empty()).map_or(1, |last| last + 1);
+        let mut table = Table {
+            name: name.into(),
+            width: (named, names.len()),
+            columns: names,
+            numbers: Numbers::new(self.decimal, splitter.delimiter),
+            account: Account { strict: self.strict, live, ..Account::default() },
+            splitter,
+            lines,
+            ..Table::default()
+        };
+        while table.line.number < header && table.lines.next(&mut table.line)? {
+            let cells = table.splitter.cells(&table.line.text);
+            if table.line.number < header && cells.fits(table.width) && cells.iter().any(is_value) {
+                table.note(&[], Stray("this row is above the header".into()))?;
+            }
+        }
+        let rows = table.look_ahead(1000, 4 << 20)?;
+        table.forms = (0..table.width.1).map(|at| Form::of_column(rows.iter(), at)).collect();
+        Ok(Table { sample: rows, ..table })
     }
 }
 
-/// What lies under the header, watched for a quote that is never closed, which the parser allows.
-struct Body {
-    input: Box<dyn Read>,
-    /// Every line has its LF, so the parser only meets the end in a record if a quote is open.
-    ended: bool,
-    /// About how many bytes the current record has, without its line breaks.
-    record_len: usize,
-}
-
-impl Read for Body {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        // One line is shorter than this, so a quote is open. Stop before it has filled the memory.
-        let len = if self.record_len > 2 * MAX_LINE_BYTES { 0 } else { self.input.read(buffer)? };
-        self.record_len += buffer[..len].iter().filter(|&&byte| byte != b'\n').count();
-        self.ended = len == 0;
-        Ok(len)
-    }
-}
-
+#[derive(Default)]
 pub struct Table {
     pub name: String,
-    pub columns: Vec<String>,
-    /// How many repeats of the header were skipped, or `None` if such a line is a row.
-    pub repeats: Option<usize>,
     /// The file, unless the rows come from a pipe or a device.
-    path: Option<PathBuf>,
-    reader: csv::Reader<Body>,
-    lines_before: u64,
-    ahead: VecDeque<csv::ByteRecord>,
-    record: csv::ByteRecord,
-    row_names: RowNames,
-    numbers: Numbers,
+    pub path: Option<PathBuf>,
+    pub columns: Vec<String>,
+    pub forms: Vec<Form>,
+    pub numbers: Numbers,
+    pub account: Account,
+    /// The first rows, and the labels in them or in the model, by which a piece of a row is known.
+    pub sample: Vec<Cells>,
+    pub words: BTreeSet<String>,
+    /// The current row, whether it is damaged, and the most empty lines in a run above it.
+    pub line: Line,
+    pub cells: Cells,
+    pub is_damaged: bool,
+    pub blanks: u64,
+    /// Whether a column has a symbol of its own name.
+    pub may_spell_header: bool,
+    lines: Lines,
+    splitter: Splitter,
+    /// The number of columns up to the last that has a name, and of all.
+    width: (usize, usize),
 }
 
 impl Table {
-    /// Reads as far as the header, which is the first line that has the `wanted` columns.
-    pub fn new(
-        name: String,
-        input: impl Read + 'static,
-        wanted: &[&str],
-        decimal: Option<Mark>,
-    ) -> Result<Self> {
-        Self::listed(name, input, &mut Vec::new(), wanted, decimal)
-    }
-
-    fn listed(
-        name: String,
-        input: impl Read + 'static,
-        listed: &mut Vec<String>,
-        wanted: &[&str],
-        decimal: Option<Mark>,
-    ) -> Result<Self> {
-        let mut input = BufReader::new(Lines::new(utf8(input)));
-        let header = header::find(&mut input, listed, wanted).with_context(|| name.clone())?;
-        let input = Box::new(io::Cursor::new(header.unread).chain(input));
-        Ok(Self {
-            name,
-            repeats: (header.names.len() > 1).then_some(0),
-            columns: header.names,
-            path: None,
-            reader: csv::ReaderBuilder::new()
-                .has_headers(false)
-                .flexible(true)
-                .delimiter(header.delimiter)
-                .from_reader(Body { input, ended: false, record_len: 0 }),
-            lines_before: header.line,
-            ahead: VecDeque::new(),
-            record: csv::ByteRecord::new(),
-            row_names: header.row_names,
-            numbers: Numbers::new(decimal, header.delimiter),
-        })
-    }
-
-    /// Whether rows come as they are made, and each is awaited.
-    pub fn is_live(&self) -> bool {
-        self.path.is_none()
-    }
-
-    /// Whether this is a file with too many lines for `most` rows. That is far quicker than parsing it.
-    pub fn is_longer_than(&self, most: usize) -> Result<bool> {
-        let Some(file) = self.path.as_ref().map(File::open).transpose()? else { return Ok(false) };
-        // A row has at least two bytes.
-        if file.metadata()?.len() <= 2 * most as u64 {
-            return Ok(false);
-        }
-        let (mut input, mut lines) = (BufReader::new(Lines::new(utf8(file))), 0);
-        while lines <= most + header::SEARCHED {
-            match input.skip_until(b'\n').with_context(|| self.name.clone())? {
-                0 => return Ok(false),
-                len => lines += usize::from(len > 1),
-            }
-        }
-        Ok(true)
+    /// The next rows of the right width. Of a live pipe, only those that have been read.
+    pub fn look_ahead(&mut self, rows: usize, bytes: usize) -> Result<Vec<Cells>> {
+        let Self { lines, splitter, width, account, name, .. } = self;
+        lines.look_ahead(if account.live { 0 } else { rows }, bytes).context(name.clone())?;
+        let rows = lines.ahead.iter().take(rows).map(|line| splitter.cells(&line.text));
+        Ok(rows.filter(|row| row.filled > 0 && row.fits(*width)).collect())
     }
 
     /// The column of a name: in its own letter case if there is one, or else in any.
     pub fn column(&self, name: &str) -> Result<usize> {
-        let found = |same: &dyn Fn(&str) -> bool| {
-            (0..self.columns.len()).filter(|&index| same(&self.columns[index])).collect::<Vec<_>>()
+        let found = |same: fn(&str, &str) -> bool| {
+            Vec::from_iter((0..self.columns.len()).filter(|&at| same(&self.columns[at], name)))
         };
-        match (&found(&|column| column == name)[..], &found(&|column| same_name(column, name))[..])
-        {
+        match (&found(str::eq)[..], &found(same_name)[..]) {
             ([index], _) | ([], [index]) => Ok(*index),
             _ => bail!("{}: more than one column is called {name:?}", self.name),
         }
     }
 
-    /// Reads ahead until so many rows or bytes wait for `advance`.
-    fn look_ahead(&mut self, most_rows: usize, most_bytes: usize) -> Result<()> {
-        let (mut rows, mut bytes) = (VecDeque::new(), 0);
-        while rows.len() < most_rows && bytes < most_bytes && self.advance()? {
-            bytes += self.record.as_slice().len() + self.record.len();
-            rows.push_back(self.record.clone());
-        }
-        rows.append(&mut self.ahead);
-        self.ahead = rows;
-        Ok(())
+    /// An error in some columns of the current row.
+    pub fn fault(&self, columns: &[usize], cause: impl Display) -> Error {
+        let names = Vec::from_iter(columns.iter().map(|&column| self.columns[column].clone()));
+        fault(&self.name, self.line.number, &names, cause)
     }
 
-    /// Looks for the decimal mark in the first rows of these columns.
-    pub fn foresee(&mut self, columns: &[usize]) -> Result<()> {
-        self.look_ahead(FORESIGHT, MAX_LINE_BYTES)?;
-        for field in columns.iter().map(|column| column + self.row_names.shift()) {
-            let rows = self.ahead.iter().take(FORESIGHT);
-            self.numbers.foresee(rows.filter_map(|row| cell(row, field)));
-        }
-        Ok(())
+    /// Accounts for a fault in the current line, or refuses the log for it.
+    pub fn note(&mut self, columns: &[usize], fault: Fault) -> Result<()> {
+        self.is_damaged = matches!(fault, Damaged(_));
+        let (Stray(cause) | Damaged(cause) | Refused(cause)) = &fault;
+        let shown = columns.first().map_or(String::new(), |&at| excerpt(&self.cells[at]) + " ");
+        self.account.add(&fault, self.fault(columns, shown + cause))
     }
 
-    /// Those of `columns` that are plainly counters or clocks in the first rows. A sequence starts
-    /// where one of the `keys` changes.
-    pub fn clocks(&mut self, columns: &[usize], keys: &[usize]) -> Result<Vec<usize>> {
-        self.look_ahead(CLOCK_ROWS, CLOCK_BYTES)?;
-        let (shift, rows) = (self.row_names.shift(), &*self.ahead.make_contiguous());
-        let sequences: Vec<_> = rows
-            .chunk_by(|a, b| keys.iter().all(|key| cell(a, key + shift) == cell(b, key + shift)))
-            .collect();
-        let is_clock = |&column: &usize| {
-            let cells = sequences.iter().enumerate().flat_map(|(sequence, rows)| {
-                rows.iter().map(move |row| (sequence, cell(row, column + shift).unwrap_or("")))
-            });
-            is_clock(&self.columns[column], cells)
-        };
-        Ok(columns.iter().copied().filter(is_clock).collect())
+    /// Whether a row is as wide as the table, and each of its cells has its column's form.
+    pub fn is_whole(&self, row: &Cells) -> bool {
+        row.fits(self.width) && row.iter().zip(&self.forms).all(|(cell, form)| form.holds(cell))
     }
 
-    /// The line of the current row, from 1.
-    pub fn line(&self) -> u64 {
-        self.lines_before + self.record.position().map_or(0, csv::Position::line)
+    /// The shortest known label that starts so.
+    fn word_from(&self, start: &str) -> Option<&String> {
+        self.words.range(start.to_owned()..).next().filter(|word| word.starts_with(start))
     }
 
-    /// An error in the current row.
-    pub fn fault(&self, column: usize, cause: impl std::fmt::Display) -> Error {
-        fault(&self.name, self.line(), &self.columns[column..=column], cause)
-    }
-
-    /// Moves to the next row that is not empty. Returns whether there was one.
-    pub fn advance(&mut self) -> Result<bool> {
-        if let Some(record) = self.ahead.pop_front() {
-            self.record = record;
-            return Ok(true);
-        }
-        while self.read()? {
-            let lone = cell(&self.record, 0).filter(|_| self.record.len() == 1);
-            // A line of just "" is how pandas writes a gap in a file of one column.
-            if self.columns.len() == 1
-                && lone == Some("")
-                && (self.record[0].is_empty() || self.record[0].contains(&b'"'))
-            {
-                return Ok(true);
+    /// Takes in the lines that a quoted cell runs over. A row with values shows that it was torn.
+    fn close_quote(&mut self) -> Result<()> {
+        let (mut next, mut more, mut is_closed) = (Line::default(), String::new(), false);
+        while !is_closed && more.len() < MAX_LINE_BYTES && self.lines.next(&mut next)? {
+            let row = self.splitter.cells(&next.text);
+            let has_values =
+                self.forms.iter().any(|form| matches!(form, Form::Time | Form::Number(Some(_))));
+            if has_values && self.is_whole(&row) && next.text.matches('"').count() % 2 == 0 {
+                self.lines.ahead.push_front(next);
+                return Ok(());
             }
-            let is_filled = |&field: &usize| cell(&self.record, field) != Some("");
-            let last = (0..self.record.len()).rfind(is_filled);
-            let Some(last) = last.filter(|_| !lone.is_some_and(is_fence)) else { continue };
-            let is_name = |(field, name): (usize, &String)| {
-                cell(&self.record, field).map(unescaped) == Some(name)
-            };
-            // Logs that were joined end to end.
-            if let Some(repeats) = &mut self.repeats
-                && last + 1 == self.columns.len()
-                && self.columns.iter().enumerate().all(is_name)
-            {
-                *repeats += 1;
-                self.row_names.restart();
+            is_closed = self.splitter.split(&format!("\"{}", next.text), &mut Cells::default());
+            more.extend(["\n", &next.text]);
+        }
+        self.cells = self.splitter.cells(&(self.line.text.clone() + &more));
+        let is_row = more.is_empty() || (is_closed && self.cells.fits(self.width));
+        if is_row { Ok(()) } else { Err(self.fault(&[], "a quote is not closed")) }
+    }
+
+    /// Whether a line that is no whole row is not even a damaged one: words outweigh its readings.
+    fn is_stray(&self) -> bool {
+        let (fits, number) = (self.cells.fits(self.width), Form::Number(None));
+        let cells = self.cells.iter().zip(self.forms.iter().chain(std::iter::repeat(&number)));
+        let (mut readings, mut words, first) = (0, 0, &self.cells[0]);
+        for (cell, form) in cells.filter(|(cell, _)| !cell.is_empty()) {
+            let is_digits = cell.contains(char::is_numeric) && !cell.contains(char::is_lowercase);
+            let is_time = fits && *form == Form::Time && form.holds(cell);
+            match is_digits || is_time || number.holds(cell) || self.word_from(cell).is_some() {
+                true => readings += 1,
+                false => words += usize::from(*form > Form::Word || cell.contains(' ')),
+            }
+        }
+        // Only where spaces divide it is a sentence often as wide as a row.
+        let is_cut_up = !fits || self.splitter.delimiter == b' ';
+        let is_word = is_cut_up && words > 0 && first.starts_with(char::is_alphabetic);
+        let is_aside = (is_word || same_name(first, "total")) && self.forms[0] > Form::Word;
+        let is_sentence = readings == 0 || (is_cut_up && words >= readings + usize::from(fits));
+        (is_sentence && self.line.text != "-") || is_aside || is_remark(&self.line.text)
+    }
+
+    /// What is wrong with the current row as a whole. One that lacks its line's end is cut short if
+    /// its last cell is shorter than any other in that column, or is the start of a label.
+    fn damage(&self) -> Option<Fault> {
+        const HINT: &str = ". Are decimal commas, or a delimiter in a label, not in quotes?";
+        let (fields, (named, all)) = (self.cells.count, self.width);
+        let (last, others) = (&self.cells[named - 1], self.sample.iter().rev().skip(1));
+        let is_short = || match self.forms[named - 1] > Form::Word {
+            true => others.len() >= 20 && { others }.all(|row| row[named - 1].len() > last.len()),
+            false => !last.is_empty() && self.word_from(last).is_some_and(|word| word != last),
+        };
+        if self.cells.fits(self.width) {
+            return (self.line.is_cut && is_short()).then(|| Damaged("it is cut short".into()));
+        }
+        let hint = if fields > all { HINT } else { "" };
+        Some(Damaged(format!("the row has {}, and not {all}{hint}", count(fields, "field"))))
+    }
+
+    /// Moves to the next row, which may be damaged. Returns whether there was one.
+    pub fn advance(&mut self) -> Result<bool> {
+        let mut run = 0;
+        (self.blanks, self.is_damaged) = (0, false);
+        while self.lines.next(&mut self.line).with_context(|| self.name.clone())? {
+            if !self.splitter.split(&self.line.text, &mut self.cells) {
+                self.close_quote()?;
+            }
+            run += self.line.blanks + 1;
+            // A line of just "" is how pandas writes a gap in a file of one column.
+            let (row, is_lone) = (&self.cells, self.width.1 == 1 && self.cells.count == 1);
+            if row.filled == 0 && !is_lone && is_empty_row(&self.line.text) {
                 continue;
             }
-            return self
-                .check_width(last + 1)
-                .with_context(|| format!("{}, line {}", self.name, self.line()))
-                .map(|()| true);
-        }
-        Ok(false)
-    }
-
-    /// Reads a record, and gives it the line that it ends on. The parser's own line for a record is
-    /// from before any blank lines above it.
-    fn read(&mut self) -> Result<bool> {
-        let last_line = self.line();
-        self.reader.get_mut().record_len = 0;
-        let found = self.reader.read_byte_record(&mut self.record);
-        if !found.with_context(|| format!("{}, after line {last_line}", self.name))? {
-            return Ok(false);
-        }
-        let mut position = self.reader.position().clone();
-        if self.reader.get_ref().ended {
-            let breaks = self.record.as_slice().iter().filter(|&&byte| byte == b'\n').count();
-            let line = self.lines_before + position.line() - breaks as u64;
-            bail!("{}, line {line}: a quote is not closed", self.name);
-        }
-        position.set_line(position.line().saturating_sub(1).max(1));
-        self.record.set_position(Some(position));
-        Ok(true)
-    }
-
-    /// `filled` is the number of cells up to the last that is not empty.
-    fn check_width(&mut self, filled: usize) -> Result<()> {
-        let (width, len) = (self.columns.len(), self.record.len());
-        self.row_names.check(
-            |field| cell(&self.record, field).unwrap_or(""),
-            len,
-            filled == width + 1,
-        )?;
-        if !(filled..=len).contains(&(width + self.row_names.shift())) {
-            let hint = match self.record.iter().any(|cell| cell.contains(&b'\n')) {
-                true => ". Is a quote not closed?",
-                false if filled > width => {
-                    ". Are there decimal commas, or a delimiter in a label, without quotes?"
-                }
-                false => "",
-            };
-            bail!("the row has {}, and the header has {width}{hint}", count(len, "field"));
-        }
-        Ok(())
-    }
-
-    /// The text of a cell in the current row.
-    pub fn text(&self, column: usize) -> Result<&str> {
-        match cell(&self.record, column + self.row_names.shift()) {
-            None => Err(self.fault(column, "this is not UTF-8 text: save the file as UTF-8")),
-            Some(text) if text.contains('\n') => {
-                Err(self.fault(column, "the cell has a line break. Is a quote not closed?"))
-            }
-            Some(text) if text.len() > MAX_LABEL_BYTES => {
-                Err(self.fault(column, format_args!("the cell has over {MAX_LABEL_BYTES} bytes")))
-            }
-            Some(text) => Ok(text),
-        }
-    }
-
-    /// The number in a cell of the current row, or `None` if it is a gap.
-    pub fn number(&mut self, column: usize) -> Result<Option<f32>> {
-        let text = cell(&self.record, column + self.row_names.shift()).unwrap_or("\u{FFFD}");
-        match self.numbers.parse(text) {
-            Ok(number) => Ok(Some(number)),
-            Err(_) if is_gap_in_numbers(text) => Ok(None),
-            Err(cause) => {
-                Err(self.fault(column, format_args!("{} {cause}", excerpt(self.text(column)?))))
+            self.blanks = self.blanks.max(std::mem::take(&mut run) - 1);
+            let cells = || row.iter().filter(|cell| !cell.is_empty()).map(unescaped);
+            let names = || self.columns.iter().map(String::as_str).filter(|name| !name.is_empty());
+            if self.width.1 > 1 && !self.may_spell_header && cells().eq(names()) {
+                self.account.repeats += 1;
+            } else if self.is_whole(row) || !self.is_stray() {
+                self.account.rows += 1;
+                return self.damage().map_or(Ok(()), |fault| self.note(&[], fault)).map(|()| true);
+            } else if self.width.1 > 1 && BTreeSet::from_iter(cells()) == names().collect() {
+                bail!(self.fault(&[], "the columns change their order here: split the file"));
+            } else {
+                self.note(&[], Stray(format!("{} is not a row", excerpt(&self.line.text))))?;
             }
         }
+        self.account.close(&self.name).map(|()| false)
     }
 }
 
 /// An error at a place in a log.
-pub fn fault(file: &str, line: u64, columns: &[String], cause: impl std::fmt::Display) -> Error {
+pub fn fault(file: &str, line: u64, columns: &[String], cause: impl Display) -> Error {
     match columns {
+        [] => anyhow!("{file}, line {line}: {cause}"),
         [column] => anyhow!("{file}, line {line}, column {column:?}: {cause}"),
         _ => anyhow!("{file}, line {line}, columns {}: {cause}", some_of(columns)),
     }
-}
-
-fn cell(record: &csv::ByteRecord, index: usize) -> Option<&str> {
-    std::str::from_utf8(record.get(index)?).ok().map(clean)
 }

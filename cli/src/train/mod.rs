@@ -1,17 +1,20 @@
 //! `uhmm train`.
 
 mod blank;
+mod clock;
+mod columns;
 mod k_means;
 mod learn;
 mod suspects;
+mod twins;
 
-use crate::input::{Columns, Labels, Log, Observed, Rows, Sequence, Source, Table, split_list};
+use crate::input::{Columns, Labels, Log, Observed, Rows, Sequence, Source, rejoin, split_list};
 use crate::model_file::{Emission, ModelFile, Spec};
 use crate::output::{check_other_output, count, some_of, tell};
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use learn::{Learner, Outcome};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use uhmm::{PerTable, Random, Stop, Training};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -36,6 +39,9 @@ enum Frozen {
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("how").args(["state", "states", "from"]).required(true).multiple(true))]
 pub struct Arguments {
+    /// The logs, or - for standard input. Each starts a new sequence
+    #[arg(value_name = "LOG", required = true)]
+    logs: Vec<PathBuf>,
     #[command(flatten)]
     source: Source,
     /// The model file to write
@@ -53,7 +59,7 @@ pub struct Arguments {
     /// The columns to learn from [default: all that no other option names, except counters and clocks]
     #[arg(long, value_name = "COL,...")]
     observe: Vec<String>,
-    /// [default: codebook with --symbols, or else categorical for one column and gaussian for more]
+    /// [default: codebook with --symbols, or else categorical for one column of symbols and gaussian for measurements]
     #[arg(long, value_name = "KIND")]
     emission: Option<Kind>,
     /// The centres of a codebook [default: 16]
@@ -62,6 +68,12 @@ pub struct Arguments {
     /// Train a bank, with a model for each value of this column
     #[arg(long, value_name = "COL")]
     class: Option<String>,
+    /// Train a bank, with each log's class from its file's name, up to the first dot
+    #[arg(long, conflicts_with = "class")]
+    class_from_name: bool,
+    /// Whether labels that differ only in letter case are one [default: if all but one are rare]
+    #[arg(long, value_name = "HOW")]
+    letter_case: Option<twins::Case>,
     /// Start in the first state, and only stay or move on to the next
     #[arg(long)]
     left_right: bool,
@@ -95,33 +107,22 @@ fn state_count(text: &str) -> Result<u16, String> {
     }
 }
 
-/// The columns to observe when the user names none.
-fn default_columns(table: &mut Table, others: Columns) -> Result<Vec<String>> {
-    let find = |columns: Columns| {
-        columns.names().into_iter().map(|name| table.column(name)).collect::<Result<Vec<_>>>()
+/// The class that a log's name gives: `punch` for `punch.csv` and for `punch.3fa9.csv`.
+pub fn class_of(path: &Path) -> Result<String> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let class = name.split('.').next().unwrap_or_default().trim();
+    ensure!(!matches!(class, "" | "-"), "{}: this name gives no class", path.display());
+    Ok(class.into())
+}
+
+/// Whether a chain is as `--left-right` makes it.
+pub fn is_left_right(spec: &Spec) -> bool {
+    let stays_or_steps = |(from, row): (usize, &Vec<f32>)| {
+        row.iter().enumerate().all(|(to, &odds)| odds == 0.0 || to == from || to == from + 1)
     };
-    let (taken, keys) = (find(others)?, find(Columns { label: None, ..others })?);
-    let mut free: Vec<usize> = (0..table.columns.len())
-        .filter(|index| !taken.contains(index) && !table.columns[*index].is_empty())
-        .collect();
-    ensure!(!free.is_empty(), "{}: no column is left to observe", table.name);
-    // A file of one column can only be meant for that column.
-    let clocks = if table.columns.len() > 1 { table.clocks(&free, &keys)? } else { Vec::new() };
-    free.retain(|column| !clocks.contains(column));
-    let [observed, clocks] = [free, clocks].map(|columns| {
-        columns.into_iter().map(|column| table.columns[column].clone()).collect::<Vec<_>>()
-    });
-    ensure!(
-        !observed.is_empty(),
-        "{}: only a counter or clock is left to observe: {}. If it is a sensor, name it with --observe",
-        table.name,
-        some_of(&clocks)
-    );
-    if !clocks.is_empty() {
-        tell(format_args!("Leaving out {}, as a counter or clock.", some_of(&clocks)));
-    }
-    tell(format_args!("Observing {}. To choose, use --observe.", some_of(&observed)));
-    Ok(observed)
+    spec.states.len() > 1
+        && spec.start.iter().skip(1).all(|&odds| odds == 0.0)
+        && spec.transition.iter().enumerate().all(stays_or_steps)
 }
 
 impl Arguments {
@@ -143,11 +144,11 @@ impl Arguments {
         Ok(training)
     }
 
-    fn kind(&self, columns: usize) -> Result<Kind> {
+    fn kind(&self, columns: usize, are_measurements: bool) -> Result<Kind> {
         let for_codebook = self.symbols.is_some() || self.standardize;
         let kind = self.emission.unwrap_or(if for_codebook {
             Kind::Codebook
-        } else if columns > 1 {
+        } else if columns > 1 || are_measurements {
             Kind::Gaussian
         } else {
             Kind::Categorical
@@ -163,21 +164,25 @@ impl Arguments {
         Ok(kind)
     }
 
-    /// Reads the log, as symbols or as numbers.
+    /// Reads the logs, as symbols or as numbers.
     fn read(&self, from: Option<&ModelFile>) -> Result<Log> {
         let others = Columns {
             observed: &[],
             label: self.state.as_deref(),
             sequence: self.source.sequence.as_deref(),
             class: self.class.as_deref(),
+            spellings: from.map_or([&[], &[]], |from| [&from.models[0].states, &from.classes]),
+            left_right: self.left_right
+                || from.is_some_and(|from| from.models.iter().all(is_left_right)),
         };
-        let mut observed: Vec<String> =
-            self.observe.iter().flat_map(|list| split_list(list)).collect();
+        let open = |path: &PathBuf, observed: &[String]| {
+            self.source.open(path, &Columns { observed, ..others }.names(), false)
+        };
+        let listed: Vec<String> = self.observe.iter().flat_map(|list| split_list(list)).collect();
         let own = from.map_or(&[][..], |from| from.emission().columns());
-        let unless_listed = if observed.is_empty() { own } else { &[] };
-        let wanted = Columns { observed: unless_listed, ..others };
-        let mut table = self.source.open_listed(&mut observed, &wanted.names())?;
-        observed.extend_from_slice(unless_listed);
+        let mut observed = if listed.is_empty() { own.to_vec() } else { listed };
+        let mut tables = vec![open(&self.logs[0], &observed)?];
+        observed = rejoin(&observed, &tables[0].columns);
         ensure!(
             from.is_none() || observed.len() == own.len(),
             "the model observes {}: {}",
@@ -185,35 +190,43 @@ impl Arguments {
             some_of(own)
         );
         if observed.is_empty() {
-            observed = default_columns(&mut table, others)?;
+            observed = columns::by_default(&mut tables[0], others)?;
         }
         ensure!(
             observed.len() <= uhmm::MAX_FEATURES,
             "at most {} columns can be observed",
             uhmm::MAX_FEATURES
         );
+        // One short recording may not show what its column holds.
+        let is_open = from.is_none() && self.emission.is_none() && observed.len() == 1;
+        for path in self.logs[1..].iter().take(if is_open { 15 } else { 0 }) {
+            tables.push(open(path, &observed)?);
+        }
+        let are_measurements = is_open && columns::holds_measurements(&mut tables, &observed[0])?;
         let cells = match from {
             Some(from) => Observed::of(from.emission()),
-            None if self.kind(observed.len())? == Kind::Categorical => {
+            None if self.kind(observed.len(), are_measurements)? == Kind::Categorical => {
                 Observed::NewSymbols(Labels::default())
             }
             None => Observed::Numbers,
         };
-        let log = Rows::new(table, Columns { observed: &observed, ..others }, cells)?.collect()?;
+        let (mut log, mut tables) = (Log::default(), tables.into_iter());
+        for path in &self.logs {
+            let mut table = tables.next().map_or_else(|| open(path, &observed), Ok)?;
+            let columns = Columns { observed: &observed, ..others };
+            let mut watch = clock::Watch::new(&mut table, columns)?;
+            let class = self.class_from_name.then(|| class_of(path)).transpose()?;
+            let (name, rows) = (table.name.clone(), Rows::new(table, columns, cells.clone())?);
+            log.append(rows, class.as_deref(), &mut |table, starts| watch.jumps(table, starts))?;
+            watch.report(&name);
+        }
         ensure!(
-            log.gaps < log.count(),
+            log.observations(&(0..log.count())).any(|row| row.is_some()),
             "{}: every row is a gap, because it has no value in one of {}. Leave an empty column out of --observe",
             log.file,
             some_of(&observed)
         );
-        let named =
-            [&log.labels, &log.classes].into_iter().chain(from.is_none().then_some(&log.symbols));
-        for (first, second) in named.filter_map(Labels::twins) {
-            tell(format_args!(
-                "{}: {first:?} and {second:?} are nearly the same, but count as two labels",
-                log.file
-            ));
-        }
+        twins::settle(&mut log, from, self.letter_case)?;
         if let Some(index) = log.values.iter().position(|value| value.abs() > 1e17) {
             return Err(log.fault_in(
                 index / observed.len(),
@@ -234,7 +247,7 @@ impl Arguments {
         let mut file = match from {
             Some(from) => from,
             None => {
-                let kind = self.kind(log.columns.len())?;
+                let kind = self.kind(log.columns.len(), log.symbols.names.is_empty())?;
                 ModelFile::new(Vec::new(), vec![blank::model(self, log, kind, random)?])
             }
         };
@@ -242,13 +255,13 @@ impl Arguments {
             spec.emission.rename(&log.columns);
             spec.check().with_context(|| log.file.clone())?;
         }
-        let Some(column) = &self.class else {
+        if self.class.is_none() && !self.class_from_name {
             ensure!(
                 !file.is_bank(),
                 "the model to start from is a bank, so --class must name the column of classes"
             );
             return Ok(file);
-        };
+        }
         let mut classes = log.classes.clone();
         if file.is_bank() {
             classes = Labels::new(&file.classes);
@@ -264,7 +277,10 @@ impl Arguments {
             if sequence.class.is_none() {
                 let cause =
                     format!("{name:?} is not one of the bank's: {}", some_of(&file.classes));
-                bail!(log.fault_in(row, column, cause));
+                bail!(match &self.class {
+                    Some(column) => log.fault_in(row, column, cause),
+                    None => anyhow!("{}: {cause}", log.file_of(row)),
+                });
             }
         }
         Ok(file)
@@ -337,7 +353,8 @@ fn report(spec: &Spec, class: Option<&String>, outcome: &Outcome, wild: bool) {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let training = arguments.training()?;
-    check_other_output(&arguments.output, &[&arguments.source.data], "a model file, in JSON")?;
+    let logs: Vec<&Path> = arguments.logs.iter().map(PathBuf::as_path).collect();
+    check_other_output(&arguments.output, &logs, "a model file, in JSON")?;
     let from = arguments.from.as_deref().map(ModelFile::read).transpose()?;
 
     let progress = ProgressBar::new_spinner()
@@ -410,6 +427,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     if let Some(column) = &arguments.state {
         suspects::report_rare_states(&log, column);
     }
+    suspects::report_stray_symbols(&log);
     let wild = matches!(file.emission(), Emission::Gaussian { .. } | Emission::Codebook { .. })
         && suspects::report_wild_readings(&log);
     for (index, (spec, outcome)) in file.models.iter().zip(&outcomes).enumerate() {

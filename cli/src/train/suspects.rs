@@ -41,6 +41,28 @@ pub fn report_rare_states(log: &Log, column: &str) {
     show(log, findings, "rare state");
 }
 
+/// Reports each rare symbol of several words among single ones, which may be a debug line.
+pub fn report_stray_symbols(log: &Log) {
+    let is_sentence = |symbol: usize| log.symbols.names[symbol].contains(' ');
+    if !(0..log.symbols.names.len()).any(is_sentence) {
+        return;
+    }
+    let has_sentence =
+        |&row: &usize| !log.values[row].is_nan() && is_sentence(log.values[row] as usize);
+    let most = log.count() / 20;
+    let mut rows: Vec<usize> = (0..log.count()).filter(has_sentence).take(most + 1).collect();
+    let (are_rare, mut seen) = (rows.len() <= most, std::collections::HashSet::new());
+    rows.retain(|&row| are_rare && seen.insert(log.values[row] as usize));
+    let findings = rows.into_iter().map(|row| {
+        let name = &log.symbols.names[log.values[row] as usize];
+        log.fault(
+            row,
+            format_args!("{name:?} was learnt as a symbol. If it is a message, remove it"),
+        )
+    });
+    show(log, findings, "such symbol");
+}
+
 /// The rows whose reading in a column lies far outside the range of the middle 98%, and that range.
 fn wild_rows(log: &Log, column: usize, labelled: &[usize]) -> Option<(Vec<usize>, f32, f32)> {
     let values = || log.values[column..].iter().copied().step_by(log.columns.len());

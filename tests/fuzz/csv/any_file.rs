@@ -1,7 +1,7 @@
 //! Whatever a file holds, each of its lines is accounted for, and how its bytes arrive does not matter.
 
 use std::io::{self, Cursor, Read};
-use uhmm_cli::input::Table;
+use uhmm_cli::input::{Columns, Observed, Rows, Source};
 
 /// What the reader made of a file.
 #[derive(Debug, Default, PartialEq)]
@@ -9,8 +9,10 @@ struct Reading {
     columns: Vec<String>,
     /// The header's line, and then each row's.
     lines: Vec<u64>,
-    /// Each cell as text and as a number, or the refusal of either.
-    cells: Vec<[String; 2]>,
+    /// Each row's cells, and the number in the first named one, unless the row is damaged.
+    rows: Vec<Option<(Vec<String>, String)>>,
+    /// The lines under the header that were reported as skipped.
+    skipped: usize,
     refusal: Option<String>,
 }
 
@@ -29,52 +31,86 @@ fn message(error: anyhow::Error) -> String {
     message
 }
 
-fn read(input: impl Read + 'static, wanted: &[&str]) -> Reading {
+fn read(input: impl Read + 'static, wanted: &[String], live: bool) -> Reading {
     let mut reading = Reading::default();
     let fill = || {
-        let mut table = Table::new("log.csv".into(), input, wanted, None)?;
+        let table = Source::default().read("log.csv", Box::new(input), wanted, live)?;
         reading.columns = table.columns.clone();
-        reading.lines.push(table.line());
-        while table.advance()? {
-            reading.lines.push(table.line());
-            for column in 0..table.columns.len().min(4) {
-                let text = table.text(column).map_or_else(message, str::to_owned);
-                let number = table.number(column).map_err(message);
-                assert!(!number.as_ref().is_ok_and(|n| n.is_some_and(|n| !n.is_finite())));
-                reading.cells.push([text, format!("{number:?}")]);
-            }
+        reading.lines.push(table.line.number);
+        let above = table.account.faults[0].0;
+        let first = table.columns.iter().find(|name| !name.is_empty()).cloned();
+        let columns = Columns { observed: first.as_slice(), ..Columns::default() };
+        let mut rows = Rows::new(table, columns, Observed::Numbers)?;
+        while rows.advance()? {
+            assert!(!rows.values.iter().any(|value| value.is_infinite()));
+            let cells = rows.table.cells.iter().map(String::from).collect();
+            let row = (!rows.table.is_damaged).then(|| (cells, format!("{:?}", rows.values)));
+            assert!(row.is_some() || rows.values.iter().all(|value| value.is_nan()));
+            reading.lines.push(rows.table.line.number);
+            reading.rows.push(row);
         }
+        let account = &rows.table.account;
+        assert_eq!(account.faults[1].0, reading.rows.iter().filter(|row| row.is_none()).count());
+        reading.skipped = account.faults[0].0 - above + account.repeats;
         Ok(())
     };
     let refusal = fill().err().map(message);
     Reading { refusal, ..reading }
 }
 
-/// Under the header, only lines that are empty, fences or the header again are passed over.
+/// Under the header, each line is a row, is reported as skipped, or is empty or a fence.
 fn assert_no_line_is_lost(text: &str, reading: &Reading) {
-    let bare =
-        |text: &str| text.replace(|c: char| c.is_whitespace() || ",;'\u{FEFF}".contains(c), "");
-    let header = bare(&reading.columns.concat());
-    for (number, line) in (1..).zip(text.lines()).skip(reading.lines[0] as usize) {
-        let line = bare(line);
-        let may_skip = line.is_empty() || line.starts_with("```") || line == header;
-        assert!(may_skip || reading.lines.contains(&number), "line {number} is lost: {reading:?}");
+    let is_empty = |line: &str| {
+        line.trim_matches(|c: char| c.is_whitespace() || ",;\u{FEFF}".contains(c)).is_empty()
+    };
+    let below = (1..).zip(text.lines()).skip(reading.lines[0] as usize);
+    let lost = below.filter(|(number, line)| {
+        !is_empty(line) && !line.contains("```") && !reading.lines.contains(number)
+    });
+    assert!(lost.count() <= reading.skipped, "a line is lost: {reading:?}");
+}
+
+/// The cells of a row that is not reported are its line's fields, in their order, by one delimiter.
+fn assert_no_column_shifts(text: &str, reading: &Reading) {
+    let lines: Vec<&str> = text.lines().collect();
+    let is_split_by = |delimiter: &[char]| {
+        reading.lines[1..].iter().zip(&reading.rows).all(|(&line, row)| {
+            let fields = lines[line as usize - 1].split(delimiter).map(str::trim);
+            let bare = |cell: &str| cell.trim_end_matches(';').trim().to_owned();
+            let fields = fields.map(bare).filter(|cell| delimiter.len() < 2 || !cell.is_empty());
+            row.as_ref().is_none_or(|(cells, _)| {
+                let cells = cells.iter().map(|cell| bare(cell));
+                cells.filter(|cell| delimiter.len() < 2 || !cell.is_empty()).eq(fields)
+            })
+        })
+    };
+    let delimiters: [&[char]; 5] = [&[','], &[';'], &['\t'], &[' ', '\t'], &[]];
+    assert!(delimiters.into_iter().any(is_split_by), "{reading:?}");
+    let named = reading.columns.iter().rposition(|name| !name.is_empty()).unwrap_or(0);
+    for (cells, _) in reading.rows.iter().flatten() {
+        let mut beyond = cells.iter().skip(reading.columns.len());
+        assert!(cells.len() > named && beyond.all(String::is_empty), "{reading:?}");
     }
 }
 
 pub fn check(file: &[u8]) {
-    let wanted: &[&str] = [&[][..], &["x"], &["x", "mode"]][file.len() % 3];
-    let reading = read(Cursor::new(file.to_vec()), wanted);
+    let wanted = &["x", "mode"].map(String::from)[..file.len() % 3];
+    let live = !wanted.is_empty() && file.len().is_multiple_of(2);
+    let reading = read(Cursor::new(file.to_vec()), wanted, live);
     assert!(reading.lines.is_sorted_by(|a, b| a < b), "{reading:?}");
-    assert_eq!(read(Trickle(Cursor::new(file.to_vec())), wanted), reading);
+    assert_eq!(read(Trickle(Cursor::new(file.to_vec())), wanted, live), reading);
 
     let Ok(text) = str::from_utf8(file) else { return };
     if !text.contains(['\r', '\u{FEFF}']) {
-        let windows = format!("\u{FEFF}{}", text.replace('\n', "\r\n"));
-        assert_eq!(read(Cursor::new(windows), wanted), reading);
+        let windows = format!("\u{FEFF}\0\0{}\0", text.replace('\n', "\r\n"));
+        assert_eq!(read(Cursor::new(windows), wanted, live), reading);
     }
     // Without quotes, a row is a line.
-    if reading.refusal.is_none() && !text.contains(['"', '\r']) {
+    if reading.refusal.is_none() && !text.contains(['"', '\r', '\0']) {
         assert_no_line_is_lost(text, &reading);
+        // Values with names of their own are checked by the recipes.
+        if !text.contains([':', '=', '\u{FEFF}']) {
+            assert_no_column_shifts(text, &reading);
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use libfuzzer_sys::arbitrary::{Result, Unstructured};
 use std::io::Cursor;
-use uhmm_cli::input::{Columns, Mark, Observed, Rows, Table};
+use uhmm_cli::input::{Columns, Mark, Observed, Rows, Source, Table};
 
 const NAMES: [&str; 8] = ["x", "CO2", "mode", "Light, lux", "a;b", "°C", "+5V", "door state"];
 const LABELS: [&str; 8] = ["hum", "roar", "c, d", "c;d", "é", "7", "null", "5\" pipe"];
@@ -137,24 +137,20 @@ fn cell(recipe: &mut Unstructured, is_label: bool) -> Result<Cell> {
     })
 }
 
-/// The reader's account of a table: its names, and then each row's cells.
-fn read(mut table: Table, labels: usize, live: bool) -> anyhow::Result<Vec<Vec<String>>> {
-    let names = table.columns.clone();
-    let numbers: Vec<usize> = (labels..names.len()).collect();
-    if !live {
-        table.foresee(&numbers)?;
-    }
-    let columns =
-        Columns { label: names[..labels].first().map(|name| &**name), ..Default::default() };
+/// The reader's account of a table: its names, and then each row's label and numbers. A gap has no
+/// numbers.
+fn read(table: Table, labels: usize) -> anyhow::Result<Vec<Vec<String>>> {
+    let names: Vec<_> = table.columns.iter().filter(|name| !name.is_empty()).cloned().collect();
+    let (label, observed) = (names[..labels].first().map(|name| &**name), &names[labels..]);
+    let columns = Columns { label, observed, ..Default::default() };
     let mut rows = Rows::new(table, columns, Observed::Numbers)?;
     let mut found = vec![names.clone()];
     while rows.advance()? {
+        anyhow::ensure!(!rows.table.is_damaged, "{}", rows.table.account.faults[1].1[0]);
         let label = rows.label.map(|label| &rows.labels.names[label]);
-        let mut row = Vec::from_iter((labels > 0).then(|| format!("{label:?}")));
-        for &column in &numbers {
-            row.push(format!("{:?}", rows.table.number(column)?));
-        }
-        found.push(row);
+        let numbers = rows.values.iter().filter(|value| !value.is_nan());
+        let label = (labels > 0).then(|| format!("{label:?}"));
+        found.push(label.into_iter().chain(numbers.map(|x| format!("{:?}", Some(x)))).collect());
     }
     Ok(found)
 }
@@ -181,7 +177,11 @@ fn try_recipe(recipe: &mut Unstructured) -> Result<()> {
         Cell::Label(label) => format!("{:?}", Some(label)),
     };
     let mut expected = vec![names.iter().map(|name| name.to_string()).collect::<Vec<_>>()];
-    expected.extend(rows.iter().map(|row| row.iter().map(account).collect()));
+    for row in &rows {
+        let labels = usize::from(has_labels);
+        let shown = if row[labels..].contains(&Cell::Gap) { labels } else { width };
+        expected.push(row[..shown].iter().map(account).collect());
+    }
 
     // The command is told the name of a column of labels, unless it is the only one.
     // There, a first label that never comes again can have the very shape of a header, and a name
@@ -193,9 +193,11 @@ fn try_recipe(recipe: &mut Unstructured) -> Result<()> {
     let wanted = if named { &names[..] } else { &names[..usize::from(has_labels && width > 1)] };
     let (file, mark) = (dialect.save(&names, &rows), dialect.grouped.then_some(dialect.mark));
     let story = || format!("{wanted:?}, {dialect:?}\n{}", String::from_utf8_lossy(&file));
-    match Table::new("log.csv".into(), Cursor::new(file.clone()), wanted, mark)
-        .and_then(|table| read(table, has_labels.into(), live))
-    {
+    let wanted: Vec<String> = wanted.iter().map(|name| name.to_string()).collect();
+    // Only decoding is live, and it names its columns.
+    let (source, live) = (Source { decimal: mark, ..Source::default() }, live && named);
+    let table = source.read("log.csv", Box::new(Cursor::new(file.clone())), &wanted, live);
+    match table.and_then(|table| read(table, has_labels.into())) {
         Ok(found) => assert_eq!(found, expected, "{}", story()),
         Err(error) => {
             let message = format!("{error:#}");

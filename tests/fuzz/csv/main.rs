@@ -1,13 +1,15 @@
-//! The CSV reader. An input that begins with `%` is a recipe for a table and a way to save it, and any
-//! other is a file.
+//! The CSV reader. An input that begins with `%` is a recipe for a table and a way to save it, one
+//! with `&` a recipe for a device's log and its damage, and any other is a file.
 #![no_main]
 
 mod any_file;
+mod devices;
 mod dialects;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    match input.strip_prefix(b"%") {
-        Some(recipe) => dialects::check(recipe),
-        None => any_file::check(input),
+    match input {
+        [b'%', recipe @ ..] => dialects::check(recipe),
+        [b'&', recipe @ ..] => devices::check(recipe),
+        _ => any_file::check(input),
     }
 });

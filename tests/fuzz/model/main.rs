@@ -7,7 +7,7 @@ mod recipe;
 use std::collections::HashSet;
 use std::io::Cursor;
 use uhmm_cli::decode::{self, DEFAULT_LAG, Method};
-use uhmm_cli::input::{Columns, Observed, Rows, Table};
+use uhmm_cli::input::{Columns, Observed, Rows, Source};
 use uhmm_cli::model_file::{Emission, ModelFile, Spec};
 use uhmm_cli::{export, sample, show};
 
@@ -106,7 +106,8 @@ fn check_decoding(spec: &Spec, choice: usize) {
     let plot = choice.is_multiple_of(7);
     let options = decode::Options { method, lag: DEFAULT_LAG, truth: false, plot };
     let mut out = Vec::new();
-    let svg = Table::new("log".into(), Cursor::new(log.clone()), &columns.names(), None)
+    let svg = Source::default()
+        .read("log", Box::new(Cursor::new(log.clone())), &columns.names(), false)
         .and_then(|table| Rows::new(table, columns, Observed::of(&spec.emission)))
         .and_then(|rows| decode::decode(spec, rows, options, &mut out));
     let svg = match svg {

@@ -1,0 +1,72 @@
+//! The account of what in a log was not read as it stands.
+
+use crate::output::{count, tell};
+use anyhow::{Error, Result, ensure};
+
+/// What is wrong with a line, by what comes of it.
+pub enum Fault {
+    /// It is no row, and is skipped.
+    Stray(String),
+    /// It is a row that cannot be trusted, and becomes a gap.
+    Damaged(String),
+    /// Only the user can settle it.
+    Refused(String),
+}
+
+#[derive(Default)]
+pub struct Account {
+    pub strict: bool,
+    /// Whether rows come as they are made, and each is awaited.
+    pub live: bool,
+    /// The rows so far, those with a missing value, the repeats of the header, and the sequences that
+    /// blank lines ended.
+    pub rows: usize,
+    pub gaps: usize,
+    pub repeats: usize,
+    pub parts: usize,
+    /// For stray lines and for damaged rows: how many there were, and the first few.
+    pub faults: [(usize, Vec<Error>); 2],
+}
+
+impl Account {
+    pub fn add(&mut self, kind: &Fault, fault: Error) -> Result<()> {
+        ensure!(!self.strict && !matches!(kind, Fault::Refused(_)), fault);
+        let (count, first) = &mut self.faults[usize::from(matches!(kind, Fault::Damaged(_)))];
+        *count += 1;
+        // A pipe may never end, so its faults are told as they come, and ever more seldom.
+        if self.live && count.is_power_of_two() {
+            tell(format_args!("{fault} ({count} so far)"));
+        }
+        first.extend((*count <= 3).then_some(fault));
+        // Do not read all of a long file that is plainly misread.
+        if !self.live && self.faults[1].0 >= 1000 { self.refuse_over(2) } else { Ok(()) }
+    }
+
+    /// Refuses if more than one row in so many is damaged.
+    fn refuse_over(&self, share: usize) -> Result<()> {
+        let ((damaged, first), rows) = (&self.faults[1], count(self.rows, "row"));
+        const MISREAD: &str = "damaged, the format is probably misread";
+        ensure!(damaged * share <= self.rows, "{}\nWith {damaged} of {rows} {MISREAD}", first[0]);
+        Ok(())
+    }
+
+    /// Refuses a log with too much damage, and otherwise reports on it.
+    pub fn close(&self, file: &str) -> Result<()> {
+        self.refuse_over(if self.live { 2 } else { 5 })?;
+        let rows = format!(" in {}, where a cell is empty or NA", count(self.rows, "row"));
+        let [(strays, skipped), (damaged, gaps)] = &self.faults;
+        for (done, number, thing, more, first) in [
+            ("skipped ", self.repeats, "repeat", " of the header", &[][..]),
+            ("skipped ", *strays, "stray line", ", starting with", skipped),
+            ("left gaps for ", *damaged, "damaged row", ", starting with", gaps),
+            ("blank lines part ", self.parts + self.parts.min(1), "recording", "", &[]),
+            ("", self.gaps, "gap", &rows, &[]),
+        ] {
+            let things = count(number, thing);
+            (number > 0).then(|| tell(format_args!("{file}: {done}{things}{more}")));
+            first.iter().for_each(|fault| tell(format_args!("  {fault}")));
+        }
+        ensure!(self.rows > 0, "{file}: there are no rows under the header");
+        Ok(())
+    }
+}

@@ -1,0 +1,66 @@
+//! The names of columns, in a header and on the command line.
+
+use crate::output::is_formula;
+use unicode_normalization::UnicodeNormalization;
+
+const CLOCKS: &str = "time timestamp datetime date clock epoch uptime elapsed tick ms us millis \
+    micros millisecond microsecond sec second minute hour day counter index idx row sample frame seq";
+
+/// Whether a name, without its units, has a word for time or for counting. "T" is a temperature.
+pub fn is_clock_name(name: &str) -> bool {
+    let name = name.split(['(', '[', '/']).next().unwrap_or(name);
+    let is_in = |word: &str, listed| word == listed || word.strip_suffix('s') == Some(listed);
+    let is_listed = |word: &str| CLOCKS.split(' ').any(|listed| is_in(word, listed));
+    name.trim() == "t" || name.to_lowercase().split(|c: char| !c.is_alphabetic()).any(is_listed)
+}
+
+/// A cell without the apostrophe that kept a spreadsheet from running it as a formula.
+pub fn unescaped(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|rest| is_formula(rest.trim_start_matches('\''))).unwrap_or(cell)
+}
+
+/// What is left of a name when letter case does not count.
+pub fn folded(name: &str) -> String {
+    name.trim().nfc().flat_map(char::to_lowercase).collect()
+}
+
+pub fn same_name(a: &str, b: &str) -> bool {
+    let is_ascii = a.is_ascii() && b.is_ascii();
+    if is_ascii { a.trim().eq_ignore_ascii_case(b.trim()) } else { folded(a) == folded(b) }
+}
+
+pub fn has(names: &[String], name: &str) -> bool {
+    names.iter().any(|own| same_name(own, name))
+}
+
+/// Divides a list at its commas, except those in a name that is in double quotes.
+pub fn split_list(list: &str) -> Vec<String> {
+    let (mut names, mut quoted) = (vec![String::new()], false);
+    let mut chars = list.chars().peekable();
+    while let Some(c) = chars.next() {
+        let last = names.len() - 1;
+        match c {
+            '"' if quoted && chars.next_if_eq(&'"').is_some() => names[last].push(c),
+            '"' if quoted || names[last].trim().is_empty() => quoted = !quoted,
+            ',' if !quoted => names.push(String::new()),
+            _ => names[last].push(c),
+        }
+    }
+    names.iter().map(|name| name.trim().to_owned()).collect()
+}
+
+/// A list in which the parts of a column's name with commas are one again, unless each is a column.
+pub fn rejoin(list: &[String], columns: &[String]) -> Vec<String> {
+    let mut list = list.to_vec();
+    for column in columns.iter().filter(|column| column.contains(',')) {
+        let parts: Vec<&str> = column.split(',').collect();
+        let is_column = |run: &[String]| {
+            run.iter().zip(&parts).all(|(name, part)| same_name(name, part))
+                && !run.iter().all(|name| has(columns, name))
+        };
+        if let Some(start) = list.windows(parts.len()).position(is_column) {
+            list.splice(start..start + parts.len(), [column.clone()]);
+        }
+    }
+    list
+}

@@ -1,0 +1,60 @@
+//! Which columns to learn from, and as what, when the user does not say.
+
+use super::clock::clocks;
+use crate::input::{Cells, Columns, Table, is_gap_in_numbers, split_unit};
+use crate::output::{some_of, tell};
+use anyhow::{Result, ensure};
+use std::collections::HashSet;
+
+/// More different numbers than this are measurements.
+const MOST_LEVELS: usize = 32;
+
+/// The rows by which a column is judged.
+pub fn survey(table: &mut Table) -> Result<Vec<Cells>> {
+    table.look_ahead(50_000, 16 << 20)
+}
+
+/// All the columns that have a name and no other use, except counters and clocks.
+pub fn by_default(table: &mut Table, others: Columns) -> Result<Vec<String>> {
+    let taken = others.names().into_iter().map(|name| table.column(&name));
+    let taken = taken.collect::<Result<Vec<_>>>()?;
+    let free: Vec<usize> = (0..table.columns.len())
+        .filter(|index| !taken.contains(index) && !table.columns[*index].is_empty())
+        .collect();
+    ensure!(!free.is_empty(), "{}: no column is left to observe", table.name);
+    // A file of one column can only be meant for that column.
+    let clocks = if table.columns.len() > 1 { clocks(table, others)? } else { Vec::new() };
+    let clocks: HashSet<usize> = clocks.into_iter().flat_map(|clock| clock.columns).collect();
+    let [observed, clocks] = [false, true].map(|is_clock| {
+        let columns = free.iter().filter(|column| clocks.contains(column) == is_clock);
+        columns.map(|&column| table.columns[column].clone()).collect::<Vec<_>>()
+    });
+    ensure!(
+        !observed.is_empty(),
+        "{}: only a counter or clock is left to observe: {}. If it is a sensor, name it with --observe",
+        table.name,
+        some_of(&clocks)
+    );
+    if !clocks.is_empty() {
+        tell(format_args!("Leaving out {}, as a counter or clock.", some_of(&clocks)));
+    }
+    tell(format_args!("Observing {}. To choose, use --observe.", some_of(&observed)));
+    Ok(observed)
+}
+
+/// Whether a column is mostly numbers, with fractions or with more values than symbols would have.
+pub fn holds_measurements(tables: &mut [Table], name: &str) -> Result<bool> {
+    let (mut cells, mut numbers, mut fractions, mut values) = (0, 0, 0, HashSet::new());
+    for table in tables {
+        let (column, rows) = (table.column(name)?, survey(table)?);
+        for cell in rows.iter().map(|row| &row[column]).filter(|cell| !is_gap_in_numbers(cell)) {
+            cells += 1;
+            let Some((number, _)) = split_unit(cell) else { continue };
+            numbers += 1;
+            let value = number.replace(',', ".").parse::<f64>();
+            fractions += usize::from(value.is_ok_and(|value| value.fract() != 0.0));
+            values.extend((values.len() <= MOST_LEVELS).then(|| cell.to_owned()));
+        }
+    }
+    Ok(2 * numbers > cells && (fractions > 0 || values.len() > MOST_LEVELS))
+}

@@ -1,0 +1,80 @@
+//! Labels that are nearly the same, such as `idle` and `Idle`.
+
+use crate::input::{Labels, Log, folded};
+use crate::model_file::ModelFile;
+use crate::output::tell;
+use anyhow::{Result, ensure};
+use std::{cmp::Reverse, collections::HashMap};
+use unicode_normalization::UnicodeNormalization;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Case {
+    /// They are one label, spelt as it most often is
+    Ignore,
+    /// They are different labels
+    Keep,
+}
+
+/// Makes one of the `labels` that differ only in case, given each use of them. Returns their new numbers.
+fn merge(
+    file: &str,
+    labels: &mut Labels,
+    uses: impl Iterator<Item = usize>,
+    case: Option<Case>,
+) -> Result<Vec<usize>> {
+    let names = labels.names.clone();
+    let mut counts = vec![0_usize; names.len()];
+    uses.for_each(|label| counts[label] += 1);
+    let key = |name: &String| if case == Some(Case::Keep) { name.clone() } else { folded(name) };
+    let mut order: Vec<usize> = (0..names.len()).collect();
+    order.sort_by_key(|&label| Reverse(counts[label]));
+    let commonest: HashMap<_, _> = order.iter().rev().map(|&at| (key(&names[at]), at)).collect();
+
+    *labels = Labels::default();
+    let mut numbers = Vec::new();
+    for (name, &rare) in names.iter().zip(&counts) {
+        let twin = commonest[&key(name)];
+        let (usual, common) = (&names[twin], counts[twin]);
+        if usual != name {
+            ensure!(
+                case.is_some() || 10 * rare <= common || (rare == 1 && common >= 3),
+                "{file}: {usual:?} and {name:?} differ only in letter case, and both are common. If they are one label, say --letter-case ignore, and otherwise --letter-case keep"
+            );
+            tell(format_args!(
+                "{file}: reading {name:?} as {usual:?}, in {rare} of {}",
+                rare + common
+            ));
+        }
+        numbers.extend(labels.find_or_add(usual, usize::MAX));
+    }
+    let mut seen = HashMap::new();
+    for name in labels.names.iter().filter(|_| case != Some(Case::Keep)) {
+        let key = folded(&name.trim_end_matches('.').nfkc().collect::<String>());
+        if let Some(first) = seen.insert(key, name) {
+            tell(format_args!(
+                "{file}: {first:?} and {name:?} are nearly the same, but count as two labels"
+            ));
+        }
+    }
+    Ok(numbers)
+}
+
+/// Settles the twins among the states, classes and symbols that a model to start `from` has not named.
+pub fn settle(log: &mut Log, from: Option<&ModelFile>, case: Option<Case>) -> Result<()> {
+    let Log { file, labels, row_labels, classes, sequences, symbols, values, .. } = log;
+    if from.is_none_or(|from| !from.is_bank()) {
+        let numbers = merge(file, classes, sequences.iter().filter_map(|one| one.class), case)?;
+        sequences.iter_mut().for_each(|one| one.class = one.class.map(|class| numbers[class]));
+    }
+    if from.is_none() {
+        let numbers = merge(file, labels, row_labels.iter().flatten().map(|&at| at.into()), case)?;
+        row_labels.iter_mut().flatten().for_each(|at| *at = numbers[usize::from(*at)] as u16);
+    }
+    if from.is_none() && !symbols.names.is_empty() {
+        let uses = values.iter().filter(|value| !value.is_nan()).map(|&symbol| symbol as usize);
+        let numbers = merge(file, symbols, uses, case)?;
+        let present = values.iter_mut().filter(|value| !value.is_nan());
+        present.for_each(|symbol| *symbol = numbers[*symbol as usize] as f32);
+    }
+    Ok(())
+}
