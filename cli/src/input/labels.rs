@@ -32,16 +32,9 @@ impl Labels {
     pub fn new(names: &[String]) -> Self {
         let numbered = || names.iter().enumerate().rev();
         // The reader may have taken a last semicolon for the end of the row.
-        let bare = |name: &str| {
-            plain(
-                name.trim()
-                    .strip_suffix(';')
-                    .filter(|rest| !rest.is_empty())
-                    .unwrap_or(name.trim()),
-            )
-            .into_owned()
-        };
-        let spellings = numbered().map(|(number, name)| (bare(name), number));
+        let bare = |name: &str| plain(name.strip_suffix(';').unwrap_or(name)).into_owned();
+        let spellings = numbered().map(|(number, name)| (bare(name.trim()), number));
+        let spellings = spellings.filter(|(name, _)| !name.is_empty());
         let numbers = spellings.chain(numbered().map(|(number, name)| (name.clone(), number)));
         Self { names: names.to_vec(), numbers: numbers.collect() }
     }
@@ -66,23 +59,5 @@ impl Labels {
         let mut twins = self.names.iter().filter(|name| same_name(name, label));
         let twin = (!self.names.is_empty() && self.find(label).is_none()).then(|| twins.next());
         twin.flatten().filter(|_| twins.next().is_none()).map_or(label, String::as_str)
-    }
-
-    /// The names as numbers, if they all are.
-    pub fn values(&self) -> Option<Vec<f64>> {
-        let value = |name: &String| name.parse().ok().filter(|value: &f64| value.is_finite());
-        self.names.iter().map(value).collect()
-    }
-
-    /// Puts names that are all numbers in order; others stay as they were first met. Returns each
-    /// one's new number.
-    pub fn sort(&mut self) -> Vec<usize> {
-        let old = self.names.clone();
-        if let Some(values) = self.values() {
-            let mut order: Vec<usize> = (0..old.len()).collect();
-            order.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
-            *self = Self::new(&order.iter().map(|&index| old[index].clone()).collect::<Vec<_>>());
-        }
-        old.iter().map(|name| self.numbers[name]).collect()
     }
 }

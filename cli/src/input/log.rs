@@ -5,6 +5,7 @@ use super::{Labels, Observed, Rows, Table, head::SEARCHED, table::fault};
 use crate::{model_file::MAX_CLASSES, output::count};
 use anyhow::{Context, Error, Result, ensure};
 use std::{collections::HashSet, fmt::Display, fs::File, mem::take, ops::Range};
+use uhmm::raw::Inputs;
 
 /// The most rows, and the most cells, that are held in memory.
 const MAX_ROWS: usize = 100_000_000;
@@ -111,10 +112,7 @@ impl Log {
     }
 
     /// The observations of some rows, where `None` is a gap.
-    pub fn observations(
-        &self,
-        rows: &Range<usize>,
-    ) -> impl uhmm::raw::Inputs<Option<&[f32]>> + use<'_> {
+    pub fn observations(&self, rows: &Range<usize>) -> impl Inputs<Option<&[f32]>> + use<'_> {
         let width = self.columns.len();
         let rows = self.values[rows.start * width..rows.end * width].chunks(width);
         rows.map(|values| (!values[0].is_nan()).then_some(values))

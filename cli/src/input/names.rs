@@ -35,18 +35,10 @@ pub fn has(names: &[String], name: &str) -> bool {
 
 /// Divides a list at its commas, except those in a name that is in double quotes.
 pub fn split_list(list: &str) -> Vec<String> {
-    let (mut names, mut quoted) = (vec![String::new()], false);
-    let mut chars = list.chars().peekable();
-    while let Some(c) = chars.next() {
-        let last = names.len() - 1;
-        match c {
-            '"' if quoted && chars.next_if_eq(&'"').is_some() => names[last].push(c),
-            '"' if quoted || names[last].trim().is_empty() => quoted = !quoted,
-            ',' if !quoted => names.push(String::new()),
-            _ => names[last].push(c),
-        }
-    }
-    names.iter().map(|name| name.trim().to_owned()).collect()
+    // After a comma, an empty list is one empty name. A space would hide a quote from the parser.
+    let line = format!(",{list}").replace(", \"", ",\"");
+    let mut parser = csv::Reader::from_reader(line.as_bytes());
+    parser.headers().into_iter().flatten().skip(1).map(|name| name.trim().into()).collect()
 }
 
 /// A list in which the parts of a column's name with commas are one again, unless each is a column.

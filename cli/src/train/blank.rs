@@ -1,7 +1,7 @@
 //! A model with the right names, shape and codebook, that has learnt nothing else yet.
 
 use super::k_means::k_means;
-use super::{Arguments, Kind};
+use super::{Arguments, Kind, order};
 use crate::input::{Labels, Log};
 use crate::model_file::{Emission, Spec};
 use crate::output::{count, some_of};
@@ -12,7 +12,7 @@ const DEFAULT_CENTRES: u8 = 16;
 
 /// Numbers the symbols in order, and refuses those that look like measurements.
 fn symbols(arguments: &Arguments, log: &mut Log) -> Result<Vec<String>> {
-    if let Some(values) = log.symbols.values() {
+    if let Some(values) = order::values(&log.symbols) {
         let fractional = values.iter().any(|value| value.fract() != 0.0);
         let (measured, insist) = match arguments.emission {
             Some(_) => (fractional && values.len() > 32, ""),
@@ -32,7 +32,7 @@ fn symbols(arguments: &Arguments, log: &mut Log) -> Result<Vec<String>> {
             bail!(log.fault(row, cause));
         }
     }
-    let numbers = log.symbols.sort();
+    let numbers = order::sort(&mut log.symbols);
     log.values
         .iter_mut()
         .filter(|value| !value.is_nan())
@@ -75,7 +75,7 @@ fn classifier_states(arguments: &Arguments, log: &Log, labels: &Labels) -> Resul
         return Ok(states);
     }
     ensure!(
-        labels.values().is_some() && labels.names.len() == columns.len(),
+        order::values(labels).is_some() && labels.names.len() == columns.len(),
         "{}: name each of the classifier's columns for its state, as in p_STATE. The states are {}, and the columns {}",
         log.file,
         some_of(&labels.names),
@@ -103,7 +103,7 @@ pub fn model(
     random: &mut Random,
 ) -> Result<Spec> {
     let mut labels = log.labels.clone();
-    labels.sort();
+    order::sort(&mut labels);
     ensure!(
         labels.names.len() <= uhmm::MAX_STATES,
         "{}: --state has {} different labels, and a model has at most 256 states",

@@ -5,6 +5,7 @@ mod clock;
 mod columns;
 mod k_means;
 mod learn;
+mod order;
 mod suspects;
 mod twins;
 
@@ -266,7 +267,7 @@ impl Arguments {
         if file.is_bank() {
             classes = Labels::new(&file.classes);
         } else {
-            classes.sort();
+            order::sort(&mut classes);
             file = ModelFile::copies(classes.names.clone(), &file.models[0])?;
         }
         for index in 0..log.sequences.len() {
