@@ -91,6 +91,10 @@ fn named_forms() -> Vec<String> {
         ("amps log\n", "amps: A shake: S"),
         ("", "amps=A;shake=S"),
         ("", "N,amps:A,shake:S"),
+        ("", "amps: A %\tshake: S *c"),
+        ("", "10:42:07.315 -> amps:A,shake:S"),
+        ("10:42:07.315 -> amps,shake\n10:42:07.315 -> \n", "10:42:07.315 -> A,S"),
+        ("amps,shake\nmV,mV\namps,shake\nmV,mV\n", "A,S"),
         (BANNER, "amps:A,shake:S"),
         ("# amps,shake\n", "A,S"),
         ("#amps,shake\n", "A,S"),
@@ -121,6 +125,7 @@ fn unnamed_forms() -> Vec<String> {
         ("", "A, S"),
         ("", "A;S;"),
         ("", "A\tS"),
+        ("", "10:42:07.315 -> A S"),
         ("Starting...\n", "A,S"),
         (BANNER, "A,S"),
         (BANNER, "A S"),
@@ -260,6 +265,8 @@ fn a_damaged_row_is_a_gap_and_is_reported() {
     let torn =
         ["2.", "-", "2.87,12.5,17", "2.8.1,17", "2.87,#DIV/0!", "2.\0\0\x0087,17", "2.87,1wifi"];
     let others = [
+        (&plain, "ERR,ERR"),
+        (&plain, "--,--"),
         (&keyed, "amps:2."),
         (&keyed, "ps:2.87,shake:17"),
         (&keyed, "amps:2.87,amps:1.5,shake:17"),

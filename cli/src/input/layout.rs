@@ -82,8 +82,8 @@ fn guess(head: &Head, lone: &Result<Option<usize>>, ask: Ask) -> (Rank, Result<L
         true => *lone.as_ref().unwrap_or(&Some(0)),
         false => named.or_else(|| rows.first().and_then(|_| head.header_by_shape(&rows))),
     };
-    let is_keyed = (0..width).filter_map(key).count() > header.map_or(0, |_| width / 2);
-    let is_keyed = is_keyed && (named.is_none() || has_wanted);
+    let keys = (0..width).filter_map(key).count();
+    let is_keyed = keys > header.map_or(0, |_| width / 2) && (named.is_none() || has_wanted);
     let header = header.filter(|_| !is_keyed);
     let is_given = |at: &usize| head.cells[*at].filled == given.len();
     let (names, fitting) = match header {
@@ -94,11 +94,8 @@ fn guess(head: &Head, lone: &Result<Option<usize>>, ask: Ask) -> (Rank, Result<L
 
     let weight: isize = rows.iter().map(|&row| head.weight(row)).sum();
     // Under one name, "1,5" is one number.
-    let commas = rows
-        .iter()
-        .filter(|&&at| !head.is_quoted(at))
-        .map(|&at| head.cells[at][0].matches(',').count())
-        .max();
+    let unquoted = rows.iter().filter(|&&at| !head.is_quoted(at));
+    let commas = unquoted.map(|&at| head.cells[at][0].matches(',').count()).max();
     let is_name = |at| lone.is_ok() && !head.is_prose(at) && !head.cells[at][0].contains(',');
     let has_commas = is_lone && is_whole && commas == Some(1) && header.is_some_and(is_name);
     let is_borne_out =
@@ -109,7 +106,8 @@ fn guess(head: &Head, lone: &Result<Option<usize>>, ask: Ask) -> (Rank, Result<L
         false => named.is_some() || wanted.is_empty() || (header.is_none() && has_wanted),
     };
     let has_rows = is_whole || !fitting.is_empty() || (header == Some(last) && names.len() > 1);
-    let rank = (is_named, has_rows, has_commas, is_headed, weight, header.is_some(), names.len());
+    let columns = if is_keyed { keys } else { names.len() };
+    let rank = (is_named, has_rows, has_commas, is_headed, weight, header.is_some(), columns);
 
     let layout = || {
         // On a live pipe one row is enough, if it has names or can be nothing else.

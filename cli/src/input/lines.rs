@@ -1,5 +1,6 @@
 //! From bytes to lines of text.
 
+use super::stamp;
 use anyhow::{Result, ensure};
 use std::io::{BufRead, BufReader, Read};
 use std::{collections::VecDeque, mem::take, string::FromUtf8Error};
@@ -41,8 +42,9 @@ pub struct Line {
 }
 
 /// Never asks its input for more than the next line, which a live pipe may not have yet.
+#[derive(Default)]
 pub struct Lines {
-    input: BufReader<Input>,
+    input: Option<BufReader<Input>>,
     /// The lines that were looked ahead at, and about how many bytes those have taken.
     pub ahead: VecDeque<Line>,
     held: usize,
@@ -50,16 +52,9 @@ pub struct Lines {
     last: Option<u8>,
 }
 
-impl Default for Lines {
-    fn default() -> Self {
-        Self::new(Box::new(std::io::empty()))
-    }
-}
-
 impl Lines {
     pub fn new(input: Input) -> Self {
-        let input = BufReader::new(Box::new(utf8(input)) as _);
-        Self { input, ahead: VecDeque::new(), held: 0, count: 0, last: None }
+        Self { input: Some(BufReader::new(Box::new(utf8(input)))), ..Self::default() }
     }
 
     /// Moves `line` on to the next. Returns whether there was one.
@@ -79,14 +74,15 @@ impl Lines {
 
     /// NULs at a line's ends are padding. Within it a run is kept as one, for text was lost there.
     fn read(&mut self, line: &mut Line) -> Result<bool> {
+        let Some(input) = &mut self.input else { return Ok(false) };
         let (mut bytes, above) = (take(&mut line.text).into_bytes(), self.count);
         bytes.clear();
         loop {
-            let buffer = self.input.fill_buf()?;
+            let buffer = input.fill_buf()?;
             let end = memchr::memchr3(b'\n', b'\r', 0, buffer);
             let (len, stop) = (end.unwrap_or(buffer.len()), end.map(|end| buffer[end]));
             bytes.extend_from_slice(&buffer[..len]);
-            self.input.consume(len + usize::from(stop.is_some()));
+            input.consume(len + usize::from(stop.is_some()));
             ensure!(bytes.len() <= MAX_LINE_BYTES, "line {} is longer than 1 MiB", self.count + 1);
             match (std::mem::replace(&mut self.last, stop), len, stop) {
                 (.., Some(0)) => bytes.extend(bytes.last().filter(|&&last| last != 0).map(|_| 0)),
@@ -94,7 +90,11 @@ impl Lines {
                 _ => {
                     bytes.pop_if(|last| *last == 0);
                     let lossy = |bad: FromUtf8Error| String::from_utf8_lossy(bad.as_bytes()).into();
-                    let text = String::from_utf8(take(&mut bytes)).unwrap_or_else(lossy);
+                    let mut text = String::from_utf8(take(&mut bytes)).unwrap_or_else(lossy);
+                    // Arduino's Serial Monitor can put "10:42:07.315 -> " before every line.
+                    if text.get(12..16) == Some(" -> ") && stamp(&text[..12]).is_some() {
+                        text.drain(..16);
+                    }
                     let (blanks, is_cut) = (self.count - above, stop.is_none());
                     self.count += 1;
                     let is_blank = is_blank(&text);

@@ -195,7 +195,7 @@ impl Table {
 
     /// Moves to the next row, which may be damaged. Returns whether there was one.
     pub fn advance(&mut self) -> Result<bool> {
-        let mut run = 0;
+        let (mut run, repeats) = (0, self.account.repeats);
         (self.blanks, self.is_damaged) = (0, false);
         while self.lines.next(&mut self.line).with_context(|| self.name.clone())? {
             if !self.splitter.split(&self.line.text, &mut self.cells) {
@@ -210,9 +210,13 @@ impl Table {
             self.blanks = self.blanks.max(std::mem::take(&mut run) - 1);
             let cells = || row.iter().filter(|cell| !cell.is_empty()).map(unescaped);
             let names = || self.columns.iter().map(String::as_str).filter(|name| !name.is_empty());
+            // "ERR,ERR" is a reading that failed, unless it lies where a header's units would.
+            let may_be_units = self.account.rows == 0 || self.account.repeats > repeats;
+            let is_uniform = || row.filled > 1 && cells().all(|cell| cell == &row[0]);
+            let has_failed = || !may_be_units && row.fits(self.width) && is_uniform();
             if self.width.1 > 1 && !self.may_spell_header && cells().eq(names()) {
                 self.account.repeats += 1;
-            } else if self.is_whole(row) || !self.is_stray() {
+            } else if self.is_whole(row) || has_failed() || !self.is_stray() {
                 self.account.rows += 1;
                 return self.damage().map_or(Ok(()), |fault| self.note(&[], fault)).map(|()| true);
             } else if self.width.1 > 1 && BTreeSet::from_iter(cells()) == names().collect() {

@@ -105,8 +105,8 @@ pub fn check(file: &[u8]) {
         let windows = format!("\u{FEFF}\0\0{}\0", text.replace('\n', "\r\n"));
         assert_eq!(read(Cursor::new(windows), wanted, live), reading);
     }
-    // Without quotes, a row is a line.
-    if reading.refusal.is_none() && !text.contains(['"', '\r', '\0']) {
+    // Without quotes or a serial monitor's times, a row is a line.
+    if reading.refusal.is_none() && !text.contains(['"', '\r', '\0']) && !text.contains(" -> ") {
         assert_no_line_is_lost(text, &reading);
         // Values with names of their own are checked by the recipes.
         if !text.contains([':', '=', '\u{FEFF}']) {

@@ -53,6 +53,8 @@ struct Device {
     counter: &'static str,
     live: bool,
     padded: bool,
+    /// What a serial monitor puts before each line.
+    prefix: &'static str,
 }
 
 /// A log, and what the reader must make of it.
@@ -89,6 +91,7 @@ impl Device {
             counter: recipe.choose(&["second", "n"])?,
             live: recipe.arbitrary()?,
             padded: recipe.arbitrary()?,
+            prefix: recipe.choose(&["", "", "10:42:07.315 -> "])?,
         })
     }
 
@@ -165,7 +168,8 @@ fn try_recipe(recipe: &mut Unstructured) -> Result<()> {
         device.row(recipe, &mut log)?;
     }
     let pad = if device.padded { "\0\0\0" } else { "" };
-    let file = format!("{pad}{}{pad}", log.text);
+    let lines = log.text.split_inclusive(['\n', '\r']).flat_map(|line| [device.prefix, line]);
+    let file = format!("{pad}{}{pad}", String::from_iter(lines));
 
     let columns = (device.naming == Naming::Given).then(|| names.join(","));
     // Training need not name its columns, and is never live.
