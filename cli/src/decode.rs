@@ -241,7 +241,7 @@ fn filter(compiled: &Compiled, rows: &mut Rows, sink: &mut Sink) -> Result<()> {
         }
         with_input!(compiled, rows.observation(), |emission, input| filter
             .push((chain, &emission), input))
-        .map_err(|error| rows.fault(compiled.explain(error)))?;
+        .map_err(|error| rows.table.fault(&rows.columns, compiled.explain(error)))?;
         filter.belief(chain, &mut row)?;
         sink.likeliest(&row, rows.label)?;
     }
@@ -266,7 +266,7 @@ fn stream(compiled: &Compiled, rows: &mut Rows, lag: usize, sink: &mut Sink) -> 
             let pushed = with_input!(compiled, rows.observation(), |emission, input| {
                 decoder.push(&emission, input, |decision| decided.push(decision))
             });
-            pushed.map_err(|error| rows.fault(compiled.explain(error)))?;
+            pushed.map_err(|error| rows.table.fault(&rows.columns, compiled.explain(error)))?;
             truths.push_back(rows.label);
         }
         for decision in decided.drain(..) {

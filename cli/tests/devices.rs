@@ -110,6 +110,9 @@ fn named_forms() -> Vec<String> {
         ("amps,shake\n", "A,S,ok"),
         ("second,amps,shake\n", "N,A,S,21.5"),
         ("amps,shake\n", "A,X"),
+        ("kind,amps,shake\n", "$imu,A,S"),
+        ("Rate,1.5Hz\namps,shake\n", "A,S"),
+        ("\"amps\",\"shake\",\n", "\"N\",A,S,"),
         ("amps,shake\r\r\n", "A,S\r\r"),
         (&format!("{BANNER}amps,shake\n"), "A,S"),
         (&format!("amps,shake\n{BANNER}"), "A,S"),
@@ -196,6 +199,12 @@ fn a_log_without_a_header_keeps_its_first_row() {
     }
     folder.write("log.txt", "hum\nroar\nhum\n");
     assert_eq!(folder.run("decode pump.json log.txt --columns sound").out.lines().count(), 4);
+}
+
+#[test]
+fn a_name_may_look_like_a_number_with_a_unit() {
+    let report = folder_with(log("0.3um,2.5um\n", "A,S")).run(TRAIN).err;
+    assert_has(&report, &["Observing 0.3um, 2.5um.", "from 60 rows"]);
 }
 
 #[test]

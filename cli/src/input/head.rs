@@ -6,7 +6,7 @@ use super::lines::{Line, is_remark};
 use super::names::{has, rejoin, unescaped};
 use crate::output::excerpt;
 use anyhow::{Result, bail, ensure};
-use std::cmp::Reverse;
+use std::{cmp::Reverse, iter::repeat};
 
 /// How many lines are searched for the header. As many more may bear it out.
 pub const SEARCHED: usize = 100;
@@ -118,9 +118,11 @@ impl Head {
             |label: &str| label.is_empty() || cells().filter(|row| &row[0] == label).count() > 1;
         let is_row = |row: &Cells| !has_word(row) && (is_value(&row[0]) || recurs(&row[0]));
         let first = rows[cells().position(is_row).unwrap_or(0)];
-        let is_reading = |name: &str| match pair(name) {
-            Some((_, value)) => value.starts_with(char::is_numeric),
-            None => (name.contains(['.', ':']) || name.starts_with("0x")) && is_value(name),
+        // "0.5um" may name a column whose numbers have another unit.
+        let is_reading = |cell @ (name, _): (&str, &Form)| match (pair(name), Form::of(name)) {
+            (Some((_, value)), _) => value.starts_with(char::is_numeric),
+            (_, Form::Number(_)) if is_word(cell) => false,
+            _ => (name.contains(['.', ':']) || name.starts_with("0x")) && is_value(name),
         };
         let has_words = |at: usize| self.cells[at].iter().any(|name| name.contains(' '));
         let is_title = |at| self.is_prose(at) && (has_words(at) || !self.is_prose(first));
@@ -133,14 +135,15 @@ impl Head {
             (named == width
                 || (is_near && 2 * named >= width && self.under(at).any(|row| row == first)))
                 && (is_numbered || (has_word(names) && names[0].parse::<u64>().is_err()))
-                && !names.iter().any(is_reading)
+                && !names.iter().zip(forms.iter().chain(repeat(&Form::Text))).any(is_reading)
         };
         // Titles lie above the header, and units below it. Any title may be as wide as spaced rows.
         let rank = |&at: &usize| {
             let named = self.cells[at].filled.min(width - usize::from(self.is_quoted(first)));
             let has_units = self.is_spaced() && self.lines[at].text.contains(['/', '[', '(']);
             let may_be_title = is_title(at) || self.is_spaced() || self.cells[at].filled == 1;
-            (named, !has_units, (!may_be_title).then_some(Reverse(at)))
+            let is_setting = self.cells[at].iter().any(|name| name.contains('.') && is_value(name));
+            (named, !has_units && !is_setting, (!may_be_title).then_some(Reverse(at)))
         };
         (0..first.clamp(1, SEARCHED)).filter(is_header).max_by_key(rank)
     }

@@ -56,7 +56,8 @@ fn place_extra(head: &Head, header: usize, wanted: &[String], layout: &mut Layou
     let has_points = head.splitter.delimiter != b',' || text.contains('.');
     let is_last = wider.len() >= 20 && has_points && rises(0) == is_clock && !rises(1);
     // An empty last field is padding.
-    let filled = wider.iter().filter(|&&at| head.cells[at].filled > all).count();
+    let named = if is_first { head.cells[header].filled } else { all };
+    let filled = wider.iter().filter(|&&at| head.cells[at].filled > named).count();
     if is_first || 5 * filled >= wider.len() {
         ensure!(filled > 0 && (is_first || is_last), "line {}: {DOUBT}", line.number);
         layout.caution = if is_first && is_r { "" } else { EXTRA[usize::from(is_first)] };

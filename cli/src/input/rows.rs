@@ -3,7 +3,7 @@
 use super::damage::Fault::{self, Damaged, Refused};
 use super::{Form, Labels, MAX_LABEL_BYTES, Table, form::is_gap, is_gap_in_numbers};
 use crate::{model_file::Emission, model_file::MAX_CLASSES, output::some_of};
-use anyhow::{Error, Result, bail};
+use anyhow::{Result, bail};
 use std::{collections::HashSet, mem::replace};
 
 const NOT_SYMBOLS: &str = ". If these are measurements, train with --emission gaussian or codebook";
@@ -54,7 +54,7 @@ impl Columns<'_> {
 pub struct Rows {
     pub table: Table,
     pub(super) observed: Observed,
-    pub(super) columns: Vec<usize>,
+    pub columns: Vec<usize>,
     /// The columns of the label, the sequence and the class.
     pub(super) others: [Option<usize>; 3],
     pub(super) spellings: [Labels; 2],
@@ -110,11 +110,6 @@ impl Rows {
     /// The current row's observation, unless it is a gap.
     pub fn observation(&self) -> Option<&[f32]> {
         (!self.values[0].is_nan()).then_some(&self.values)
-    }
-
-    /// An error in the current row's observation.
-    pub fn fault(&self, cause: impl std::fmt::Display) -> Error {
-        self.table.fault(&self.columns, cause)
     }
 
     /// The current row's number in a column, or `None` if it is missing.

@@ -26,13 +26,17 @@ fn time_of_day(word: &str, cell: &str) -> Option<f64> {
     Some(time - sign * offset.unwrap_or(0.0))
 }
 
-/// A stamp as far as its minutes, and its seconds, if those are the last number in it.
-fn split_seconds(cell: &str) -> (&str, Option<f64>) {
-    let parts = cell.rsplit_once(':').filter(|(minute, _)| minute.contains(':'));
-    let seconds = |(minute, rest): (_, &str)| {
-        Some((minute, Some(rest.trim_end_matches(['Z', ' ', 'A', 'P', 'M']).parse().ok()?)))
+/// A stamp as far as its hour, and the seconds past that hour, if no other number follows them.
+fn split_hour(cell: &str) -> (&str, Option<f64>) {
+    let colon = |text: &str| text.bytes().position(|byte| byte == b':');
+    let past = |at: usize| {
+        let rest = cell[at + 1..].trim_end_matches(['Z', ' ', 'A', 'P', 'M']);
+        let (minutes, seconds) =
+            colon(rest).map_or((rest, "0"), |at| (&rest[..at], &rest[at + 1..]));
+        let minutes = f64::from(minutes.parse::<u8>().ok()?);
+        Some((&cell[..at], Some(60.0 * minutes + seconds.parse::<f64>().ok()?)))
     };
-    parts.and_then(seconds).unwrap_or((cell, None))
+    colon(cell).and_then(past).unwrap_or((cell, None))
 }
 
 /// Whether numbers, each with its sequence, move as a counter does.
@@ -71,8 +75,8 @@ pub struct Clock {
     /// The steps that are no jump.
     usual: std::ops::RangeInclusive<f64>,
     last: Option<Time>,
-    /// The last stamps without their seconds, and the time that they gave.
-    minute: (Vec<String>, Time),
+    /// The last stamps as far as their hour, and the time at which that hour began.
+    hour: (Vec<String>, Time),
 }
 
 impl Clock {
@@ -80,14 +84,18 @@ impl Clock {
         if let Some((numbers, unit)) = &mut self.numbers {
             return numbers.parse(&row[self.columns[0]], unit).ok().map(|time| [time; 3]);
         }
-        // Most stamps differ from the last only in their seconds, which are far quicker to read.
-        let parts = self.columns.iter().map(|&column| split_seconds(&row[column]));
-        let seconds = parts.clone().find_map(|(_, seconds)| seconds).unwrap_or(0.0);
-        if parts.clone().map(|(minute, _)| minute).ne(&self.minute.0) {
-            let time = self.read_stamps(row)?.map(|time| time - seconds);
-            self.minute = (parts.map(|(minute, _)| minute.into()).collect(), time);
+        // Most stamps are in the same hour as the last, and what follows it is far quicker to read.
+        let (mut seconds, mut is_same) = (None, !self.hour.0.is_empty());
+        for (index, &column) in self.columns.iter().enumerate() {
+            let (hour, past) = split_hour(&row[column]);
+            (seconds, is_same) = (seconds.or(past), is_same && hour == self.hour.0[index]);
         }
-        Some(self.minute.1.map(|time| time + seconds))
+        let seconds = seconds.unwrap_or(0.0);
+        if !is_same {
+            let hours = self.columns.iter().map(|&column| split_hour(&row[column]).0.into());
+            self.hour = (hours.collect(), self.read_stamps(row)?.map(|time| time - seconds));
+        }
+        Some(self.hour.1.map(|time| time + seconds))
     }
 
     fn read_stamps(&self, row: &Cells) -> Option<Time> {
@@ -144,7 +152,7 @@ pub fn clocks(table: &mut Table, named: Columns) -> Result<Vec<Clock>> {
             numbers,
             usual: 0.0..=0.0,
             last: None,
-            minute: Default::default(),
+            hour: Default::default(),
         })
         .filter(|clock| !clock.columns.is_empty())
         .collect();

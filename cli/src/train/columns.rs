@@ -1,7 +1,7 @@
 //! Which columns to learn from, and as what, when the user does not say.
 
 use super::clock::clocks;
-use crate::input::{Cells, Columns, Table, is_gap_in_numbers, split_unit};
+use crate::input::{Cells, Columns, Form, Table, is_gap_in_numbers, split_unit};
 use crate::output::{some_of, tell};
 use anyhow::{Result, ensure};
 use std::collections::HashSet;
@@ -14,7 +14,19 @@ pub fn survey(table: &mut Table) -> Result<Vec<Cells>> {
     table.look_ahead(50_000, 16 << 20)
 }
 
-/// All the columns that have a name and no other use, except counters and clocks.
+/// Those of some columns that hold only one text, such as `$IMU` before each row.
+fn tags(table: &mut Table, names: &[String]) -> Result<Vec<String>> {
+    let is_text = |&at: &usize| table.forms[at] == Form::Text && names.contains(&table.columns[at]);
+    let texts: Vec<usize> = (0..table.columns.len()).filter(is_text).collect();
+    let rows = if texts.is_empty() || names.len() == 1 { Vec::new() } else { survey(table)? };
+    let is_tag = |&at: &usize| {
+        let mut cells = rows.iter().map(|row| &row[at]).filter(|cell| !cell.is_empty());
+        cells.next().is_some_and(|first| cells.all(|cell| cell == first))
+    };
+    Ok(texts.into_iter().filter(is_tag).map(|at| table.columns[at].clone()).collect())
+}
+
+/// All the columns that have a name and no other use, except counters, clocks and tags.
 pub fn by_default(table: &mut Table, others: Columns) -> Result<Vec<String>> {
     let taken = others.names().into_iter().map(|name| table.column(&name));
     let taken = taken.collect::<Result<Vec<_>>>()?;
@@ -25,7 +37,7 @@ pub fn by_default(table: &mut Table, others: Columns) -> Result<Vec<String>> {
     // A file of one column can only be meant for that column.
     let clocks = if table.columns.len() > 1 { clocks(table, others)? } else { Vec::new() };
     let clocks: HashSet<usize> = clocks.into_iter().flat_map(|clock| clock.columns).collect();
-    let [observed, clocks] = [false, true].map(|is_clock| {
+    let [mut observed, clocks] = [false, true].map(|is_clock| {
         let columns = free.iter().filter(|column| clocks.contains(column) == is_clock);
         columns.map(|&column| table.columns[column].clone()).collect::<Vec<_>>()
     });
@@ -37,6 +49,11 @@ pub fn by_default(table: &mut Table, others: Columns) -> Result<Vec<String>> {
     );
     if !clocks.is_empty() {
         tell(format_args!("Leaving out {}, as a counter or clock.", some_of(&clocks)));
+    }
+    let tags = tags(table, &observed)?;
+    if !tags.is_empty() && tags.len() < observed.len() {
+        tell(format_args!("Leaving out {}, as text that never changes.", some_of(&tags)));
+        observed.retain(|name| !tags.contains(name));
     }
     tell(format_args!("Observing {}. To choose, use --observe.", some_of(&observed)));
     Ok(observed)
