@@ -90,8 +90,8 @@ pub fn module(export: &Export) -> String {
     let streams @ Streams { form, item: (_, item), lag, .. } = &export.streams;
     let (parameter, argument) = match streams.input {
         "symbols" => ("symbol: u8".into(), "symbol"),
-        "codebook" => (format!("reading: &[{item}; FEATURES]"), "reading"),
-        _ => (format!("reading: &[{item}; FEATURES]"), "Some(reading)"),
+        "codebook" => (format!("reading: &[{item}; FEATURES]"), "&reading[..]"),
+        _ => (format!("reading: &[{item}; FEATURES]"), "Some(&reading[..])"),
     };
     let sizes = Vec::from_iter(export.sizes().into_iter().map(|(size, _)| size)).join(", ");
     let mut text = format!(
