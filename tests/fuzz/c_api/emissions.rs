@@ -241,7 +241,7 @@ pub fn classifier(draw: &mut Draw) {
         uhmm_classifier_init(call.value(handle.pointer::<u8>()), states, call.input(&priors))
     );
 
-    let mut floor = UHMM_DEFAULT_FLOOR;
+    let mut floor = uhmm::DEFAULT_FLOOR;
     if draw.one_in(2) {
         let (call, share) = (Call::new(draw), draw.float());
         call.refuses(!(0.0..=1.0).contains(&share), UHMM_ERROR_SETTING);

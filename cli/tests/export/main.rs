@@ -1,5 +1,7 @@
-//! Compiles and runs what `uhmm export` writes. `make test-export` builds the archive that the C
+//! Compiles and runs what `uhmm export` writes. `make test-export` builds the archives that the C
 //! needs, and runs the ignored tests too.
+
+mod streams;
 
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
@@ -285,6 +287,25 @@ fn a_header_refuses_another_layout() {
     }
 }
 
+/// Writes a crate that uses uhmm, with more lines for its `[lib]` and for its profile.
+fn write_crate(directory: &Path, library: &str, lib: &str, profile: &str) {
+    let manifest = format!(
+        "[package]\nname = 'exported'\nedition = '2024'\n[lib]\npath = 'lib.rs'\n{lib}\n\
+         [dependencies]\nuhmm = {{ path = {ROOT:?} }}\n\
+         [profile.dev]\ndebug = false\n{profile}\n[workspace]\n"
+    );
+    fs::write(directory.join("lib.rs"), library).unwrap();
+    fs::write(directory.join("Cargo.toml"), manifest).unwrap();
+    fs::copy(format!("{ROOT}/Cargo.lock"), directory.join("Cargo.lock")).unwrap();
+}
+
+fn cargo(directory: &Path) -> Command {
+    let mut command = Command::new(env!("CARGO"));
+    command.current_dir(directory).env("CARGO_TARGET_DIR", directory.with_file_name("target"));
+    command.args(["--offline", "--quiet"]);
+    command
+}
+
 #[test]
 #[ignore = "builds a crate"]
 fn rust_compiles_without_std_and_passes_its_self_tests() {
@@ -306,20 +327,8 @@ fn rust_compiles_without_std_and_passes_its_self_tests() {
             assert_eq!((awkward::state::STATE_INT, awkward::symbol::SYMBOL_MINUS_1), (11, 23));
         }}"
     );
-    let manifest = format!(
-        "[package]\nname = 'exported'\nedition = '2024'\n[lib]\npath = 'lib.rs'\n\
-         [dependencies]\nuhmm = {{ path = {ROOT:?} }}\n[profile.dev]\ndebug = false\n[workspace]\n"
-    );
-    fs::write(directory.join("lib.rs"), library).unwrap();
-    fs::write(directory.join("Cargo.toml"), manifest).unwrap();
-    fs::copy(format!("{ROOT}/Cargo.lock"), directory.join("Cargo.lock")).unwrap();
-    let cargo = |arguments: &[&str]| {
-        run(Command::new(env!("CARGO"))
-            .current_dir(&directory)
-            .env("CARGO_TARGET_DIR", directory.with_file_name("target"))
-            .args(["--offline", "--quiet"])
-            .args(arguments))
-    };
+    write_crate(&directory, &library, "", "");
+    let cargo = |arguments: &[&str]| run(cargo(&directory).args(arguments));
     succeeds(cargo(&["test", "--lib"]));
     let check = ["check", "--target", "thumbv7em-none-eabihf"];
     succeeds(cargo(&check));
@@ -336,6 +345,14 @@ fn a_refusal_says_why_and_leaves_the_old_file() {
     let twins = json!({
         "kind": "codebook", "columns": ["x"], "centres": [[1], [1]], "probabilities": [[0, 1]],
     });
+    let (single, pair) = (&model, &bank(&[model.clone(), model.clone()]));
+    for (file, option, message) in [
+        (single, "--input=int8", "--input is for a classifier"),
+        (pair, "--lag=4", "this is a bank"),
+        (single, "--lag=0", "--lag"),
+    ] {
+        fails(export_with(&directory.join("m.h"), file, &[option]), message);
+    }
     for (name, file, fixed, message) in [
         ("m.h", &ergodic(1, twins), false, "two centres are alike"),
         ("m.h", &model, true, "need floating point"),
