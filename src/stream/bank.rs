@@ -162,7 +162,8 @@ impl<F: Form> Member<F> {
         let take = |shift| Word::<F>::add_shift(&mut self.total, shift);
         let stepped = match self.life {
             LIVE => {
-                self.form.step(&chain, evidence, (alpha, next), take).inspect(|_| copy(next, alpha))
+                let form = self.form.step(&chain, evidence, (alpha, next), take);
+                form.inspect(|form| form.store(next, alpha))
             }
             _ => F::begin(&chain, evidence, alpha, take),
         };

@@ -76,7 +76,7 @@ impl<F: Form> FilterState<F> {
         let mass = form.measure(next, take).ok_or(Error::Impossible)?;
 
         *self = Self { pushed: 1 + u32::from(E::ignored(admitted)), form, mass, before, taken };
-        copy(next, alpha);
+        form.store(next, alpha);
         if !belief.is_empty() {
             form.shares(next, mass, belief);
         }

@@ -59,6 +59,11 @@ impl Form for Either {
     }
 
     #[inline(always)]
+    fn store(self, vector: &[f32], to: &mut [f32]) {
+        self.0.store(vector, to);
+    }
+
+    #[inline(always)]
     fn measure(self, vector: &mut [f32], take: impl FnMut(Shift)) -> Option<f32> {
         self.0.measure(vector, take)
     }

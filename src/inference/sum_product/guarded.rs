@@ -174,6 +174,15 @@ impl<const PAIRED: bool> Form for Guarded<PAIRED> {
     }
 
     #[inline(always)]
+    fn store(self, vector: &[f32], to: &mut [f32]) {
+        let (values, exponents) = halves(to);
+        copy(vector, values);
+        if !self.is_scaled() {
+            copy(vector.get(values.len()..).unwrap_or_default(), exponents);
+        }
+    }
+
+    #[inline(always)]
     fn measure(self, vector: &mut [f32], mut take: impl FnMut(Shift)) -> Option<f32> {
         if self.is_scaled() {
             return Mixing.measure(halves(vector).0, take);

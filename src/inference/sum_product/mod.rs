@@ -12,6 +12,7 @@ use crate::Error;
 use crate::emission::Evidence;
 use crate::kernel::Matrix;
 use crate::model::chain::{Chain, Domain, Products};
+use crate::numeric::rows::copy;
 use crate::numeric::score::Score;
 use crate::numeric::total::Shift;
 use core::fmt::Debug;
@@ -83,6 +84,12 @@ pub trait Form: Copy + Debug + 'static {
         _: impl FnMut(Taken<Self>),
     ) -> Option<Self> {
         None
+    }
+
+    /// Copies the rows of a vector that are in use. Any other holds what the work memory held.
+    #[inline(always)]
+    fn store(self, vector: &[Word<Self>], to: &mut [Word<Self>]) {
+        copy(vector, to);
     }
 
     /// The sum of the entries: its *mass*.
