@@ -281,7 +281,7 @@ const BOARDS: [Board; 3] = [Board("host"), Board("m4f"), Board("m0")];
 
 impl Board {
     fn setting(self, name: &str) -> String {
-        let variable = format!("UHMM_{}_{name}", self.0);
+        let variable = format!("UHMM_{}_{name}", self.0.replace('-', "_"));
         env::var(&variable)
             .unwrap_or_else(|_| panic!("{variable} is not set: run `make test-export`"))
     }
@@ -362,11 +362,18 @@ fn assert_same_lines(actual: &str, expected: &str, what: &str) {
 #[ignore = "needs the boards"]
 fn c_and_cpp_keep_their_promises_with_the_same_bits_on_every_board() {
     let (source, _, expected) = &*VARIED;
-    let builds = BOARDS.iter().flat_map(|board| LANGUAGES.map(|language| (board, language)));
-    for (board, language) in builds.skip(1) {
+    let [host, m4f, m0] = BOARDS;
+    for (board, language) in [(host, LANGUAGES[1]), (m4f, LANGUAGES[0]), (m4f, LANGUAGES[1])] {
         let lines = board.run(&board.link(&[board.object(source, language)]));
         assert_same_lines(&lines, expected, &format!("{} on {}", language[2], board.0));
     }
+    // This board has the flash for half of the models at a time.
+    let cases = Vec::from_iter(varied().into_iter().chain(uneven()));
+    let halves = cases
+        .chunks(cases.len().div_ceil(2))
+        .zip(LANGUAGES)
+        .map(|(half, language)| m0.run(&m0.link(&[m0.object(&c_program("half", half), language)])));
+    assert_same_lines(&String::from_iter(halves), expected, "m0");
 }
 
 #[test]
@@ -382,7 +389,9 @@ fn the_code_for_each_size_gives_the_bits_of_the_host() {
 #[test]
 #[ignore = "needs the boards"]
 fn no_stream_reads_out_of_bounds_or_depends_on_its_work_memory() {
-    succeeds(run(Command::new("valgrind").args(["--quiet", "--error-exitcode=1"]).arg(&VARIED.1)));
+    let mut valgrind = Command::new("valgrind");
+    valgrind.args(["--quiet", "--error-exitcode=1", "--exit-on-first-error=yes"]).arg(&VARIED.1);
+    succeeds(run(&mut valgrind));
 }
 
 #[test]
@@ -451,6 +460,8 @@ fn rust_gives_the_bits_of_c_on_every_board() {
     let is_even = |line: &&str| !uneven().iter().any(|case| line.starts_with(&case.name));
     let expected = Vec::from_iter(VARIED.2.lines().filter(is_even)).join("\n");
     for board in BOARDS {
+        // These models need more flash than the small Cortex-M0 has.
+        let board = if board.0 == "m0" { Board("m0-large") } else { board };
         let (mut cargo, target) = (cargo(&directory), board.setting("target"));
         let mut built = directory.with_file_name("target");
         cargo.arg("build");

@@ -132,7 +132,10 @@ pub fn posteriors(draw: &mut Draw, model: &Model) {
     );
     if case.check(model, succeeded, log_prob) {
         assert!(
-            gamma.chunks(states).zip(path).all(|(row, state)| first_greatest(row) == usize::from(state))
+            gamma
+                .chunks(states)
+                .zip(path)
+                .all(|(row, state)| first_greatest(row) == usize::from(state))
         );
     }
 }

@@ -62,7 +62,7 @@ fn check_export(file: &ModelFile, name: &str, options: export::Options) {
         Err(error) if has_twin_centres(file.emission()) && error.contains("are alike") => return,
         source => source.unwrap_or_else(|error| panic!("{error}\n{file:?}")),
     };
-    let code = code(&source);
+    let code = code(&source).replace("In a reading, NaN is missing.", "");
     let mut words = code.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
     assert!(!words.any(|word| ["inf", "inff", "NaN", "NaNf"].contains(&word)), "{source}");
     assert!(name != "m.h" || (source.is_ascii() && !source.contains("??")), "{source}");
