@@ -13,6 +13,7 @@ use crate::stream::bank::{Member, Pick, push};
 /// A bank without its models: plain data. `ROWS` is that of the form, which must be safe for them all.
 #[derive(Clone, Debug)]
 pub struct PlainBank<F: Form, const N: usize, const ROWS: usize, const K: usize> {
+    #[allow(clippy::type_complexity)]
     members: [(Member<F>, [[Word<F>; N]; ROWS]); K],
     ignored: u16,
 }

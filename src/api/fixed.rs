@@ -51,6 +51,7 @@ pub struct FixedHmm<const N: usize, const M: usize> {
     shape: Shape,
     offsets: [i16; N],
     /// As many words as [`FixedModel`] lays out.
+    #[allow(clippy::type_complexity)]
     words: Join<Join<[[[i32; N]; N]; 2], [[i32; N]; 3]>, [[i32; N]; M]>,
 }
 

@@ -77,6 +77,7 @@ pub struct Hmm<const N: usize, const M: usize> {
     header: Header,
     offsets: [i16; N],
     /// As many floats as [`ModelMut`] lays out.
+    #[allow(clippy::type_complexity)]
     floats: Join<Join<[[[f32; N]; N]; 4], [[f32; N]; 5]>, [[[f32; N]; M]; 2]>,
 }
 

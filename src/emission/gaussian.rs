@@ -75,6 +75,7 @@ impl<'a, const N: usize> GaussianView<'a, N> {
 
     /// The peaks, the means and the weights, and then the ranges.
     #[inline(always)]
+    #[allow(clippy::type_complexity)]
     fn parts(&self) -> Option<([&'a [f32]; 3], &'a [[f32; 2]])> {
         let (mut rest, len) = (self.table, self.features * self.states());
         let tables =

@@ -99,7 +99,8 @@ fn check_outer_product<const N: usize>(rng: &mut Rng, chain: Chain<N>) {
 fn check_max_plus<const N: usize, S: Score>(
     rng: &mut Rng,
     chain: Chain<N, Logs<S>>,
-    (score, next): (fn(f32) -> S, fn(S, bool) -> S),
+    score: fn(f32) -> S,
+    next: fn(S, bool) -> S,
 ) {
     let (states, matrix) = (chain.states(), chain.transitions());
     let leader = rng.usize(..states);
@@ -186,7 +187,7 @@ fn outer_products_match_the_plain_one_to_the_bit() {
 fn max_plus_products_match_the_portable_one_to_the_bit() {
     for_every_model!(|rng, model| {
         let next = |score: f32, up| if up { score.next_up() } else { score.next_down() };
-        check_max_plus(rng, model.logs, (|nats| nats, next));
+        check_max_plus(rng, model.logs, |nats| nats, next);
     });
 }
 
@@ -197,7 +198,7 @@ fn max_plus_products_match_it_in_fixed_point_too() {
         let (mut offsets, mut words) = (vec![0; states], vec![0; fixed_model_words(states, 0)]);
         let logs = model.to_fixed(&mut offsets, &mut words).unwrap().logs;
         let next = |score, up| if up { score + 1 } else { score - 1 };
-        check_max_plus(rng, logs, (|nats| (nats * ONE as f32) as i32, next));
+        check_max_plus(rng, logs, |nats| (nats * ONE as f32) as i32, next);
     });
 }
 

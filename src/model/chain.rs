@@ -55,6 +55,7 @@ impl Shape {
 
     /// The entries of a whole table.
     #[inline(always)]
+    #[allow(clippy::len_without_is_empty)]
     pub const fn len<D: Domain>(self) -> usize {
         let rest = if self.diagonals == 0 { self.rows() + D::LOGS as usize } else { 0 };
         self.forward_len() + self.states as usize * rest

@@ -7,7 +7,7 @@ macro_rules! sizes {
         $first:tt $(* $factor:tt)* $(+ $term:tt $(* $term_factor:tt)*)*;)*) => {
         $(
             $(#[doc = $doc])*
-            #[allow(unused_parens)]
+            #[allow(unused_parens, clippy::manual_div_ceil)] // The text is also C.
             #[inline(always)]
             pub const fn $name($($argument: usize),*) -> usize {
                 usize::saturating_add($first, 0) $(.saturating_mul($factor))*

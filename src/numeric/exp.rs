@@ -14,6 +14,7 @@ pub const ROUNDER: f32 = 12_582_912.0;
 pub const NEGLIGIBLE: i32 = 83;
 
 /// A minimax polynomial for 2ᶠ with `f` within ±½, from its highest power. Its own error is 9e-8.
+#[allow(clippy::approx_constant)] // It is fitted, and only near ln 2.
 pub const POWERS_OF_TWO: [f32; 6] =
     [0.001_326_472_7, 0.009_671_513, 0.055_507_336, 0.240_222_42, 0.693_147, 1.0];
 
@@ -41,6 +42,7 @@ pub fn weights<const W: usize>(x: [f32; W], halvings: i32) -> [f32; W] {
     let fractions = lanewise!(W, |k| doublings[k] - (rounded[k] - ROUNDER));
     let [first, coefficients @ ..] = POWERS_OF_TWO;
     let mut powers = [first; W];
+    #[allow(clippy::needless_range_loop)]
     for place in 0..coefficients.len() {
         powers = lanewise!(W, |k| powers[k] * fractions[k] + coefficients[place]);
     }

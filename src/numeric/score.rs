@@ -159,8 +159,8 @@ const FURTHEST: f32 = 1.1e38;
 const STRIDE: i64 = 1 << 27;
 
 /// Nothing wraps, and impossible stays impossible. A step adds a score and two of a model's
-/// logarithms, none positive. A possible score is at least −2·[`STRIDE`], and a possible logarithm is
-/// above −104 nats, so their sum is above −3·[`STRIDE`]. An impossible one is about −4·[`STRIDE`],
+/// logarithms, none positive. A possible score is at least −2·`STRIDE`, and a possible logarithm is
+/// above −104 nats, so their sum is above −3·`STRIDE`. An impossible one is about −4·`STRIDE`,
 /// and three of those still fit.
 impl Score for i32 {
     type LogProb = i64;
