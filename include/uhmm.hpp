@@ -364,6 +364,14 @@ public:
     {
         return Status{uhmm_gaussians_scores(&c_, reading, out)};
     }
+    Status set_ranges(const float (&ranges)[Features][2])
+    {
+        return Status{uhmm_gaussians_set_ranges(&c_, detail::flat(ranges))};
+    }
+    Status ignored(const float (&reading)[Features], size_t &count) const
+    {
+        return Status{uhmm_gaussians_ignored(&c_, reading, &count)};
+    }
     const uhmm_gaussians *c() const { return &c_; }
     uhmm_gaussians *c() { return &c_; }
 
@@ -386,6 +394,10 @@ public:
     Status scores(const float (&reading)[Features], float (&out)[States]) const
     {
         return Status{uhmm_gaussians_scores(c_, reading, out)};
+    }
+    Status ignored(const float (&reading)[Features], size_t &count) const
+    {
+        return Status{uhmm_gaussians_ignored(c_, reading, &count)};
     }
     const uhmm_gaussians *c() const { return c_; }
 
@@ -413,6 +425,10 @@ public:
     Status symbol(const float (&reading)[Features], uint8_t &out) const
     {
         return Status{uhmm_codebook_symbol(&c_, reading, &out)};
+    }
+    Status ignored(const float (&reading)[Features], size_t &count) const
+    {
+        return Status{uhmm_codebook_ignored(&c_, reading, &count)};
     }
     const uhmm_codebook *c() const { return &c_; }
 

@@ -64,9 +64,9 @@ pub enum Error {
     Impossible,
     /// A reading is NaN, infinite, or outside what its emission takes.
     Reading,
-    /// A mean, variance, centre or class prior is out of range.
+    /// A mean, variance, centre, class prior or feature's range is not valid.
     Parameter {
-        /// Its state, symbol or class.
+        /// Its state, symbol, class or feature.
         row: usize,
     },
     /// A floor, scale, weight, pseudocount or other setting is out of range.
@@ -120,7 +120,10 @@ impl fmt::Display for Error {
             }
             Self::Reading => f.write_str("a reading is NaN, infinite or out of range"),
             Self::Parameter { row } => {
-                write!(f, "row {row} has a mean, variance, centre or prior out of range")
+                write!(
+                    f,
+                    "row {row} has a mean, variance, centre, prior or range that is not valid"
+                )
             }
             Self::Counts => f.write_str("the counts to merge are corrupt"),
             Self::Setting => f.write_str("a setting is out of range"),

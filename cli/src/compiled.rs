@@ -29,12 +29,15 @@ pub fn build<'a>(
     let (header, offsets) =
         (arena.alloc(Header::default()), arena.alloc_slice_fill_default(states));
     let model = ModelMut::build(&tables, header, offsets, floats)?;
-    let Emission::Gaussian { columns, means, variances } = &spec.emission else {
+    let Emission::Gaussian { columns, means, variances, ranges } = &spec.emission else {
         return Ok((model, None));
     };
     let floats = arena.alloc_slice_fill_default(sizes::gaussians_words(states, columns.len()));
-    let gaussians =
+    let mut gaussians =
         GaussiansMut::build((states, columns.len()), &means.concat(), &variances.concat(), floats)?;
+    if !ranges.is_empty() {
+        gaussians.set_ranges(ranges)?;
+    }
     Ok((model, Some(gaussians)))
 }
 
@@ -147,9 +150,14 @@ impl<'a> Compiled<'a> {
         let keep = |table: &[f32]| &*arena.alloc_slice_copy(table);
         let encoder = match (&spec.emission, gaussians) {
             (_, Some(gaussians)) => Encoder::Gaussians(gaussians.view()),
-            (Emission::Codebook { centres, weights, .. }, _) => Encoder::Codebook(
-                CodebookView::new(centres.len(), keep(&centres.concat()), keep(weights))?,
-            ),
+            (Emission::Codebook { centres, weights, ranges, .. }, _) => {
+                let codebook =
+                    CodebookView::new(centres.len(), keep(&centres.concat()), keep(weights))?;
+                Encoder::Codebook(match ranges.is_empty() {
+                    true => codebook,
+                    false => codebook.with_ranges(arena.alloc_slice_copy(ranges))?,
+                })
+            }
             (Emission::Classifier { priors, floor, .. }, _) => {
                 Encoder::Classifier(ClassifierView::build(
                     priors,

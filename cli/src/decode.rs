@@ -6,6 +6,7 @@ use crate::input::{Columns, Log, Observed, Rows, Source};
 use crate::model_file::{ModelFile, Spec};
 use crate::output::{Csv, Destination, check_other_output, count, replace_file, resolved, tell};
 use crate::plot::Plot;
+use crate::wild::Wild;
 use anyhow::{Result, ensure};
 use bumpalo::Bump;
 use std::io::{self, Write};
@@ -59,6 +60,7 @@ struct Sink<'a> {
     spec: &'a Spec,
     csv: Csv<'a>,
     confusions: Confusions,
+    wild: Wild<'a>,
     plot: Option<Plot>,
     /// Whether nobody reads the CSV any more, as after `| head`. The work goes on only for a plot.
     reader_gone: bool,
@@ -76,7 +78,8 @@ impl<'a> Sink<'a> {
         let header: Vec<String> = ["state".to_owned()].into_iter().chain(columns).collect();
         let plot = options.plot.then(Plot::default);
         let csv = Csv::new(out, &header, live)?;
-        Ok(Self { spec, csv, confusions: Confusions::default(), plot, reader_gone: false })
+        let wild = Wild::new(&spec.emission);
+        Ok(Self { spec, csv, confusions: Confusions::default(), wild, plot, reader_gone: false })
     }
 
     fn row(&mut self, state: usize, probabilities: &[f32], truth: Option<usize>) -> io::Result<()> {
@@ -178,6 +181,7 @@ pub fn decode(
         log.is_decoded = true;
         log.append(rows, None, &mut |_, _| false)?;
         let mut sink = Sink::new(spec, options, out, false)?;
+        sink.wild.see(&log.values, false);
         batch(&compiled, &log, options.method, &mut sink)?;
         if let Some(plot) = &mut sink.plot {
             plot.values = log.values;
@@ -192,6 +196,7 @@ pub fn decode(
         (sink, rows.labels)
     };
     sink.write(Csv::finish)?;
+    sink.wild.report();
     if options.truth {
         sink.confusions.report(&labels, &spec.states, "row");
     }
@@ -222,11 +227,12 @@ fn batch(compiled: &Compiled, log: &Log, method: Method, sink: &mut Sink) -> Res
     Ok(())
 }
 
-/// Moves to the next row, and keeps its values if they are to be drawn.
+/// Moves to the next row, and takes note of its values.
 fn advance(rows: &mut Rows, sink: &mut Sink) -> Result<bool> {
     let more = rows.advance()?;
-    if let Some(plot) = sink.plot.as_mut().filter(|_| more) {
-        plot.values.extend(&rows.values);
+    if more {
+        sink.wild.see(&rows.values, rows.table.account.live);
+        sink.plot.iter_mut().for_each(|plot| plot.values.extend(&rows.values));
     }
     Ok(more)
 }

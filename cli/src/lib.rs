@@ -5,13 +5,16 @@ mod compiled;
 pub mod decode;
 pub mod export;
 pub mod input;
+mod json_number;
 pub mod model_file;
 mod output;
 mod plot;
 pub mod sample;
 mod score;
 pub mod show;
+mod signals;
 mod train;
+mod wild;
 
 pub use output::tell;
 

@@ -1,7 +1,12 @@
 //! The `uhmm` command.
 
+mod memory;
+
 use clap::Parser;
 use std::{io, process::ExitCode};
+
+#[global_allocator]
+static ALLOCATOR: memory::Allocator = memory::Allocator;
 
 fn main() -> ExitCode {
     match uhmm_cli::Command::parse().run() {

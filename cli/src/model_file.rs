@@ -1,19 +1,25 @@
 //! The model file: JSON, with a format version. docs/command.md describes it.
 
 use crate::input::{MAX_LABEL_BYTES, utf8};
-use crate::output::{excerpt, has_extension, replace_file, some_of};
+use crate::json_number::read;
+use crate::output::{count, excerpt, has_extension, replace_file, some_of, tell};
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::{collections::HashSet, fs::File, io::Read, path::Path};
 
 /// The format that this command writes, and the newest that it reads.
-const FORMAT: u64 = 1;
+const FORMAT: u64 = 2;
 const MAX_BYTES: usize = 64 << 20;
 /// The most models in a bank.
 pub const MAX_CLASSES: usize = 1024;
 
+/// What a probability is raised to if it would be 0 to a 32-bit float, or to some FPUs.
+const LEAST_PROBABILITY: f32 = 2e-38;
+
 pub type Rows = Vec<Vec<f32>>;
+/// A feature's least and greatest valid value.
+pub type Range = [f32; 2];
 
 /// One hidden Markov model.
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -22,7 +28,9 @@ pub struct Spec {
     #[serde(default, rename = "format", skip_serializing)]
     _format: serde::de::IgnoredAny,
     pub states: Vec<String>,
+    #[serde(deserialize_with = "read")]
     pub start: Vec<f32>,
+    #[serde(deserialize_with = "read")]
     pub transition: Rows,
     pub emission: Emission,
 }
@@ -33,24 +41,34 @@ pub enum Emission {
     Categorical {
         columns: Vec<String>,
         symbols: Vec<String>,
+        #[serde(deserialize_with = "read")]
         probabilities: Rows,
     },
     Gaussian {
         columns: Vec<String>,
+        #[serde(deserialize_with = "read")]
         means: Rows,
+        #[serde(deserialize_with = "read")]
         variances: Rows,
+        #[serde(default, deserialize_with = "read", skip_serializing_if = "Vec::is_empty")]
+        ranges: Vec<Range>,
     },
     Codebook {
         columns: Vec<String>,
+        #[serde(deserialize_with = "read")]
         centres: Rows,
-        #[serde(default)]
+        #[serde(default, deserialize_with = "read")]
         weights: Vec<f32>,
+        #[serde(default, deserialize_with = "read", skip_serializing_if = "Vec::is_empty")]
+        ranges: Vec<Range>,
+        #[serde(deserialize_with = "read")]
         probabilities: Rows,
     },
     Classifier {
         columns: Vec<String>,
+        #[serde(deserialize_with = "read")]
         priors: Vec<f32>,
-        #[serde(default = "default_floor")]
+        #[serde(default = "default_floor", deserialize_with = "read")]
         floor: f32,
     },
 }
@@ -67,6 +85,9 @@ pub struct ModelFile {
     /// Empty unless this is a bank.
     pub classes: Vec<String>,
     pub models: Vec<Spec>,
+    /// How many probabilities were raised to [`LEAST_PROBABILITY`].
+    #[serde(skip)]
+    raised: usize,
 }
 
 impl Emission {
@@ -95,6 +116,20 @@ impl Emission {
         *columns = names.to_vec();
     }
 
+    /// One a column, or none.
+    pub fn ranges(&self) -> &[Range] {
+        match self {
+            Self::Gaussian { ranges, .. } | Self::Codebook { ranges, .. } => ranges,
+            _ => &[],
+        }
+    }
+
+    pub fn set_ranges(&mut self, new: &[Range]) {
+        if let Self::Gaussian { ranges, .. } | Self::Codebook { ranges, .. } = self {
+            *ranges = new.to_vec();
+        }
+    }
+
     /// The number of symbols, and their probabilities with one row a state.
     pub fn symbol_table(&self) -> (usize, &[Vec<f32>]) {
         match self {
@@ -106,7 +141,7 @@ impl Emission {
 
     /// Whether two models read a log in the same way, as those of a bank must.
     fn reads_like(&self, other: &Self) -> bool {
-        self.columns() == other.columns()
+        (self.columns(), self.ranges()) == (other.columns(), other.ranges())
             && match (self, other) {
                 (Self::Categorical { symbols: a, .. }, Self::Categorical { symbols: b, .. }) => {
                     a == b
@@ -217,13 +252,38 @@ impl Spec {
                 check_len("\"priors\"", priors.len(), states, "states")?;
             }
         }
+        let ranges = self.emission.ranges();
+        if !ranges.is_empty() {
+            check_len("\"ranges\"", ranges.len(), features.0, "columns")?;
+        }
+        for ([least, greatest], column) in ranges.iter().zip(self.emission.columns()) {
+            ensure!(
+                least <= greatest && least.is_finite() && greatest.is_finite(),
+                "the range of column {column:?} must be its least value and then its greatest, both within ±3.4e38"
+            );
+        }
         crate::compiled::Compiled::check(self)
+    }
+
+    /// Raises each tiny probability to the least, and returns how many there were.
+    fn raise(&mut self) -> usize {
+        let emission = match &mut self.emission {
+            Emission::Categorical { probabilities, .. }
+            | Emission::Codebook { probabilities, .. } => &mut probabilities[..],
+            _ => &mut [],
+        };
+        let all = self.transition.iter_mut().chain(emission).flatten().chain(&mut self.start);
+        let tiny = all.filter(|probability| **probability > 0.0 && probability.is_subnormal());
+        tiny.fold(0, |raised, probability| {
+            *probability = LEAST_PROBABILITY;
+            raised + 1
+        })
     }
 }
 
 impl ModelFile {
     pub fn new(classes: Vec<String>, models: Vec<Spec>) -> Self {
-        Self { format: FORMAT, classes, models }
+        Self { format: FORMAT, classes, models, raised: 0 }
     }
 
     /// A bank with a copy of one model for each class. One that could never be saved is refused.
@@ -241,7 +301,15 @@ impl ModelFile {
             check_size(bytes.len())?;
             Self::parse(&bytes)
         };
-        read().with_context(|| path.display().to_string())
+        let file = read().with_context(|| path.display().to_string())?;
+        if file.raised > 0 {
+            tell(format_args!(
+                "{}: raised {} to {LEAST_PROBABILITY:e}, about the least probability that a 32-bit float holds",
+                path.display(),
+                count(file.raised, "tiny value"),
+            ));
+        }
+        Ok(file)
     }
 
     /// As `read`, where the command line has a log next, and the two may have changed places.
@@ -271,34 +339,36 @@ impl ModelFile {
             models: Option<serde::de::IgnoredAny>,
         }
         let head: Head = serde_json::from_slice(text).context("this is not a uhmm model file")?;
-        if head.format != FORMAT {
+        if !(1..=FORMAT).contains(&head.format) {
             let advice = if head.format > FORMAT {
                 "it needs a newer uhmm"
             } else {
                 "there has never been such a format"
             };
             bail!(
-                "this file has format {}, and uhmm {} reads format {FORMAT}: {advice}",
+                "this file has format {}, and uhmm {} reads formats 1 to {FORMAT}: {advice}",
                 head.format,
                 env!("CARGO_PKG_VERSION")
             );
         }
         if head.models.is_none() {
             let mut model: Spec = serde_json::from_slice(text)?;
-            return model.check().map(|()| Self::new(Vec::new(), vec![model]));
+            let raised = model.raise();
+            return model.check().map(|()| Self { raised, ..Self::new(Vec::new(), vec![model]) });
         }
         let mut bank: Self = serde_json::from_slice(text)?;
         check_names("classes", &bank.classes, MAX_CLASSES)?;
         check_len("\"models\"", bank.models.len(), bank.classes.len(), "classes")?;
         for (model, class) in bank.models.iter_mut().zip(&bank.classes) {
+            bank.raised += model.raise();
             model.check().with_context(|| format!("class {class:?}"))?;
         }
         let alike = bank.models.iter().all(|model| model.emission.reads_like(bank.emission()));
         ensure!(
             alike,
-            "the models of a bank must share their kind of emission, columns, symbols, codebook and priors"
+            "the models of a bank must share their kind of emission, columns, ranges, symbols, codebook and priors"
         );
-        Ok(bank)
+        Ok(Self { format: FORMAT, ..bank })
     }
 
     pub fn is_bank(&self) -> bool {

@@ -1,9 +1,10 @@
 //! Writing files, CSV and messages.
 
+use crate::signals::uninterrupted;
 use anyhow::{Result, ensure};
 use std::borrow::Cow;
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
 use std::{fs, path::Path, path::PathBuf};
 
 /// Writes a line to standard error, without the control codes that a user's text may hold. If
@@ -107,7 +108,8 @@ pub fn replace_file(path: &Path, contents: &str) -> Result<()> {
     replace_with(path, |file| Ok(file.write_all(contents.as_bytes())?))
 }
 
-/// As `replace_file`, with whatever `fill` writes.
+/// As `replace_file`, with whatever `fill` writes. Until that is done the new file has no name, so
+/// nothing is left behind however the command ends.
 fn replace_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     let write = || -> Result<()> {
         let old = fs::metadata(path).ok();
@@ -116,14 +118,20 @@ fn replace_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) ->
         }
         // A link keeps pointing where it did.
         let path = resolved(path)?;
-        let create = |temporary: &Path| fs::File::create_new(temporary);
-        let mut file = tempfile::Builder::new().make_in(path.parent().unwrap_or(&path), create)?;
-        if let Some(old) = old {
-            file.as_file().set_permissions(old.permissions())?;
-        }
-        fill(file.as_file_mut())?;
-        file.as_file().sync_all()?;
-        Ok(file.persist(path).map(drop).map_err(|error| error.error)?)
+        let folder = path.parent().unwrap_or(&path);
+        let mut nameless = tempfile::tempfile_in(folder)?;
+        fill(&mut nameless)?;
+        nameless.rewind()?;
+        Ok(uninterrupted(|| {
+            let create = |temporary: &Path| fs::File::create_new(temporary);
+            let mut file = tempfile::Builder::new().make_in(folder, create)?;
+            if let Some(old) = old {
+                file.as_file().set_permissions(old.permissions())?;
+            }
+            io::copy(&mut nameless, file.as_file_mut())?;
+            file.as_file().sync_all()?;
+            file.persist(&path).map(drop).map_err(|error| error.error)
+        })?)
     };
     // An error from reading has a context already, which names its file.
     write().map_err(|error| match error.chain().next().is_some_and(|top| top.is::<io::Error>()) {

@@ -94,7 +94,13 @@ impl Plot {
     }
 
     fn panel(&self, area: &Area, emission: &Emission, column: usize) -> Result<()> {
-        let value = |row: usize| f64::from(self.values[row * emission.columns().len() + column]);
+        // A reading that the model counts as missing would flatten the rest.
+        let [least, greatest] =
+            emission.ranges().get(column).copied().unwrap_or([f32::MIN, f32::MAX]);
+        let value = |row: usize| match self.values[row * emission.columns().len() + column] {
+            value if (least..=greatest).contains(&value) => f64::from(value),
+            _ => f64::NAN,
+        };
         let extremes = |rows: Range<usize>| {
             rows.map(value)
                 .fold((f64::NAN, f64::NAN), |(low, high), value| (low.min(value), high.max(value)))

@@ -6,6 +6,7 @@ use crate::input::{Columns, Log, Observed, Rows, Source};
 use crate::model_file::ModelFile;
 use crate::output::{Csv, Destination};
 use crate::train::{class_of, is_left_right};
+use crate::wild::Wild;
 use anyhow::{Result, ensure};
 use bumpalo::Bump;
 use std::{io::Write, path::PathBuf};
@@ -102,6 +103,9 @@ fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
         confusions.add(sequence.class, pick.map(|pick| pick.index));
     }
     csv.finish()?;
+    let mut wild = Wild::new(file.emission());
+    wild.see(&log.values, false);
+    wild.report();
     if has_truth {
         confusions.report(&log.classes, &file.classes, "sequence");
     }

@@ -70,7 +70,7 @@ fn describe(spec: &Spec) -> String {
                 states,
                 probabilities,
             ),
-            Emission::Gaussian { columns, means, variances } => {
+            Emission::Gaussian { columns, means, variances, .. } => {
                 let deviations: Vec<Vec<f32>> = variances
                     .iter()
                     .map(|row| row.iter().map(|variance| variance.sqrt()).collect())
@@ -85,6 +85,15 @@ fn describe(spec: &Spec) -> String {
                 std::slice::from_ref(priors),
             ),
         }
+        + &ranges(&spec.emission)
+}
+
+fn ranges(emission: &Emission) -> String {
+    let ends = [0, 1].map(|end| emission.ranges().iter().map(|range| range[end]).collect());
+    match emission.ranges() {
+        [] => String::new(),
+        _ => table("Valid readings", emission.columns(), &["least".into(), "greatest".into()], &ends),
+    }
 }
 
 /// The sizes of the exported tables, and of structs and buffers, on a 32-bit core. tests/commands.rs

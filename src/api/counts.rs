@@ -34,14 +34,16 @@ use crate::train::fit::Fit;
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Counts<const N: usize, const M: usize, const D: usize = 0> {
-    sums: Sums<N, M, D>,
+    sums: Join<Sums<N, M, D>, Join<[Sum; N], Sum>>,
     /// The latest state of a sequence that is being counted step by step.
     previous: Option<u8>,
 }
 
-/// As many sums as [`CountsView`] lays out.
-type Sums<const N: usize, const M: usize, const D: usize> =
-    Join<Join<[[Sum; N]; 2], [[Sum; N]; N]>, Join<[[Sum; N]; M], [[[Sum; N]; 2]; D]>>;
+/// As many sums as [`CountsView`] has values.
+type Sums<const N: usize, const M: usize, const D: usize> = Join<
+    Join<[[Sum; N]; 2], [[Sum; N]; N]>,
+    Join<[[Sum; N]; M], [Join<[[Sum; N]; 3], [Sum; 2]>; D]>,
+>;
 
 impl<const N: usize, const M: usize, const D: usize> Default for Counts<N, M, D> {
     fn default() -> Self {
@@ -144,10 +146,11 @@ impl<const N: usize, const M: usize, const D: usize> Counts<N, M, D> {
 
     /// The counts as plain numbers, to store or to send to another device.
     pub fn values(&self) -> &[f32] {
-        flat(&self.sums)
+        flat(&self.sums.0)
     }
 
-    /// Adds the [`values`](Self::values) of other counts of the same sizes.
+    /// Adds the [`values`](Self::values) of other counts of the same sizes, from this version or an
+    /// earlier one.
     ///
     /// # Errors
     /// [`Error::Size`], or [`Error::Counts`] if they are corrupt.
@@ -155,7 +158,10 @@ impl<const N: usize, const M: usize, const D: usize> Counts<N, M, D> {
         self.view()?.merge(values)
     }
 
-    /// Multiplies the weight of everything so far by `factor`, from 0 to 1, to follow drift.
+    /// Multiplies the weight of what has been counted by `factor`, from 0 to 1, to follow drift.
+    ///
+    /// Only new evidence displaces the old: a state that has not been seen since the last decay keeps
+    /// its counts, and so does the start if no sequence has begun. A factor of 0 forgets them all.
     ///
     /// # Errors
     /// [`Error::Setting`].

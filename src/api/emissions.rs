@@ -6,6 +6,7 @@ use crate::emission::Emission;
 use crate::emission::classifier::{self, ClassifierView, DEFAULT_FLOOR, Output};
 use crate::emission::codebook::{CodebookView, Quantised};
 use crate::emission::gaussian::{GaussianView, GaussiansMut, sample_gaussian};
+use crate::emission::ranges::{self, UNBOUNDED, count_missing};
 use crate::emission::symbols::Symbols;
 use crate::numeric::random::Random;
 use crate::numeric::words::{Join, flat, flat_mut, zeroed};
@@ -60,6 +61,40 @@ impl<const N: usize, const D: usize> Gaussians<N, D> {
         }
     }
 
+    /// Gives each feature a least and a greatest valid value. Outside them it counts as missing, and
+    /// lowers every state's score by 50 nats: a glitch then decides nothing, but an anomaly score shows it.
+    /// Baum-Welch leaves it out too, and a commit widens a range that does not hold a state.
+    ///
+    /// ```
+    /// let thermometer = uhmm::Gaussians::new(&[[20.0], [80.0]], &[[4.0], [9.0]])?;
+    /// let thermometer = thermometer.with_ranges(&[[-40.0, 125.0]])?;
+    /// assert_eq!(thermometer.scores(&[-999.0])?, [-50.0; 2]);
+    /// assert_eq!(thermometer.ignored(&[-999.0]), 1);
+    /// # Ok::<(), uhmm::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::Parameter`], with the feature, if a range is not finite or is back to front.
+    pub const fn with_ranges(mut self, ranges: &[[f32; 2]; D]) -> Result<Self, Error> {
+        let Some(mut gaussians) = GaussiansMut::over(N, D, flat_mut(&mut self.0)) else {
+            return Err(Error::Size);
+        };
+        match gaussians.set_ranges(ranges) {
+            Ok(()) => Ok(self),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Each feature's range. One that has none has that of `f32`, unless training found it constant.
+    pub fn ranges(&self) -> &[[f32; 2]] {
+        self.view().ranges()
+    }
+
+    /// How many features of a reading count as missing.
+    pub fn ignored(&self, reading: &[f32; D]) -> usize {
+        count_missing(reading, self.ranges())
+    }
+
     /// A random starting point: means spread among the readings, with the variance of them all.
     ///
     /// # Errors
@@ -76,8 +111,8 @@ impl<const N: usize, const D: usize> Gaussians<N, D> {
         Self::new(&means, &variances)
     }
 
-    /// The log-density of a reading in each state. One so far from a mean that this is below what
-    /// an f32 holds gets −∞, and if that is so for every state the algorithms call it impossible.
+    /// The log-density of a reading in each state, by the features that are [in range](Self::with_ranges).
+    /// One that is below what an f32 holds is −∞.
     ///
     /// # Errors
     /// [`Error::Reading`] if a feature is NaN or infinite.
@@ -117,7 +152,7 @@ impl<const N: usize, const D: usize> Gaussians<N, D> {
     }
 }
 
-/// A feature that is NaN is missing, and the others count.
+/// A feature that is NaN or out of range is missing, and the others count.
 impl<const N: usize, const D: usize> Sensor<N, [f32; D]> for Gaussians<N, D> {
     type Emission<'a> = GaussianView<'a, N>;
 
@@ -230,6 +265,7 @@ impl<const N: usize, T: Output> Sensor<N, [T; N]> for Classifier<N> {
 pub struct Codebook<const M: usize, const D: usize> {
     centres: [[f32; D]; M],
     weights: [f32; D],
+    ranges: [[f32; 2]; D],
 }
 
 impl<const M: usize, const D: usize> Codebook<M, D> {
@@ -245,12 +281,29 @@ impl<const M: usize, const D: usize> Codebook<M, D> {
     /// The inverses of the features' variances standardise them.
     pub const fn with_weights(centres: &[[f32; D]; M], weights: &[f32; D]) -> Result<Self, Error> {
         match CodebookView::new(M, centres.as_flattened(), weights) {
-            Ok(_) => Ok(Self { centres: *centres, weights: *weights }),
+            Ok(_) => Ok(Self { centres: *centres, weights: *weights, ranges: [UNBOUNDED; D] }),
             Err(error) => Err(error),
         }
     }
 
-    /// The symbol of the nearest centre, which in a tie is the lowest.
+    /// Gives each feature a least and a greatest valid value. Outside them it counts as missing.
+    ///
+    /// # Errors
+    /// Those of [`Gaussians::with_ranges`].
+    pub const fn with_ranges(self, ranges: &[[f32; 2]; D]) -> Result<Self, Error> {
+        match ranges::check(D, ranges) {
+            Ok(()) => Ok(Self { ranges: *ranges, ..self }),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// How many features of a reading count as missing.
+    pub fn ignored(&self, reading: &[f32; D]) -> usize {
+        count_missing(reading, &self.ranges)
+    }
+
+    /// The symbol of the nearest centre, which in a tie is the lowest. If no feature is in range, it
+    /// is [`MISSING`](crate::MISSING).
     ///
     /// # Errors
     /// [`Error::Reading`] if a feature is NaN or infinite, or every distance overflows.
@@ -259,11 +312,11 @@ impl<const M: usize, const D: usize> Codebook<M, D> {
     }
 
     fn view(&self) -> CodebookView<'_> {
-        CodebookView::trusted(self.centres.as_flattened(), &self.weights)
+        CodebookView::trusted(self.centres.as_flattened(), &self.weights, &self.ranges)
     }
 }
 
-/// A feature that is NaN is missing, and the others choose the symbol.
+/// A feature that is NaN or out of range is missing, and the others choose the symbol.
 impl<const N: usize, const M: usize, const D: usize> Sensor<N, [f32; D]> for Codebook<M, D> {
     type Emission<'a> = Quantised<'a, N>;
 

@@ -48,7 +48,7 @@ impl<const N: usize, S: Score> Observation<N, S> for [S; N] {
 }
 
 /// A reading of `D` features to train on: an array, or an `Option` of one, where `None` is a gap.
-/// No feature may be beyond ±1e17.
+/// NaN is a missing feature, and no other may be beyond ±1e17.
 pub trait Reading<const D: usize> {
     /// The features, unless this is a gap.
     fn values(&self) -> Option<&[f32]>;

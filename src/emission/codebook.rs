@@ -1,5 +1,6 @@
 //! Vector quantisation: a reading becomes the symbol of the nearest centre.
 
+use super::ranges::{self, Range, UNBOUNDED, is_within};
 use super::symbols::{MISSING, Symbols};
 use super::{Emission, Evidence, LogRow, MAX_FEATURES, check_range};
 use crate::Error;
@@ -14,6 +15,8 @@ pub struct CodebookView<'a> {
     /// One row a symbol.
     centres: &'a [f32],
     weights: &'a [f32],
+    /// One a feature, or none at all.
+    ranges: &'a [Range],
 }
 
 impl<'a> CodebookView<'a> {
@@ -33,28 +36,48 @@ impl<'a> CodebookView<'a> {
             return Err(Error::Setting);
         }
         match check_range(centres, features, f32::MIN, f32::MAX) {
-            Ok(()) => Ok(Self { centres, weights }),
+            Ok(()) => Ok(Self { centres, weights, ranges: &[] }),
             Err(error) => Err(error),
         }
     }
 
     #[inline(always)]
-    pub(crate) const fn trusted(centres: &'a [f32], weights: &'a [f32]) -> Self {
-        Self { centres, weights }
+    pub(crate) const fn trusted(
+        centres: &'a [f32],
+        weights: &'a [f32],
+        ranges: &'a [Range],
+    ) -> Self {
+        Self { centres, weights, ranges }
+    }
+
+    /// See [`Codebook::with_ranges`](crate::Codebook::with_ranges).
+    pub const fn with_ranges(self, ranges: &'a [Range]) -> Result<Self, Error> {
+        match ranges::check(self.weights.len(), ranges) {
+            Ok(()) => Ok(Self { ranges, ..self }),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Each feature's valid range, unless it has none.
+    pub const fn ranges(&self) -> &'a [Range] {
+        self.ranges
     }
 
     /// See [`Codebook::symbol`](crate::Codebook::symbol).
     pub fn symbol(&self, reading: &[f32]) -> Result<u8, Error> {
         match self.nearest(reading)? {
-            (symbol, 0) => Ok(symbol),
-            _ => Err(Error::Reading),
+            (_, 1..) if !reading.iter().all(|value| value.is_finite()) => Err(Error::Reading),
+            (symbol, _) => Ok(symbol),
         }
     }
 
-    /// The symbol by the features that are finite, and how many are not. With none it is a gap.
+    /// The symbol by the features that are in range, and how many are not. With none it is a gap.
     #[inline(never)]
     pub fn nearest(&self, reading: &[f32]) -> Result<(u8, u16), Error> {
-        let missing = reading.iter().filter(|value| !value.is_finite()).count();
+        let counts =
+            |feature, value| is_within(value, self.ranges.get(feature).unwrap_or(&UNBOUNDED));
+        let missing =
+            reading.iter().enumerate().filter(|&(feature, &value)| !counts(feature, value)).count();
         if reading.len() != self.weights.len() {
             return Err(Error::Size);
         } else if missing == reading.len() {
@@ -63,8 +86,12 @@ impl<'a> CodebookView<'a> {
         // It may overflow to −∞, but with positive weights is never NaN.
         let closeness = |centre: &[f32]| {
             let terms = reading.iter().zip(centre).zip(self.weights);
-            let terms = terms.filter(|((value, _), _)| missing == 0 || value.is_finite());
-            terms.fold(0.0, |sum, ((x, centre), weight)| sum - (x - centre) * weight * (x - centre))
+            let terms = terms
+                .enumerate()
+                .filter(|&(feature, ((&x, _), _))| missing == 0 || counts(feature, x));
+            terms.fold(0.0, |sum, (_, ((x, centre), weight))| {
+                sum - (x - centre) * weight * (x - centre)
+            })
         };
         match greatest(rows(self.centres, reading.len()).map(closeness)) {
             (_, f32::NEG_INFINITY) => Err(Error::Reading),
@@ -79,8 +106,8 @@ pub struct Quantised<'a, const N: usize = 0>(pub CodebookView<'a>, pub Symbols<'
 
 impl<const N: usize> Emission for Quantised<'_, N> {
     type Input<'x> = &'x [f32];
-    /// The symbol's row, and how many features are missing.
-    type Admitted<'x> = (usize, u16);
+    /// The symbol's row, how many features are missing, and the reading.
+    type Admitted<'x> = (usize, u16, &'x [f32]);
     const ROWS: usize = 0;
 
     #[inline(always)]
@@ -91,12 +118,18 @@ impl<const N: usize> Emission for Quantised<'_, N> {
     #[inline(always)]
     fn admit<'x>(&self, reading: Self::Input<'x>) -> Result<Self::Admitted<'x>, Error> {
         let (symbol, missing) = self.0.nearest(reading)?;
-        Ok((self.1.admit(symbol)?.0, missing))
+        Ok((self.1.admit(symbol)?.0, missing, reading))
     }
 
     #[inline(always)]
-    fn ignored((_, missing): Self::Admitted<'_>) -> u16 {
+    fn ignored((_, missing, _): Self::Admitted<'_>) -> u16 {
         missing
+    }
+
+    #[inline(always)]
+    fn wild((_, missing, reading): Self::Admitted<'_>) -> u16 {
+        let empty = reading.iter().filter(|value| missing > 0 && value.is_nan()).count();
+        missing.saturating_sub(empty as u16)
     }
 
     #[inline(always)]

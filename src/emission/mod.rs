@@ -4,6 +4,7 @@
 pub mod classifier;
 pub mod codebook;
 pub mod gaussian;
+pub mod ranges;
 #[cfg(feature = "ffi")]
 pub mod ready;
 pub mod scores;
@@ -66,6 +67,12 @@ pub trait Emission<S: Score = f32>: Copy {
     /// How many of its features count as missing.
     #[inline(always)]
     fn ignored(_: Self::Admitted<'_>) -> u16 {
+        0
+    }
+
+    /// How many of those are [wild](ranges::WILD), unless its evidence already shows that.
+    #[inline(always)]
+    fn wild(_: Self::Admitted<'_>) -> u16 {
         0
     }
 

@@ -15,11 +15,12 @@ pub struct Ready<'a, S, const KIND: u8> {
     pub row: &'a [S],
     pub decay: u16,
     pub ignored: u16,
+    pub wild: u16,
 }
 
 impl<S: Score, const KIND: u8> Emission<S> for Ready<'_, S, KIND> {
     type Input<'x> = ();
-    type Admitted<'x> = u16;
+    type Admitted<'x> = (u16, u16);
     const ROWS: usize = 0;
 
     #[inline(always)]
@@ -29,12 +30,17 @@ impl<S: Score, const KIND: u8> Emission<S> for Ready<'_, S, KIND> {
 
     #[inline(always)]
     fn admit<'x>(&self, (): Self::Input<'x>) -> Result<Self::Admitted<'x>, Error> {
-        Ok(self.ignored)
+        Ok((self.ignored, self.wild))
     }
 
     #[inline(always)]
-    fn ignored(ignored: u16) -> u16 {
+    fn ignored((ignored, _): (u16, u16)) -> u16 {
         ignored
+    }
+
+    #[inline(always)]
+    fn wild((_, wild): (u16, u16)) -> u16 {
+        wild
     }
 
     #[inline(always)]
@@ -45,11 +51,11 @@ impl<S: Score, const KIND: u8> Emission<S> for Ready<'_, S, KIND> {
     #[inline(always)]
     fn evidence<'a, 'x: 'a>(
         &'a self,
-        ignored: Self::Admitted<'x>,
+        admitted: Self::Admitted<'x>,
         work: &'a mut [S],
     ) -> Option<Evidence<'a, S>> {
         let (row, decay) = (crate::numeric::words::cast(self.row), self.decay);
         let factors = Evidence::Factors { row, decay, moderate: false };
-        Some(self.logs(ignored, work).map_or(factors, Evidence::Logs))
+        Some(self.logs(admitted, work).map_or(factors, Evidence::Logs))
     }
 }

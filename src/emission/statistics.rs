@@ -1,22 +1,32 @@
 //! Where the emissions keep what they gather. Users store these values, so their order is fixed.
 
 use crate::model::settings::GREATEST_COUNT;
+use crate::numeric::grain::Grain;
+use crate::numeric::math::flush;
 use crate::numeric::moments::{GREATEST_READING, Moments, Shares, pool};
-use crate::numeric::rows::{rows, rows_mut};
+use crate::numeric::rows::{fill, row_mut, rows_mut};
 use crate::numeric::sum::Sum;
 use crate::numeric::words::{cast, cast_mut};
 
 /// A count below this is dropped, before it can become a subnormal number.
 pub(crate) const LEAST_COUNT: f32 = 1e-30;
 
-/// A row of counts for each symbol, then a row of weights, and then for each state the mean and the
-/// variance of each feature.
+/// The parts, in the order in which they are stored. Version 0.1.0 stored the first three, and zeros
+/// stand for the rest.
 #[derive(Debug)]
 pub struct Statistics<'a> {
     pub(crate) states: usize,
     pub(crate) symbols: usize,
     pub(crate) features: usize,
-    pub(crate) sums: &'a mut [Sum],
+    /// A row for each symbol.
+    pub(super) counts: &'a mut [Sum],
+    /// The weight of each state's readings.
+    weights: &'a mut [Sum],
+    /// For each state, the mean and the variance of each feature.
+    moments: &'a mut [Moments],
+    /// Likewise, the weight of the readings that lacked it.
+    absent: &'a mut [Sum],
+    pub(super) grains: &'a mut [Grain],
 }
 
 /// Whether `others` can be added to `counts`.
@@ -28,7 +38,7 @@ pub(crate) fn merge(counts: &mut [Sum], others: &[Sum]) {
     counts.iter_mut().zip(others).for_each(|(own, &other)| own.merge(other));
 }
 
-pub(crate) fn fade(counts: &mut [Sum], factor: f32) {
+pub(crate) fn fade<'a>(counts: impl IntoIterator<Item = &'a mut Sum>, factor: f32) {
     for count in counts {
         count.scale(factor);
         if count.value() < LEAST_COUNT {
@@ -37,50 +47,117 @@ pub(crate) fn fade(counts: &mut [Sum], factor: f32) {
     }
 }
 
-impl Statistics<'_> {
-    fn split<'s>(&self, mut sums: &'s [Sum]) -> (&'s [Sum], &'s [Sum], &'s [Moments]) {
-        let counts = sums.split_off(..self.states * self.symbols).unwrap_or_default();
-        (counts, sums.split_off(..self.states).unwrap_or_default(), cast(sums))
+/// The weight of the readings that had a feature.
+fn present(weight: Sum, absent: Sum) -> f32 {
+    flush(weight.minus(absent), LEAST_COUNT)
+}
+
+/// The parts of stored statistics.
+type Stored<'s> = (&'s [Sum], &'s [Sum], &'s [Moments], &'s [Sum], &'s [Grain]);
+
+impl<'a> Statistics<'a> {
+    pub(crate) fn over(
+        (states, symbols, features): (usize, usize, usize),
+        mut sums: &'a mut [Sum],
+    ) -> Option<Self> {
+        let mut take = |len| sums.split_off_mut(..len);
+        let (counts, weights) = (take(states * symbols)?, take(states)?);
+        let (moments, absent) = (cast_mut(take(2 * states * features)?), take(states * features)?);
+        let grains = cast_mut(take(2 * features)?);
+        Some(Self { states, symbols, features, counts, weights, moments, absent, grains })
     }
 
-    /// The symbols' counts, the weights and the moments.
-    pub(super) fn parts(&self) -> (&[Sum], &[Sum], &[Moments]) {
-        self.split(self.sums)
+    pub(crate) fn reset(&mut self) {
+        for sums in [
+            &mut *self.counts,
+            self.weights,
+            cast_mut(self.moments),
+            self.absent,
+            cast_mut(self.grains),
+        ] {
+            fill(sums, Sum::ZERO);
+        }
     }
 
-    pub(super) fn parts_mut(&mut self) -> (&mut [Sum], &mut [Sum], &mut [Moments]) {
-        let mut sums = &mut *self.sums;
-        let counts = sums.split_off_mut(..self.states * self.symbols).unwrap_or_default();
-        (counts, sums.split_off_mut(..self.states).unwrap_or_default(), cast_mut(sums))
+    /// Cuts up stored sums, unless they are too many or too few for either version.
+    pub(crate) fn split<'s>(&self, mut sums: &'s [Sum]) -> Option<Stored<'s>> {
+        let (counts, weights) =
+            (sums.split_off(..self.counts.len())?, sums.split_off(..self.states)?);
+        let moments = cast(sums.split_off(..2 * self.moments.len())?);
+        let fits = sums.is_empty() || sums.len() == self.absent.len() + 2 * self.features;
+        let absent = sums.split_off(..self.absent.len()).unwrap_or_default();
+        fits.then_some((counts, weights, moments, absent, cast(sums)))
     }
 
-    /// Whether `others`, of the same sizes, are sound.
-    pub(crate) fn can_merge(&self, others: &[Sum]) -> bool {
-        let (own, (counts, weights, moments)) = (self.parts(), self.split(others));
+    /// The weight and the moments of one feature in one state.
+    pub(super) fn feature(&self, state: usize, feature: usize) -> Option<(f32, Moments)> {
+        let place = state * self.features + feature;
+        Some((
+            present(*self.weights.get(state)?, *self.absent.get(place)?),
+            *self.moments.get(place)?,
+        ))
+    }
+
+    /// Pools the moments of one feature in readings that weigh `added`, of which `absent` lacked it.
+    /// After all their features comes [`add_weight`](Self::add_weight).
+    pub(super) fn pool(
+        &mut self,
+        (state, feature): (usize, usize),
+        (added, absent): (Sum, Sum),
+        moments: Moments,
+    ) -> Option<()> {
+        let (own, other) = (self.feature(state, feature)?.0, present(added, absent));
+        let place = state * self.features + feature;
+        if other > 0.0 {
+            pool(self.moments.get_mut(place)?, moments, Shares::new(own, other));
+        }
+        if absent.value() > 0.0 {
+            self.absent.get_mut(place)?.merge(absent);
+        }
+        Some(())
+    }
+
+    pub(super) fn add_weight(&mut self, state: usize, added: Sum) {
+        if let Some(weight) = self.weights.get_mut(state) {
+            weight.merge(added);
+        }
+    }
+
+    /// Whether `others` are sound.
+    pub(crate) fn can_merge(&self, (counts, weights, moments, absent, grains): Stored) -> bool {
         let is_sound = |[mean, variance]: &Moments| {
             mean.is_within(-GREATEST_READING, GREATEST_READING)
                 && variance.is_within(0.0, 4.0 * GREATEST_READING * GREATEST_READING)
         };
-        can_merge(own.0, counts) && can_merge(own.1, weights) && moments.iter().all(is_sound)
+        can_merge(self.counts, counts)
+            && can_merge(self.weights, weights)
+            && can_merge(self.absent, absent)
+            && moments.iter().all(is_sound)
+            && grains.iter().all(|grain| grain.is_sound())
     }
 
-    pub(crate) fn merge(&mut self, others: &[Sum]) {
-        let (features, (counts, weights, moments)) = (self.features, self.split(others));
-        let own = self.parts_mut();
-        merge(own.0, counts);
-        let moments = rows_mut(own.2, features).zip(rows(moments, features));
-        for ((weight, &added), (own, other)) in own.1.iter_mut().zip(weights).zip(moments) {
-            if added.value() >= LEAST_COUNT {
-                let shares = Shares::add(weight, added);
-                own.iter_mut().zip(other).for_each(|(own, &other)| pool(own, other, shares));
+    pub(crate) fn merge(&mut self, (counts, weights, moments, absent, grains): Stored) {
+        merge(self.counts, counts);
+        let (mut moments, mut absent) = (moments.iter(), absent.iter());
+        for (state, &added) in weights.iter().enumerate() {
+            for (feature, &moments) in (0..self.features).zip(&mut moments) {
+                let absent = absent.next().copied().unwrap_or_default();
+                self.pool((state, feature), (added, absent), moments);
             }
+            self.add_weight(state, added);
         }
+        self.grains.iter_mut().zip(grains).for_each(|(own, &other)| own.merge(other));
     }
 
-    /// Means and variances stay. It is their weights that fade.
-    pub(crate) fn fade(&mut self, factor: f32) {
-        let (counts, weights, _) = self.parts_mut();
-        fade(counts, factor);
-        fade(weights, factor);
+    /// The counts of a state's symbols, and its weight.
+    pub(crate) fn of_state(&mut self, state: usize) -> impl Iterator<Item = &mut Sum> {
+        let symbols = rows_mut(self.counts, self.states).filter_map(move |row| row.get_mut(state));
+        symbols.chain(self.weights.get_mut(state))
+    }
+
+    /// A state's means and variances stay. It is their weights that fade.
+    pub(crate) fn fade(&mut self, state: usize, factor: f32) {
+        fade(self.of_state(state), factor);
+        fade(row_mut(self.absent, state, self.features).unwrap_or_default(), factor);
     }
 }

@@ -148,7 +148,7 @@ impl<const N: usize, S: Score> Gather<S> for Symbols<'_, N, S> {
 
     fn add(statistics: &mut Statistics, state: usize, symbol: u8) {
         let place = usize::from(symbol) * statistics.states + state;
-        if let Some(count) = statistics.parts_mut().0.get_mut(place) {
+        if let Some(count) = statistics.counts.get_mut(place) {
             count.add(1.0);
         }
     }
@@ -162,7 +162,7 @@ impl<const N: usize, S: Score> Gather<S> for Symbols<'_, N, S> {
         posteriors: &[f32],
         work: &mut [f32],
     ) {
-        let (states, counts) = (self.states(), statistics.parts_mut().0);
+        let (states, counts) = (self.states(), &mut *statistics.counts);
         let block = work.get_mut(..counts.len()).unwrap_or_default();
         let mut posteriors = rows(posteriors, states);
         for _ in 0..symbols.len().div_ceil(BLOCK) {
@@ -230,7 +230,7 @@ impl Estimate for SymbolsMut<'_> {
     }
 
     fn estimate(&mut self, statistics: &Statistics, training: &Training, notes: &mut [Note]) {
-        let (counts, pseudocount) = (statistics.parts().0, training.pseudocounts.emission);
+        let (counts, pseudocount) = (&*statistics.counts, training.pseudocounts.emission);
         for state in 0..self.states {
             if let (Some(counts @ [_, ..]), Some(column)) =
                 (counts.get(state..), self.probabilities.get_mut(state..))

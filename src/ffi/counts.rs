@@ -11,7 +11,7 @@ use crate::emission::gaussian::{GaussianView, check_reading};
 use crate::emission::symbols::Symbols;
 use crate::emission::{Emission, Gather, Inputs};
 use crate::model::chain::Chain;
-use crate::model::sizes::{counts_values, expect_words};
+use crate::model::sizes::{counts_words, expect_words};
 use crate::train::counts::CountsView;
 use core::ffi::c_void;
 use core::slice;
@@ -21,8 +21,8 @@ const TAG: u16 = 0xC0C0;
 /// What training has seen.
 ///
 /// Add labelled steps or sequences, or what a model expects of unlabelled ones, in any mix. Then
-/// call uhmm_counts_commit. Counts keep 48 bits, so they do not stall. No feature of a reading may
-/// be beyond 1e17 in size.
+/// call uhmm_counts_commit. Counts keep 48 bits, so they do not stall. In a reading, NaN is a
+/// missing feature, and no other may be beyond 1e17 in size.
 ///
 /// The sizes may be read. So may `values`: UHMM_COUNTS_VALUES(states, symbols, features) floats, to
 /// store or to send to another device for uhmm_counts_merge.
@@ -51,7 +51,7 @@ impl uhmm_counts {
         let (states, symbols, features) =
             (counts.states.into(), counts.symbols.into(), counts.features.into());
         let values =
-            slice::from_raw_parts_mut(counts.values, counts_values(states, symbols, features));
+            slice::from_raw_parts_mut(counts.values, counts_words(states, symbols, features));
         Ok(CountsView::over((states, symbols, features), values)?)
     }
 
@@ -87,7 +87,7 @@ pub unsafe extern "C" fn uhmm_counts_init(
             return Err(Error::Size.into());
         }
         let (values, _) =
-            carve(storage, storage_bytes, counts_values(states, symbols, features), 0)?;
+            carve(storage, storage_bytes, counts_words(states, symbols, features), 0)?;
         CountsView::new((states, symbols, features), values)?;
         let (states, symbols, features) = (states as u16, symbols as u16, features as u16);
         *counts = uhmm_counts {
@@ -314,7 +314,8 @@ pub unsafe extern "C" fn uhmm_counts_add_expected_readings(
     })
 }
 
-/// Adds the `len` floats of the `values` of other counts of the same sizes.
+/// Adds the `len` floats of the `values` of other counts of the same sizes. They may have been stored
+/// by an earlier version, whose `len` is less if there are features.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uhmm_counts_merge(
     counts: *mut uhmm_counts,
@@ -324,7 +325,10 @@ pub unsafe extern "C" fn uhmm_counts_merge(
     status(|| Ok(uhmm_counts::view(counts)?.merge(array(values, len)?)?))
 }
 
-/// Multiplies the weight of everything so far by `factor`, from 0 to 1, to follow drift.
+/// Multiplies the weight of what has been counted by `factor`, from 0 to 1, to follow drift.
+///
+/// Only new evidence displaces the old: a state that has not been seen since the last decay keeps its
+/// counts, and so does the start if no sequence has begun. A factor of 0 forgets them all.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uhmm_counts_decay(counts: *mut uhmm_counts, factor: f32) -> uhmm_status {
     status(|| Ok(uhmm_counts::view(counts)?.decay(factor)?))

@@ -10,7 +10,7 @@ use crate::emission::gaussian::{GaussianView, GaussiansMut};
 use crate::model::sizes::gaussians_words;
 use crate::{Error, MAX_STATES};
 use core::ffi::c_void;
-use core::slice;
+use core::{ptr, slice};
 
 /// The most features that a reading can have.
 pub const UHMM_MAX_FEATURES: usize = 4096;
@@ -25,8 +25,8 @@ const _: () = assert!(UHMM_MAX_FEATURES == crate::MAX_FEATURES);
 
 /// One Gaussian a state, over features that are independent given the state.
 ///
-/// `states`, `features`, `means` and `variances` may be read, and stored to build it again. The
-/// other members belong to the library.
+/// `states`, `features`, `means`, `variances` and `ranges` may be read, and stored to build it again.
+/// The other members belong to the library.
 #[repr(C)]
 #[allow(missing_docs)]
 pub struct uhmm_gaussians {
@@ -35,6 +35,7 @@ pub struct uhmm_gaussians {
     pub features: u16,
     pub means: *const f32,
     pub variances: *const f32,
+    pub ranges: *const f32,
     pub table: *const f32,
     pub storage: *mut c_void,
 }
@@ -58,6 +59,8 @@ pub struct uhmm_codebook {
     pub features: u16,
     pub centres: *const f32,
     pub weights: *const f32,
+    /// Null, or the least and the greatest valid value of each feature.
+    pub ranges: *const f32,
 }
 
 impl Tagged for uhmm_gaussians {
@@ -140,7 +143,12 @@ impl uhmm_codebook {
     pub(super) unsafe fn view<'a>(&self) -> CodebookView<'a> {
         let (symbols, features) = (usize::from(self.symbols), usize::from(self.features));
         let centres = slice::from_raw_parts(self.centres, symbols * features);
-        CodebookView::trusted(centres, slice::from_raw_parts(self.weights, features))
+        let ranges = if self.ranges.is_null() {
+            &[]
+        } else {
+            slice::from_raw_parts(self.ranges.cast(), features)
+        };
+        CodebookView::trusted(centres, slice::from_raw_parts(self.weights, features), ranges)
     }
 }
 
@@ -184,6 +192,7 @@ pub unsafe extern "C" fn uhmm_gaussians_init(
             features: features as u16,
             means,
             variances,
+            ranges: built.view().ranges().as_ptr().cast(),
             table: built.view().table().as_ptr(),
             storage,
         };
@@ -211,8 +220,8 @@ pub unsafe extern "C" fn uhmm_check_gaussians(
 
 /// The log-density in each state of one reading of `features` finite numbers.
 ///
-/// `scores` gets `states` entries. One that is too low for a float is -infinity, and if all are,
-/// the other calls refuse them as impossible.
+/// `scores` gets `states` entries. A feature outside its range counts as missing, and lowers them all
+/// by 50. One that is too low for a float is -infinity.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uhmm_gaussians_scores(
     gaussians: *const uhmm_gaussians,
@@ -223,6 +232,37 @@ pub unsafe extern "C" fn uhmm_gaussians_scores(
         Ok(gaussians) => sized!(gaussians.states, gaussians.scores(reading, scores)),
         Err(Refusal(status)) => status,
     }
+}
+
+/// Gives each feature a least and a greatest valid value: `ranges` has `features` finite pairs, which
+/// it copies.
+///
+/// Outside them a feature counts as missing, so that a glitch decides nothing. Baum-Welch leaves it
+/// out too, and a commit widens a range that does not hold a state. Exported Gaussians have theirs.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uhmm_gaussians_set_ranges(
+    gaussians: *mut uhmm_gaussians,
+    ranges: *const f32,
+) -> uhmm_status {
+    status(|| {
+        let mut gaussians = uhmm_gaussians::view_mut(gaussians)?;
+        let ranges = array(ranges.cast(), gaussians.view().features())?;
+        Ok(gaussians.set_ranges(ranges)?)
+    })
+}
+
+/// Stores how many features of a reading are NaN or outside their range.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uhmm_gaussians_ignored(
+    gaussians: *const uhmm_gaussians,
+    reading: *const f32,
+    count: *mut usize,
+) -> uhmm_status {
+    status(|| {
+        let gaussians = uhmm_gaussians::checked(gaussians)?.view::<0>();
+        *object_mut(count)? = gaussians.ignored(array(reading, gaussians.features())?)?;
+        Ok(())
+    })
 }
 
 /// Sets up a classifier with the `states` class priors that it was trained with.
@@ -308,13 +348,50 @@ pub unsafe extern "C" fn uhmm_codebook_init(
     status(|| {
         CodebookView::new(symbols, table(centres, symbols, features)?, array(weights, features)?)?;
         let (symbols, features) = (symbols as u16, features as u16);
-        *object_mut(codebook)? =
-            uhmm_codebook { tag: UHMM_CODEBOOK_TAG, symbols, features, centres, weights };
+        *object_mut(codebook)? = uhmm_codebook {
+            tag: UHMM_CODEBOOK_TAG,
+            symbols,
+            features,
+            centres,
+            weights,
+            ranges: ptr::null(),
+        };
+        Ok(())
+    })
+}
+
+/// Like uhmm_gaussians_set_ranges, but `ranges` is not copied.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uhmm_codebook_set_ranges(
+    codebook: *mut uhmm_codebook,
+    ranges: *const f32,
+) -> uhmm_status {
+    status(|| {
+        let codebook = uhmm_codebook::checked_mut(codebook)?;
+        codebook.view().with_ranges(array(ranges.cast(), codebook.features.into())?)?;
+        codebook.ranges = ranges;
+        Ok(())
+    })
+}
+
+/// Like uhmm_gaussians_ignored.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uhmm_codebook_ignored(
+    codebook: *const uhmm_codebook,
+    reading: *const f32,
+    count: *mut usize,
+) -> uhmm_status {
+    status(|| {
+        let codebook = uhmm_codebook::checked(codebook)?;
+        *object_mut(count)? =
+            codebook.view().nearest(array(reading, codebook.features.into())?)?.1.into();
         Ok(())
     })
 }
 
 /// The symbol of the centre nearest to one reading of `features` finite numbers.
+///
+/// A feature outside its range counts as missing. If all are, the symbol is UHMM_MISSING.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uhmm_codebook_symbol(
     codebook: *const uhmm_codebook,

@@ -185,12 +185,13 @@ unsafe extern "C" fn filter<
     unsafe fn shared<F: Form, const KIND: u8, const N: usize>(
         (tables, filter): (&uhmm_tables, *mut u32),
         (row, work): (*const Word<F>, *mut u32),
-        (decay, ignored): (u16, u16),
+        (decay, (ignored, wild)): (u16, (u16, u16)),
     ) -> Result<(), Error> {
         let ready = Ready::<_, KIND> {
             row: slice::from_raw_parts(row, tables.states::<N>()),
             decay,
             ignored,
+            wild,
         };
         push::<F, false, N, _>((tables, filter, work), (ready, ()))
     }
@@ -204,7 +205,8 @@ unsafe extern "C" fn filter<
             }
             let (admitted, (row, work)) =
                 (emission.admit(input)?, words(work, tables.states::<N>()));
-            let (stream, ignored) = ((tables, filter), K::Emission::<N>::ignored(admitted));
+            let stream = (tables, filter);
+            let ignored = (K::Emission::<N>::ignored(admitted), K::Emission::<N>::wild(admitted));
             Ok(match emission.evidence(admitted, row).ok_or(Error::Size)? {
                 Evidence::Factors { row, decay, .. } => {
                     shared::<F, FACTORS, N>(stream, (row.as_ptr().cast(), work), (decay, ignored))
@@ -251,7 +253,12 @@ unsafe extern "C" fn decoder<const MIXES: bool, K: Kind, const N: usize>(
         (ignored, sink): (u16, Sink),
     ) -> Result<(), Refusal> {
         let states = tables.states::<N>();
-        let ready = Ready::<S, KIND> { row: slice::from_raw_parts(row, states), decay: 0, ignored };
+        let ready = Ready::<S, KIND> {
+            row: slice::from_raw_parts(row, states),
+            decay: 0,
+            ignored,
+            wild: 0,
+        };
         let (work, rest) = words(work, 2 * states);
         let work = (work, slice::from_raw_parts_mut(rest.cast(), states));
         let online = online::<S, MIXES, N>(tables, decoder);

@@ -30,7 +30,7 @@ pub const UHMM_ERROR_SCORE: uhmm_status = 9;
 pub const UHMM_ERROR_IMPOSSIBLE: uhmm_status = 10;
 /// A reading is NaN, infinite, or outside what its emission takes.
 pub const UHMM_ERROR_READING: uhmm_status = 11;
-/// A mean, variance, centre or class prior is out of range.
+/// A mean, variance, centre, class prior or feature's range is not valid.
 pub const UHMM_ERROR_PARAMETER: uhmm_status = 12;
 /// A floor, scale, weight, pseudocount or other setting is out of range.
 pub const UHMM_ERROR_SETTING: uhmm_status = 13;
@@ -57,7 +57,7 @@ pub extern "C" fn uhmm_status_message(status: uhmm_status) -> *const c_char {
         UHMM_ERROR_SCORE => c"a score is NaN or +infinity",
         UHMM_ERROR_IMPOSSIBLE => c"the observations are impossible under the model",
         UHMM_ERROR_READING => c"a reading is NaN, infinite or out of range",
-        UHMM_ERROR_PARAMETER => c"a mean, variance, centre or prior is out of range",
+        UHMM_ERROR_PARAMETER => c"a mean, variance, centre, prior or range is not valid",
         UHMM_ERROR_SETTING => c"a setting is out of range",
         UHMM_ERROR_EMPTY => c"there has been no observation yet",
         UHMM_ERROR_COUNTS => c"the counts to merge are corrupt",

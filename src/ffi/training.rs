@@ -9,7 +9,7 @@ use super::status::{Refusal, status, uhmm_status};
 use crate::api::model::ModelMut;
 use crate::emission::Estimate;
 use crate::model::build::ChainMut;
-use crate::model::sizes::{counts_values, fit_words};
+use crate::model::sizes::{counts_words, fit_words};
 use crate::train::counts::CountsView;
 use crate::{Error, Note, PerTable, Stop, Training};
 use core::ffi::c_void;
@@ -27,7 +27,8 @@ pub struct uhmm_training {
     pub emission_pseudocount: f32,
     /// The tables to leave as they are: UHMM_TABLE_ numbers, combined with `|`.
     pub frozen: u32,
-    /// No variance falls below this fraction, from 0 to 1, of its feature's variance over all states.
+    /// No variance falls below a 32nd of the square of the least step that its feature was seen to
+    /// take. Nor does it fall below this fraction, from 0 to 1, of its feature's variance over all states.
     pub variance_fraction: f32,
     /// Nor below this, from 1e-36 to 1e36. A feature that never varied at all gets at least 1e-3.
     pub least_variance: f32,
@@ -73,7 +74,7 @@ pub struct uhmm_fit_result {
     pub objective: f32,
 }
 
-/// Pseudocounts of 0.1, nothing frozen, variances of at least 1e-4 of the overall one and at least
+/// Pseudocounts of 0.1, nothing frozen, a `variance_fraction` of 0, variances of at least
 /// 1e-12, and up to 100 iterations with a tolerance of 1e-5.
 #[unsafe(no_mangle)]
 pub extern "C" fn uhmm_training_defaults() -> uhmm_training {
@@ -186,7 +187,7 @@ impl Job {
         let (work, _) =
             carve(self.work, self.work_bytes, fit_words(states, symbols, features, longest), 0)?;
         let (storage, work) = work
-            .split_at_mut_checked(counts_values(states, symbols, features))
+            .split_at_mut_checked(counts_words(states, symbols, features))
             .ok_or(Error::Size)?;
         let mut counts = CountsView::new(sizes, storage)?;
         let fit = counts.fit(

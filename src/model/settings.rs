@@ -44,7 +44,8 @@ pub struct Training {
     pub pseudocounts: PerTable<f32>,
     /// The tables to leave as they are.
     pub frozen: PerTable<bool>,
-    /// No variance falls below this fraction, from 0 to 1, of its feature's variance over all states.
+    /// No variance falls below a 32nd of the square of the least step that its feature was seen to
+    /// take. Nor does it fall below this fraction, from 0 to 1, of its feature's variance over all states.
     pub variance_fraction: f32,
     /// Nor below this, which is from 1e-36 to 1e36. A feature that never varied at all gets at least
     /// [`CONSTANT_VARIANCE`].
@@ -64,12 +65,12 @@ pub const CONSTANT_VARIANCE: f32 = 1e-3;
 pub(crate) const GREATEST_COUNT: f32 = 1e30;
 
 impl Training {
-    /// Pseudocounts of 0.1, nothing frozen, variances of at least 1e-4 of the overall one and at
+    /// Pseudocounts of 0.1, nothing frozen, no `variance_fraction`, variances of at
     /// least 1e-12, and up to 100 iterations with a tolerance of 1e-5.
     pub const DEFAULT: Self = Self {
         pseudocounts: PerTable::all(0.1),
         frozen: PerTable::all(false),
-        variance_fraction: 1e-4,
+        variance_fraction: 0.0,
         least_variance: 1e-12,
         iterations: 100,
         tolerance: 1e-5,
@@ -86,7 +87,7 @@ impl Training {
         if valid { Ok(()) } else { Err(Error::Setting) }
     }
 
-    /// The least variance of a feature whose variance over all states is `overall`.
+    /// The least variance that these settings allow a feature whose variance over all states is `overall`.
     pub fn variance_floor(&self, overall: f32) -> f32 {
         let floor =
             if overall == 0.0 { CONSTANT_VARIANCE } else { self.variance_fraction * overall };

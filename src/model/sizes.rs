@@ -35,7 +35,9 @@ sizes! {
     gaussians_words(states, features) = 4 * features * states + states + 2 * features;
     /// The floats in the `values` of counts.
     counts_values(states, symbols, features) =
-        2 * states * states + 2 * symbols * states + 4 * features * states + 4 * states;
+        2 * states * states + 2 * symbols * states + 6 * features * states + 4 * states + 4 * features;
+    /// The words of the storage of counts, which start with those.
+    counts_words(states, symbols, features) = (counts_values(states, symbols, features)) + 2 * states + 2;
 
     /// The words of work for a likelihood.
     likelihood_words(states) = 4 * states;
@@ -53,7 +55,7 @@ sizes! {
     expect_rows(states, symbols, len) = 2 * len + states + symbols + 6;
     /// The words of work for a fit.
     fit_words(states, symbols, features, longest) =
-        (counts_values(states, symbols, features)) + (expect_words(states, symbols, longest));
+        (counts_words(states, symbols, features)) + (expect_words(states, symbols, longest));
 
     /// The words that a filter keeps, with `rows` words a state.
     filter_state_words(states, rows) = rows * states + 6;

@@ -2,6 +2,7 @@
 
 pub mod exp;
 pub mod extended;
+pub mod grain;
 pub mod log_sum;
 pub mod math;
 pub mod moments;

@@ -18,12 +18,18 @@ pub struct Shares {
 }
 
 impl Shares {
+    /// `other` is positive.
+    #[inline]
+    pub fn new(own: f32, other: f32) -> Self {
+        Self { own: own / (own + other), other: other / (own + other) }
+    }
+
     /// Adds `other`, which is positive, to `own`.
     #[inline]
     pub fn add(own: &mut Sum, other: Sum) -> Self {
         let before = own.value();
         own.merge(other);
-        Self { own: before / own.value(), other: other.value() / own.value() }
+        Self::new(before, other.value())
     }
 }
 

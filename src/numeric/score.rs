@@ -42,6 +42,8 @@ pub trait Score: Words + PartialOrd + Debug + Default {
 
     /// One of a caller's scores as a long one, unless it is impossible.
     fn given(self) -> Option<Self::Long>;
+    /// So many nats.
+    fn whole(nats: i16) -> Self::Long;
     fn join(self, residue: Self) -> Self::Long;
     fn split(long: Self::Long) -> (Self, Self);
     fn long_plus(long: Self::Long, other: Self::Long) -> Self::Long;
@@ -101,6 +103,10 @@ impl Score for f32 {
     #[inline(always)]
     fn given(self) -> Option<Sum> {
         self.is_possible().then(|| Sum::new(saturate(self, FURTHEST)))
+    }
+    #[inline(always)]
+    fn whole(nats: i16) -> Sum {
+        Sum::new(nats.into())
     }
     #[inline(always)]
     fn join(self, residue: Self) -> Sum {
@@ -204,6 +210,10 @@ impl Score for i32 {
     #[inline(always)]
     fn given(self) -> Option<i64> {
         (self != Self::MIN).then_some(self.into())
+    }
+    #[inline(always)]
+    fn whole(nats: i16) -> i64 {
+        i64::from(nats) * i64::from(ONE)
     }
     #[inline(always)]
     fn join(self, residue: Self) -> i64 {

@@ -31,6 +31,8 @@ unsafe impl Words for u32 {}
 unsafe impl Words for Halves {}
 // SAFETY: as above.
 unsafe impl Words for super::sum::Sum {}
+// SAFETY: as above.
+unsafe impl Words for super::grain::Grain {}
 // SAFETY: an array adds nothing to its items.
 unsafe impl<T: Words, const LEN: usize> Words for [T; LEN] {}
 // SAFETY: each part is a whole number of words, so C's layout leaves no gap.

@@ -1,6 +1,7 @@
 //! The filter: the forward algorithm, one observation at a time.
 
 use crate::Error;
+use crate::emission::ranges::WILD;
 use crate::emission::{Emission, Evidence};
 use crate::inference::states;
 use crate::inference::sum_product::{Form, LogProb, Taken, Total, Word};
@@ -14,7 +15,8 @@ use crate::numeric::score::Score;
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct FilterState<F: Form> {
-    /// 0 at first, and then one more than the features that the latest push ignored.
+    /// 0 at first. Then the low half is one more than the features that the latest push
+    /// [ignored](Emission::ignored), and the high half has the [wild](Emission::wild) ones.
     pushed: u32,
     form: F,
     /// The mass of α after the latest step and before it, each on its own scale.
@@ -75,7 +77,8 @@ impl<F: Form> FilterState<F> {
         let next = if is_small { &mut own } else { memory };
         let mass = form.measure(next, take).ok_or(Error::Impossible)?;
 
-        *self = Self { pushed: 1 + u32::from(E::ignored(admitted)), form, mass, before, taken };
+        let pushed = 1 + u32::from(E::ignored(admitted)) + (u32::from(E::wild(admitted)) << 16);
+        *self = Self { pushed, form, mass, before, taken };
         form.store(next, alpha);
         if !belief.is_empty() {
             form.shares(next, mass, belief);
@@ -108,7 +111,7 @@ impl<F: Form> FilterState<F> {
 
     /// How many features the latest push counted as missing.
     pub fn ignored(&self) -> usize {
-        self.pushed.saturating_sub(1) as usize
+        (self.pushed as u16).saturating_sub(1).into()
     }
 
     /// Writes the probability of each state at the latest observation. Before any, it is π.
@@ -130,6 +133,9 @@ impl<F: Form> FilterState<F> {
     pub fn latest_log_likelihood(&self) -> LogProb<F> {
         let mut total = Total::<F>::default();
         Word::<F>::add_shift(&mut total, self.taken);
+        for _ in 0..self.pushed >> 16 {
+            Word::<F>::add(&mut total, Word::<F>::whole(-WILD));
+        }
         if self.is_fresh() {
             Default::default()
         } else {

@@ -4,20 +4,23 @@ use crate::Error;
 use crate::emission::statistics::{Statistics, can_merge, fade, merge};
 use crate::emission::{Gather, MAX_FEATURES};
 use crate::model::check::valid_sizes;
-use crate::model::sizes::counts_values;
-use crate::numeric::rows::{fill, take};
+use crate::model::sizes::{counts_values, counts_words};
+use crate::numeric::math::flush;
+use crate::numeric::rows::{fill, row_mut, set, take};
 use crate::numeric::sum::Sum;
 use crate::numeric::words::{cast, cast_mut};
 
 /// [`Counts`](crate::Counts) whose sizes are known only at run time, in borrowed memory.
 ///
-/// They are stored as a row for the start, a row for each source of a transition, and then the
+/// Their values are a row for the start, a row for each source of a transition, and then the
 /// emission's statistics.
 #[derive(Debug)]
 pub struct CountsView<'a> {
     pub(super) start: &'a mut [Sum],
     pub(super) transition: &'a mut [Sum],
     pub(super) emission: Statistics<'a>,
+    /// What each state's counts, and then the start's, added up to after the last decay.
+    faded: &'a mut [Sum],
 }
 
 impl<'a> CountsView<'a> {
@@ -27,25 +30,27 @@ impl<'a> CountsView<'a> {
     }
 
     /// Counts of nothing yet, for so many states, symbols and features. `storage` has
-    /// [`counts_values`] floats.
+    /// [`counts_words`] floats.
     pub fn new(sizes: (usize, usize, usize), storage: &'a mut [f32]) -> Result<Self, Error> {
         let mut counts = Self::over(sizes, storage)?;
         counts.reset();
         Ok(counts)
     }
 
-    /// The counts that `values` hold.
+    /// The counts that `storage` holds.
     pub(crate) fn over(
         sizes: (usize, usize, usize),
-        mut values: &'a mut [f32],
+        mut storage: &'a mut [f32],
     ) -> Result<Self, Error> {
         if !Self::valid_sizes(sizes) {
             return Err(Error::Size);
         }
         let (states, symbols, features) = sizes;
-        let mut sums = cast_mut(take(&mut values, counts_values(states, symbols, features))?);
+        let mut storage = take(&mut storage, counts_words(states, symbols, features))?;
+        let mut sums = cast_mut(take(&mut storage, counts_values(states, symbols, features))?);
         let (start, transition) = (take(&mut sums, states)?, take(&mut sums, states * states)?);
-        Ok(Self { start, transition, emission: Statistics { states, symbols, features, sums } })
+        let emission = Statistics::over(sizes, sums).ok_or(Error::Size)?;
+        Ok(Self { start, transition, emission, faded: cast_mut(storage) })
     }
 
     /// The states, the symbols and the features.
@@ -55,9 +60,10 @@ impl<'a> CountsView<'a> {
 
     /// See [`Counts::reset`](crate::Counts::reset).
     pub fn reset(&mut self) {
-        for sums in [&mut *self.start, self.transition, self.emission.sums] {
+        for sums in [&mut *self.start, self.transition, self.faded] {
             fill(sums, Sum::ZERO);
         }
+        self.emission.reset();
     }
 
     fn check_step<E: Gather>(&self, state: u8, input: E::Input<'_>) -> Result<(), Error> {
@@ -105,21 +111,34 @@ impl<'a> CountsView<'a> {
 
     /// See [`Counts::merge`](crate::Counts::merge).
     pub fn merge(&mut self, values: &[f32]) -> Result<(), Error> {
-        let ((states, symbols, features), mut others) = (self.sizes(), cast(values));
+        let (states, mut others) = (self.start.len(), cast(values));
         let chain = others.split_off(..states).zip(others.split_off(..states * states));
-        let (start, transition) = chain
-            .filter(|_| values.len() == counts_values(states, symbols, features))
+        let ((start, transition), emission) = (chain.zip(self.emission.split(others)))
+            .filter(|_| values.len().is_multiple_of(2))
             .ok_or(Error::Size)?;
         if !(can_merge(self.start, start)
             && can_merge(self.transition, transition)
-            && self.emission.can_merge(others))
+            && self.emission.can_merge(emission))
         {
             return Err(Error::Counts);
         }
         merge(self.start, start);
         merge(self.transition, transition);
-        self.emission.merge(others);
+        self.emission.merge(emission);
         Ok(())
+    }
+
+    /// The counts of one state's transitions, or after the last state those of the start.
+    fn chain_counts(&mut self, state: usize) -> &mut [Sum] {
+        row_mut(self.transition, state, self.start.len()).unwrap_or(self.start)
+    }
+
+    /// The sum of those and of the state's emission's.
+    fn mass(&mut self, state: usize) -> Sum {
+        let mut mass = Sum::ZERO;
+        self.chain_counts(state).iter().for_each(|&count| mass.merge(count));
+        self.emission.of_state(state).for_each(|count| mass.merge(*count));
+        mass
     }
 
     /// See [`Counts::decay`](crate::Counts::decay).
@@ -127,9 +146,17 @@ impl<'a> CountsView<'a> {
         if !(0.0..=1.0).contains(&factor) {
             return Err(Error::Setting);
         }
-        fade(self.start, factor);
-        fade(self.transition, factor);
-        self.emission.fade(factor);
+        for state in 0..self.faded.len() {
+            let before = self.faded.get(state).copied().unwrap_or_default();
+            let own = match self.mass(state).minus(before) {
+                fresh if fresh >= 1.0 || factor == 0.0 => factor,
+                fresh => 1.0 - (1.0 - factor) * flush(fresh, 0.0),
+            };
+            fade(self.chain_counts(state), own);
+            self.emission.fade(state, own);
+            let after = self.mass(state);
+            set(self.faded, state, after);
+        }
         Ok(())
     }
 }

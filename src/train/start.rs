@@ -4,7 +4,7 @@ use crate::Error;
 use crate::model::settings::Training;
 use crate::numeric::moments::{GREATEST_READING, Shares, pool, single};
 use crate::numeric::random::Random;
-use crate::numeric::rows::{copy, rows, rows_mut};
+use crate::numeric::rows::{rows, rows_mut, set};
 use crate::numeric::sum::Sum;
 
 /// Which transitions a starting point allows.
@@ -70,12 +70,13 @@ pub fn random_gaussians<'r>(
         || readings.clone().any(|reading| reading.len() != features)
     {
         return Err(Error::Size);
-    } else if !readings.clone().flatten().all(|value| value.abs() <= GREATEST_READING) {
+    } else if readings.clone().flatten().any(|value| value.abs() > GREATEST_READING) {
         return Err(Error::Reading);
     }
     for feature in 0..features {
         let (mut weight, mut overall) = (Sum::ZERO, [Sum::ZERO; 2]);
-        for &value in readings.clone().filter_map(|reading| reading.get(feature)) {
+        let values = readings.clone().filter_map(|reading| reading.get(feature));
+        for &value in values.filter(|value| !value.is_nan()) {
             pool(&mut overall, single(value), Shares::add(&mut weight, Sum::new(1.0)));
         }
         let (variance, floor) =
@@ -84,14 +85,17 @@ pub fn random_gaussians<'r>(
         {
             *slot = if variance > floor { variance } else { floor };
         }
+        // This stands in where a chosen reading lacks the feature.
+        rows_mut(means, features).take(count).for_each(|row| set(row, feature, overall[0].value()));
     }
     for chosen in 0..count {
         let (earlier, next) = means.split_at_mut_checked(chosen * features).ok_or(Error::Buffer)?;
         // One pass keeps each reading with a chance in proportion to its weight.
-        let mut total = Sum::ZERO;
+        let (mut total, mut kept) = (Sum::ZERO, &[][..]);
         for reading in readings.clone() {
             let distance = |mean: &[f32]| {
                 let terms = reading.iter().zip(mean).zip(variances.iter());
+                let terms = terms.filter(|((value, _), _)| !value.is_nan());
                 terms.fold(0.0, |sum, ((value, mean), variance)| {
                     sum + (value - mean) * (value - mean) / variance
                 })
@@ -103,9 +107,13 @@ pub fn random_gaussians<'r>(
             let weight = nearest.unwrap_or(1.0) + 1e-9;
             total.add(weight);
             if random.uniform() * total.value() < weight {
-                copy(reading, next);
+                kept = reading;
             }
         }
+        next.iter_mut()
+            .zip(kept)
+            .filter(|(_, value)| !value.is_nan())
+            .for_each(|(mean, value)| *mean = *value);
     }
     Ok(())
 }

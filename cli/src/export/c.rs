@@ -37,8 +37,8 @@ fn size_of(kind: &str) -> usize {
         "int16_t" => 2,
         "int64_t" => 8,
         "uhmm_classifier" => 12,
-        "uhmm_codebook" => 16,
-        "uhmm_gaussians" => 24,
+        "uhmm_codebook" => 20,
+        "uhmm_gaussians" => 28,
         "uhmm_tables" => TABLES,
         "uhmm_fixed_model" => 8 + TABLES,
         "uhmm_model" => 12 + 2 * TABLES,
@@ -162,7 +162,7 @@ impl Header {
 
     /// The members of the codebook's struct, if there is one.
     fn codebook(&mut self, export: &Export) -> Option<Vec<String>> {
-        let Emission::Codebook { centres, weights, .. } = export.file.emission() else {
+        let Emission::Codebook { centres, weights, ranges, .. } = export.file.emission() else {
             return None;
         };
         let sizes = format!("UHMM_CODEBOOK_TAG, {}, {}", centres.len(), weights.len());
@@ -170,6 +170,11 @@ impl Header {
             sizes,
             self.floats("centres", &centres.concat()),
             self.floats("weights", weights),
+            if ranges.is_empty() {
+                "NULL".into()
+            } else {
+                self.floats("ranges", ranges.as_flattened())
+            },
         ])
     }
 
@@ -200,6 +205,7 @@ impl Header {
                     format!("UHMM_GAUSSIANS_TAG, {}, {}", means.len(), view.features()),
                     self.floats("means", &means.concat()),
                     self.floats("variances", &variances.concat()),
+                    self.floats("ranges", view.ranges().as_flattened()),
                     self.floats("gaussians", view.table()),
                     "NULL".into(),
                 ]);

@@ -30,6 +30,15 @@ pub fn built(constructor: String, then: &str) -> String {
     )
 }
 
+/// Like [`built`], for Gaussians or a codebook, with the emission's ranges if it has any.
+pub fn with_ranges(constructor: String, emission: &Emission) -> String {
+    let ranges = table(&Vec::from_iter(emission.ranges().iter().map(|range| range.to_vec())));
+    match emission.ranges() {
+        [] => built(constructor, "built"),
+        _ => built(constructor, &built(format!("built.with_ranges(&{ranges})"), "built")),
+    }
+}
+
 /// `uhmm::Tables` that `fill` writes flat.
 fn tables(compiled: &Compiled, fill: impl FnOnce([&mut [f32]; 3])) -> String {
     let (states, symbols) = (compiled.states(), compiled.model.symbols.symbols());
@@ -140,16 +149,16 @@ pub fn source(export: &Export) -> Result<String> {
 
     let helper = |emission: &Emission| match emission {
         Emission::Categorical { .. } => String::new(),
-        Emission::Codebook { centres, weights, .. } => built(
+        Emission::Codebook { centres, weights, .. } => with_ranges(
             format!("uhmm::Codebook::with_weights(&{}, &{})", table(centres), row(weights)),
-            "built",
+            emission,
         ),
         Emission::Classifier { priors, floor, .. } => {
             built(format!("uhmm::Classifier::with_floor(&{}, {floor:?})", row(priors)), "built")
         }
-        Emission::Gaussian { means, variances, .. } => built(
+        Emission::Gaussian { means, variances, .. } => with_ranges(
             format!("uhmm::Gaussians::new(&{}, &{})", table(means), table(variances)),
-            "built",
+            emission,
         ),
     };
     items.extend(match export.file.emission() {

@@ -1,7 +1,7 @@
 //! The streams of exported Rust, in a module of their own so that their names clash with none.
 
 use super::Export;
-use super::rust::{built, row};
+use super::rust::{built, row, with_ranges};
 use super::streams::{Form, Streams};
 use crate::compiled::{Compiled, Encoder};
 use crate::model_file::Emission;
@@ -112,7 +112,7 @@ use uhmm::{{Error, exported, raw}};
         );
         text += &format!(
             "\nstatic CENTRES: raw::CodebookView<'static> = {};\n",
-            built(codebook, "built")
+            with_ranges(codebook, export.file.emission())
         );
     }
     let ((kind, each), shape) =

@@ -115,7 +115,7 @@ impl Log {
     pub fn observations(&self, rows: &Range<usize>) -> impl Inputs<Option<&[f32]>> + use<'_> {
         let width = self.columns.len();
         let rows = self.values[rows.start * width..rows.end * width].chunks(width);
-        rows.map(|values| (!values[0].is_nan()).then_some(values))
+        rows.map(super::rows::observation)
     }
 
     /// The name of a row's file.

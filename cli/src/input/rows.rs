@@ -50,6 +50,11 @@ impl Columns<'_> {
     }
 }
 
+/// A row's values, unless all are missing.
+pub fn observation(values: &[f32]) -> Option<&[f32]> {
+    values.iter().any(|value| !value.is_nan()).then_some(values)
+}
+
 #[derive(Default)]
 pub struct Rows {
     pub table: Table,
@@ -62,7 +67,7 @@ pub struct Rows {
     spacing: Option<u64>,
     /// The last label that was not UTF-8.
     garbled: String,
-    /// The current row's numbers, or its symbol's number. They are NaN in a gap.
+    /// The current row's numbers, or its symbol's number. NaN is a missing one.
     pub values: Vec<f32>,
     /// The label of the last row that was not damaged.
     pub label: Option<usize>,
@@ -109,7 +114,7 @@ impl Rows {
 
     /// The current row's observation, unless it is a gap.
     pub fn observation(&self) -> Option<&[f32]> {
-        (!self.values[0].is_nan()).then_some(&self.values)
+        observation(&self.values)
     }
 
     /// The current row's number in a column, or `None` if it is missing.
@@ -119,12 +124,19 @@ impl Rows {
             *form = Form::of(text).max(Form::Number(None));
         }
         let unit = if let Form::Number(Some(unit)) = form { unit } else { "" };
-        let number = self.table.numbers.parse(text, unit).map(Some);
+        let number = self
+            .table
+            .numbers
+            .parse(text, unit)
+            .map(|number| Some(number).filter(|number| !self.table.missing.contains(number)));
         number.or_else(|fault| if is_gap_in_numbers(text) { Ok(None) } else { Err(fault) })
     }
 
     /// The same for a symbol. A model's own may be spelt like a gap, and among levels `ovf` is one.
     fn symbol(&mut self, at: usize) -> Result<Option<usize>, Fault> {
+        if self.table.missing.iter().any(|&code| self.table.cells[at].parse() == Ok(code)) {
+            return Ok(None);
+        }
         if let Observed::Symbols(known) | Observed::NewSymbols(known) = &self.observed
             && let symbol @ Some(_) = known.find(&self.table.cells[at])
         {
@@ -212,9 +224,10 @@ impl Rows {
         if let Some(Err((at, fault))) = (!self.table.is_damaged).then(|| self.read()) {
             self.table.note(&[at], fault)?;
         }
-        if self.table.is_damaged || self.values.iter().any(|value| value.is_nan()) {
+        if self.table.is_damaged {
             self.values.fill(f32::NAN);
-            self.table.account.gaps += usize::from(!self.table.is_damaged);
+        } else if self.values.iter().any(|value| value.is_nan()) {
+            self.table.account.gaps += 1;
         }
         Ok(true)
     }

@@ -21,9 +21,20 @@ pub struct Source {
     /// The decimal mark, for a file whose numbers leave it in doubt
     #[arg(long, value_name = "MARK")]
     pub decimal: Option<Mark>,
+    /// Numbers that stand for a missing reading. With "none", train keeps what looks like an error code
+    #[arg(long, value_name = "VALUE,...", value_delimiter = ',', allow_hyphen_values = true, value_parser = code)]
+    pub missing: Vec<Code>,
     /// Refuse a log at its first stray line or damaged row
     #[arg(long)]
     pub strict: bool,
+}
+
+/// One value of `--missing`.
+type Code = Option<f32>;
+
+fn code(text: &str) -> Result<Code, &'static str> {
+    let number = Numbers::new(Some(Mark::Point), b',').parse(text.trim(), "").ok();
+    number.map(Some).or((text == "none").then_some(None)).ok_or("this takes numbers, or none")
 }
 
 impl Source {
@@ -51,6 +62,7 @@ impl Source {
             columns: names,
             numbers: Numbers::new(self.decimal, splitter.delimiter),
             account: Account { strict: self.strict, live, ..Account::default() },
+            missing: self.missing.iter().flatten().copied().collect(),
             splitter,
             lines,
             ..Table::default()
@@ -75,6 +87,8 @@ pub struct Table {
     pub columns: Vec<String>,
     pub forms: Vec<Form>,
     pub numbers: Numbers,
+    /// The numbers that stand for a missing reading.
+    pub missing: Vec<f32>,
     pub account: Account,
     /// The first rows, and the labels in them or in the model, by which a piece of a row is known.
     pub sample: Vec<Cells>,

@@ -87,7 +87,8 @@ fn classifier_states(arguments: &Arguments, log: &Log, labels: &Labels) -> Resul
 /// A classifier's priors are not in the log, but its outputs average to them on data like its own.
 fn mean_outputs(log: &Log) -> Vec<f32> {
     let mut sums = vec![1.0; log.columns.len()];
-    for row in log.observations(&(0..log.count())).flatten() {
+    let rows = log.observations(&(0..log.count())).flatten();
+    for row in rows.filter(|row| !row.iter().any(|output| output.is_nan())) {
         sums.iter_mut()
             .zip(row)
             .for_each(|(sum, &output)| *sum += f64::from(output.clamp(0.0, 1.0)));
@@ -137,6 +138,7 @@ pub fn model(
                 columns,
                 means: vec![all.centres; n],
                 variances: vec![all.weights.iter().map(|weight| 1.0 / weight).collect(); n],
+                ranges: Vec::new(),
             }
         }
         Kind::Codebook => {
@@ -152,6 +154,7 @@ pub fn model(
                 columns,
                 centres,
                 weights: found.weights,
+                ranges: Vec::new(),
                 probabilities: even(symbols),
             }
         }

@@ -25,7 +25,7 @@ impl Clusters {
     }
 }
 
-/// Finds up to 255 centres for at least one reading.
+/// Finds up to 255 centres for at least one reading. Each has a value, and NaN is a missing one.
 pub fn k_means<'r>(
     readings: impl Iterator<Item = &'r [f32]> + Clone,
     count: usize,
@@ -51,19 +51,16 @@ pub fn k_means<'r>(
 
     let mut clusters = Clusters { centres, weights };
     for _ in 0..MOST_ITERATIONS {
-        let (mut sums, mut members, codebook) =
-            (vec![0.0; count * features], vec![0.0; count], clusters.codebook()?);
+        let (mut sums, codebook) = (vec![(0.0, 0.0); count * features], clusters.codebook()?);
         for reading in &readings {
-            let centre = usize::from(codebook.symbol(reading)?);
-            members[centre] += 1.0;
-            sums[centre * features..]
-                .iter_mut()
-                .zip(*reading)
-                .for_each(|(sum, &value)| *sum += f64::from(value));
+            let own = sums[usize::from(codebook.nearest(reading)?.0) * features..].iter_mut();
+            for ((sum, members), &value) in own.zip(*reading).filter(|(_, value)| !value.is_nan()) {
+                (*sum, *members) = (*sum + f64::from(value), *members + 1.0);
+            }
         }
-        let mean = |index: usize| match members[index / features] {
-            0.0 => clusters.centres[index],
-            members => (sums[index] / members) as f32,
+        let mean = |index: usize| match sums[index] {
+            (_, 0.0) => clusters.centres[index],
+            (sum, members) => (sum / members) as f32,
         };
         let moved: Vec<f32> = (0..sums.len()).map(mean).collect();
         if std::mem::replace(&mut clusters.centres, moved) == clusters.centres {

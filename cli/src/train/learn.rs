@@ -92,7 +92,7 @@ impl<'a> Learner<'a> {
             gaussians.as_ref().map_or(0, |gaussians| gaussians.view().features()),
         );
         let (mut sums, mut notes) = (
-            vec![0.0; sizes::counts_values(states, symbols, features)],
+            vec![0.0; sizes::counts_words(states, symbols, features)],
             vec![Note::default(); states],
         );
         let result = learn(
@@ -282,7 +282,9 @@ impl<'a> Learner<'a> {
                 let clusters = k_means(all(), states.min(uhmm::MAX_SYMBOLS), true, random)?;
                 let (codebook, mut state) = (clusters.codebook()?, 0);
                 let mut nearest = |row: Option<&[f32]>| {
-                    state = row.and_then(|row| codebook.symbol(row).ok()).unwrap_or(state);
+                    state = row
+                        .and_then(|row| codebook.nearest(row).ok())
+                        .map_or(state, |(own, _)| own);
                     state
                 };
                 self.sequences

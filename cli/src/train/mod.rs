@@ -2,10 +2,13 @@
 
 mod blank;
 mod clock;
+mod codes;
 mod columns;
 mod k_means;
 mod learn;
+mod numbering;
 mod order;
+mod ranges;
 mod suspects;
 mod twins;
 
@@ -221,21 +224,40 @@ impl Arguments {
             log.append(rows, class.as_deref(), &mut |table, starts| watch.jumps(table, starts))?;
             watch.report(&name);
         }
-        ensure!(
-            log.observations(&(0..log.count())).any(|row| row.is_some()),
-            "{}: every row is a gap, because it has no value in one of {}. Leave an empty column out of --observe",
-            log.file,
-            some_of(&observed)
-        );
         twins::settle(&mut log, from, self.letter_case)?;
-        if let Some(index) = log.values.iter().position(|value| value.abs() > 1e17) {
-            return Err(log.fault_in(
-                index / observed.len(),
-                &log.columns[index % observed.len()],
-                "training takes numbers up to 1e17 in size",
-            ));
-        }
         Ok(log)
+    }
+
+    /// Empties the cells of error codes, and refuses what cannot be learnt from. Returns each column's codes.
+    fn clean(&self, log: &mut Log, from: Option<&ModelFile>) -> Result<Vec<Vec<f32>>> {
+        let are_readings = match from.map(ModelFile::emission) {
+            Some(emission) => {
+                matches!(emission, Emission::Gaussian { .. } | Emission::Codebook { .. })
+            }
+            None => log.symbols.names.is_empty() && self.emission != Some(Kind::Classifier),
+        };
+        let (width, named) = (log.columns.len(), &self.source.missing);
+        let mut codes = match are_readings && !named.contains(&None) {
+            true => codes::leave_out(log),
+            false => vec![Vec::new(); width],
+        };
+        codes.iter_mut().for_each(|codes| codes.extend(named.iter().flatten()));
+        let is_empty = |&column: &usize| {
+            log.values.iter().skip(column).step_by(width).all(|value| value.is_nan())
+        };
+        let empty: Vec<String> =
+            (0..width).filter(is_empty).map(|column| log.columns[column].clone()).collect();
+        ensure!(
+            empty.is_empty() || (from.is_some() && empty.len() < width),
+            "{}: every row is a gap in {}. Leave an empty column out of --observe",
+            log.file,
+            some_of(&empty)
+        );
+        if let Some(index) = log.values.iter().position(|value| value.abs() > 1e17) {
+            let cause = "training takes numbers up to 1e17 in size";
+            return Err(log.fault_in(index / width, &log.columns[index % width], cause));
+        }
+        Ok(codes)
     }
 
     /// The classes to train, each with the model that it starts from.
@@ -254,6 +276,8 @@ impl Arguments {
         };
         for spec in &mut file.models {
             spec.emission.rename(&log.columns);
+            // This log may go beyond them.
+            spec.emission.set_ranges(&[]);
             spec.check().with_context(|| log.file.clone())?;
         }
         if self.class.is_none() && !self.class_from_name {
@@ -317,8 +341,7 @@ fn labelled_path(log: &Log, column: &str, spec: &Spec, sequence: &Sequence) -> R
     Ok(path)
 }
 
-/// A `wild` reading raises the floor of every state's variance, so those states are not to blame.
-fn report(spec: &Spec, class: Option<&String>, outcome: &Outcome, wild: bool) {
+fn report(spec: &Spec, class: Option<&String>, outcome: &Outcome) {
     let prefix = class.map_or(String::new(), |class| format!("{class}: "));
     let how = match outcome.fit.map(|fit| (fit.stop, count(fit.iterations as usize, "iteration"))) {
         None => "counted from the labels".to_owned(),
@@ -344,7 +367,7 @@ fn report(spec: &Spec, class: Option<&String>, outcome: &Outcome, wild: bool) {
             }
             _ => {}
         }
-        if note.floored() && !wild {
+        if note.floored() {
             tell(format_args!(
                 "{prefix}state {name:?} had a variance raised to the floor. Is a column constant there?"
             ));
@@ -361,6 +384,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let progress = ProgressBar::new_spinner()
         .with_style(ProgressStyle::with_template("{spinner} {elapsed} {prefix}{msg}")?);
     let mut log = arguments.read(from.as_ref())?;
+    let codes = arguments.clean(&mut log, from.as_ref())?;
+    let earlier = from.as_ref().map(|from| from.emission().ranges().to_vec());
     progress.enable_steady_tick(std::time::Duration::from_millis(200));
     let mut random = Random::new(arguments.seed);
     let mut file = arguments.classes(&mut log, from, &mut random)?;
@@ -412,6 +437,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         outcomes.push(Some(outcome));
     }
     progress.finish_and_clear();
+    ranges::record(&mut file, &log, &codes, earlier.as_deref().unwrap_or_default());
+    let learnt = file.models.clone();
+    if earlier.is_none() {
+        numbering::settle(&mut file);
+    }
     file.write(&arguments.output)?;
 
     let what = format!(
@@ -429,11 +459,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         suspects::report_rare_states(&log, column);
     }
     suspects::report_stray_symbols(&log);
-    let wild = matches!(file.emission(), Emission::Gaussian { .. } | Emission::Codebook { .. })
-        && suspects::report_wild_readings(&log);
-    for (index, (spec, outcome)) in file.models.iter().zip(&outcomes).enumerate() {
+    for (index, (spec, outcome)) in learnt.iter().zip(&outcomes).enumerate() {
         match outcome {
-            Some(outcome) => report(spec, file.classes.get(index), outcome, wild),
+            Some(outcome) => report(spec, file.classes.get(index), outcome),
             None => tell(format_args!("{}: got no data, and is unchanged", file.classes[index])),
         }
     }

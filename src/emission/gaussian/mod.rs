@@ -1,26 +1,23 @@
 //! Gaussian emissions with diagonal covariance.
 
-use super::statistics::{LEAST_COUNT, Statistics};
-use super::{Emission, Estimate, Gather, Inputs, LogRow, MAX_FEATURES, check_range};
+mod train;
+
+use super::ranges::{self, Range, UNBOUNDED, WILD, count_missing, is_within};
+use super::{Emission, LogRow, MAX_FEATURES, check_range};
 use crate::Error;
-use crate::kernel::VECTORS;
-use crate::kernel::lanes::{self, Blockwise, part};
+use crate::kernel::lanes;
 use crate::model::check::MAX_STATES;
-use crate::model::estimate::NO_DATA;
-use crate::model::settings::{LEAST, Note, Training};
+use crate::model::settings::LEAST;
 use crate::model::sizes::gaussians_words;
 use crate::numeric::cold;
-use crate::numeric::math::{const_ln, flush, split};
-use crate::numeric::moments::{GREATEST_READING, Shares, pool, single};
+use crate::numeric::math::{const_ln, split};
 use crate::numeric::random::Random;
-use crate::numeric::rows::{get, row, row_mut, rows, set};
+use crate::numeric::rows::{get, row, set};
 use crate::numeric::sum::Sum;
 use crate::numeric::words::cast;
 use core::f32::consts::{FRAC_1_PI, LN_2, TAU};
-use core::mem::replace;
-
-/// Expected moments are summed in plain f32 for this many steps, and only then in double precision.
-const BLOCK: usize = 32;
+#[cfg(feature = "ffi")]
+pub(crate) use train::check_reading;
 
 /// What scoring a reading takes, borrowed. `N` is the number of states, or 0.
 ///
@@ -63,6 +60,16 @@ impl<'a, const N: usize> GaussianView<'a, N> {
         self.table
     }
 
+    /// Each feature's valid range.
+    pub fn ranges(&self) -> &'a [Range] {
+        self.parts().unwrap_or_default().1
+    }
+
+    /// How many features of a reading count as missing.
+    pub fn ignored(&self, reading: &[f32]) -> Result<usize, Error> {
+        Ok(self.admit(Some(reading))?.1)
+    }
+
     /// The numbers in a reading.
     pub const fn features(&self) -> usize {
         self.features
@@ -76,7 +83,7 @@ impl<'a, const N: usize> GaussianView<'a, N> {
     /// The peaks, the means and the weights, and then the ranges.
     #[inline(always)]
     #[allow(clippy::type_complexity)]
-    fn parts(&self) -> Option<([&'a [f32]; 3], &'a [[f32; 2]])> {
+    fn parts(&self) -> Option<([&'a [f32]; 3], &'a [Range])> {
         let (mut rest, len) = (self.table, self.features * self.states());
         let tables =
             [rest.split_off(..self.states())?, rest.split_off(..len)?, rest.split_off(..len)?];
@@ -94,16 +101,6 @@ impl<'a, const N: usize> GaussianView<'a, N> {
     }
 }
 
-#[inline(always)]
-fn is_within(value: f32, &[least, greatest]: &[f32; 2]) -> bool {
-    value >= least && value <= greatest
-}
-
-#[inline(never)]
-fn count_missing(reading: &[f32], ranges: &[[f32; 2]]) -> usize {
-    reading.iter().zip(ranges).filter(|&(&value, range)| !is_within(value, range)).count()
-}
-
 /// The scores of the features that are there. The logarithms of their peaks are taken all at once.
 #[inline(never)]
 fn partial_scores(gaussians: GaussianView, reading: &[f32], scores: &mut [f32]) {
@@ -117,6 +114,8 @@ fn partial_scores(gaussians: GaussianView, reading: &[f32], scores: &mut [f32]) 
                 let (mantissa, exponent) = split(product * weight * FRAC_1_PI);
                 (product, doublings) = (mantissa, doublings + exponent);
                 distance += weight * gap * gap;
+            } else if !value.is_nan() {
+                distance += f32::from(WILD);
             }
         }
         *score = 0.5 * (const_ln(product) + doublings as f32 * LN_2) - distance;
@@ -166,118 +165,6 @@ impl<const N: usize> Emission for GaussianView<'_, N> {
             partial_scores(self.sized(), reading, scores);
         }
         Some(LogRow { row: scores, bounded: false })
-    }
-}
-
-/// Checks a reading that training is to count.
-pub(crate) fn check_reading(features: usize, reading: Option<&[f32]>) -> Result<(), Error> {
-    match reading {
-        Some(reading) if reading.len() != features || reading.is_empty() => Err(Error::Size),
-        Some(reading) if !reading.iter().all(|value| value.abs() <= GREATEST_READING) => {
-            Err(Error::Reading)
-        }
-        _ => Ok(()),
-    }
-}
-
-impl<const N: usize> Gather for GaussianView<'_, N> {
-    fn fits(&self, statistics: &Statistics) -> bool {
-        statistics.features == self.features
-    }
-
-    #[inline(always)]
-    fn check(statistics: &Statistics, reading: Option<&[f32]>) -> Result<(), Error> {
-        check_reading(statistics.features, reading)
-    }
-
-    fn add(statistics: &mut Statistics, state: usize, reading: Option<&[f32]>) {
-        let (_, weights, moments) = statistics.parts_mut();
-        if let (Some(reading), Some(weight)) = (reading, weights.get_mut(state)) {
-            let shares = Shares::add(weight, Sum::new(1.0));
-            let moments = row_mut(moments, state, reading.len()).unwrap_or_default();
-            moments.iter_mut().zip(reading).for_each(|(own, &x)| pool(own, single(x), shares));
-        }
-    }
-
-    fn add_expected<'x>(
-        &self,
-        statistics: &mut Statistics,
-        readings: impl Inputs<Self::Input<'x>>,
-        posteriors: &[f32],
-        _: &mut [f32],
-    ) {
-        let steps = readings.zip(rows(posteriors, self.states()));
-        let mut steps = steps.filter_map(|(reading, posteriors)| Some((reading?, posteriors)));
-        let mut block = heapless::Vec::<_, BLOCK>::new();
-        while let Some(step) = steps.next() {
-            block.clear();
-            for step in [step].into_iter().chain(steps.by_ref().take(BLOCK - 1)) {
-                let _ = block.push(step);
-            }
-            let (statistics, steps) = (&mut *statistics, block.as_slice());
-            lanes::cover::<N, _>(self.states(), Block { statistics, steps, done: 0 });
-        }
-    }
-}
-
-/// Pools a few readings, each with its posteriors, into the moments.
-///
-/// Each state measures from the reading that it weighs most. That is within √[`BLOCK`] standard
-/// deviations of the block's mean, so the sum of squares hardly cancels, and a constant is exact.
-struct Block<'a, 's> {
-    statistics: &'a mut Statistics<'s>,
-    steps: &'a [(&'a [f32], &'a [f32])],
-    /// The states before this one are pooled already.
-    done: usize,
-}
-
-impl Blockwise for Block<'_, '_> {
-    const WIDEST: usize = if VECTORS { 8 } else { 2 };
-
-    #[inline(never)]
-    fn block<const W: usize>(&mut self, first: usize) -> Option<()> {
-        let (mut totals, mut heaviest, mut places) = ([0.0; W], [0.0; W], [0_u32; W]);
-        for (place, (_, posteriors)) in (0..).zip(self.steps) {
-            let lanes = totals.iter_mut().zip(&mut heaviest).zip(&mut places);
-            for (((total, heaviest), at), &weight) in lanes.zip(part::<_, W>(posteriors, first)?) {
-                *total += weight;
-                (*heaviest, *at) =
-                    if weight > *heaviest { (weight, place) } else { (*heaviest, *at) };
-            }
-        }
-        let (features, fresh) = (self.statistics.features, replace(&mut self.done, first + W));
-        let (_, weights, moments) = self.statistics.parts_mut();
-        let mut shares = [None; W];
-        for ((state, share), total) in (first..).zip(&mut shares).zip(totals) {
-            if state >= fresh && total >= LEAST_COUNT {
-                *share = Some((Shares::add(weights.get_mut(state)?, Sum::new(total)), 1.0 / total));
-            }
-        }
-        for feature in 0..features {
-            let value =
-                |at: u32| self.steps.get(at as usize).map_or(0.0, |step| get(step.0, feature));
-            let (origins, mut sums, mut squares) = (places.map(value), [0.0; W], [0.0; W]);
-            for (reading, posteriors) in self.steps {
-                let (value, weights) = (reading.get(feature)?, part::<_, W>(posteriors, first)?);
-                let lanes = sums.iter_mut().zip(&mut squares).zip(origins.iter().zip(weights));
-                for ((sum, square), (origin, weight)) in lanes {
-                    *sum += weight * (value - origin);
-                    *square += weight * (value - origin) * (value - origin);
-                }
-            }
-            for (lane, share) in shares.into_iter().enumerate() {
-                let Some((shares, scale)) = share else { continue };
-                let (mut mean, shift) = (Sum::new(get(&origins, lane)), get(&sums, lane) * scale);
-                mean.add(shift);
-                let variance = Sum::new(flush(get(&squares, lane) * scale - shift * shift, 0.0));
-                pool(
-                    moments.get_mut((first + lane) * features + feature)?,
-                    [mean, variance],
-                    shares,
-                );
-            }
-        }
-        Some(())
     }
 }
 
@@ -333,8 +220,8 @@ impl<'a> GaussiansMut<'a> {
         while index < means.len() {
             set(this.means, index, get(means, index));
             set(this.variances, index, get(variances, index));
-            set(this.table, ranges + 2 * index, f32::MIN);
-            set(this.table, ranges + 2 * index + 1, f32::MAX);
+            set(this.table, ranges + 2 * index, UNBOUNDED[0]);
+            set(this.table, ranges + 2 * index + 1, UNBOUNDED[1]);
             index += 1;
         }
         this.complete();
@@ -354,6 +241,20 @@ impl<'a> GaussiansMut<'a> {
             return Some(Self { states, features, means, variances, table });
         }
         None
+    }
+
+    /// See [`Gaussians::with_ranges`](crate::Gaussians::with_ranges).
+    pub const fn set_ranges(&mut self, ranges: &[Range]) -> Result<(), Error> {
+        if let Err(error) = ranges::check(self.features, ranges) {
+            return Err(error);
+        }
+        let (ends, first, mut index) =
+            (ranges.as_flattened(), self.states + 2 * self.means.len(), 0);
+        while index < ends.len() {
+            set(self.table, first + index, get(ends, index));
+            index += 1;
+        }
+        Ok(())
     }
 
     /// The Gaussians as they are now.
@@ -382,44 +283,6 @@ impl<'a> GaussiansMut<'a> {
             set(self.table, state, -0.5 * sum.value());
             state += 1;
         }
-    }
-}
-
-impl Estimate for GaussiansMut<'_> {
-    fn sizes(&self) -> (usize, usize, usize) {
-        (self.states, 0, self.features)
-    }
-
-    fn estimate(&mut self, statistics: &Statistics, training: &Training, notes: &mut [Note]) {
-        let ((_, weights, moments), features) = (statistics.parts(), self.features);
-        let with_data =
-            || weights.iter().enumerate().filter(|(_, weight)| weight.value() >= NO_DATA);
-        for feature in 0..features {
-            let (mut weight, mut overall) = (Sum::ZERO, [Sum::ZERO; 2]);
-            for (state, &added) in with_data() {
-                let own = moments.get(state * features + feature).copied().unwrap_or_default();
-                pool(&mut overall, own, Shares::add(&mut weight, added));
-            }
-            let floor = training.variance_floor(overall[1].value());
-            for (state, _) in with_data() {
-                let index = state * features + feature;
-                let [mean, variance] = moments.get(index).copied().unwrap_or_default();
-                // About the mean as it is rounded, or the new model could explain the data worse.
-                let rounding = mean.minus(Sum::new(mean.value()));
-                let variance = variance.value() + rounding * rounding;
-                set(self.means, index, mean.value());
-                set(self.variances, index, if variance < floor { floor } else { variance });
-                if let Some(note) = notes.get_mut(state).filter(|_| variance < floor) {
-                    note.0 |= Note::FLOORED;
-                }
-            }
-        }
-        for (note, _) in
-            notes.iter_mut().zip(weights).filter(|(_, weight)| weight.value() < NO_DATA)
-        {
-            note.0 |= Note::EMISSION;
-        }
-        self.complete();
     }
 }
 

@@ -1,0 +1,245 @@
+//! Learning Gaussians.
+
+use super::{GaussianView, GaussiansMut};
+use crate::Error;
+use crate::emission::ranges::{Range, UNBOUNDED, is_within};
+use crate::emission::statistics::{LEAST_COUNT, Statistics};
+use crate::emission::{Emission, Estimate, Gather, Inputs};
+use crate::kernel::VECTORS;
+use crate::kernel::lanes::{self, Blockwise, part};
+use crate::model::estimate::NO_DATA;
+use crate::model::settings::{Note, Training};
+use crate::numeric::lanewise;
+use crate::numeric::math::{flush, saturate};
+use crate::numeric::moments::{GREATEST_READING, Shares, pool, single};
+use crate::numeric::rows::{get, row_mut, rows, set};
+use crate::numeric::sum::Sum;
+use core::mem::replace;
+
+/// Expected moments are summed in plain f32 for this many steps, and only then in double precision.
+const BLOCK: usize = 32;
+
+/// Checks a reading that training is to count.
+pub(crate) fn check_reading(features: usize, reading: Option<&[f32]>) -> Result<(), Error> {
+    let is_vast = |vast, value: &f32| vast | (value.abs() > GREATEST_READING);
+    match reading {
+        Some(reading) if reading.len() != features || reading.is_empty() => Err(Error::Size),
+        Some(reading) if reading.iter().fold(false, is_vast) => Err(Error::Reading),
+        _ => Ok(()),
+    }
+}
+
+fn see(statistics: &mut Statistics, reading: &[f32]) {
+    statistics.grains.iter_mut().zip(reading).for_each(|(grain, &value)| grain.see(value));
+}
+
+impl<const N: usize> Gather for GaussianView<'_, N> {
+    fn fits(&self, statistics: &Statistics) -> bool {
+        statistics.features == self.features
+    }
+
+    #[inline(always)]
+    fn check(statistics: &Statistics, reading: Option<&[f32]>) -> Result<(), Error> {
+        check_reading(statistics.features, reading)
+    }
+
+    fn add(statistics: &mut Statistics, state: usize, reading: Option<&[f32]>) {
+        let (Some(reading), one) = (reading, Sum::new(1.0)) else { return };
+        for (feature, &value) in reading.iter().enumerate() {
+            let absent = if value.is_nan() { one } else { Sum::ZERO };
+            statistics.pool((state, feature), (one, absent), single(value));
+        }
+        statistics.add_weight(state, one);
+        see(statistics, reading);
+    }
+
+    fn add_expected<'x>(
+        &self,
+        statistics: &mut Statistics,
+        readings: impl Inputs<Self::Input<'x>>,
+        posteriors: &[f32],
+        _: &mut [f32],
+    ) {
+        let steps = readings.zip(rows(posteriors, self.states()));
+        let mut steps = steps.filter_map(|(reading, posteriors)| Some((reading?, posteriors)));
+        let mut block = heapless::Vec::<_, BLOCK>::new();
+        while let Some(step) = steps.next() {
+            block.clear();
+            for step in [step].into_iter().chain(steps.by_ref().take(BLOCK - 1)) {
+                see(statistics, step.0);
+                let _ = block.push(step);
+            }
+            let (statistics, steps, ranges) = (&mut *statistics, block.as_slice(), self.ranges());
+            lanes::cover::<N, _>(self.states(), Block { statistics, steps, ranges, done: 0 });
+        }
+    }
+}
+
+/// A reading with its posteriors.
+type Step<'a> = (&'a [f32], &'a [f32]);
+
+/// Pools a few steps into the moments.
+///
+/// Each state measures from the reading that it weighs most. That is within √[`BLOCK`] standard
+/// deviations of the block's mean, so the sum of squares hardly cancels, and a constant is exact.
+struct Block<'a, 's> {
+    statistics: &'a mut Statistics<'s>,
+    steps: &'a [Step<'a>],
+    ranges: &'a [Range],
+    /// The states before this one are pooled already.
+    done: usize,
+}
+
+/// For the states from `first`: the sum of their weights in some steps, and the heaviest of those.
+#[inline(never)]
+fn weigh<const W: usize>(steps: &[Step], first: usize) -> Option<([f32; W], [u32; W])> {
+    let (mut totals, mut heaviest, mut places) = ([0.0; W], [0.0; W], [0; W]);
+    for (place, (_, posteriors)) in (0..).zip(steps) {
+        let lanes = totals.iter_mut().zip(&mut heaviest).zip(&mut places);
+        for (((total, heaviest), at), &weight) in lanes.zip(part::<_, W>(posteriors, first)?) {
+            *total += weight;
+            (*heaviest, *at) = if weight > *heaviest { (weight, place) } else { (*heaviest, *at) };
+        }
+    }
+    Some((totals, places))
+}
+
+impl Blockwise for Block<'_, '_> {
+    const WIDEST: usize = if VECTORS { 8 } else { 2 };
+
+    #[inline(never)]
+    fn block<const W: usize>(&mut self, first: usize) -> Option<()> {
+        let (all, fresh) = (weigh::<W>(self.steps, first)?, replace(&mut self.done, first + W));
+        let lanes =
+            (0..W).filter(|&lane| first + lane >= fresh && get(&all.0, lane) >= LEAST_COUNT);
+        let mut some = heapless::Vec::<Step, BLOCK>::new();
+        for (feature, range) in self.ranges.iter().enumerate() {
+            // A feature that never varied before may do so now.
+            let range = if range[0] == range[1] { &UNBOUNDED } else { range };
+            let has_it = |step: &&Step| is_within(get(step.0, feature), range);
+            let (steps, (totals, places)) = if self.steps.iter().all(|step| has_it(&step)) {
+                (self.steps, all)
+            } else {
+                some.clear();
+                self.steps.iter().filter(has_it).try_for_each(|&step| some.push(step)).ok()?;
+                (some.as_slice(), weigh::<W>(&some, first)?)
+            };
+            let origins =
+                places.map(|at| steps.get(at as usize).map_or(0.0, |step| get(step.0, feature)));
+            let (mut sums, mut squares) = ([0.0; W], [0.0; W]);
+            for (reading, posteriors) in steps {
+                let (value, weights) = (reading.get(feature)?, part::<_, W>(posteriors, first)?);
+                let gaps = lanewise!(W, |k| value - origins[k]);
+                sums = lanewise!(W, |k| sums[k] + weights[k] * gaps[k]);
+                squares = lanewise!(W, |k| squares[k] + weights[k] * gaps[k] * gaps[k]);
+            }
+            for lane in lanes.clone() {
+                let (added, total) =
+                    (Sum::new(get(&all.0, lane)), flush(get(&totals, lane), LEAST_COUNT));
+                let (mut mean, shift) = (Sum::new(get(&origins, lane)), get(&sums, lane) / total);
+                mean.add(shift);
+                let variance = Sum::new(flush(get(&squares, lane) / total - shift * shift, 0.0));
+                let weights = (added, added.plus(Sum::new(-total)));
+                self.statistics.pool((first + lane, feature), weights, [mean, variance]);
+            }
+        }
+        lanes
+            .for_each(|lane| self.statistics.add_weight(first + lane, Sum::new(get(&all.0, lane))));
+        Some(())
+    }
+}
+
+/// A state that never left one value of a quantised feature puts the next value 16 nats behind.
+const SHARE_OF_A_STEP: f32 = 1.0 / 32.0;
+/// Counts that were stored without their steps give such a state this share of the overall variance.
+const SHARE_OF_OVERALL: f32 = 1e-4;
+/// A range grows to hold this many standard deviations on either side of each state's mean.
+const REACH: f32 = 6.0;
+
+impl GaussiansMut<'_> {
+    /// Takes on one feature's means and variances. Returns its variance over all states, if it had data.
+    fn estimate_feature(
+        &mut self,
+        (statistics, feature): (&Statistics, usize),
+        training: &Training,
+        notes: &mut [Note],
+    ) -> Option<f32> {
+        let each =
+            (0..self.states).filter_map(|state| Some((state, statistics.feature(state, feature)?)));
+        let with_data = each.filter(|&(_, (weight, _))| weight >= NO_DATA);
+        let (mut weight, mut overall) = (Sum::ZERO, [Sum::ZERO; 2]);
+        for (_, (added, own)) in with_data.clone() {
+            pool(&mut overall, own, Shares::add(&mut weight, Sum::new(added)));
+        }
+        let overall = overall[1].value();
+        let step = statistics.grains.get(feature).and_then(|grain| grain.step());
+        for (state, (_, [mean, variance])) in with_data {
+            // About the mean as it is rounded, or the new model could explain the data worse.
+            let rounding = mean.minus(Sum::new(mean.value()));
+            let variance = variance.value() + rounding * rounding;
+            let guard = match step {
+                Some(step) if overall > 0.0 => SHARE_OF_A_STEP * step * step,
+                _ if variance == 0.0 => SHARE_OF_OVERALL * overall,
+                _ => 0.0,
+            };
+            let floor = lanes::greatest(&[guard, training.variance_floor(overall)]);
+            set(self.means, state * self.features + feature, mean.value());
+            set(
+                self.variances,
+                state * self.features + feature,
+                lanes::greatest(&[variance, floor]),
+            );
+            if let Some(note) = notes.get_mut(state) {
+                note.0 =
+                    note.0 & !Note::EMISSION | if variance < floor { Note::FLOORED } else { 0 };
+            }
+        }
+        (weight.value() > 0.0).then_some(overall)
+    }
+
+    /// Makes a feature's range hold every state. One that is the same constant in them all gets just
+    /// that value, because any other would give scores so vast that they drowned the other features.
+    fn fit_range(&mut self, feature: usize, is_constant: bool) -> Option<()> {
+        let ranges = self.table.get_mut(self.states + 2 * self.means.len()..)?;
+        let range: &mut Range = row_mut(ranges, feature, 2)?.first_chunk_mut()?;
+        let (first, places) = (
+            get(self.means, feature),
+            (0..self.states).map(|state| state * self.features + feature),
+        );
+        if range[0] == range[1] {
+            *range = UNBOUNDED;
+        }
+        if *range == UNBOUNDED {
+            if is_constant && places.clone().all(|place| get(self.means, place) == first) {
+                *range = [first; 2];
+            }
+            return Some(());
+        }
+        for place in places {
+            let (mean, reach) =
+                (get(self.means, place), REACH * libm::sqrtf(get(self.variances, place)));
+            let ends = [
+                lanes::greatest(&[-range[0], reach - mean]),
+                lanes::greatest(&[range[1], mean + reach]),
+            ];
+            *range = [-saturate(ends[0], f32::MAX), saturate(ends[1], f32::MAX)];
+        }
+        Some(())
+    }
+}
+
+impl Estimate for GaussiansMut<'_> {
+    fn sizes(&self) -> (usize, usize, usize) {
+        (self.states, 0, self.features)
+    }
+
+    fn estimate(&mut self, statistics: &Statistics, training: &Training, notes: &mut [Note]) {
+        notes.iter_mut().take(self.states).for_each(|note| note.0 |= Note::EMISSION);
+        for feature in 0..self.features {
+            if let Some(overall) = self.estimate_feature((statistics, feature), training, notes) {
+                self.fit_range(feature, overall == 0.0);
+            }
+        }
+        self.complete();
+    }
+}
