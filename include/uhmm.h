@@ -44,7 +44,7 @@
     (UHMM_BYTES_(UHMM_DECODER_WORDS_(states)) + UHMM_RING_BYTES_(states, lag))
 #define UHMM_GAUSSIANS_BYTES(states, features) UHMM_BYTES_(UHMM_GAUSSIANS_WORDS_(states, features))
 #define UHMM_COUNTS_BYTES(states, symbols, features) \
-    UHMM_BYTES_(UHMM_COUNTS_VALUES_(states, symbols, features))
+    UHMM_BYTES_(UHMM_COUNTS_WORDS_(states, symbols, features))
 #define UHMM_EXPECT_BYTES(states, symbols, features, len) \
     UHMM_BYTES_(UHMM_EXPECT_WORDS_(states, symbols, len) + 0 * (size_t)(features))
 #define UHMM_FIT_BYTES(states, symbols, features, longest) \
@@ -93,10 +93,13 @@
     (2 * (size_t)(states) * (size_t)(states) + (size_t)(symbols) * (size_t)(states) + 4 * (size_t)(states))
 /* The words of the Gaussians' storage. */
 #define UHMM_GAUSSIANS_WORDS_(states, features) \
-    (4 * (size_t)(features) * (size_t)(states) + (size_t)(states) + 2 * (size_t)(features))
+    (5 * (size_t)(features) * (size_t)(states) + (size_t)(states) + 2 * (size_t)(features))
 /* The floats in the `values` of counts. */
 #define UHMM_COUNTS_VALUES_(states, symbols, features) \
-    (2 * (size_t)(states) * (size_t)(states) + 2 * (size_t)(symbols) * (size_t)(states) + 4 * (size_t)(features) * (size_t)(states) + 4 * (size_t)(states))
+    (2 * (size_t)(states) * (size_t)(states) + 2 * (size_t)(symbols) * (size_t)(states) + 6 * (size_t)(features) * (size_t)(states) + 4 * (size_t)(states) + 4 * (size_t)(features))
+/* The words of the storage of counts, which start with those. */
+#define UHMM_COUNTS_WORDS_(states, symbols, features) \
+    ((UHMM_COUNTS_VALUES_((size_t)(states), (size_t)(symbols), (size_t)(features))) + 2 * (size_t)(states) + 2)
 /* The words of work for a likelihood. */
 #define UHMM_LIKELIHOOD_WORDS_(states) \
     (4 * (size_t)(states))
@@ -120,7 +123,7 @@
     (2 * (size_t)(len) + (size_t)(states) + (size_t)(symbols) + 6)
 /* The words of work for a fit. */
 #define UHMM_FIT_WORDS_(states, symbols, features, longest) \
-    ((UHMM_COUNTS_VALUES_((size_t)(states), (size_t)(symbols), (size_t)(features))) + (UHMM_EXPECT_WORDS_((size_t)(states), (size_t)(symbols), (size_t)(longest))))
+    ((UHMM_COUNTS_WORDS_((size_t)(states), (size_t)(symbols), (size_t)(features))) + (UHMM_EXPECT_WORDS_((size_t)(states), (size_t)(symbols), (size_t)(longest))))
 /* The words that a filter keeps, with `rows` words a state. */
 #define UHMM_FILTER_STATE_WORDS_(states, rows) \
     ((size_t)(rows) * (size_t)(states) + 6)
@@ -273,6 +276,10 @@ typedef struct uhmm_codebook {
     uint16_t features;
     const float *centres;
     const float *weights;
+    /**
+     * Null, or the least and the greatest valid value of each feature.
+     */
+    const float *ranges;
 } uhmm_codebook;
 
 /**
@@ -356,8 +363,8 @@ typedef struct uhmm_decided {
 /**
  * One Gaussian a state, over features that are independent given the state.
  *
- * `states`, `features`, `means` and `variances` may be read, and stored to build it again. The
- * other members belong to the library.
+ * `states`, `features`, `means`, `variances` and `ranges` may be read, and stored to build it again.
+ * The other members belong to the library.
  */
 typedef struct uhmm_gaussians {
     uint16_t tag;
@@ -365,6 +372,7 @@ typedef struct uhmm_gaussians {
     uint16_t features;
     const float *means;
     const float *variances;
+    const float *ranges;
     const float *table;
     void *storage;
 } uhmm_gaussians;
@@ -404,8 +412,8 @@ typedef struct uhmm_pick {
  * What training has seen.
  *
  * Add labelled steps or sequences, or what a model expects of unlabelled ones, in any mix. Then
- * call uhmm_counts_commit. Counts keep 48 bits, so they do not stall. No feature of a reading may
- * be beyond 1e17 in size.
+ * call uhmm_counts_commit. Counts keep 48 bits, so they do not stall. In a reading, NaN is a
+ * missing feature, and no other may be beyond 1e17 in size.
  *
  * The sizes may be read. So may `values`: UHMM_COUNTS_VALUES(states, symbols, features) floats, to
  * store or to send to another device for uhmm_counts_merge.
@@ -443,7 +451,8 @@ typedef struct uhmm_training {
      */
     uint32_t frozen;
     /**
-     * No variance falls below this fraction, from 0 to 1, of its feature's variance over all states.
+     * No variance falls below a 32nd of the square of the least step that its feature was seen to
+     * take. Nor does it fall below this fraction, from 0 to 1, of its feature's variance over all states.
      */
     float variance_fraction;
     /**
@@ -577,7 +586,7 @@ typedef struct uhmm_fixed_decoder {
 #define UHMM_ERROR_READING 11
 
 /**
- * A mean, variance, centre or class prior is out of range.
+ * A mean, variance, centre, class prior or feature's range is not valid.
  */
 #define UHMM_ERROR_PARAMETER 12
 
@@ -957,12 +966,29 @@ uhmm_status uhmm_check_gaussians(size_t states,
 /**
  * The log-density in each state of one reading of `features` finite numbers.
  *
- * `scores` gets `states` entries. One that is too low for a float is -infinity, and if all are,
- * the other calls refuse them as impossible.
+ * `scores` gets `states` entries. A feature outside its range counts as missing, and lowers them all
+ * by 50. One that is too low for a float is -infinity.
  */
 uhmm_status uhmm_gaussians_scores(const struct uhmm_gaussians *gaussians,
                                   const float *reading,
                                   float *scores);
+
+/**
+ * Gives each feature a least and a greatest valid value: `ranges` has `features` finite pairs, which
+ * it copies.
+ *
+ * Outside them a feature counts as missing, so that a glitch decides nothing. Baum-Welch leaves it
+ * out too, and a commit widens a range that does not hold a state. Exported Gaussians have theirs.
+ */
+uhmm_status uhmm_gaussians_set_ranges(struct uhmm_gaussians *gaussians,
+                                      const float *ranges);
+
+/**
+ * Stores how many features of a reading are NaN or outside their range.
+ */
+uhmm_status uhmm_gaussians_ignored(const struct uhmm_gaussians *gaussians,
+                                   const float *reading,
+                                   size_t *count);
 
 /**
  * Sets up a classifier with the `states` class priors that it was trained with.
@@ -1014,7 +1040,21 @@ uhmm_status uhmm_codebook_init(struct uhmm_codebook *codebook,
                                const float *weights);
 
 /**
+ * Like uhmm_gaussians_set_ranges, but `ranges` is not copied.
+ */
+uhmm_status uhmm_codebook_set_ranges(struct uhmm_codebook *codebook, const float *ranges);
+
+/**
+ * Like uhmm_gaussians_ignored.
+ */
+uhmm_status uhmm_codebook_ignored(const struct uhmm_codebook *codebook,
+                                  const float *reading,
+                                  size_t *count);
+
+/**
  * The symbol of the centre nearest to one reading of `features` finite numbers.
+ *
+ * A feature outside its range counts as missing. If all are, the symbol is UHMM_MISSING.
  */
 uhmm_status uhmm_codebook_symbol(const struct uhmm_codebook *codebook,
                                  const float *reading,
@@ -1128,14 +1168,21 @@ uhmm_status uhmm_counts_add_expected_readings(struct uhmm_counts *counts,
                                               float *log_prob);
 
 /**
- * Adds the `len` floats of the `values` of other counts of the same sizes.
+ * Adds the `len` floats of the `values` of other counts of the same sizes. They may have been stored
+ * by an earlier version, whose `len` is less if there are features.
  */
-uhmm_status uhmm_counts_merge(struct uhmm_counts *counts, const float *values, size_t len);
+uhmm_status uhmm_counts_merge(struct uhmm_counts *counts,
+                              const float *values,
+                              size_t len);
 
 /**
- * Multiplies the weight of everything so far by `factor`, from 0 to 1, to follow drift.
+ * Multiplies the weight of what has been counted by `factor`, from 0 to 1, to follow drift.
+ *
+ * Only new evidence displaces the old: a state that has not been seen since the last decay keeps its
+ * counts, and so does the start if no sequence has begun. A factor of 0 forgets them all.
  */
-uhmm_status uhmm_counts_decay(struct uhmm_counts *counts, float factor);
+uhmm_status uhmm_counts_decay(struct uhmm_counts *counts,
+                              float factor);
 
 /**
  * Forgets everything.
@@ -1155,7 +1202,7 @@ uhmm_status uhmm_check_readings(size_t features,
                                 size_t *position);
 
 /**
- * Pseudocounts of 0.1, nothing frozen, variances of at least 1e-4 of the overall one and at least
+ * Pseudocounts of 0.1, nothing frozen, a `variance_fraction` of 0, variances of at least
  * 1e-12, and up to 100 iterations with a tolerance of 1e-5.
  */
 struct uhmm_training uhmm_training_defaults(void);

@@ -92,7 +92,9 @@ fn ranges(emission: &Emission) -> String {
     let ends = [0, 1].map(|end| emission.ranges().iter().map(|range| range[end]).collect());
     match emission.ranges() {
         [] => String::new(),
-        _ => table("Valid readings", emission.columns(), &["least".into(), "greatest".into()], &ends),
+        _ => {
+            table("Valid readings", emission.columns(), &["least".into(), "greatest".into()], &ends)
+        }
     }
 }
 

@@ -46,7 +46,7 @@ pub trait Sensor<const N: usize, R> {
 pub struct Gaussians<const N: usize, const D: usize>(Join<[[[f32; D]; N]; 2], Table<N, D>>);
 
 /// As many floats as a [`GaussianView`] has.
-type Table<const N: usize, const D: usize> = Join<[f32; N], [[Join<[f32; N], f32>; 2]; D]>;
+type Table<const N: usize, const D: usize> = Join<[f32; N], [Join<[[f32; N]; 3], [f32; 2]>; D]>;
 
 impl<const N: usize, const D: usize> Gaussians<N, D> {
     /// Takes one row a state. These are variances, not standard deviations.

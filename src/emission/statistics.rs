@@ -90,6 +90,7 @@ impl<'a> Statistics<'a> {
     }
 
     /// The weight and the moments of one feature in one state.
+    #[inline]
     pub(super) fn feature(&self, state: usize, feature: usize) -> Option<(f32, Moments)> {
         let place = state * self.features + feature;
         Some((
@@ -100,6 +101,7 @@ impl<'a> Statistics<'a> {
 
     /// Pools the moments of one feature in readings that weigh `added`, of which `absent` lacked it.
     /// After all their features comes [`add_weight`](Self::add_weight).
+    #[inline]
     pub(super) fn pool(
         &mut self,
         (state, feature): (usize, usize),
@@ -115,6 +117,10 @@ impl<'a> Statistics<'a> {
             self.absent.get_mut(place)?.merge(absent);
         }
         Some(())
+    }
+
+    pub(super) fn weight(&self, state: usize) -> f32 {
+        self.weights.get(state).map_or(0.0, |weight| weight.value())
     }
 
     pub(super) fn add_weight(&mut self, state: usize, added: Sum) {

@@ -4,11 +4,11 @@
 //! grows, and rounding stays under a millionth of the score at any length.
 //!
 //! In a chain that mixes, a state that trails far is never the best way to anywhere, so a plain score
-//! is enough. In others it may be, much later. There a step in which any state trails far, and in any
-//! chain a step with vast scores, is done in long scores.
+//! is enough. In others it may be, much later. There a step in which any state trails far, or whose
+//! scores are vast, is done in long scores.
 
 use crate::emission::LogRow;
-use crate::kernel::{self, Matrix, WideVectors, portable};
+use crate::kernel::{self, Matrix, WideVectors, lanes, portable};
 use crate::model::chain::{Chain, Logs};
 use crate::numeric::cold;
 use crate::numeric::rows::{copy, fill};
@@ -72,6 +72,22 @@ impl<const N: usize, S: Score, const MIXES: bool> MaxPlus<'_, N, S, MIXES> {
             step.predict_and_update(previous, logs, from, work)
                 .map(|(lead, top)| (lead.leader, top))
         }
+        let Survivors { scores, residues } = delta;
+        let (mut residues, mut logs) = (&mut **residues, logs);
+        if MIXES
+            && S::FLOATS
+            && !logs.bounded
+            && previous.is_some_and(|lead| {
+                logs.row.get(usize::from(lead.leader)).is_some_and(|log| !log.is_near())
+            })
+        {
+            cold();
+            // Such a chain has no use for its residues.
+            let row = core::mem::take(&mut residues);
+            take(centre(logs.row, row)?);
+            logs.row = row;
+        }
+        let delta = &mut Survivors { scores, residues };
         if const { !MIXES || !kernel::has_max_plus_step::<N, S>() } {
             let (lead, top) = self.predict_and_update((previous, delta), logs, from, work)?;
             take(top);
@@ -166,6 +182,15 @@ impl<const N: usize, S: Score, const MIXES: bool> MaxPlus<'_, N, S, MIXES> {
     }
 }
 
+/// Writes logarithms less their greatest, and returns that, unless it is impossible. Where every
+/// prediction is near the leader, that leaves sums which are near too.
+#[inline(never)]
+fn centre<S: Score>(logs: &[S], centred: &mut [S]) -> Option<S::Long> {
+    let top = lanes::greatest(logs);
+    top.given()
+        .inspect(|_| centred.iter_mut().zip(logs).for_each(|(slot, log)| *slot = log.minus(top)))
+}
+
 /// One state's score with its residue, if it is possible.
 #[inline(always)]
 pub fn long<S: Score>(scores: &[S], residues: &[S], state: usize) -> Option<S::Long> {
@@ -199,26 +224,26 @@ pub fn add_evidence<S: Score>(
     (scores, residues): (&mut [S], &mut [S]),
     logs: LogRow<S>,
 ) -> Option<(Lead, S::Long)> {
-    let sum = |score: S, residue: S, log: S| {
+    let (mut lead, mut top) = (Lead::NONE, None);
+    for (state, ((score, residue), &log)) in
+        scores.iter_mut().zip(&mut *residues).zip(logs.row).enumerate()
+    {
         let log =
             log.given().filter(|_| score.is_possible() && (!logs.bounded || log.is_possible()));
-        Some(S::long_plus(score.join(residue), log?))
-    };
-    let (mut lead, mut top) = (Lead::NONE, None);
-    for (state, ((&score, &residue), &log)) in
-        scores.iter().zip(&*residues).zip(logs.row).enumerate()
-    {
-        if let sum @ Some(_) = sum(score, residue, log)
-            && sum > top
-        {
-            (lead.leader, top) = (state as u8, sum);
+        let Some(log) = log else {
+            (*score, *residue) = (S::IMPOSSIBLE, S::ZERO);
+            continue;
+        };
+        (*score, *residue) = S::split(S::long_plus(score.join(*residue), log));
+        if Some(score.join(*residue)) > top {
+            (lead.leader, top) = (state as u8, Some(score.join(*residue)));
         }
     }
     let top = top?;
-    for ((score, residue), &log) in scores.iter_mut().zip(residues).zip(logs.row) {
-        let behind = sum(*score, *residue, log).map(|sum| S::split(S::long_minus(sum, top)));
-        lead.far |= u8::from(behind.is_some_and(|(score, _)| !score.is_near()));
-        (*score, *residue) = behind.unwrap_or((S::IMPOSSIBLE, S::ZERO));
+    for (score, residue) in scores.iter_mut().zip(residues).filter(|(score, _)| score.is_possible())
+    {
+        (*score, *residue) = S::split(S::long_minus(score.join(*residue), top));
+        lead.far |= u8::from(!score.is_near());
     }
     Some((lead, top))
 }

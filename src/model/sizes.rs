@@ -32,7 +32,7 @@ sizes! {
     /// The words of a fixed-point model's storage.
     fixed_model_words(states, symbols) = 2 * states * states + symbols * states + 4 * states;
     /// The words of the Gaussians' storage.
-    gaussians_words(states, features) = 4 * features * states + states + 2 * features;
+    gaussians_words(states, features) = 5 * features * states + states + 2 * features;
     /// The floats in the `values` of counts.
     counts_values(states, symbols, features) =
         2 * states * states + 2 * symbols * states + 6 * features * states + 4 * states + 4 * features;

@@ -161,7 +161,7 @@ impl Score for f32 {
 /// Scores are held within this, so that no sum of three overflows to "impossible".
 const FURTHEST: f32 = 1.1e38;
 
-/// A fixed-point score that trails by more than two of these keeps the rest in its residue.
+/// A fixed-point score that is beyond two of these keeps the rest in its residue.
 const STRIDE: i64 = 1 << 27;
 
 /// Nothing wraps, and impossible stays impossible. A step adds a score and two of a model's
@@ -222,7 +222,8 @@ impl Score for i32 {
     #[inline(always)]
     fn split(long: i64) -> (Self, Self) {
         let long = long.max(STRIDE * i64::from(Self::MIN));
-        let residue = ((long >> STRIDE.ilog2()) + 2).min(0);
+        let strides = long >> STRIDE.ilog2();
+        let residue = strides - strides.clamp(-2, 1);
         ((long - residue * STRIDE) as Self, residue as Self)
     }
     #[inline(always)]

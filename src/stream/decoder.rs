@@ -103,9 +103,11 @@ impl<const N: usize, S: Score> Online<'_, N, S> {
 
         let logs = emission.logs(admitted, row).ok_or(Error::Size)?;
         let previous = (cursor.forks != 0).then_some(cursor.lead);
-        let mut top = S::ZERO.join(S::ZERO);
+        let mut top = None;
         let lead = (MaxPlus::<N, S, MIXES> { chain, wide: None })
-            .step((previous, &mut delta), logs, (from, work), |taken| top = taken)
+            .step((previous, &mut delta), logs, (from, work), |taken| {
+                top = Some(top.map_or(taken, |top| S::long_plus(top, taken)))
+            })
             .ok_or(Error::Impossible)?;
         (cursor.lead, cursor.ignored) = (lead, E::ignored(admitted));
 
@@ -121,7 +123,7 @@ impl<const N: usize, S: Score> Online<'_, N, S> {
                 .decide::<MIXES>(from, work, give)
                 .ok_or(Error::Size)?;
         }
-        Ok(top)
+        Ok(top.unwrap_or(S::whole(0)))
     }
 
     /// Adds the step whose back-pointers are `from`, and gives out all that is settled or overdue.

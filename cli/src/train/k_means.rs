@@ -25,6 +25,64 @@ impl Clusters {
     }
 }
 
+fn sample<'r>(
+    readings: impl Iterator<Item = &'r [f32]> + Clone,
+    random: &mut Random,
+) -> Vec<&'r [f32]> {
+    let share = MOST_READINGS as f32 / readings.clone().count() as f32;
+    readings.filter(|_| share >= 1.0 || random.uniform() < share).collect()
+}
+
+/// Each feature's values in order.
+pub struct Ranks(Vec<Vec<f32>>);
+
+impl Ranks {
+    pub fn new<'r>(readings: impl Iterator<Item = &'r [f32]> + Clone, random: &mut Random) -> Self {
+        let readings = sample(readings, random);
+        let sorted = |feature: usize| {
+            let mut values = Vec::from_iter(readings.iter().map(|reading| reading[feature]));
+            values.retain(|value| !value.is_nan());
+            values.sort_unstable_by(f32::total_cmp);
+            values
+        };
+        Self((0..readings.first().map_or(0, |reading| reading.len())).map(sorted).collect())
+    }
+
+    fn of(&self, reading: &[f32]) -> impl Iterator<Item = f32> {
+        reading.iter().zip(&self.0).map(|(&value, all)| match value.is_nan() {
+            true => value,
+            false => all.partition_point(|&other| other < value) as f32,
+        })
+    }
+}
+
+/// Clusters the readings of some sequences, or else their ranks, and returns each row's cluster.
+pub fn guess_paths<'r>(
+    sequences: impl Iterator<Item = impl Iterator<Item = Option<&'r [f32]>> + Clone> + Clone,
+    count: usize,
+    ranks: Option<Ranks>,
+    random: &mut Random,
+) -> Result<Vec<Vec<u8>>> {
+    let all = sequences.clone().flatten().flatten();
+    let clusters = match &ranks {
+        None => k_means(all, count, true, random)?,
+        Some(ranks) => {
+            let ranked: Vec<f32> =
+                sample(all, random).into_iter().flat_map(|own| ranks.of(own)).collect();
+            k_means(ranked.chunks(ranks.0.len()), count, true, random)?
+        }
+    };
+    let (codebook, mut state, mut ranked) = (clusters.codebook()?, 0, Vec::new());
+    let mut nearest = |row: Option<&[f32]>| {
+        ranked.clear();
+        ranked.extend(ranks.iter().zip(row).flat_map(|(ranks, row)| ranks.of(row)));
+        let row = row.map(|row| if ranks.is_some() { &ranked[..] } else { row });
+        state = row.and_then(|row| codebook.nearest(row).ok()).map_or(state, |(own, _)| own);
+        state
+    };
+    Ok(sequences.map(|rows| rows.map(&mut nearest).collect()).collect())
+}
+
 /// Finds up to 255 centres for at least one reading. Each has a value, and NaN is a missing one.
 pub fn k_means<'r>(
     readings: impl Iterator<Item = &'r [f32]> + Clone,
@@ -32,9 +90,7 @@ pub fn k_means<'r>(
     standardise: bool,
     random: &mut Random,
 ) -> Result<Clusters> {
-    let share = MOST_READINGS as f32 / readings.clone().count() as f32;
-    let readings: Vec<&[f32]> =
-        readings.filter(|_| share >= 1.0 || random.uniform() < share).collect();
+    let readings = sample(readings, random);
     let features = readings.first().map_or(1, |reading| reading.len());
     let (mut centres, mut variances) = (vec![0.0; count * features], vec![0.0; count * features]);
     random_gaussians(

@@ -1,6 +1,6 @@
 //! Training one model, by the library's counting and its Baum-Welch.
 
-use super::k_means::k_means;
+use super::k_means::{Ranks, guess_paths};
 use crate::compiled::{Compiled, Encoder, Observations, build, check_cells};
 use crate::input::{Log, Sequence};
 use crate::model_file::{Emission, Rows, Spec};
@@ -279,20 +279,11 @@ impl<'a> Learner<'a> {
                 self.sequences.iter().map(|sequence| path(sequence.rows.len())).collect()
             }
             Emission::Gaussian { .. } | Emission::Codebook { .. } if all().next().is_some() => {
-                let clusters = k_means(all(), states.min(uhmm::MAX_SYMBOLS), true, random)?;
-                let (codebook, mut state) = (clusters.codebook()?, 0);
-                let mut nearest = |row: Option<&[f32]>| {
-                    state = row
-                        .and_then(|row| codebook.nearest(row).ok())
-                        .map_or(state, |(own, _)| own);
-                    state
-                };
-                self.sequences
-                    .iter()
-                    .map(|sequence| {
-                        self.log.observations(&sequence.rows).map(&mut nearest).collect()
-                    })
-                    .collect()
+                let rows =
+                    self.sequences.iter().map(|sequence| self.log.observations(&sequence.rows));
+                // By their ranks, small levels lie as far apart as large ones.
+                let ranks = (attempt % 2 == 1).then(|| Ranks::new(all(), random));
+                guess_paths(rows, states.min(uhmm::MAX_SYMBOLS), ranks, random)?
             }
             emission => {
                 let symbols = emission.symbol_table().0;

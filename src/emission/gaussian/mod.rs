@@ -10,19 +10,20 @@ use crate::model::check::MAX_STATES;
 use crate::model::settings::LEAST;
 use crate::model::sizes::gaussians_words;
 use crate::numeric::cold;
-use crate::numeric::math::{const_ln, split};
+use crate::numeric::math::const_ln;
 use crate::numeric::random::Random;
-use crate::numeric::rows::{get, row, set};
+use crate::numeric::rows::{fill, get, row, set};
 use crate::numeric::sum::Sum;
 use crate::numeric::words::cast;
-use core::f32::consts::{FRAC_1_PI, LN_2, TAU};
+use core::f32::consts::TAU;
 #[cfg(feature = "ffi")]
 pub(crate) use train::check_reading;
 
 /// What scoring a reading takes, borrowed. `N` is the number of states, or 0.
 ///
 /// The table has a row of each state's log-density at its mean; then a row of means for each
-/// feature; as many of weights, 1 / 2σ²; and then each feature's least and greatest valid value.
+/// feature; as many of weights, 1 / 2σ²; each feature's least and greatest valid value; and a row for
+/// each feature of its own part of the first row.
 #[derive(Clone, Copy, Debug)]
 pub struct GaussianView<'a, const N: usize = 0> {
     states: usize,
@@ -34,7 +35,7 @@ impl<'a, const N: usize> GaussianView<'a, N> {
     /// The entries of the table.
     #[inline(always)]
     pub(crate) const fn len(states: usize, features: usize) -> usize {
-        states + 2 * features * states + 2 * features
+        states + 3 * features * states + 2 * features
     }
 
     #[inline(always)]
@@ -101,25 +102,25 @@ impl<'a, const N: usize> GaussianView<'a, N> {
     }
 }
 
-/// The scores of the features that are there. The logarithms of their peaks are taken all at once.
+/// The scores of the features that are there, from the table of a [`GaussianView`]. An empty reading is a gap.
 #[inline(never)]
-fn partial_scores(gaussians: GaussianView, reading: &[f32], scores: &mut [f32]) {
-    let Some(([_, means, weights], ranges)) = gaussians.parts() else { return };
-    for (state, score) in scores.iter_mut().enumerate() {
-        let (mut distance, mut product, mut doublings) = (0.0, 1.0, 0);
-        for (feature, (&value, range)) in reading.iter().zip(ranges).enumerate() {
-            if is_within(value, range) {
-                let place = feature * gaussians.states + state;
-                let (gap, weight) = (value - get(means, place), get(weights, place));
-                let (mantissa, exponent) = split(product * weight * FRAC_1_PI);
-                (product, doublings) = (mantissa, doublings + exponent);
-                distance += weight * gap * gap;
-            } else if !value.is_nan() {
-                distance += f32::from(WILD);
-            }
+fn partial_scores(table: &[f32], reading: &[f32], scores: &mut [f32]) -> Option<()> {
+    fill(scores, 0.0);
+    let (states, len) = (scores.len(), scores.len() * reading.len());
+    let (mut means, rest) = table.get(states..)?.split_at_checked(len)?;
+    let (mut weights, rest) = rest.split_at_checked(len)?;
+    let (ranges, mut peaks) = rest.split_at_checked(2 * reading.len())?;
+    for (&value, range) in reading.iter().zip(cast(ranges)) {
+        for score in scores.iter_mut() {
+            let (gap, weight) = (value - means.split_off_first()?, weights.split_off_first()?);
+            *score += match peaks.split_off_first()? {
+                peak if is_within(value, range) => peak - weight * gap * gap,
+                _ if value.is_nan() => 0.0,
+                _ => -f32::from(WILD),
+            };
         }
-        *score = 0.5 * (const_ln(product) + doublings as f32 * LN_2) - distance;
     }
+    Some(())
 }
 
 impl<const N: usize> Emission for GaussianView<'_, N> {
@@ -162,7 +163,7 @@ impl<const N: usize> Emission for GaussianView<'_, N> {
             lanes::quadratic::<N>(self.parts()?.0, reading, scores)?;
         } else {
             cold();
-            partial_scores(self.sized(), reading, scores);
+            partial_scores(self.table, reading, scores);
         }
         Some(LogRow { row: scores, bounded: false })
     }
@@ -277,10 +278,12 @@ impl<'a> GaussiansMut<'a> {
                     (state * self.features + feature, (1 + feature) * states + state);
                 set(self.table, place, get(self.means, index));
                 set(self.table, place + self.means.len(), 0.5 / get(self.variances, index));
-                sum.add(const_ln(TAU * get(self.variances, index)));
+                let peak = -0.5 * const_ln(TAU * get(self.variances, index));
+                set(self.table, place + 2 * (self.means.len() + self.features), peak);
+                sum.add(peak);
                 feature += 1;
             }
-            set(self.table, state, -0.5 * sum.value());
+            set(self.table, state, sum.value());
             state += 1;
         }
     }

@@ -10,14 +10,17 @@ use crate::kernel::lanes::{self, Blockwise, part};
 use crate::model::estimate::NO_DATA;
 use crate::model::settings::{Note, Training};
 use crate::numeric::lanewise;
-use crate::numeric::math::{flush, saturate};
+use crate::numeric::math::{flush, power_of_two, saturate};
 use crate::numeric::moments::{GREATEST_READING, Shares, pool, single};
 use crate::numeric::rows::{get, row_mut, rows, set};
 use crate::numeric::sum::Sum;
 use core::mem::replace;
 
 /// Expected moments are summed in plain f32 for this many steps, and only then in double precision.
-const BLOCK: usize = 32;
+const BLOCK: usize = 64;
+
+/// A state that has data leaves out a block in which it weighs less than this.
+const SLIGHT: f32 = power_of_two(-28);
 
 /// Checks a reading that training is to count.
 pub(crate) fn check_reading(features: usize, reading: Option<&[f32]>) -> Result<(), Error> {
@@ -56,27 +59,73 @@ impl<const N: usize> Gather for GaussianView<'_, N> {
     fn add_expected<'x>(
         &self,
         statistics: &mut Statistics,
-        readings: impl Inputs<Self::Input<'x>>,
+        mut readings: impl Inputs<Self::Input<'x>>,
         posteriors: &[f32],
         _: &mut [f32],
     ) {
-        let steps = readings.zip(rows(posteriors, self.states()));
-        let mut steps = steps.filter_map(|(reading, posteriors)| Some((reading?, posteriors)));
-        let mut block = heapless::Vec::<_, BLOCK>::new();
-        while let Some(step) = steps.next() {
+        let (mut block, mut posteriors) = (heapless::Vec::<_, BLOCK>::new(), posteriors);
+        while readings.len() > 0 {
             block.clear();
-            for step in [step].into_iter().chain(steps.by_ref().take(BLOCK - 1)) {
-                see(statistics, step.0);
-                let _ = block.push(step);
+            for reading in readings.by_ref().take(BLOCK).map(Option::unwrap_or_default) {
+                see(statistics, reading);
+                let _ = block.push(reading);
             }
-            let (statistics, steps, ranges) = (&mut *statistics, block.as_slice(), self.ranges());
+            let Some(posteriors) = posteriors.split_off(..block.len() * self.states()) else {
+                return;
+            };
+            let steps = Steps { readings: &block, posteriors, states: self.states() };
+            let (statistics, ranges) = (&mut *statistics, self.ranges());
             lanes::cover::<N, _>(self.states(), Block { statistics, steps, ranges, done: 0 });
         }
     }
 }
 
-/// A reading with its posteriors.
-type Step<'a> = (&'a [f32], &'a [f32]);
+/// Up to [`BLOCK`] readings, of which a gap is empty, with a row of posteriors for each.
+#[derive(Clone, Copy)]
+struct Steps<'a> {
+    readings: &'a [&'a [f32]],
+    posteriors: &'a [f32],
+    states: usize,
+}
+
+impl<'a> Steps<'a> {
+    /// A bit for each step whose reading passes a test.
+    #[inline(always)]
+    fn choose(self, test: impl Fn(&[f32]) -> bool) -> u64 {
+        self.readings.iter().rev().fold(0, |chosen, reading| chosen << 1 | u64::from(test(reading)))
+    }
+
+    /// Shows `visit` each chosen step's place, its reading, and its posteriors from state `first`.
+    #[inline(always)]
+    fn each<const W: usize>(
+        self,
+        (mut chosen, first): (u64, usize),
+        mut visit: impl FnMut(u32, &[f32], &[f32; W]),
+    ) {
+        for ((place, reading), row) in
+            (0..).zip(self.readings).zip(rows(self.posteriors, self.states))
+        {
+            if let Some(weights) = part(row, first).filter(|_| chosen % 2 == 1) {
+                visit(place, reading, weights);
+            }
+            chosen >>= 1;
+        }
+    }
+
+    /// For those states: the sum of their weights in the chosen steps, and the place of the heaviest.
+    #[inline(never)]
+    fn weigh<const W: usize>(self, chosen: (u64, usize)) -> ([f32; W], [u32; W]) {
+        let (mut totals, mut heaviest, mut places) = ([0.0; W], [0.0; W], [0; W]);
+        self.each(chosen, |place, _, weights: &[f32; W]| {
+            totals = lanewise!(W, |k| totals[k] + weights[k]);
+            for ((heaviest, at), &weight) in heaviest.iter_mut().zip(&mut places).zip(weights) {
+                (*heaviest, *at) =
+                    if weight > *heaviest { (weight, place) } else { (*heaviest, *at) };
+            }
+        });
+        (totals, places)
+    }
+}
 
 /// Pools a few steps into the moments.
 ///
@@ -84,24 +133,10 @@ type Step<'a> = (&'a [f32], &'a [f32]);
 /// deviations of the block's mean, so the sum of squares hardly cancels, and a constant is exact.
 struct Block<'a, 's> {
     statistics: &'a mut Statistics<'s>,
-    steps: &'a [Step<'a>],
+    steps: Steps<'a>,
     ranges: &'a [Range],
     /// The states before this one are pooled already.
     done: usize,
-}
-
-/// For the states from `first`: the sum of their weights in some steps, and the heaviest of those.
-#[inline(never)]
-fn weigh<const W: usize>(steps: &[Step], first: usize) -> Option<([f32; W], [u32; W])> {
-    let (mut totals, mut heaviest, mut places) = ([0.0; W], [0.0; W], [0; W]);
-    for (place, (_, posteriors)) in (0..).zip(steps) {
-        let lanes = totals.iter_mut().zip(&mut heaviest).zip(&mut places);
-        for (((total, heaviest), at), &weight) in lanes.zip(part::<_, W>(posteriors, first)?) {
-            *total += weight;
-            (*heaviest, *at) = if weight > *heaviest { (weight, place) } else { (*heaviest, *at) };
-        }
-    }
-    Some((totals, places))
 }
 
 impl Blockwise for Block<'_, '_> {
@@ -109,38 +144,47 @@ impl Blockwise for Block<'_, '_> {
 
     #[inline(never)]
     fn block<const W: usize>(&mut self, first: usize) -> Option<()> {
-        let (all, fresh) = (weigh::<W>(self.steps, first)?, replace(&mut self.done, first + W));
+        let (steps, fresh) = (self.steps, replace(&mut self.done, first + W));
+        let read = steps.choose(|reading| !reading.is_empty());
+        let all = steps.weigh::<W>((read, first));
+        let least = lanewise!(W, |k| if self.statistics.weight(first + k) < 1.0 {
+            LEAST_COUNT
+        } else {
+            SLIGHT
+        });
         let lanes =
-            (0..W).filter(|&lane| first + lane >= fresh && get(&all.0, lane) >= LEAST_COUNT);
-        let mut some = heapless::Vec::<Step, BLOCK>::new();
+            (0..W).filter(|&lane| first + lane >= fresh && get(&all.0, lane) >= get(&least, lane));
         for (feature, range) in self.ranges.iter().enumerate() {
             // A feature that never varied before may do so now.
             let range = if range[0] == range[1] { &UNBOUNDED } else { range };
-            let has_it = |step: &&Step| is_within(get(step.0, feature), range);
-            let (steps, (totals, places)) = if self.steps.iter().all(|step| has_it(&step)) {
-                (self.steps, all)
-            } else {
-                some.clear();
-                self.steps.iter().filter(has_it).try_for_each(|&step| some.push(step)).ok()?;
-                (some.as_slice(), weigh::<W>(&some, first)?)
-            };
-            let origins =
-                places.map(|at| steps.get(at as usize).map_or(0.0, |step| get(step.0, feature)));
+            let has_it = steps.choose(|reading| {
+                reading.get(feature).is_some_and(|&value| is_within(value, range))
+            });
+            let (totals, places) = if has_it == read { all } else { steps.weigh((has_it, first)) };
+            let origins = lanewise!(W, |k| steps
+                .readings
+                .get(places[k] as usize)
+                .map_or(0.0, |own| get(own, feature)));
             let (mut sums, mut squares) = ([0.0; W], [0.0; W]);
-            for (reading, posteriors) in steps {
-                let (value, weights) = (reading.get(feature)?, part::<_, W>(posteriors, first)?);
+            steps.each((has_it, first), |_, reading, weights: &[f32; W]| {
+                let value = get(reading, feature);
                 let gaps = lanewise!(W, |k| value - origins[k]);
                 sums = lanewise!(W, |k| sums[k] + weights[k] * gaps[k]);
                 squares = lanewise!(W, |k| squares[k] + weights[k] * gaps[k] * gaps[k]);
-            }
+            });
+            let shifts = lanewise!(W, |k| sums[k] / totals[k]);
+            let variances =
+                lanewise!(W, |k| flush(squares[k] / totals[k] - shifts[k] * shifts[k], 0.0));
             for lane in lanes.clone() {
-                let (added, total) =
-                    (Sum::new(get(&all.0, lane)), flush(get(&totals, lane), LEAST_COUNT));
-                let (mut mean, shift) = (Sum::new(get(&origins, lane)), get(&sums, lane) / total);
-                mean.add(shift);
-                let variance = Sum::new(flush(get(&squares, lane) / total - shift * shift, 0.0));
-                let weights = (added, added.plus(Sum::new(-total)));
-                self.statistics.pool((first + lane, feature), weights, [mean, variance]);
+                let (added, mut mean) =
+                    (Sum::new(get(&all.0, lane)), Sum::new(get(&origins, lane)));
+                mean.add(get(&shifts, lane));
+                let absent = match has_it == read {
+                    true => Sum::ZERO,
+                    false => added.plus(Sum::new(-flush(get(&totals, lane), LEAST_COUNT))),
+                };
+                let moments = [mean, Sum::new(get(&variances, lane))];
+                self.statistics.pool((first + lane, feature), (added, absent), moments);
             }
         }
         lanes

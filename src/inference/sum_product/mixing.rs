@@ -47,17 +47,20 @@ fn take_top(top: f32, mut take: impl FnMut(Shift)) -> Option<()> {
 /// Brings a prediction into the window, and returns the doublings taken out, unless it is all zeros.
 #[inline(always)]
 fn rescale(vector: &mut [f32]) -> Option<f32> {
-    let leap = if floor_log2(*vector.first()?) < WINDOW[0] { LEAP } else { -LEAP };
-    // Five leaps reach it from any normal number.
-    for leaps in 1..6 {
+    let (mut first, mut doublings) = (*vector.first()?, 0);
+    if !(f32::MIN_POSITIVE.to_bits()..f32::INFINITY.to_bits()).contains(&first.to_bits()) {
+        return None;
+    }
+    let leap = if floor_log2(first) < WINDOW[0] { LEAP } else { -LEAP };
+    loop {
         for entry in vector.iter_mut() {
             *entry *= power_of_two(leap);
         }
-        if is_in_window(*vector.first()?) {
-            return Some((-leap * leaps) as f32);
+        (first, doublings) = (*vector.first()?, doublings - leap);
+        if is_in_window(first) {
+            return Some(doublings as f32);
         }
     }
-    None
 }
 
 #[inline(always)]
