@@ -1,5 +1,6 @@
 /* The C blocks of docs/guide.md, one after another. */
 #include "check.h"
+#include "pump.h"
 
 #define act(state) printf("state %d\n", state)
 

@@ -8,6 +8,7 @@ mkdir -p $work
 # The guide leaves out the check of each status, so this puts one after each call that sets it.
 tests/docs/blocks docs/guide.md c |
   awk '{ print } /status =/ { call = 1 } call && /;$/ { print "check(status);"; call = 0 }' >$work/guide.inc
+"$uhmm" export ffi-examples/unit-test/pump.json -o $work/pump.h
 $CC -Iinclude -Iffi-examples -I$work tests/docs/guide.c "$archive" -o $work/guide
 $work/guide
 
