@@ -27,3 +27,8 @@ $(eval $(call way,flush-to-zero,m4f,$(C_TESTS),tests/c/flush_to_zero.c))
 $(eval $(call way,neighbour,m4f,published,$(NEIGHBOUR)))
 $(eval $(call way,interrupt-m4f,m4f,interrupt))
 $(eval $(call way,interrupt-m0,m0,interrupt))
+
+.PHONY: test-flushed-bits
+test-bits: test-flushed-bits
+test-flushed-bits: build/callers/flush-to-zero/bits build/any/host/tests/c/bits
+	@$(RUN) m4f $< > $<.txt && test -s $<.txt && $(word 2,$^) | diff - $<.txt && echo "bits/flush-to-zero: the same"

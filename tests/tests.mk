@@ -45,7 +45,7 @@ test-archives: $(foreach v,any sized,$(foreach b,host $(DEVICES),build/$v/$($b.t
 
 TRAPPING := m4f m0-large
 check_trap = $(RUN) $b build/$v/$b/tests/c/unaligned 2>&1 | grep -q 'processor fault'
-C_TESTS := published edges streams training fixed
+C_TESTS := published edges streams training fixed glitches
 run_c_tests = for test in $(C_TESTS); do printf '%s' "$$test/$v/$b: "; $(RUN) $b build/$v/$b/tests/c/$$test || exit; done
 test-c: $(call programs,any,host $(DEVICES),$(C_TESTS:%=tests/c/%)) $(call programs,sized,$(LARGE),$(C_TESTS:%=tests/c/%)) \
 		$(call programs,any,$(TRAPPING),tests/c/unaligned)
@@ -73,6 +73,12 @@ test-examples: $(call programs,any,host $(DEVICES),$(EXAMPLES:%=ffi-examples/%))
 	$(call each,any,host $(DEVICES),run_examples)
 	tests/firmware/phage.sh $(RUN) m4f build/any/m4f/ffi-examples/phage
 	tests/firmware/occupancy.sh $(RUN) m0 build/any/m0/ffi-examples/occupancy
+
+test-examples: test-office
+.PHONY: test-office
+test-office: build/uhmm build/any/$(m4f.target).a
+	@tests/firmware/office.sh $< $(m4f.cc) -std=c99 $(PROGRAM_FLAGS) -Iffi-examples tests/firmware/office.c \
+		$(word 2,$^) $(m4f.link) -lm
 
 test-readme: build/uhmm build/any/$(m4f.target).a
 	tests/firmware/readme.sh "$(CURDIR)/build"
