@@ -188,7 +188,7 @@ static void a_state_that_trails_by_two_million_nats_wins_by_one(void)
         OK(uhmm_viterbi_scores(&model, *scores, STEPS, BUFFER(UHMM_VITERBI_BYTES(2, STEPS)), path, &log_prob));
         CHECK(path[0] == winner && path[STEPS - 1] == winner);
         NEAR(log_prob, expected, 0.13);
-        OK(uhmm_fixed_viterbi_scores(&fixed, *fixed_scores, STEPS, BUFFER(UHMM_FIXED_VITERBI_BYTES(2, STEPS)), path,
+        OK(uhmm_fixed_viterbi_scores(&fixed, *fixed_scores, STEPS, BUFFER(UHMM_VITERBI_BYTES(2, STEPS)), path,
                                      &fixed_log_prob));
         CHECK(path[0] == winner && path[STEPS - 1] == winner);
         NEAR((double)fixed_log_prob / UHMM_FIXED_ONE, expected, 1e-3);
