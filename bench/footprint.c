@@ -1,43 +1,38 @@
-/*
- * A program that does nothing but the calls that its macros name, to be linked and measured. Without
- * INIT its model is a constant from elsewhere.
- */
-#include <uhmm.h>
+/* A program that does nothing but one JOB on the model in m.h, to be linked and measured. Its only
+   variable is the stream. */
+#include "case.h"
+#include "m.h"
 
-extern uhmm_model model;
-extern uint8_t bytes[];
-extern float floats[];
-int entry(size_t n);
+#if GAUSSIAN
+typedef const float *input;
+#else
+typedef uint8_t input;
+#endif
 
-int entry(size_t n)
+#if JOB == FILTER
+struct m_filter filter;
+uhmm_status entry(input reading) { return m_filter_push(&filter, reading); }
+
+#elif JOB == DECODER
+struct m_decoder decoder;
+uhmm_status entry(input reading, uint8_t *states, uhmm_decided *decided)
 {
-    (void)n;
-    return 0
-#ifdef INIT
-           | uhmm_model_init(&model, n, n, floats, floats, floats, bytes, n)
-#endif
-#ifdef LIKELIHOOD
-           | uhmm_log_likelihood(&model, bytes, n, bytes, n, floats)
-#endif
-#ifdef VITERBI
-           | uhmm_viterbi(&model, bytes, n, bytes, n, bytes, floats)
-#endif
-#ifdef POSTERIORS
-           | uhmm_posteriors(&model, bytes, n, bytes, n, floats, floats)
-#endif
-#ifdef SCORES
-           | uhmm_log_likelihood_scores(&model, floats, n, bytes, n, floats)
-#endif
-#ifdef GAUSSIANS
-           | uhmm_gaussians_scores((void *)bytes, floats, floats)
-#endif
-#ifdef FILTER
-           | uhmm_filter_init((void *)bytes, &model, bytes, n) | uhmm_filter_push_scores((void *)bytes, floats)
-           | uhmm_filter_belief((void *)bytes, floats)
-#endif
-#ifdef DECODER
-           | uhmm_decoder_init((void *)bytes, &model, n, bytes, n)
-           | uhmm_decoder_push_scores((void *)bytes, floats, bytes, n, (void *)floats)
-#endif
-        ;
+    return m_decoder_push(&decoder, reading, states, decided) | m_decoder_flush(&decoder, states, decided);
 }
+
+#elif JOB == BANK
+struct m_bank bank;
+uhmm_status entry(input reading, uhmm_pick *pick) { return m_bank_push(&bank, reading) | m_bank_pick(&bank, pick); }
+
+#elif JOB == VITERBI
+uhmm_status entry(uint8_t *bytes, size_t len, float *score)
+{
+    return uhmm_viterbi(&m_model, bytes, len, bytes, len, bytes, score);
+}
+
+#elif JOB == LIKELIHOOD
+uhmm_status entry(uint8_t *bytes, size_t len, float *score)
+{
+    return uhmm_log_likelihood(&m_model, bytes, len, bytes, len, score);
+}
+#endif

@@ -1,4 +1,4 @@
-//! Times the bio crate's algorithms for bench/host.py.
+//! Times the bio crate's algorithms for bench/host_symbols.py.
 
 use bio::stats::hmm::{self, discrete_emission::Model};
 use ndarray::{Array1, Array2};

@@ -1,41 +1,23 @@
-"""Nanoseconds a step on the host: uhmm's default archive, hmmlearn's kernels, and bio.
+"""Nanoseconds a step for symbols on the host: uhmm's default archive, hmmlearn's kernels, and bio.
 
 hmmlearn is timed on its compiled kernels alone, in their faster, scaling form. Its table of each
 step's emissions is made beforehand, and its NumPy work after the kernels is left out. uhmm is timed
-on whole calls. Each figure is the best of several runs.
+on whole calls.
 """
 
 import ctypes
-import sys
-import time
 from collections.abc import Callable
 
 import numpy as np
 from binding import Array, Model, Training, call, convert, floats, handle, storage
 from hmmlearn import _hmmc
+from timing import best, timed
 
 STEPS, SYMBOLS = 10_000, 16
 JOBS = ("likelihood", "viterbi", "posteriors", "baum-welch")
 
-bio = ctypes.CDLL(sys.argv[1]).time_bio
+bio = ctypes.CDLL("target/bio/release/libuhmm_bench_bio.so").time_bio
 bio.restype = ctypes.c_double
-
-
-def timed(job: Callable[[], object]) -> Callable[[], float]:
-    def run() -> float:
-        begun = time.perf_counter()
-        job()
-        return time.perf_counter() - begun
-
-    return run
-
-
-def best(run: Callable[[], float]) -> float:
-    """Repeats a run for a tenth of a second."""
-    times = [run()]
-    while sum(times) < 0.1:
-        times.append(run())
-    return min(times) / STEPS * 1e9
 
 
 def ours(tables: list[Array], symbols: Array, score: Array) -> list[Callable[[], object]]:
@@ -95,7 +77,7 @@ def measure(states: int) -> None:
 
         runs = {"uhmm": timed(our_job), "hmmlearn": timed(their_job), "bio": bio_job}
         for library, run in runs.items():
-            print(f"{JOBS[index]},{library},{states},{best(run):.2f}", flush=True)
+            print(f"symbols {JOBS[index]} {states},{library},{best(run) / STEPS * 1e9:.2f}")
         np.testing.assert_allclose(score, their_job(), rtol=1e-6)
         if index < 2:
             np.testing.assert_allclose(score, bio_score, rtol=1e-3)

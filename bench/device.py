@@ -1,0 +1,54 @@
+"""Measures every device figure that docs/performance.md gives. They repeat exactly."""
+
+import export_rust
+import memory
+import speed
+import worst
+from speed import Setup
+from workload import Case
+
+Figures = dict[str, dict[str, int]]  # By job, and then by what was measured.
+
+M0_VITERBI = ("viterbi:symbols:4", "viterbi:symbols:8", "viterbi:symbols:16")
+M0_STREAMS = ("filter:symbols:8", "decoder:symbols:8")
+# What another archive changes in a program's flash.
+OTHER_FLASH = {"micromath": "filter:pump", "sized": "viterbi:symbols:8"}
+
+
+def measure(with_c: bool) -> Figures:
+    """uhmm's figures, and `with_c` those of the hand-written C, whose names end in "c"."""
+    figures: Figures = {}
+
+    def note(name: str, found: dict[str, int]) -> None:
+        figures.setdefault(name, {}).update(found)
+
+    def time(name: str, figure: str, setup: Setup, c_figure: str | None = None) -> None:
+        steps, c, uhmm = speed.time_case(name, setup, tune_c=with_c and bool(c_figure))
+        note(name, {figure: uhmm.cycles // steps})
+        if with_c and c_figure:
+            note(name, {c_figure: c.cycles // steps})
+
+    for name in speed.CASES:
+        time(name, "cycles", Setup(), "c")
+        if Case.parse(name).is_stream:
+            time(name, "general calls", Setup(calls=True))
+        else:
+            time(name, "default archive", Setup(variant="any"))
+    for name in export_rust.CASES:
+        time(name, "rust", Setup(rust=True))
+    for name in worst.CASES:
+        if name not in speed.CASES:
+            time(name, "cycles", Setup(), "c")
+        pushes = {kind: push.cycles for kind, push in worst.worst_pushes(name).items()}
+        pushes["outlier or merge"] = max(pushes.pop("outlier"), pushes.pop("merge"))
+        pushes["push"] = figures[name]["cycles"] * Case.parse(name).models
+        note(name, dict(sorted(pushes.items())))
+    for name in M0_VITERBI:
+        time(name, "m0", Setup("m0", fixed_point=True), "m0 c")
+    for name in M0_VITERBI + M0_STREAMS:
+        time(name, "m0 default archive", Setup("m0", fixed_point=True, variant="any"))
+    for name in memory.CASES:
+        note(name, memory.footprint(name) | {"stack": memory.stack(name)})
+    for variant, name in OTHER_FLASH.items():
+        note(name, {f"{variant} flash": memory.footprint(name, variant)["flash"]})
+    return figures

@@ -1,0 +1,115 @@
+"""Lays figures out as the Markdown tables of docs/performance.md, by the name of each."""
+
+import statistics
+from collections.abc import Iterable, Sequence
+
+import device
+import memory
+import speed
+import worst
+from workload import Case
+
+HostFigures = dict[str, dict[str, float]]  # By job, and then by library.
+EMISSIONS = {"gaussian": "Gaussians", "classifier": "int8 classifier", "symbols": "symbols"}
+LIBRARIES = ("uhmm", "hmmlearn", "bio")
+HOST_JOBS = ("likelihood", "viterbi", "posteriors")
+HOST_STATES = (2, 4, 8, 16, 32, 64)
+
+
+def table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    def line(cells: Sequence[object]) -> str:
+        texts = (f"{cell:,}" if isinstance(cell, int) else str(cell or "") for cell in cells)
+        return "| " + " | ".join(texts) + " |"
+
+    return "\n".join([line(heads), "|---|" + "--:|" * (len(heads) - 1), *map(line, rows)])
+
+
+def title(name: str) -> str:
+    if name.endswith(":pump"):
+        return f"The pump's {name.partition(':')[0]}"
+    case = Case.parse(name)
+    size = f"{case.states} × {case.features}" if case.emission == "gaussian" else str(case.states)
+    job = f"Bank of {case.models}" if case.job == "bank" else case.job.capitalize()
+    notes = ["left-to-right"] * ("left-right" in name) + [f"lag {case.lag}"] * ("lag" in name)
+    return ", ".join([job, EMISSIONS[case.emission], size, *notes])
+
+
+def ratio(theirs: float, ours: float) -> str:
+    """Bold where uhmm is the slower."""
+    text = f"{theirs / ours:.2f}"
+    return f"**{text}**" if theirs < ours else text
+
+
+def device_tables(figures: device.Figures, states: str) -> dict[str, str]:
+    def rows(names: Iterable[str], *columns: str | tuple[str, str]) -> list[list[object]]:
+        """A column is a figure, or the ratio of two."""
+
+        def cell(found: dict[str, int], column: str | tuple[str, str]) -> object:
+            if isinstance(column, str):
+                return found.get(column)
+            return ratio(*(found[name] for name in column)) if column[0] in found else None
+
+        return [[title(name), *(cell(figures[name], each) for each in columns)] for name in names]
+
+    timed = [name for name, found in figures.items() if "c" in found]
+    streams = [name for name in timed if Case.parse(name).is_stream]
+    race, heads = ("c", "cycles", ("c", "cycles")), ("Job", "C", "uhmm", "Speed-up")
+    mean = statistics.geometric_mean(figures[n]["c"] / figures[n]["cycles"] for n in speed.CASES)
+    others = {variant: figures[name] for variant, name in device.OTHER_FLASH.items()}
+    return {
+        "streams": table(
+            [*heads, "In Rust", "General calls"], rows(streams, *race, "rust", "general calls")
+        ),
+        "sequences": table(
+            [*heads, "Without `STATES`"],
+            rows((name for name in timed if name not in streams), *race, "default archive"),
+        ),
+        "mean": f"The geometric mean of the speed-ups is {mean:.2f}, over the {len(speed.CASES)} "
+        f"jobs other than the\nleft-to-right filter and decoder and the long lag. "
+        f'Here `STATES` is "{states}".',
+        "worst": table(
+            ["Stream", "Average", "First", "Ambiguous", "Outlier or merge", "Feature missing"],
+            rows(worst.CASES, "push", "first", "ambiguous", "outlier or merge", "missing"),
+        ),
+        "m0": table(
+            ["Job", "C in `int32`", *heads[2:], "Without `STATES`"],
+            rows(
+                device.M0_VITERBI + device.M0_STREAMS,
+                *("m0 c", "m0", ("m0 c", "m0"), "m0 default archive"),
+            ),
+        ),
+        "memory": table(
+            ["Job", "Flash", "Of which tables", "Stream's RAM", "Stack"],
+            rows(memory.CASES, "flash", "tables", "stream", "stack"),
+        ),
+        "archives": f"With `FEATURES=micromath`, the pump's filter takes "
+        f"{others['micromath']['micromath flash']:,} bytes of flash. A general call links its\n"
+        f"code for every count in `STATES`: with those above, Viterbi takes "
+        f"{others['sized']['sized flash']:,} bytes.",
+    }
+
+
+def host_tables(figures: HostFigures) -> dict[str, str]:
+    def gaussian(name: str, job: str, library: str = "uhmm") -> list[object]:
+        theirs, ours = (figures[f"gaussian {job}"][each] for each in ("hmmlearn", library))
+        return [name, f"{theirs:,.0f}", f"{ours:,.1f}", f"{theirs / ours:.1f}"]
+
+    def symbols(job: str, states: int) -> str:
+        ours, hmmlearn, bio = map(figures[f"symbols {job} {states}"].__getitem__, LIBRARIES)
+        return f"{ours:,.{int(ours < 100)}f} / {hmmlearn / ours:.1f}× / {bio / ours:.0f}×"
+
+    return {
+        "host gaussians": table(
+            ["Milliseconds", "hmmlearn", "uhmm", "Speed-up"],
+            [gaussian(job.capitalize(), job) for job in HOST_JOBS]
+            + [gaussian("20 iterations of training", "training")]
+            + [gaussian("The same by `uhmm train`", "training", "command")],
+        ),
+        "host symbols": table(
+            ["States", *map(str, HOST_STATES)],
+            (
+                [job.title(), *(symbols(job, states) for states in HOST_STATES)]
+                for job in (*HOST_JOBS, "baum-welch")
+            ),
+        ),
+    }
