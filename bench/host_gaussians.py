@@ -46,7 +46,7 @@ def by_c_api(tables: Tables, log: Array) -> Jobs:
     path, posteriors, score = np.zeros(ROWS, np.uint8), np.zeros_like(scores), floats([0])
 
     def build(steps: int) -> tuple[Model, Array]:
-        gaussians = handle(4 * (STATES + 1) * (FEATURES + 1))
+        gaussians = handle(8 * (STATES + 1) * (FEATURES + 1))
         call("gaussians_init", gaussians, STATES, FEATURES, means, variances, *storage(gaussians))
         return Model(start, transition, np.zeros((STATES, 0)), steps), gaussians
 
