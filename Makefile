@@ -51,7 +51,7 @@ BOARDS := host m4f m0 m0-large rv32
 # Only `make test-dist` needs these, so `make setup` leaves their Rust targets out.
 OTHER_BOARDS := m3 m4 m7f m7-softfp m33 m33f rv32f
 VARIANTS := any sized odd micromath
-sized.states := 2 3 4 8 13 16 32
+sized.states := 2 3 4 5 8 12 13 16 32
 odd.states := 3 5 6 7 9
 micromath.features := micromath
 

@@ -72,7 +72,7 @@ fn follows_f64_for_20_iterations(
     pseudocount: f32,
 ) {
     let (n, m) = (start.states(), start.symbols);
-    let (mut model, mut storage) = (start.build_mut(), vec![0.0; sizes::counts_values(n, m, 0)]);
+    let (mut model, mut storage) = (start.build_mut(), vec![0.0; sizes::counts_words(n, m, 0)]);
     let mut counts = CountsView::new((n, m, 0), &mut storage).unwrap();
     let longest = sequences.iter().map(Vec::len).max().unwrap();
     let mut work = vec![f32::NAN; sizes::expect_words(n, m, longest)];
@@ -137,7 +137,7 @@ fn expected_counts_match_f64_for_every_kind_and_size() {
         (1..=12).chain([21, 40]).flat_map(|states| KINDS.map(|kind| (states, kind)))
     {
         let (spec, steps) = (Spec::random(&mut rng, kind, states, 4), rng.usize(1..700));
-        let (model, mut storage) = (spec.build(), vec![0.0; sizes::counts_values(states, 4, 0)]);
+        let (model, mut storage) = (spec.build(), vec![0.0; sizes::counts_words(states, 4, 0)]);
         let (mut counts, mut expected) = (
             CountsView::new((states, 4, 0), &mut storage).unwrap(),
             vec![0.0; states * (states + 5)],

@@ -47,19 +47,19 @@ impl<const N: usize, const ROWS: usize, S: Score> PlainDecoder<N, ROWS, S> {
         Online { chain, lag: Self::LAG as u32, cursor, rows, ring }
     }
 
-    /// Returns what it took out of the scores.
+    /// It gives `taken` what it takes out of the scores.
     #[inline(always)]
     pub fn push<E: Emission<S>>(
         &mut self,
         (chain, emission): (Chain<N, Logs<S>>, E),
         input: E::Input<'_>,
-        decided: impl FnMut(Decision),
-    ) -> Result<S::Long, Error> {
+        (taken, decided): (impl FnMut(S::Long), impl FnMut(Decision)),
+    ) -> Result<(), Error> {
         let (mut work, mut from) = ([[S::ZERO; N]; 3], [0; N]);
         self.online(chain).push_any(
             (&emission, input),
             (work.as_flattened_mut(), &mut from),
-            decided,
+            (taken, decided),
         )
     }
 
@@ -155,8 +155,8 @@ impl<'m, const N: usize, const M: usize, const ROWS: usize, H: Decodable<N>>
         decided: impl FnMut(Decision),
     ) -> Result<(), Error> {
         let (chain, symbols) = self.hmm.logs();
-        let top = self.plain.push((chain, O::emission(symbols)), observation.input(), decided);
-        top.map(|top| H::Score::add(&mut self.total, top))
+        let taken = |top| H::Score::add(&mut self.total, top);
+        self.plain.push((chain, O::emission(symbols)), observation.input(), (taken, decided))
     }
 
     /// Gives out every undecided state, from the best path: at the end of the input, batch Viterbi's.
@@ -191,8 +191,8 @@ impl<const N: usize, const M: usize, const ROWS: usize> Decoder<'_, N, M, ROWS> 
         decided: impl FnMut(Decision),
     ) -> Result<(), Error> {
         let (chain, symbols) = self.hmm.logs();
-        let top = self.plain.push((chain, sensor.emission(symbols)), S::input(reading), decided);
-        top.map(|top| f32::add(&mut self.total, top))
+        let taken = |top| f32::add(&mut self.total, top);
+        self.plain.push((chain, sensor.emission(symbols)), S::input(reading), (taken, decided))
     }
 }
 
@@ -240,8 +240,11 @@ impl<'a> DecoderView<'a> {
         input: E::Input<'_>,
         decided: impl FnMut(Decision),
     ) -> Result<(), Error> {
+        let mut total = self.total;
         let (online, work) = self.parts();
-        online.push_any((emission, input), work, decided).map(|top| f32::add(&mut self.total, top))
+        online.push_any((emission, input), work, (|top| f32::add(&mut total, top), decided))?;
+        self.total = total;
+        Ok(())
     }
 
     /// See [`Decoder::flush`].

@@ -262,7 +262,7 @@ unsafe extern "C" fn decoder<const MIXES: bool, K: Kind, const N: usize>(
         let (work, rest) = words(work, 2 * states);
         let work = (work, slice::from_raw_parts_mut(rest.cast(), states));
         let online = online::<S, MIXES, N>(tables, decoder);
-        Ok(online.push::<MIXES, _>((&ready, ()), work, sink.taker()).map(drop)?)
+        Ok(online.push::<MIXES, _>((&ready, ()), work, (drop, sink.taker()))?)
     }
     #[inline(never)]
     unsafe fn shared<S: Score, const MIXES: bool, const KIND: u8, const N: usize>(

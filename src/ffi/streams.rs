@@ -267,9 +267,8 @@ impl<M: AnyModel> Decoder<M> {
             let emission = E::emission::<N>((*this.0.model.cast::<M>()).logs().symbols());
             let input =
                 E::inputs::<N>(observation, 1, online.chain.states())?.next().ok_or(Error::Size)?;
-            let top = online.push_any((&emission, input), work, sink.taker())?;
-            M::Score::add(this.head().0, top);
-            Ok(())
+            let taken = |top| M::Score::add(this.head().0, top);
+            Ok(online.push_any((&emission, input), work, (taken, sink.taker()))?)
         }
         status(
             #[inline(always)]

@@ -75,16 +75,16 @@ impl<const N: usize, S: Score> Online<'_, N, S> {
         self,
         observation: (&E, E::Input<'_>),
         work: (&mut [S], &mut [u8]),
-        give: impl FnMut(Decision),
-    ) -> Result<S::Long, Error> {
+        results: (impl FnMut(S::Long), impl FnMut(Decision)),
+    ) -> Result<(), Error> {
         match self.chain.mixing() {
-            Ok(chain) => Self { chain, ..self }.push::<true, E>(observation, work, give),
-            Err(_) => self.push::<false, E>(observation, work, give),
+            Ok(chain) => Self { chain, ..self }.push::<true, E>(observation, work, results),
+            Err(_) => self.push::<false, E>(observation, work, results),
         }
     }
 
-    /// See [`Decoder::push`](crate::Decoder::push). Returns what it took out of δ. The chain is known
-    /// to mix if `MIXES`.
+    /// See [`Decoder::push`](crate::Decoder::push). It gives `taken` what it takes out of δ. The chain
+    /// is known to mix if `MIXES`.
     ///
     /// `work` has two rows, and a third if the emission needs one. `from` has a byte a state.
     #[inline(always)]
@@ -92,8 +92,8 @@ impl<const N: usize, S: Score> Online<'_, N, S> {
         self,
         (emission, input): (&E, E::Input<'_>),
         (mut work, from): (&mut [S], &mut [u8]),
-        mut give: impl FnMut(Decision),
-    ) -> Result<S::Long, Error> {
+        (taken, mut give): (impl FnMut(S::Long), impl FnMut(Decision)),
+    ) -> Result<(), Error> {
         let Self { chain, lag, cursor, rows, ring } = self;
         let (states, admitted) = (states(&chain, emission)?, emission.admit(input)?);
         let (row, work) = (take(&mut work, E::ROWS * states)?, take(&mut work, 2 * states)?);
@@ -103,11 +103,8 @@ impl<const N: usize, S: Score> Online<'_, N, S> {
 
         let logs = emission.logs(admitted, row).ok_or(Error::Size)?;
         let previous = (cursor.forks != 0).then_some(cursor.lead);
-        let mut top = None;
         let lead = (MaxPlus::<N, S, MIXES> { chain, wide: None })
-            .step((previous, &mut delta), logs, (from, work), |taken| {
-                top = Some(top.map_or(taken, |top| S::long_plus(top, taken)))
-            })
+            .step((previous, &mut delta), logs, (from, work), taken)
             .ok_or(Error::Impossible)?;
         (cursor.lead, cursor.ignored) = (lead, E::ignored(admitted));
 
@@ -123,7 +120,7 @@ impl<const N: usize, S: Score> Online<'_, N, S> {
                 .decide::<MIXES>(from, work, give)
                 .ok_or(Error::Size)?;
         }
-        Ok(top.unwrap_or(S::whole(0)))
+        Ok(())
     }
 
     /// Adds the step whose back-pointers are `from`, and gives out all that is settled or overdue.

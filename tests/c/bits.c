@@ -178,6 +178,9 @@ static void run(model_kind kind, hardness hard)
     }
     model = make_model(states, SYMBOLS, start, transition, emission);
     work_bytes = UHMM_POSTERIOR_DECODE_BYTES(states, states > 16 ? 2 * LEN : LEN);
+    if (work_bytes < UHMM_FIT_BYTES(states, SYMBOLS, 0, LEN)) {
+        work_bytes = UHMM_FIT_BYTES(states, SYMBOLS, 0, LEN);
+    }
     work = scratch(work_bytes);
     scores = fenced(LEN * states * sizeof(float));
     table = fenced(LEN * states * sizeof(float));

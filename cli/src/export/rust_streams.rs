@@ -152,7 +152,7 @@ use uhmm::{{Error, exported, raw}};
     let methods = format!(
         "    /// Takes in one input, and gives `decided` each state that this settles, oldest first.
     pub fn push(&mut self, {parameter}, decided: impl FnMut(uhmm::Decision)) -> Result<(), Error> {{
-        self.0.push(LOGS, {argument}, decided).map(drop)
+        self.0.push(LOGS, {argument}, (drop, decided))
     }}
     /// Gives out every undecided state, from the best path.
     pub fn flush(&mut self, decided: impl FnMut(uhmm::Decision)) {{ self.0.flush(LOGS.0, decided) }}
