@@ -187,7 +187,7 @@ fn whatever_is_refused_leaves_the_counts_and_the_model_as_they_were() {
     assert_eq!((counts, hmm), (dice_counts(), before));
 
     let mut counts = Counts::<1, 0, 1>::new();
-    for bad in [f32::NAN, f32::INFINITY, 2e17] {
+    for bad in [f32::NEG_INFINITY, f32::INFINITY, 2e17] {
         assert_eq!(counts.step_reading(0, &[bad]), Err(Error::Reading));
         assert_eq!(counts.add_labelled_readings(&[[0.0], [bad]], &[0, 0]), Err(Error::Reading));
         assert_eq!(
@@ -237,7 +237,7 @@ fn variances_meet_their_floors() {
     let notes =
         counts.commit_gaussians(&Training::DEFAULT, &mut uniform(), &mut gaussians).unwrap();
     assert!(notes.iter().all(|note| note.floored()));
-    assert_eq!(gaussians.variances(), &[[1e-4 * 100.0 * 100.0, CONSTANT_VARIANCE, 1e-12]; 2]);
+    assert_eq!(gaussians.variances(), &[[200.0 * 200.0 / 32.0, CONSTANT_VARIANCE, 1e-12]; 2]);
     counts
         .commit_gaussians(
             &Training { variance_fraction: 0.0, least_variance: 0.5, ..EXACT },
@@ -245,7 +245,7 @@ fn variances_meet_their_floors() {
             &mut gaussians,
         )
         .unwrap();
-    assert_eq!(gaussians.variances(), &[[0.5; 3]; 2]);
+    assert_eq!(gaussians.variances(), &[[200.0 * 200.0 / 32.0, 0.5, 0.5]; 2]);
 }
 
 #[test]
@@ -419,7 +419,10 @@ fn settings_and_readings_are_checked_in_every_part() {
     ] {
         assert_eq!(bad.check(), Err(Error::Setting));
     }
-    assert_eq!(Counts::<1, 0, 2>::new().step_reading(0, &[0.0, f32::NAN]), Err(Error::Reading));
+    assert_eq!(
+        Counts::<1, 0, 2>::new().step_reading(0, &[0.0, f32::INFINITY]),
+        Err(Error::Reading)
+    );
 }
 
 #[test]

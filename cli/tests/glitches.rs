@@ -229,3 +229,13 @@ fn running_out_of_memory_is_an_error_with_advice() {
     assert_has(&String::from_utf8_lossy(&output.stderr), &["out of memory"]);
     assert_eq!(fs::read_dir(folder.path("")).unwrap().count(), 2);
 }
+
+#[test]
+fn a_column_with_nothing_but_a_named_code_is_refused() {
+    let folder = Folder::new();
+    folder.write("log.csv", log(|_| Some("-1".into())));
+    folder.refuses(
+        "train log.csv --state mode --missing=-1 -o m.json",
+        &["no row has a value in amps"],
+    );
+}

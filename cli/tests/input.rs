@@ -154,7 +154,7 @@ fn gaps_keep_their_rows_and_are_counted() {
         assert_has(&said.err, &["2 gaps in 4 rows"]);
     }
     folder.write("log.csv", format!("{CLEAN},400,idle\n2,NA,idle\n"));
-    assert_has(&folder.run(TRAIN).err, &["2 gaps in 9 rows"]);
+    assert_has(&folder.run(TRAIN).err, &["2 rows with a missing one"]);
 }
 
 #[test]
@@ -295,7 +295,7 @@ fn a_model_file_may_come_from_a_windows_editor() {
 fn a_newer_model_format_is_refused_by_name() {
     let folder = Folder::new();
     folder.write("log.csv", "sound\nhum\n");
-    folder.write("new.json", r#"{"layers": [], "format": 2}"#);
+    folder.write("new.json", r#"{"layers": [], "format": 3}"#);
     for arguments in [
         "show new.json",
         "decode new.json log.csv",
@@ -303,7 +303,7 @@ fn a_newer_model_format_is_refused_by_name() {
         "sample new.json --steps 1",
         "train log.csv --from new.json -o m.json",
     ] {
-        folder.refuses(arguments, &["new.json", "format 2", "newer uhmm"]);
+        folder.refuses(arguments, &["new.json", "format 3", "newer uhmm"]);
     }
 }
 
@@ -370,7 +370,7 @@ fn a_row_is_never_taken_for_the_header() {
     folder.write("log.csv", CLEAN);
     folder.refuses("train log.csv --state idle -o m.json", &["line 1", "no column \"idle\""]);
     folder.write("log.csv", format!("x,y,z\n1,NA,3\n{}", "1,2,\n".repeat(6)));
-    folder.refuses(TRAIN_ON_ALL, &["Observing x, y, z.", "every row is a gap"]);
+    assert_has(&folder.run(TRAIN_ON_ALL).err, &["Observing x, y, z.", "from 7 rows"]);
     folder.write("log.csv", "1,NA\n2,3\n4,5\n");
     assert_has(&folder.run(TRAIN_ON_ALL).err, &["Observing column1, column2.", "from 3 rows"]);
 }
@@ -428,7 +428,7 @@ fn a_piped_log_is_searched_for_its_decimal_mark_too() {
 fn words_that_could_be_labels_are_gaps_only_among_numbers() {
     let folder = Folder::new();
     folder.write("log.csv", "Light,CO2,mode\n1,2,null\nNULL,2,Na\n1,-nan,Na\n1,na,Na\n");
-    assert_has(&folder.run(TRAIN).err, &["3 gaps in 4 rows"]);
+    assert_has(&folder.run(TRAIN).err, &["3 rows with a missing one"]);
     assert_has(&folder.read("model.json"), &[r#"["null", "Na"]"#]);
     folder.write("log.csv", "sound,class\nhum,a\nhum,NA\n");
     folder.refuses(&format!("{TRAIN_ON_ALL} --class class"), &["line 3, column \"class\"", "NA"]);

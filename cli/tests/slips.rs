@@ -151,14 +151,17 @@ fn a_wild_reading_is_reported_by_column_and_line() {
         let folder = folder_with(log(400, "y", cell));
         for train in [TRAIN, "train log.csv --states 2 --observe x,y --restarts 1 -o m.json"] {
             let report = folder.run(train).err;
-            assert_has(&report, &[&format!("line 100, column \"y\": {wild} is a wild reading")]);
+            assert_has(
+                &report,
+                &[&format!("line 100, column \"y\": left out {wild} as an error code")],
+            );
             assert!(!report.contains("floor") && !report.contains("column \"x\""), "{report}");
         }
     }
     // Neither a brief state's own readings nor a flag that is seldom set are wild.
     let usual = log(2000, "y", |row| usize::from(row == 9).to_string());
     let brief = usual + &"999,0,500,surge\n".repeat(8);
-    assert!(!folder_with(brief).run(TRAIN).err.contains("wild"));
+    assert!(!folder_with(brief).run(TRAIN).err.contains("left out"));
 }
 
 #[test]
@@ -209,8 +212,8 @@ fn counting_from_a_model_keeps_its_order_of_states_and_none_of_its_estimates() {
 }
 
 #[test]
-fn an_empty_column_is_named_as_the_cause_of_all_gaps() {
+fn an_empty_column_is_refused_by_name() {
     let (status, report) = run_with(&folder_with(log(40, "notes", |_| String::new())), TRAIN, &[]);
     assert_eq!(status, Some(1));
-    assert_has(&report, &["no value in one of notes, x"]);
+    assert_has(&report, &["no row has a value in notes."]);
 }

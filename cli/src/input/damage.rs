@@ -18,10 +18,10 @@ pub struct Account {
     pub strict: bool,
     /// Whether rows come as they are made, and each is awaited.
     pub live: bool,
-    /// The rows so far, those with a missing value, the repeats of the header, and the sequences that
-    /// blank lines ended.
+    /// The rows so far, those that lack some values and all, the repeats of the header, and the
+    /// sequences that blank lines ended.
     pub rows: usize,
-    pub gaps: usize,
+    pub lacking: [usize; 2],
     pub repeats: usize,
     pub parts: usize,
     /// For stray lines and for damaged rows: how many there were, and the first few.
@@ -53,14 +53,15 @@ impl Account {
     /// Refuses a log with too much damage, and otherwise reports on it.
     pub fn close(&self, file: &str) -> Result<()> {
         self.refuse_over(if self.live { 2 } else { 5 })?;
-        let rows = format!(" in {}, where a cell is empty or NA", count(self.rows, "row"));
+        let rows = format!(" in {}, where no cell has a value", count(self.rows, "row"));
         let [(strays, skipped), (damaged, gaps)] = &self.faults;
         for (done, number, thing, more, first) in [
             ("skipped ", self.repeats, "repeat", " of the header", &[][..]),
             ("skipped ", *strays, "stray line", ", starting with", skipped),
             ("left gaps for ", *damaged, "damaged row", ", starting with", gaps),
             ("blank lines part ", self.parts + self.parts.min(1), "recording", "", &[]),
-            ("", self.gaps, "gap", &rows, &[]),
+            ("", self.lacking[1], "gap", &rows, &[]),
+            ("used the other cells of ", self.lacking[0], "row", " with a missing one", &[]),
         ] {
             let things = count(number, thing);
             (number > 0).then(|| tell(format_args!("{file}: {done}{things}{more}")));

@@ -227,7 +227,7 @@ impl Rows {
         if self.table.is_damaged {
             self.values.fill(f32::NAN);
         } else if self.values.iter().any(|value| value.is_nan()) {
-            self.table.account.gaps += 1;
+            self.table.account.lacking[usize::from(observation(&self.values).is_none())] += 1;
         }
         Ok(true)
     }

@@ -68,12 +68,14 @@ fn stands_clear(value: f32, all: &Tally, rest: &Tally) -> bool {
         return value < -1.0 || value >= 9999.0;
     };
     let (below, above) = rest.split_at(rest.partition_point(|&(other, _)| other < value));
+    // In a column that is never negative, the sign says much.
+    let times = if value < -1.0 && rest[0].0 >= 0.0 { 1.0 } else { 4.0 };
     let sides =
         [(below.last(), after(below.iter().rev(), FEW)), (above.first(), after(above.iter(), FEW))];
     sides.into_iter().all(|side| {
         let (Some(&(nearest, _)), Some(further)) = side else { return true };
         let gap = (value - nearest).abs();
-        gap > 4.0 * (further - nearest).abs().max(2.0 * step) && has_no_spread(all, value, gap)
+        gap > times * (further - nearest).abs().max(2.0 * step) && has_no_spread(all, value, gap)
     })
 }
 

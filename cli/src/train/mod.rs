@@ -249,7 +249,7 @@ impl Arguments {
             (0..width).filter(is_empty).map(|column| log.columns[column].clone()).collect();
         ensure!(
             empty.is_empty() || (from.is_some() && empty.len() < width),
-            "{}: every row is a gap in {}. Leave an empty column out of --observe",
+            "{}: no row has a value in {}. Leave an empty column out of --observe",
             log.file,
             some_of(&empty)
         );
