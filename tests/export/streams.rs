@@ -1,9 +1,12 @@
 // Prints what streams.h prints, from exported Rust. cli/tests/export adds the models and `main`.
 
+use core::ffi::{CStr, c_char};
 use core::fmt::Write;
 use uhmm::{Decision, Error};
 
+// The lines are printed by C, because the prebuilt `core::fmt` makes unaligned accesses.
 unsafe extern "C" {
+    fn printf(format: *const c_char, ...) -> i32;
     safe fn putchar(byte: i32) -> i32;
     safe fn exit(status: i32) -> !;
 }
@@ -12,6 +15,11 @@ unsafe extern "C" {
 fn panic(info: &core::panic::PanicInfo) -> ! {
     let _ = writeln!(Line::default(), "{info}");
     exit(1)
+}
+
+fn print(format: &CStr, number: u32) {
+    // SAFETY: each format takes one unsigned int.
+    unsafe { printf(format.as_ptr(), number) };
 }
 
 /// One stream's line, with the hash of all that it has said.
@@ -33,7 +41,7 @@ impl Line {
     }
 
     fn state(&mut self, state: u32) {
-        write!(self, " {state}").unwrap();
+        print(c" %u", state);
         self.say(&[state]);
     }
 
@@ -77,8 +85,7 @@ fn follow<S: Clone + Default, X: Copy>(
             flush(&mut stream, &mut line);
         }
     }
-    let hash = line.0;
-    writeln!(line, " {hash:08x}").unwrap();
+    print(c" %08x\n", line.0);
 }
 
 macro_rules! filter_and_decoder {

@@ -464,15 +464,19 @@ fn rust_gives_the_bits_of_c_on_every_board() {
         let board = if board.0 == "m0" { Board("m0-large") } else { board };
         let (mut cargo, target) = (cargo(&directory), board.setting("target"));
         let mut built = directory.with_file_name("target");
+        let mut objects = Vec::new();
         cargo.arg("build");
         if target != "host" {
             // The boards trap unaligned access.
             cargo.args(["--target", &target]).env("RUSTFLAGS", "-Ctarget-feature=+strict-align");
             built.push(target);
+            let builtins = directory.join("builtins.c");
+            fs::copy(format!("{ROOT}/tests/export/builtins.c"), &builtins).unwrap();
+            objects.push(board.object(&builtins, LANGUAGES[0]));
         }
         succeeds(run(&mut cargo));
-        let lines = board.run(&board.link(&[built.join("debug/libexported.a")]));
-        assert_same_lines(&lines, &expected, board.0);
+        objects.push(built.join("debug/libexported.a"));
+        assert_same_lines(&board.run(&board.link(&objects)), &expected, board.0);
     }
 }
 
