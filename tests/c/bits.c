@@ -213,6 +213,9 @@ static void run(model_kind kind, hardness hard)
 int main(void)
 {
     static const size_t sizes[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 13, 16, 21, 32, 45};
+    /* The usual buffer would take RAM that the small board needs. */
+    static char line[160];
+    setvbuf(stdout, line, _IOLBF, sizeof line);
     test_name = "bits";
     for (size_t i = 0; i < COUNT(sizes); i++) {
         states = sizes[i];
