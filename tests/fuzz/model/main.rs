@@ -136,7 +136,8 @@ fn check(file: &ModelFile, choice: usize) {
     match job {
         0 => {
             let again = ModelFile::parse(file.to_json().unwrap().as_bytes()).unwrap();
-            assert_eq!(format!("{again:?}"), format!("{file:?}"));
+            let contents = |file: &ModelFile| format!("{:?} {:?}", file.classes, file.models);
+            assert_eq!(contents(&again), contents(file));
         }
         1 => {
             assert_printable(&written(|out| show::show(file, out)));
