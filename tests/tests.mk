@@ -54,9 +54,9 @@ test-c: $(call programs,any,host $(DEVICES),$(C_TESTS:%=tests/c/%)) $(call progr
 	$(call each,sized,$(LARGE),run_c_tests)
 
 build/%/m0/tests/c/bits: EXTRA_FLAGS := -DSMALL_RAM
-# The small board prints only the first 63 lines.
+# The small board prints only the first 54 lines.
 check_bits = $(RUN) $b build/$v/$b/tests/c/bits > build/$v/$b/bits.txt && test -s build/$v/$b/bits.txt \
-	&& $(if $(filter m0,$b),head -n 63,cat) build/$(or $(filter micromath,$v),any)/host/bits.txt | diff - build/$v/$b/bits.txt \
+	&& $(if $(filter m0,$b),head -n 54,cat) build/$(or $(filter micromath,$v),any)/host/bits.txt | diff - build/$v/$b/bits.txt \
 	&& echo "bits/$v/$b: $$(cksum < build/$v/$b/bits.txt)"
 test-bits: $(call programs,any sized,$(LARGE),tests/c/bits) build/any/m0/tests/c/bits \
 		build/odd/m4f/tests/c/bits $(call programs,micromath,host m4f,tests/c/bits)

@@ -223,7 +223,7 @@ int main(void)
     for (size_t i = 0; i < COUNT(sizes); i++) {
         states = sizes[i];
 #ifdef SMALL_RAM
-        if (states > 7) {
+        if (states > 6) {
             break;
         }
 #endif

@@ -107,7 +107,7 @@ static void gaussians_learn_from_readings_with_gaps(void)
     for (size_t t = 0; t < LEN; t++) {
         path[t] = t / 10 % 2;
         OK(uhmm_gaussians_sample(&counted, path[t], &seed, readings + t));
-        readings[t] = gaps[t] ? NAN : readings[t];
+        readings[t] = gaps[t] ? INFINITY : readings[t];
     }
     CHECK(uhmm_counts_add_labelled_readings(&counts, readings, NULL, path, LEN) == UHMM_ERROR_READING);
     size_t position = 0;

@@ -9,7 +9,7 @@ block() { tests/docs/blocks README.md "$@"; }
 walk=$PWD/build/readme
 rm -rf "$walk"
 mkdir -p "$walk/ffi-examples"
-ln -s "$PWD/Makefile" "$PWD/include" "$PWD/packaging" "$walk"
+ln -s "$PWD/Makefile" "$PWD/Cargo.toml" "$PWD/include" "$PWD/packaging" "$walk"
 ln -s "$PWD"/ffi-examples/board "$PWD"/ffi-examples/check.h "$PWD"/ffi-examples/pump.c* "$walk/ffi-examples"
 
 block c 1 | diff - ffi-examples/pump.c

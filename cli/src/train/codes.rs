@@ -65,7 +65,7 @@ fn has_no_spread(all: &Tally, value: f32, distance: f32) -> bool {
 fn stands_clear(value: f32, all: &Tally, rest: &Tally) -> bool {
     let Some(step) = rest.windows(2).map(|pair| pair[1].0 - pair[0].0).reduce(f32::min) else {
         // Beside a constant, a small one is as likely a switch's other level.
-        return value < -1.0 || value >= 9999.0;
+        return !(-1.0..9999.0).contains(&value);
     };
     let (below, above) = rest.split_at(rest.partition_point(|&(other, _)| other < value));
     // In a column that is never negative, the sign says much.
@@ -85,18 +85,19 @@ fn far_out(rest: &Tally, rare: usize) -> Vec<f32> {
     let [Some(low), Some(high)] = ends else { return Vec::new() };
     let (first, last) =
         (rest.partition_point(|own| own.0 < low), rest.partition_point(|own| own.0 <= high));
-    // A column of a few levels, such as a flag that is seldom set, shows no jitter to go by.
-    if rest.len() < 8 || first >= last {
+    if first >= last {
         return Vec::new();
     }
+    // A column of a few levels shows no jitter to go by, but a level comes more than once.
+    let is_lone = |(value, rows), gap| (rest.len() >= 8 || rows == 1) && has_no_spread(rest, value, gap);
     let mut found = Vec::new();
     let tails = [Vec::from_iter(rest[..first].iter().rev()), Vec::from_iter(&rest[last..])];
     for (mut edge, tail) in [low, high].into_iter().zip(tails) {
         let mut span = high - low;
-        for &(value, _) in tail {
+        for &(value, rows) in tail {
             match (value - edge).abs() {
                 gap if gap <= 3.0 * span || span == 0.0 => (edge, span) = (value, span + gap),
-                gap if has_no_spread(rest, value, gap) => found.push(value),
+                gap if is_lone((value, rows), gap) => found.push(value),
                 gap => (edge, span) = (value, span + gap),
             }
         }
