@@ -17,6 +17,7 @@ mod pruned;
 #[allow(unsafe_code)]
 mod x86;
 
+use crate::numeric::lanewise;
 use crate::numeric::rows::rows_mut;
 use crate::numeric::score::Score;
 pub use banded::max_plus as banded_max_plus;
@@ -178,22 +179,37 @@ pub fn add_outer_product<const N: usize>(
     right: &[f32],
     sums: &mut [f32],
 ) {
-    #[inline(always)]
-    fn dense<const N: usize>(left: &[f32], right: &[f32], sums: &mut [f32]) {
-        let Some(right) = right.get(..if N == 0 { right.len() } else { N }) else { return };
-        for (&left, sums) in left.iter().zip(rows_mut(sums, right.len())) {
-            lanes::zip_with(sums, right, |sum, right| sum + left * right);
-        }
-    }
     /// As a function of its own, this knows that its slices do not overlap.
     #[inline(never)]
     fn shared_outer_product(left: &[f32], right: &[f32], sums: &mut [f32]) {
-        dense::<0>(left, right, sums);
+        // A long row goes a block at a time, so that its part of `right` stays in registers.
+        let (blocks, rest) = if VECTORS { right.as_chunks::<16>() } else { (&[][..], right) };
+        for (index, block) in blocks.iter().enumerate() {
+            for (&left, sums) in left.iter().zip(rows_mut(sums, right.len())) {
+                if let Some(sums) = lanes::part_mut::<_, 16>(sums, 16 * index) {
+                    *sums = lanewise!(16, |k| sums[k] + left * block[k]);
+                }
+            }
+        }
+        for (&left, sums) in
+            left.iter().zip(rows_mut(sums, right.len())).filter(|_| !rest.is_empty())
+        {
+            let sums = sums.get_mut(16 * blocks.len()..).unwrap_or_default();
+            lanes::zip_with(sums, rest, |sum, right| sum + left * right);
+        }
     }
     match N {
         _ if !matrix.is_dense() => banded::add_outer_product(matrix.any_size(), left, right, sums),
         0 => shared_outer_product(left, right, sums),
-        _ => dense::<N>(left, right, sums),
+        _ => {
+            let (Some(&right), Some(sums)) = (right.first_chunk::<N>(), sums.get_mut(..N * N))
+            else {
+                return;
+            };
+            for (&left, sums) in left.iter().zip(rows_mut(sums, N)) {
+                lanes::zip_with(sums, &right, |sum, right| sum + left * right);
+            }
+        }
     }
 }
 

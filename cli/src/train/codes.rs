@@ -89,7 +89,8 @@ fn far_out(rest: &Tally, rare: usize) -> Vec<f32> {
         return Vec::new();
     }
     // A column of a few levels shows no jitter to go by, but a level comes more than once.
-    let is_lone = |(value, rows), gap| (rest.len() >= 8 || rows == 1) && has_no_spread(rest, value, gap);
+    let is_lone =
+        |(value, rows), gap| (rest.len() >= 8 || rows == 1) && has_no_spread(rest, value, gap);
     let mut found = Vec::new();
     let tails = [Vec::from_iter(rest[..first].iter().rev()), Vec::from_iter(&rest[last..])];
     for (mut edge, tail) in [low, high].into_iter().zip(tails) {
