@@ -87,16 +87,16 @@
 /* The formulas behind those sizes. Names that end in an underscore belong to the library. */
 /* The words of a model's storage. */
 #define UHMM_MODEL_WORDS_(states, symbols) \
-    (4 * (size_t)(states) * (size_t)(states) + 2 * (size_t)(symbols) * (size_t)(states) + 6 * (size_t)(states))
+    (4 * (size_t)(states) * (size_t)(states) + 2 * (size_t)(symbols) * (size_t)(states) + 8 * (size_t)(states))
 /* The words of a fixed-point model's storage. */
 #define UHMM_FIXED_MODEL_WORDS_(states, symbols) \
-    (2 * (size_t)(states) * (size_t)(states) + (size_t)(symbols) * (size_t)(states) + 4 * (size_t)(states))
+    (2 * (size_t)(states) * (size_t)(states) + (size_t)(symbols) * (size_t)(states) + 5 * (size_t)(states))
 /* The words of the Gaussians' storage. */
 #define UHMM_GAUSSIANS_WORDS_(states, features) \
     (5 * (size_t)(features) * (size_t)(states) + (size_t)(states) + 2 * (size_t)(features))
 /* The floats in the `values` of counts. */
 #define UHMM_COUNTS_VALUES_(states, symbols, features) \
-    (2 * (size_t)(states) * (size_t)(states) + 2 * (size_t)(symbols) * (size_t)(states) + 6 * (size_t)(features) * (size_t)(states) + 4 * (size_t)(states) + 4 * (size_t)(features))
+    (2 * (size_t)(states) * (size_t)(states) + 2 * (size_t)(symbols) * (size_t)(states) + 6 * (size_t)(features) * (size_t)(states) + 6 * (size_t)(states) + 4 * (size_t)(features))
 /* The words of the storage of counts, which start with those. */
 #define UHMM_COUNTS_WORDS_(states, symbols, features) \
     ((UHMM_COUNTS_VALUES_((size_t)(states), (size_t)(symbols), (size_t)(features))) + 2 * (size_t)(states) + 2)
@@ -133,6 +133,15 @@
 /* The words that a bank keeps for one model. */
 #define UHMM_MEMBER_WORDS_(states, rows) \
     ((size_t)(rows) * (size_t)(states) + 7)
+/* The words that a bank keeps for its filler, over so many states in all. */
+#define UHMM_FILLER_WORDS_(states) \
+    ((size_t)(states) + 8)
+/* The words that a spotter keeps, after its price. */
+#define UHMM_SPOTTER_WORDS_(states, models) \
+    (2 * (size_t)(models) * (size_t)(states) + 8)
+/* The words of work for one push to a spotter. */
+#define UHMM_SPOTTER_WORK_WORDS_(states) \
+    (3 * (size_t)(states))
 /* The words that a decoder keeps, before its ring. */
 #define UHMM_DECODER_STATE_WORDS_(states) \
     (3 * (size_t)(states) + 5)
@@ -296,6 +305,7 @@ typedef struct uhmm_tables {
     uint32_t count;
     const int16_t *offsets;
     const void *chain;
+    const void *end;
     const void *emission;
     const struct uhmm_codebook *codebook;
 } uhmm_tables;
@@ -389,9 +399,6 @@ typedef struct uhmm_classifier {
 
 /**
  * The model of a bank that best explains a sequence.
- *
- * To reject what no model was trained on, require a least `margin`, and a least `log_likelihood`
- * for each step.
  */
 typedef struct uhmm_pick {
     /**
@@ -406,6 +413,11 @@ typedef struct uhmm_pick {
      * How far that is above the runner-up's: +infinity if no other model can explain the sequence.
      */
     float margin;
+    /**
+     * 1 if the sequence is like those that this model learnt from, and otherwise 0. Only the pick of
+     * an exported bank has the thresholds to tell, and any other gives 1.
+     */
+    uint8_t fits;
 } uhmm_pick;
 
 /**
@@ -524,6 +536,32 @@ typedef struct uhmm_fixed_filter {
 typedef struct uhmm_fixed_decoder {
     struct uhmm_decoder inner;
 } uhmm_fixed_decoder;
+
+/**
+ * What a push to an exported model's spotter reports. Inputs count from 0, at a fresh spotter's first.
+ */
+typedef struct uhmm_event {
+    /**
+     * 1 if there is an event. Otherwise this is 0, and the other members are as they were.
+     */
+    uint8_t found;
+    /**
+     * Its class.
+     */
+    uint16_t index;
+    /**
+     * How far its class's model is ahead of the background there, in nats. It is above the price.
+     */
+    float score;
+    /**
+     * Its first input.
+     */
+    uint64_t start;
+    /**
+     * One past its last.
+     */
+    uint64_t end;
+} uhmm_event;
 
 /**
  * The call did its job.
@@ -651,6 +689,20 @@ uhmm_status uhmm_model_probabilities(const struct uhmm_model *model,
                                      float *start,
                                      float *transition,
                                      float *emission);
+
+/**
+ * Gives a model `states` end probabilities: that the last observation comes from each state.
+ *
+ * Each path's probability is multiplied by that of its last state, so a sequence that stops half
+ * way through a gesture no longer passes for it. Training learns them as it does the start, and a
+ * 0 stays 0. A filter and a decoder never end, so they take no notice.
+ */
+uhmm_status uhmm_model_set_end(struct uhmm_model *model, const float *end);
+
+/**
+ * A model's end probabilities, which lie in its storage. It is null if there are none.
+ */
+const float *uhmm_model_end(const struct uhmm_model *model);
 
 /**
  * Repeats the checks of uhmm_model_init, to find a fault.
@@ -1106,7 +1158,7 @@ uhmm_status uhmm_counts_step_reading(struct uhmm_counts *counts,
                                      const float *reading);
 
 /**
- * Makes the next step start a sequence, so that no transition leads to it.
+ * Counts the end of a sequence. The next step starts one, so no transition leads to it.
  */
 uhmm_status uhmm_counts_end_sequence(struct uhmm_counts *counts);
 
@@ -1481,16 +1533,21 @@ extern "C" {
 #endif
 #define UHMM_FORM_(form, log_prob) \
     log_prob uhmm_filter_##form##_surprise_(const void *, size_t); \
-    uhmm_status uhmm_bank_##form##_pick_(const uhmm_tables *, const void *, uhmm_pick *, void *); \
+    uhmm_status uhmm_bank_##form##_pick_(const uhmm_tables *, const void *, uhmm_pick *, void *, const void *, \
+        const uint32_t *); \
     uhmm_status uhmm_decoder_##form##_flush_(const uhmm_tables *, void *, void *, uint8_t *, uhmm_decided *)
 UHMM_FORM_(mixing, float);
 UHMM_FORM_(guarded, float);
 UHMM_FORM_(fixed, int64_t);
-uhmm_status uhmm_bank_either_pick_(const uhmm_tables *, const void *, uhmm_pick *, void *);
+uhmm_status uhmm_bank_either_pick_(const uhmm_tables *, const void *, uhmm_pick *, void *, const void *,
+    const uint32_t *);
 uint8_t uhmm_filter_state_(const void *, size_t);
 size_t uhmm_filter_ignored_(const void *, size_t);
 uint8_t uhmm_decoder_state_(const void *, size_t);
 size_t uhmm_decoder_ignored_(const void *);
+uhmm_status uhmm_spotter_flush_(void *, uhmm_event *);
+uhmm_status uhmm_spotter_fixed_flush_(void *, uhmm_event *);
+size_t uhmm_spotter_ignored_(const void *);
 #ifdef __cplusplus
 }
 #endif

@@ -13,6 +13,8 @@ pub enum Table {
     Transition,
     /// The emission parameters, b.
     Emission,
+    /// The end probabilities. They are one row.
+    End,
 }
 
 /// Why a call was refused. Rows and positions count from 0.
@@ -93,6 +95,7 @@ impl fmt::Display for Table {
             Self::Start => "start",
             Self::Transition => "transition",
             Self::Emission => "emission",
+            Self::End => "end",
         })
     }
 }

@@ -24,7 +24,7 @@
 //! i to state k, and b(k, x) for the probability that state k emits x. Every logarithm is natural.
 //!
 //! # Features
-//! - `defmt`: `defmt::Format` for [`Error`], [`Table`], [`Decision`], [`Pick`], [`Fit`], [`Stop`],
+//! - `defmt`: `defmt::Format` for [`Error`], [`Table`], [`Decision`], [`Pick`], [`Event`], [`Fit`], [`Stop`],
 //!   [`Note`] and [`PerTable`].
 //! - `micromath`: a smaller `exp`. Results then differ from the default build in their last bits.
 #![cfg_attr(not(test), no_std)]
@@ -75,6 +75,7 @@ pub use model::settings::{CONSTANT_VARIANCE, Note, PerTable, Training};
 pub use numeric::random::Random;
 pub use stream::bank::Pick;
 pub use stream::decoder::{Decision, MAX_LAG};
+pub use stream::spotter::Event;
 pub use train::fit::{Fit, Stop};
 
 /// The same algorithms with sizes known only at run time, in flat slices that the caller owns.
@@ -102,6 +103,8 @@ pub mod raw {
     pub use crate::model::check::Probabilities;
     pub use crate::model::sizes;
     pub use crate::numeric::score::Score;
+    pub use crate::stream::filler::{Filler, Thresholds};
+    pub use crate::stream::spotter::{Rules, Spotter};
     pub use crate::train::counts::CountsView;
     pub use crate::train::fit::Tally;
     pub use crate::train::start::{Topology, random_gaussians, random_tables};
@@ -113,6 +116,7 @@ pub mod exported {
     pub use crate::api::bank::PlainBank;
     pub use crate::api::decoder::PlainDecoder;
     pub use crate::api::plain_filter::PlainFilter;
+    pub use crate::api::plain_spotter::PlainSpotter;
     pub use crate::inference::sum_product::{Either, Fixed, Guarded, Mixing};
 }
 

@@ -28,11 +28,37 @@ GESTURE_PROGRAMS := $(BOARDS:%=build/any/%/ffi-examples/gestures)
 $(GESTURE_PROGRAMS): EXTRA_FLAGS := -I$(GESTURES)
 $(GESTURE_PROGRAMS): $(GESTURES)/second.c
 
-.PHONY: test-export test-gestures
+# Likewise the spotter.
+HAND := build/hand
+HAND_LOGS := $(if $(UHMM_DATA),$(UHMM_DATA)/hand,$(HAND)/made-up)
+
+$(HAND)/made-up/%.csv: ffi-examples/hand.awk
+	@mkdir -p $(@D)
+	@awk -v seed=$(if $(filter train,$*),1,2) -f $< > $@
+
+$(HAND)/hand.json: $(HAND_LOGS)/train.csv $(GESTURES)/logs.txt build/uhmm
+	@mkdir -p $(@D)
+	@build/uhmm train $< --class gesture --background none --states 8 --left-right -o $@ \
+		2> $(@D)/train.txt || { cat $(@D)/train.txt >&2; exit 1; }
+
+$(HAND)/hand.h: $(HAND)/hand.json build/uhmm
+	@build/uhmm export $< -o $@
+
+$(HAND)/second.c: $(HAND)/hand.h
+	@echo '#include "hand.h"' > $@
+
+HAND_PROGRAMS := $(BOARDS:%=build/any/%/ffi-examples/hand)
+$(HAND_PROGRAMS): EXTRA_FLAGS := -I$(HAND)
+$(HAND_PROGRAMS): $(HAND)/second.c
+
+.PHONY: test-export test-gestures test-hand
+test-hand: build/any/m4f/ffi-examples/hand $(HAND_LOGS)/test.csv
+	tests/firmware/hand.sh build/uhmm $(HAND)/hand.json $(HAND_LOGS)/test.csv $(RUN) m4f $<
+
 test-gestures: build/any/m4f/ffi-examples/gestures $(GESTURE_LOGS)/test.csv
 	tests/firmware/gestures.sh build/uhmm $(GESTURES)/bank.json $(GESTURE_LOGS)/test.csv $(RUN) m4f $<
 
 EXPORT_BOARDS := host m4f m0 m0-large
-test-export: test-gestures $(foreach b,$(EXPORT_BOARDS),build/any/$($b.target).a)
+test-export: test-gestures test-hand $(foreach b,$(EXPORT_BOARDS),build/any/$($b.target).a)
 	@$(foreach b,$(EXPORT_BOARDS),$(foreach setting,cc link target,UHMM_$(subst -,_,$b)_$(setting)='$($b.$(setting))')) \
 		CC='$(CC)' CXX='$(CXX)' $(CARGO) test --quiet --locked --package uhmm-cli --test export -- --include-ignored

@@ -55,7 +55,7 @@ impl Confusions {
         ));
 
         let name = |answer: Option<usize>| {
-            answer.map_or("(impossible)".to_owned(), |answer| answers[answer].clone())
+            answer.map_or("(no class)".to_owned(), |answer| answers[answer].clone())
         };
         let mut rows = Vec::new();
         if truths.names.len().max(answers.len()) <= 8

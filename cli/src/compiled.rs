@@ -2,6 +2,7 @@
 
 use crate::input::{Log, Sequence};
 use crate::model_file::{Emission, Spec};
+use crate::output::count;
 use anyhow::{Result, anyhow};
 use bumpalo::Bump;
 use uhmm::raw::{
@@ -28,7 +29,10 @@ pub fn build<'a>(
     let floats = arena.alloc_slice_fill_default(sizes::model_words(states, symbols));
     let (header, offsets) =
         (arena.alloc(Header::default()), arena.alloc_slice_fill_default(states));
-    let model = ModelMut::build(&tables, header, offsets, floats)?;
+    let mut model = ModelMut::build(&tables, header, offsets, floats)?;
+    if !spec.end.is_empty() {
+        model.chain.set_end(&spec.end)?;
+    }
     let Emission::Gaussian { columns, means, variances, ranges } = &spec.emission else {
         return Ok((model, None));
     };
@@ -82,22 +86,39 @@ macro_rules! with_inputs {
     }};
 }
 
-/// Evaluates `$body` with the emission and the input of one [`Row`]. It may return an [`Error`].
-macro_rules! with_input {
-    ($compiled:expr, $row:expr, |$emission:ident, $input:ident| $body:expr) => {{
-        use $crate::compiled::Encoder;
+/// Evaluates `$body` with the input of one [`Row`], and a function that finds the emission of any
+/// model that reads it as `$first` does. It may return an [`Error`].
+macro_rules! with_bank {
+    ($first:expr, $row:expr, |$emission_of:ident, $input:ident| $body:expr) => {{
+        use $crate::compiled::{Compiled, Encoder};
         let $input = $row;
-        match $compiled.encoder {
-            Encoder::Gaussians($emission) => $body,
-            Encoder::Classifier($emission) => $body,
-            _ => $compiled.symbol($input).and_then(|$input| {
-                let $emission = $compiled.model.symbols;
+        match $first.encoder {
+            Encoder::Gaussians(_) => {
+                let $emission_of = Compiled::gaussians;
+                $body
+            }
+            Encoder::Classifier(shared) => {
+                let $emission_of = |_: &Compiled| shared;
+                $body
+            }
+            _ => $first.symbol($input).and_then(|$input| {
+                let $emission_of = Compiled::symbols;
                 $body
             }),
         }
     }};
 }
-pub(crate) use with_input;
+
+/// The same for one model, with its emission.
+macro_rules! with_input {
+    ($compiled:expr, $row:expr, |$emission:ident, $input:ident| $body:expr) => {
+        $crate::compiled::with_bank!($compiled, $row, |emission_of, $input| {
+            let $emission = emission_of($compiled);
+            $body
+        })
+    };
+}
+pub(crate) use {with_bank, with_input};
 
 /// Refuses a sequence that is too long for a batch call.
 pub fn check_cells(log: &Log, sequence: &Sequence, states: usize) -> Result<()> {
@@ -111,6 +132,18 @@ pub fn check_cells(log: &Log, sequence: &Sequence, states: usize) -> Result<()> 
     Ok(())
 }
 
+/// Says so if a sequence has too few rows for any of the models to reach its end.
+pub fn too_short(models: &[Compiled], sequence: &Sequence) -> Option<String> {
+    let (fewest, rows) =
+        (models.iter().filter_map(Compiled::fewest_rows).min()?, sequence.rows.len());
+    (rows < fewest).then(|| {
+        format!(
+            "the recording is too short: it has {}, and it takes {fewest} to reach a model's end",
+            count(rows, "row")
+        )
+    })
+}
+
 /// A model that is ready for use. Its tables lie in an arena.
 #[derive(Clone, Copy)]
 pub struct Compiled<'a> {
@@ -121,13 +154,16 @@ pub struct Compiled<'a> {
 impl<'a> Compiled<'a> {
     /// Checks a model's numbers, and names the state or the table of a fault.
     pub fn check(spec: &Spec) -> Result<()> {
-        let result = Compiled::new(spec, &Bump::new()).map(drop);
+        let result = Compiled::new(spec, &Bump::new())
+            .map(|model| spec.end.is_empty() || model.fewest_rows().is_some());
+        anyhow::ensure!(result != Ok(false), "no path leads from \"start\" to \"end\"");
         let place = |table, row: usize| match (table, &spec.emission) {
             (Table::Start, _) => "\"start\"".to_owned(),
+            (Table::End, _) => "\"end\"".to_owned(),
             (Table::Emission, Emission::Classifier { .. }) => "\"priors\"".to_owned(),
             _ => format!("the {table} row of state {:?}", spec.states[row]),
         };
-        result.map_err(|error| match (error, &spec.emission) {
+        result.map(drop).map_err(|error| match (error, &spec.emission) {
             (Error::Probability { table, row }, _) => {
                 anyhow!("{} has an entry that is not a probability", place(table, row))
             }
@@ -177,6 +213,34 @@ impl<'a> Compiled<'a> {
 
     pub fn states(&self) -> usize {
         self.model.chain.states()
+    }
+
+    pub fn symbols(&self) -> raw::Symbols<'a> {
+        self.model.symbols
+    }
+
+    pub fn gaussians(&self) -> GaussianView<'a> {
+        let Encoder::Gaussians(gaussians) = self.encoder else {
+            unreachable!("a bank has one kind")
+        };
+        gaussians
+    }
+
+    /// The fewest rows in which a path gets from the start to an end, if one ever does.
+    pub fn fewest_rows(&self) -> Option<usize> {
+        let (states, end) = (self.states(), self.model.chain.end());
+        let (mut reached, mut transition) = (vec![0.0; states], vec![0.0; states * states]);
+        let emission = &mut vec![0.0; states * self.model.symbols.symbols()];
+        self.model.probabilities([&mut reached, &mut transition, emission]).ok()?;
+        (1..=states).find(|_| {
+            let sources = Vec::from_iter((0..states).filter(|&state| reached[state] > 0.0));
+            for (source, state) in
+                sources.iter().flat_map(|&source| (0..states).map(move |state| (source, state)))
+            {
+                reached[state] = reached[state].max(transition[source * states + state]);
+            }
+            sources.iter().any(|&state| end.get(state) != Some(&0.0))
+        })
     }
 
     /// The symbol of a row, for a model that has symbols.
@@ -269,7 +333,8 @@ impl<'a> Compiled<'a> {
             .is_err()
         });
         let cause = match (row, error) {
-            (None, Error::Impossible) => "the model gives its rows probability 0".into(),
+            (None, Error::Impossible) => too_short(&[*self], sequence)
+                .unwrap_or("the model gives its rows probability 0".into()),
             _ => self.explain(error),
         };
         let row = sequence.rows.start + row.unwrap_or(0);

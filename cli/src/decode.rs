@@ -4,8 +4,8 @@ use crate::accuracy::Confusions;
 use crate::compiled::{Compiled, check_cells, with_input};
 use crate::input::{Columns, Log, Observed, Rows, Source};
 use crate::model_file::{ModelFile, Spec};
-use crate::output::{Csv, Destination, check_other_output, count, replace_file, resolved, tell};
-use crate::plot::Plot;
+use crate::output::{Csv, Destination, count, replace_file, tell};
+use crate::plot::states::Plot;
 use crate::wild::Wild;
 use anyhow::{Result, ensure};
 use bumpalo::Bump;
@@ -62,8 +62,6 @@ struct Sink<'a> {
     confusions: Confusions,
     wild: Wild<'a>,
     plot: Option<Plot>,
-    /// Whether nobody reads the CSV any more, as after `| head`. The work goes on only for a plot.
-    reader_gone: bool,
 }
 
 impl<'a> Sink<'a> {
@@ -77,9 +75,10 @@ impl<'a> Sink<'a> {
         let columns = spec.states.iter().filter(is_shown).map(|name| format!("p_{name}"));
         let header: Vec<String> = ["state".to_owned()].into_iter().chain(columns).collect();
         let plot = options.plot.then(Plot::default);
-        let csv = Csv::new(out, &header, live)?;
+        let mut csv = Csv::new(out, &header, live)?;
+        csv.outlast_reader(options.plot);
         let wild = Wild::new(&spec.emission);
-        Ok(Self { spec, csv, confusions: Confusions::default(), wild, plot, reader_gone: false })
+        Ok(Self { spec, csv, confusions: Confusions::default(), wild, plot })
     }
 
     fn row(&mut self, state: usize, probabilities: &[f32], truth: Option<usize>) -> io::Result<()> {
@@ -87,24 +86,9 @@ impl<'a> Sink<'a> {
         if let Some(plot) = &mut self.plot {
             plot.states.push((state as u8, truth.map(|truth| truth as u16)));
         }
-        let name = &self.spec.states[state];
-        self.write(|csv| {
-            csv.text(name)?;
-            probabilities.iter().try_for_each(|&probability| csv.number(probability))?;
-            csv.end_row()
-        })
-    }
-
-    fn write(&mut self, write: impl FnOnce(&mut Csv<'a>) -> io::Result<()>) -> io::Result<()> {
-        if !self.reader_gone {
-            match write(&mut self.csv) {
-                Err(error) if self.plot.is_some() && error.kind() == io::ErrorKind::BrokenPipe => {
-                    self.reader_gone = true
-                }
-                result => result?,
-            }
-        }
-        Ok(())
+        self.csv.text(&self.spec.states[state])?;
+        probabilities.iter().try_for_each(|&probability| self.csv.number(probability))?;
+        self.csv.end_row()
     }
 
     fn likeliest(&mut self, probabilities: &[f32], truth: Option<usize>) -> io::Result<()> {
@@ -128,14 +112,7 @@ pub struct Options {
 pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
     let Arguments { model, log, destination, plot, .. } = arguments;
     let inputs = [model.as_path(), log];
-    if let Some(plot) = plot {
-        check_other_output(plot, &inputs, "a plot")?;
-        ensure!(
-            destination.file().and_then(|file| resolved(file).ok()) != Some(resolved(plot)?),
-            "-o and --plot both name {}",
-            plot.display()
-        );
-    }
+    destination.check_plot(plot.as_deref(), &inputs)?;
     destination.write(&inputs, out, |out| write(arguments, out))
 }
 
@@ -195,7 +172,7 @@ pub fn decode(
         }
         (sink, rows.labels)
     };
-    sink.write(Csv::finish)?;
+    sink.csv.finish()?;
     sink.wild.report();
     if options.truth {
         sink.confusions.report(&labels, &spec.states, "row");

@@ -3,16 +3,20 @@
 mod accuracy;
 mod compiled;
 pub mod decode;
+mod events;
 pub mod export;
 pub mod input;
 mod json_number;
 pub mod model_file;
 mod output;
 mod plot;
+mod rejection;
 pub mod sample;
 mod score;
 pub mod show;
 mod signals;
+mod spot;
+mod spotting;
 mod train;
 mod wild;
 
@@ -28,6 +32,8 @@ pub enum Command {
     Decode(decode::Arguments),
     /// Write the log-likelihood of each sequence, and for a bank its class
     Score(score::Arguments),
+    /// Write the gestures that a spotter finds in a log
+    Spot(spot::Arguments),
     /// Make test data from a model
     Sample(sample::Arguments),
     /// Print a model's tables, dwell times and memory needs
@@ -44,6 +50,7 @@ impl Command {
             Self::Train(arguments) => train::run(&arguments),
             Self::Decode(arguments) => decode::run(&arguments, out),
             Self::Score(arguments) => score::run(&arguments, out),
+            Self::Spot(arguments) => spot::run(&arguments, out),
             Self::Sample(arguments) => sample::run(&arguments, out),
             Self::Show(arguments) => show::run(&arguments, out),
             Self::Export(arguments) => export::run(&arguments),

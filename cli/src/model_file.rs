@@ -14,6 +14,9 @@ const MAX_BYTES: usize = 64 << 20;
 /// The most models in a bank.
 pub const MAX_CLASSES: usize = 1024;
 
+/// The most rows in an event.
+const MAX_EVENT: u32 = 1 << 30;
+
 /// What a probability is raised to if it would be 0 to a 32-bit float, or to some FPUs.
 const LEAST_PROBABILITY: f32 = 2e-38;
 
@@ -32,6 +35,9 @@ pub struct Spec {
     pub start: Vec<f32>,
     #[serde(deserialize_with = "read")]
     pub transition: Rows,
+    /// Empty if a sequence may end in any state.
+    #[serde(default, deserialize_with = "read", skip_serializing_if = "Vec::is_empty")]
+    pub end: Vec<f32>,
     pub emission: Emission,
 }
 
@@ -77,6 +83,47 @@ fn default_floor() -> f32 {
     uhmm::DEFAULT_FLOOR
 }
 
+/// What real sequences reach for each row: see [`uhmm::raw::Thresholds`].
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rejection {
+    pub lead: f32,
+    pub score: f32,
+}
+
+/// What makes a bank a spotter, whose last class is its background: see [`uhmm::raw::Rules`].
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Spotting {
+    pub price: f32,
+    pub wait: u32,
+    pub lengths: Vec<[u32; 2]>,
+}
+
+impl Spotting {
+    fn check(&self, models: &[Spec]) -> Result<()> {
+        ensure!(self.price > 0.0 && self.price.is_finite(), "\"price\" must be a positive number");
+        ensure!(models.len() > 1, "a spotter has at least one class, and then its background");
+        check_len(
+            "\"lengths\"",
+            self.lengths.len(),
+            models.len() - 1,
+            "classes before the background",
+        )?;
+        ensure!(
+            self.lengths
+                .iter()
+                .all(|&[fewest, most]| (1..=most).contains(&fewest) && most <= MAX_EVENT),
+            "each of \"lengths\" is the fewest rows of an event and then the most, from 1 to {MAX_EVENT}"
+        );
+        ensure!(
+            models.iter().all(|model| model.states.len() == models[0].states.len()),
+            "a spotter's models must have the same number of states"
+        );
+        Ok(())
+    }
+}
+
 /// One model, or a bank of them with a class for each.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
@@ -84,6 +131,10 @@ pub struct ModelFile {
     format: u64,
     /// Empty unless this is a bank.
     pub classes: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spotter: Option<Spotting>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rejection: Option<Rejection>,
     pub models: Vec<Spec>,
     /// How many probabilities were raised to [`LEAST_PROBABILITY`].
     #[serde(skip)]
@@ -203,7 +254,14 @@ fn check_rows(
 
 impl Spec {
     pub fn new(states: Vec<String>, start: Vec<f32>, transition: Rows, emission: Emission) -> Self {
-        Self { _format: serde::de::IgnoredAny, states, start, transition, emission }
+        Self {
+            _format: serde::de::IgnoredAny,
+            states,
+            start,
+            transition,
+            end: Vec::new(),
+            emission,
+        }
     }
 
     /// Checks the names and the shapes, and then lets the library check the numbers.
@@ -212,6 +270,9 @@ impl Spec {
         check_names("states", &self.states, uhmm::MAX_STATES)?;
         check_names("columns", self.emission.columns(), uhmm::MAX_FEATURES)?;
         check_len("\"start\"", self.start.len(), states, "states")?;
+        if !self.end.is_empty() {
+            check_len("\"end\"", self.end.len(), states, "states")?;
+        }
         check_rows("\"transition\"", &self.transition, &self.states, (states, "states"))?;
         match &mut self.emission {
             Emission::Categorical { symbols, probabilities, .. } => {
@@ -272,7 +333,13 @@ impl Spec {
             | Emission::Codebook { probabilities, .. } => &mut probabilities[..],
             _ => &mut [],
         };
-        let all = self.transition.iter_mut().chain(emission).flatten().chain(&mut self.start);
+        let all = self
+            .transition
+            .iter_mut()
+            .chain(emission)
+            .flatten()
+            .chain(&mut self.start)
+            .chain(&mut self.end);
         let tiny = all.filter(|probability| **probability > 0.0 && probability.is_subnormal());
         tiny.fold(0, |raised, probability| {
             *probability = LEAST_PROBABILITY;
@@ -283,7 +350,7 @@ impl Spec {
 
 impl ModelFile {
     pub fn new(classes: Vec<String>, models: Vec<Spec>) -> Self {
-        Self { format: FORMAT, classes, models, raised: 0 }
+        Self { format: FORMAT, classes, spotter: None, rejection: None, models, raised: 0 }
     }
 
     /// A bank with a copy of one model for each class. One that could never be saved is refused.
@@ -368,6 +435,10 @@ impl ModelFile {
             alike,
             "the models of a bank must share their kind of emission, columns, ranges, symbols, codebook and priors"
         );
+        bank.spotter.iter().try_for_each(|spotting| spotting.check(&bank.models))?;
+        let is_finite =
+            bank.rejection.is_none_or(|least| least.lead.is_finite() && least.score.is_finite());
+        ensure!(is_finite, "the numbers of \"rejection\" must be within ±3.4e38");
         Ok(Self { format: FORMAT, ..bank })
     }
 

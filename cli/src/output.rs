@@ -153,6 +153,15 @@ impl Destination {
         self.output.as_deref().filter(|path| path.as_os_str() != "-")
     }
 
+    /// Refuses a plot that would take the place of this output, or of an input.
+    pub fn check_plot(&self, plot: Option<&Path>, inputs: &[&Path]) -> Result<()> {
+        let Some(plot) = plot else { return Ok(()) };
+        check_other_output(plot, inputs, "a plot")?;
+        let is_same = self.file().and_then(|file| resolved(file).ok()) == Some(resolved(plot)?);
+        ensure!(!is_same, "-o and --plot both name {}", plot.display());
+        Ok(())
+    }
+
     /// Lets `fill` write to the file, which must not be one of the `inputs`, or else to `out`.
     pub fn write(
         &self,
@@ -183,6 +192,9 @@ pub struct Csv<'a> {
     writer: csv::Writer<&'a mut dyn Write>,
     /// Whether someone is waiting for each row.
     live: bool,
+    /// Whether to carry on once nobody reads it, as after `| head`, and whether that has happened.
+    outlasts: bool,
+    reader_gone: bool,
 }
 
 impl<'a> Csv<'a> {
@@ -191,27 +203,52 @@ impl<'a> Csv<'a> {
         header: impl IntoIterator<Item = impl AsRef<str>>,
         live: bool,
     ) -> io::Result<Self> {
-        let mut csv = Self { writer: csv::Writer::from_writer(out), live };
+        let mut csv = Self {
+            writer: csv::Writer::from_writer(out),
+            live,
+            outlasts: false,
+            reader_gone: false,
+        };
         header.into_iter().try_for_each(|name| csv.text(name.as_ref()))?;
         csv.end_row().map(|()| csv)
     }
 
+    /// Says whether there is more to do than this, such as a plot.
+    pub fn outlast_reader(&mut self, outlasts: bool) {
+        self.outlasts = outlasts;
+    }
+
+    fn write(
+        &mut self,
+        write: impl FnOnce(&mut csv::Writer<&'a mut dyn Write>) -> csv::Result<()>,
+    ) -> io::Result<()> {
+        if !self.reader_gone {
+            match write(&mut self.writer).map_err(to_io) {
+                Err(error) if self.outlasts && error.kind() == io::ErrorKind::BrokenPipe => {
+                    self.reader_gone = true
+                }
+                result => result?,
+            }
+        }
+        Ok(())
+    }
+
     pub fn text(&mut self, text: &str) -> io::Result<()> {
-        self.writer.write_field(cell(text).as_bytes()).map_err(to_io)
+        self.write(|writer| writer.write_field(cell(text).as_bytes()))
     }
 
     /// The shortest digits that give back the same bits.
     pub fn number(&mut self, number: f32) -> io::Result<()> {
-        self.writer.write_field(ryu::Buffer::new().format(number)).map_err(to_io)
+        self.write(|writer| writer.write_field(ryu::Buffer::new().format(number)))
     }
 
     pub fn end_row(&mut self) -> io::Result<()> {
-        self.writer.write_record(None::<&[u8]>).map_err(to_io)?;
+        self.write(|writer| writer.write_record(None::<&[u8]>))?;
         if self.live { self.finish() } else { Ok(()) }
     }
 
     pub fn finish(&mut self) -> io::Result<()> {
-        self.writer.flush()
+        self.write(|writer| Ok(writer.flush()?))
     }
 }
 

@@ -1,10 +1,11 @@
 //! `uhmm score`.
 
 use crate::accuracy::Confusions;
-use crate::compiled::Compiled;
+use crate::compiled::{Compiled, too_short};
 use crate::input::{Columns, Log, Observed, Rows, Source};
 use crate::model_file::ModelFile;
-use crate::output::{Csv, Destination};
+use crate::output::{Csv, Destination, tell};
+use crate::rejection::{filler, thresholds};
 use crate::train::{class_of, is_left_right};
 use crate::wild::Wild;
 use anyhow::{Result, ensure};
@@ -32,6 +33,9 @@ pub struct Arguments {
     /// Add a column for a bank: how far the best class is ahead of the next, in nats
     #[arg(long)]
     margin: bool,
+    /// Leave a bank's class empty for a sequence that fits none
+    #[arg(long)]
+    reject: bool,
 }
 
 pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
@@ -48,6 +52,11 @@ fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
         file.is_bank() || (!has_truth && !arguments.margin),
         "--truth and --margin compare a bank's classes, and this is one model. To check its states, use `uhmm decode --truth`"
     );
+    let least = thresholds(&file).filter(|_| arguments.reject);
+    ensure!(
+        least.is_some() == arguments.reject,
+        "--reject needs a bank with thresholds, which `uhmm train --class` sets. For an older bank, add --from"
+    );
     let arena = Bump::new();
     let models = Compiled::all(&file.models, &arena)?;
     let columns = Columns {
@@ -56,7 +65,7 @@ fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
         sequence: source.sequence.as_deref(),
         class: arguments.truth.as_deref(),
         spellings: [&[], &file.classes],
-        left_right: file.models.iter().all(is_left_right),
+        left_right: is_left_right(&file.models[0]),
     };
     let mut log = Log::default();
     for path in logs {
@@ -87,6 +96,19 @@ fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
             Err(error) if error.downcast_ref() == Some(&Error::Impossible) => None,
             pick => Some(pick?),
         };
+        if let Some(cause) = pick.is_none().then(|| too_short(&models, sequence)).flatten() {
+            tell(log.fault(
+                sequence.rows.start,
+                format_args!("in sequence {:?}, {cause}", sequence.name),
+            ));
+        }
+        let class = match pick.zip(least) {
+            Some((Pick { index, log_likelihood, .. }, least)) => {
+                let filler = filler(&models, log.observations(&sequence.rows))?;
+                filler.fits(&least, index, log_likelihood).then_some(index)
+            }
+            None => pick.map(|pick| pick.index),
+        };
         csv.text(&match log.file_of(sequence.rows.start) {
             _ if logs.len() == 1 => sequence.name.clone(),
             path if log.sequences.len() == logs.len() && source.sequence.is_none() => path.into(),
@@ -94,13 +116,15 @@ fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
         })?;
         csv.number(pick.map_or(f32::NEG_INFINITY, |pick| pick.log_likelihood))?;
         if file.is_bank() {
-            csv.text(pick.map_or("", |pick| &file.classes[pick.index]))?;
+            csv.text(class.map_or("", |class| &file.classes[class]))?;
         }
         if arguments.margin {
             csv.number(pick.map_or(0.0, |pick| pick.margin))?;
         }
         csv.end_row()?;
-        confusions.add(sequence.class, pick.map(|pick| pick.index));
+        // To reject a spotter's background is to get it right.
+        let background = file.spotter.as_ref().map(|spotting| spotting.lengths.len());
+        confusions.add(sequence.class, class.or(background.filter(|_| arguments.reject)));
     }
     csv.finish()?;
     let mut wild = Wild::new(file.emission());

@@ -1,7 +1,7 @@
 //! `uhmm show`.
 
 use crate::export::{Footprint, footprint};
-use crate::model_file::{Emission, ModelFile, Spec};
+use crate::model_file::{Emission, ModelFile, Rejection, Spec, Spotting};
 use crate::output::{aligned, check_other_output, count, printable, replace_file};
 use anyhow::Result;
 use std::fmt::Write as _;
@@ -54,6 +54,11 @@ fn describe(spec: &Spec) -> String {
             if leaves == 0.0 { "for ever".into() } else { number((leaves + row[state]) / leaves) };
         rows.push(vec![name.clone(), number(spec.start[state]), dwell]);
     }
+    let ends = ["end".into()].into_iter().chain(spec.end.iter().copied().map(number));
+    rows.iter_mut()
+        .zip(ends)
+        .filter(|_| !spec.end.is_empty())
+        .for_each(|(row, end)| row.insert(2, end));
     let chain = format!(
         "States\n{}\n\n{}",
         aligned(&rows),
@@ -179,7 +184,9 @@ pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
 /// Writes the tables, the dwell times and the memory needs.
 pub fn show(file: &ModelFile, out: &mut dyn Write) -> Result<()> {
     let emission = file.emission();
-    let what = if file.is_bank() {
+    let what = if let Some(spotting) = &file.spotter {
+        format!("A spotter of {} and a background", count(spotting.lengths.len(), "gesture"))
+    } else if file.is_bank() {
         format!("A bank of {}", count(file.models.len(), "model"))
     } else {
         format!("A model of {}", count(file.models[0].states.len(), "state"))
@@ -190,6 +197,27 @@ pub fn show(file: &ModelFile, out: &mut dyn Write) -> Result<()> {
         emission.kind(),
         printable(&emission.columns().join(", "))
     )?;
+    if let Some(Spotting { price, wait, lengths }) = &file.spotter {
+        let title = format!(
+            "An event must score over {price} nats, and stand for {}. Its rows",
+            count(*wait as usize, "row")
+        );
+        let rows =
+            Vec::from_iter(lengths.iter().map(|ends| ends.map(|end| end.to_string()).to_vec()));
+        let named =
+            file.classes.iter().zip(rows).map(|(class, row)| [vec![class.clone()], row].concat());
+        let rows = Vec::from_iter(
+            [["", "fewest", "most"].map(String::from).to_vec()].into_iter().chain(named),
+        );
+        writeln!(out, "{title}\n{}\n", aligned(&rows))?;
+    }
+    if let Some(Rejection { lead, score }) = file.rejection {
+        let [lead, score] = [lead, score].map(number);
+        writeln!(
+            out,
+            "To fit, a sequence needs a lead over the filler of {lead} nats a row, and a log-likelihood of {score} a row.\n"
+        )?;
+    }
     if let Emission::Codebook { columns, centres, weights, .. } = emission {
         let names = [numbered(centres.len()), vec!["weight".into()]].concat();
         let rows = [&centres[..], std::slice::from_ref(weights)].concat();

@@ -9,20 +9,34 @@ use crate::inference::sum_product::{Either, Form, Word};
 use crate::model::chain::Chain;
 use crate::numeric::score::Score;
 use crate::stream::bank::{Member, Pick, push};
+use crate::stream::filler::{Filler, Thresholds};
 
 /// A bank without its models: plain data. `ROWS` is that of the form, which must be safe for them all.
+/// `FILLED` is `K` if it has a filler, and otherwise 0.
 #[derive(Clone, Debug)]
-pub struct PlainBank<F: Form, const N: usize, const ROWS: usize, const K: usize> {
+pub struct PlainBank<
+    F: Form,
+    const N: usize,
+    const ROWS: usize,
+    const K: usize,
+    const FILLED: usize = 0,
+> {
     #[allow(clippy::type_complexity)]
     members: [(Member<F>, [[Word<F>; N]; ROWS]); K],
+    filler: Filler<Word<F>>,
+    filled: [[Word<F>; N]; FILLED],
     ignored: u16,
 }
 
 #[allow(missing_docs)] // See their namesakes on `Bank`.
-impl<F: Form, const N: usize, const ROWS: usize, const K: usize> PlainBank<F, N, ROWS, K> {
+impl<F: Form, const N: usize, const ROWS: usize, const K: usize, const FILLED: usize>
+    PlainBank<F, N, ROWS, K, FILLED>
+{
     pub const NEW: Self = {
-        assert!(ROWS == F::ROWS && K > 0);
-        Self { members: [(Member::NEW, [[Word::<F>::ZERO; N]; ROWS]); K], ignored: 0 }
+        assert!(ROWS == F::ROWS && K > 0 && (FILLED == 0 || FILLED == K));
+        let zeros = [Word::<F>::ZERO; N];
+        let members = [(Member::NEW, [zeros; ROWS]); K];
+        Self { members, filler: Filler::NEW, filled: [zeros; FILLED], ignored: 0 }
     };
 
     #[inline(always)]
@@ -36,15 +50,27 @@ impl<F: Form, const N: usize, const ROWS: usize, const K: usize> PlainBank<F, N,
         let members =
             members.map(|(index, (member, alpha))| (index, member, alpha.as_flattened_mut()));
         let model = move |index| model(index).unwrap_or(first);
-        self.ignored = push((first.1, input), members, model, work.as_flattened_mut())?;
+        let admitted = push((first.1, input), members, model, work.as_flattened_mut())?;
+        if FILLED > 0 {
+            let memory = (self.filled.as_flattened_mut(), work.as_flattened_mut());
+            self.filler.push((0..K).map(|index| model(index).1), admitted, memory);
+        }
+        self.ignored = E::ignored(admitted);
         Ok(())
     }
 
-    pub fn pick(&self) -> Result<Pick, Error> {
+    pub fn pick<'m>(
+        &self,
+        chains: impl Iterator<Item = Chain<'m, N, F::Domain>>,
+        thresholds: Option<Thresholds<Word<F>>>,
+    ) -> Result<Pick, Error> {
         let mut work = [[Word::<F>::ZERO; N]; ROWS];
-        Pick::among::<Word<F>, _>(self.members.iter().map(|(member, alpha)| {
-            Ok(member.log_likelihood(alpha.as_flattened(), work.as_flattened_mut()))
-        }))
+        let each = self.members.iter().zip(chains).map(|((member, alpha), chain)| {
+            Ok(member.log_likelihood(&chain.sized(), alpha.as_flattened(), work.as_flattened_mut()))
+        });
+        Pick::among::<Word<F>, _>(each, |index, best| {
+            thresholds.is_none_or(|thresholds| self.filler.fits(&thresholds, index, best))
+        })
     }
 
     pub fn ignored(&self) -> usize {
@@ -113,7 +139,7 @@ impl<'m, const N: usize, const M: usize, const K: usize> Bank<'m, N, M, K> {
     /// # Errors
     /// [`Error::Impossible`] if every model is ruled out.
     pub fn pick(&self) -> Result<Pick, Error> {
-        self.plain.pick()
+        self.plain.pick(self.models.iter().map(|hmm| hmm.view().chain), None)
     }
 
     /// How many features of the latest observation counted as missing.

@@ -41,7 +41,7 @@ pub struct Counts<const N: usize, const M: usize, const D: usize = 0> {
 
 /// As many sums as [`CountsView`] has values.
 type Sums<const N: usize, const M: usize, const D: usize> = Join<
-    Join<[[Sum; N]; 2], [[Sum; N]; N]>,
+    Join<[[Sum; N]; 3], [[Sum; N]; N]>,
     Join<[[Sum; N]; M], [Join<[[Sum; N]; 3], [Sum; 2]>; D]>,
 >;
 
@@ -90,9 +90,12 @@ impl<const N: usize, const M: usize, const D: usize> Counts<N, M, D> {
             .map(|()| self.previous = Some(state))
     }
 
-    /// Makes the next [`step`](Self::step) start a sequence, so that no transition leads to it.
+    /// Counts the end of a sequence. The next [`step`](Self::step) starts one, so no transition leads to it.
     pub fn end_sequence(&mut self) {
-        self.previous = None;
+        let last = self.previous.take();
+        if let Ok(mut view) = self.view() {
+            view.end_sequence(last);
+        }
     }
 
     /// Counts a whole sequence, whose states are `path`.

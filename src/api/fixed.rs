@@ -6,7 +6,7 @@
 
 use super::decoder::{Decodable, Decoder};
 use super::hmm::Hmm;
-use super::model::FixedModel;
+use super::model::{FixedModel, Header};
 use super::observation::Observation;
 use super::path::PathBuffer;
 use crate::Error;
@@ -14,7 +14,7 @@ use crate::emission::symbols::Symbols;
 use crate::inference::forward::fixed_log_likelihood;
 use crate::inference::sum_product::Fixed;
 use crate::inference::viterbi::viterbi;
-use crate::model::chain::{Chain, Logs, Shape};
+use crate::model::chain::{Chain, Logs};
 use crate::numeric::words::{Join, flat, flat_mut, zeroed};
 use crate::stream::filter::Tracked;
 
@@ -48,17 +48,17 @@ pub type FixedDecoder<'m, const N: usize, const M: usize, const ROWS: usize> =
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FixedHmm<const N: usize, const M: usize> {
-    shape: Shape,
+    header: Header,
     offsets: [i16; N],
     /// As many words as [`FixedModel`] lays out.
     #[allow(clippy::type_complexity)]
-    words: Join<Join<[[[i32; N]; N]; 2], [[i32; N]; 3]>, [[i32; N]; M]>,
+    words: Join<Join<[[[i32; N]; N]; 2], [[i32; N]; 4]>, [[i32; N]; M]>,
 }
 
 impl<const N: usize, const M: usize> FixedHmm<N, M> {
     /// Converts a model.
     pub const fn new(hmm: &Hmm<N, M>) -> Self {
-        let mut this = Self { shape: hmm.view().chain.parts().0, offsets: [0; N], words: zeroed() };
+        let mut this = Self { header: hmm.view().header(), offsets: [0; N], words: zeroed() };
         hmm.view().convert(&mut this.offsets, flat_mut(&mut this.words));
         this
     }
@@ -66,7 +66,7 @@ impl<const N: usize, const M: usize> FixedHmm<N, M> {
     /// The model as the [`raw`](crate::raw) API takes it.
     #[inline(always)]
     pub const fn view(&self) -> FixedModel<'_, N> {
-        FixedModel::over((N, M), self.shape, &self.offsets, flat(&self.words))
+        FixedModel::over((N, M), self.header, &self.offsets, flat(&self.words))
     }
 
     /// See [`Hmm::log_likelihood`]. Impossible observations give [`IMPOSSIBLE`].

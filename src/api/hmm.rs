@@ -78,7 +78,7 @@ pub struct Hmm<const N: usize, const M: usize> {
     offsets: [i16; N],
     /// As many floats as [`ModelMut`] lays out.
     #[allow(clippy::type_complexity)]
-    floats: Join<Join<[[[f32; N]; N]; 4], [[f32; N]; 5]>, [[[f32; N]; M]; 2]>,
+    floats: Join<Join<[[[f32; N]; N]; 4], [[f32; N]; 7]>, [[[f32; N]; M]; 2]>,
 }
 
 impl<const N: usize, const M: usize> Hmm<N, M> {
@@ -125,6 +125,36 @@ impl<const N: usize, const M: usize> Hmm<N, M> {
             Ok(()) => Ok(hmm),
             Err(error) => Err(error),
         }
+    }
+
+    /// The same model, in which the last observation comes from state k with probability `end[k]`.
+    ///
+    /// Each path's probability is multiplied by that of its last state, so a sequence that stops half
+    /// way through a gesture no longer passes for it. Training learns these as it does the start, and
+    /// a 0 stays 0. A filter and a decoder never end, so they take no notice.
+    ///
+    /// ```
+    /// use uhmm::{Hmm, Tables};
+    ///
+    /// let (transition, emission) = ([[0.5, 0.5], [0.0, 1.0]], [[1.0, 0.0], [0.0, 1.0]]);
+    /// let rise = Hmm::new(&Tables { start: [1.0, 0.0], transition, emission })?.with_end(&[0.0, 1.0])?;
+    /// assert!(rise.log_likelihood(&[0, 0, 1])?.is_finite());
+    /// assert_eq!(rise.log_likelihood(&[0, 0, 0])?, f32::NEG_INFINITY);
+    /// # Ok::<(), uhmm::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::Probability`] or [`Error::RowSum`].
+    pub const fn with_end(mut self, end: &[f32; N]) -> Result<Self, Error> {
+        match self.view_mut().chain.set_end(end) {
+            Ok(()) => Ok(self),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The end probabilities, if it has any.
+    pub const fn end(&self) -> Option<&[f32; N]> {
+        self.view().chain.end().first_chunk()
     }
 
     /// A model with its probabilities, and nothing derived from them yet.

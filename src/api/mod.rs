@@ -12,3 +12,4 @@ pub mod model;
 pub mod observation;
 pub mod path;
 pub mod plain_filter;
+pub mod plain_spotter;

@@ -2,7 +2,7 @@
 
 use crate::Error;
 use crate::emission::symbols::{Symbols, SymbolsMut};
-use crate::model::build::{ChainMut, to_fixed};
+use crate::model::build::{ChainMut, in_use, to_fixed};
 use crate::model::chain::{Chain, Logs, Shape};
 use crate::model::check::Probabilities;
 use crate::model::sizes::{fixed_model_words, model_words};
@@ -15,11 +15,13 @@ pub struct Header {
     pub(crate) shape: Shape,
     /// That of the symbols.
     pub(crate) decay: u16,
+    /// Whether it has end probabilities.
+    pub(crate) ends: bool,
 }
 
 impl Header {
     pub(crate) const NEW: Self =
-        Self { shape: Shape { states: 0, diagonals: 0, decay: 0, kind: 0 }, decay: 0 };
+        Self { shape: Shape { states: 0, diagonals: 0, decay: 0, kind: 0 }, decay: 0, ends: false };
 }
 
 /// A borrowed model: a chain, and the probabilities of its symbols if it has any. `N` is the number
@@ -102,15 +104,17 @@ impl<'a> ModelMut<'a> {
     /// Lays the tables out in memory of the right size, which has the same layout each time.
     pub(crate) const fn over(
         sizes @ (states, symbols): (usize, usize),
-        Header { shape, decay }: &'a mut Header,
+        Header { shape, decay, ends }: &'a mut Header,
         offsets: &'a mut [i16],
         floats: &'a mut [f32],
     ) -> Self {
         let (products, rest) = split_mut(floats, room(sizes)[0]);
         let (logs, rest) = split_mut(rest, room(sizes)[1]);
-        let (probabilities, symbol_logs) = split_mut(rest, room(sizes)[2]);
+        let (probabilities, rest) = split_mut(rest, room(sizes)[2]);
+        let (symbol_logs, rest) = split_mut(rest, room(sizes)[2]);
+        let (end, log_end) = split_mut(rest, states);
         Self {
-            chain: ChainMut { shape, offsets, products, logs },
+            chain: ChainMut { shape, offsets, products, logs, ends, end: [end, log_end] },
             symbols: SymbolsMut {
                 states,
                 symbols: symbols as u8,
@@ -152,11 +156,12 @@ impl<'a> ModelMut<'a> {
 
     /// The same, for as long as its memory lasts.
     pub fn into_view(self) -> Model<'a> {
-        let (ChainMut { shape, offsets, products, logs }, symbols) = (self.chain, self.symbols);
+        let (ChainMut { shape, offsets, products, logs, ends, end: [end, log_end] }, symbols) =
+            (self.chain, self.symbols);
         let tables = (*symbols.decay, &*symbols.probabilities, &*symbols.logs);
         Model {
-            chain: Chain::trusted(*shape, offsets, products),
-            logs: Chain::trusted(*shape, offsets, logs),
+            chain: Chain::trusted(*shape, offsets, products).ending(in_use(*ends, end)),
+            logs: Chain::trusted(*shape, offsets, logs).ending(in_use(*ends, log_end)),
             symbols: Symbols::from_parts((symbols.states, symbols.symbols), tables),
         }
     }
@@ -167,16 +172,18 @@ impl<'a, const N: usize> Model<'a, N> {
     #[inline(always)]
     pub(crate) const fn over(
         sizes @ (states, symbols): (usize, usize),
-        Header { shape, decay }: Header,
+        Header { shape, decay, ends }: Header,
         offsets: &'a [i16],
         floats: &'a [f32],
     ) -> Self {
         let (products, rest) = split(floats, room(sizes)[0]);
         let (logs, rest) = split(rest, room(sizes)[1]);
-        let (probabilities, symbol_logs) = split(rest, room(sizes)[2]);
+        let (probabilities, rest) = split(rest, room(sizes)[2]);
+        let (symbol_logs, rest) = split(rest, room(sizes)[2]);
+        let (end, log_end) = split(rest, states);
         Self {
-            chain: Chain::trusted(shape, offsets, products),
-            logs: Chain::trusted(shape, offsets, logs),
+            chain: Chain::trusted(shape, offsets, products).ending(in_use(ends, end)),
+            logs: Chain::trusted(shape, offsets, logs).ending(in_use(ends, log_end)),
             symbols: Symbols::from_parts(
                 (states, symbols as u8),
                 (decay, probabilities, symbol_logs),
@@ -225,7 +232,12 @@ impl<'a, const N: usize> Model<'a, N> {
         let words = take(&mut words, fixed_model_words(states, symbols) - states)?;
         let offsets = take(&mut offsets, states)?;
         self.convert(offsets, words);
-        Ok(FixedModel::over(sizes, self.chain.parts().0, offsets, words))
+        Ok(FixedModel::over(sizes, self.header(), offsets, words))
+    }
+
+    pub(crate) const fn header(&self) -> Header {
+        let (shape, decay) = (self.chain.parts().0, self.symbols.parts().0);
+        Header { shape, decay, ends: !self.chain.end().is_empty() }
     }
 
     /// The same, into memory of the right size.
@@ -235,8 +247,10 @@ impl<'a, const N: usize> Model<'a, N> {
             set(offsets, earlier.len(), *last);
             rest = earlier;
         }
-        let (chain, symbols) = split_mut(words, room((self.chain.states(), 0))[1]);
+        let (chain, rest) = split_mut(words, room((self.chain.states(), 0))[1]);
+        let (end, symbols) = split_mut(rest, self.chain.states());
         to_fixed(table, chain);
+        to_fixed(self.logs.end(), end);
         to_fixed(self.symbols.parts().2, symbols);
     }
 }
@@ -245,12 +259,13 @@ impl<'a, const N: usize> FixedModel<'a, N> {
     #[inline(always)]
     pub(crate) const fn over(
         sizes @ (states, symbols): (usize, usize),
-        shape: Shape,
+        Header { shape, ends, .. }: Header,
         offsets: &'a [i16],
         words: &'a [i32],
     ) -> Self {
-        let (chain, logs) = split(words, room(sizes)[1]);
+        let (chain, rest) = split(words, room(sizes)[1]);
+        let (end, logs) = split(rest, states);
         let symbols = Symbols::from_parts((states, symbols as u8), (0, &[], logs));
-        Self { logs: Chain::trusted(shape, offsets, chain), symbols }
+        Self { logs: Chain::trusted(shape, offsets, chain).ending(in_use(ends, end)), symbols }
     }
 }

@@ -79,12 +79,12 @@ impl<'a> Statistics<'a> {
         }
     }
 
-    /// Cuts up stored sums, unless they are too many or too few for either version.
-    pub(crate) fn split<'s>(&self, mut sums: &'s [Sum]) -> Option<Stored<'s>> {
+    /// Cuts up stored sums, unless they are too many or too few: all the parts, or else the first three.
+    pub(crate) fn split<'s>(&self, mut sums: &'s [Sum], is_whole: bool) -> Option<Stored<'s>> {
         let (counts, weights) =
             (sums.split_off(..self.counts.len())?, sums.split_off(..self.states)?);
         let moments = cast(sums.split_off(..2 * self.moments.len())?);
-        let fits = sums.is_empty() || sums.len() == self.absent.len() + 2 * self.features;
+        let fits = sums.len() == if is_whole { self.absent.len() + 2 * self.features } else { 0 };
         let absent = sums.split_off(..self.absent.len()).unwrap_or_default();
         fits.then_some((counts, weights, moments, absent, cast(sums)))
     }

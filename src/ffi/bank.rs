@@ -1,16 +1,13 @@
-//! Choosing among models.
+//! Choosing among models, and what a spotter reports.
 
 use super::memory::{array, object_mut};
 use super::model::uhmm_model;
 use super::status::{Refusal, UHMM_OK, status, uhmm_status};
 use super::symbols::uhmm_log_likelihood;
-use crate::Pick;
+use crate::{Event, Pick};
 use core::ffi::c_void;
 
 /// The model of a bank that best explains a sequence.
-///
-/// To reject what no model was trained on, require a least `margin`, and a least `log_likelihood`
-/// for each step.
 #[repr(C)]
 pub struct uhmm_pick {
     /// Its place in the bank.
@@ -19,11 +16,39 @@ pub struct uhmm_pick {
     pub log_likelihood: f32,
     /// How far that is above the runner-up's: +infinity if no other model can explain the sequence.
     pub margin: f32,
+    /// 1 if the sequence is like those that this model learnt from, and otherwise 0. Only the pick of
+    /// an exported bank has the thresholds to tell, and any other gives 1.
+    pub fits: u8,
 }
 
 impl From<Pick> for uhmm_pick {
-    fn from(Pick { index, log_likelihood, margin }: Pick) -> Self {
-        Self { index, log_likelihood, margin }
+    fn from(Pick { index, log_likelihood, margin, fits }: Pick) -> Self {
+        Self { index, log_likelihood, margin, fits: fits.into() }
+    }
+}
+
+/// What a push to an exported model's spotter reports. Inputs count from 0, at a fresh spotter's first.
+#[repr(C)]
+pub struct uhmm_event {
+    /// 1 if there is an event. Otherwise this is 0, and the other members are as they were.
+    pub found: u8,
+    /// Its class.
+    pub index: u16,
+    /// How far its class's model is ahead of the background there, in nats. It is above the price.
+    pub score: f32,
+    /// Its first input.
+    pub start: u64,
+    /// One past its last.
+    pub end: u64,
+}
+
+impl uhmm_event {
+    #[inline(always)]
+    pub(super) fn report(&mut self, event: Option<Event>) {
+        self.found = 0;
+        if let Some(Event { index, start, end, score }) = event {
+            *self = Self { found: 1, index: index as u16, score, start, end };
+        }
     }
 }
 

@@ -126,10 +126,16 @@ pub unsafe extern "C" fn uhmm_counts_step_reading(
     })
 }
 
-/// Makes the next step start a sequence, so that no transition leads to it.
+/// Counts the end of a sequence. The next step starts one, so no transition leads to it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uhmm_counts_end_sequence(counts: *mut uhmm_counts) -> uhmm_status {
-    status(|| uhmm_counts::checked_mut(counts).map(|counts| counts.in_sequence = 0))
+    status(|| {
+        let (mut view, counts) = (uhmm_counts::view(counts)?, &mut *counts);
+        view.end_sequence(
+            (core::mem::take(&mut counts.in_sequence) != 0).then_some(counts.previous),
+        );
+        Ok(())
+    })
 }
 
 /// Counts a whole sequence of `len` symbols, whose states are `path`.

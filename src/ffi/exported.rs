@@ -5,10 +5,10 @@
 //! Each has code of its own on a device with an FPU. Elsewhere that would gain little, and they share.
 //!
 //! A filter is its belief, its state and its α. A decoder is its cursor, its rows and its ring. A bank
-//! is a word for the features that it ignored, and then each member and its α. `tables.count` is a
-//! decoder's lag, or the number of a bank's models, whose tables are an array.
+//! is a word for the features that it ignored, and then each member and its α; its filler lies apart.
+//! `tables.count` is a decoder's lag, or the number of models, whose tables are then an array.
 
-use super::bank::uhmm_pick;
+use super::bank::{uhmm_event, uhmm_pick};
 use super::decoder::uhmm_decided;
 use super::emission::gaussians;
 use super::memory::{array, object_mut, private, words};
@@ -24,11 +24,16 @@ use crate::emission::{Emission, Evidence, LogRow};
 use crate::inference::sum_product::{Either, Fixed, Form, Guarded, Mixing, Word};
 use crate::kernel::{SOFT_FLOAT, leader};
 use crate::model::chain::{Chain, Domain, Logs, Shape};
-use crate::model::sizes::{decoder_state_words, filter_state_words, member_words, ring_bytes};
+use crate::model::sizes::{
+    decoder_state_words, filler_words, filter_state_words, member_words, ring_bytes, spotter_words,
+    spotter_work_words,
+};
 use crate::numeric::score::Score;
 use crate::stream::bank::{self, Member};
 use crate::stream::decoder::{Cursor, Online};
+use crate::stream::filler::{Filler, Thresholds};
 use crate::stream::filter::FilterState;
+use crate::stream::spotter::{Rules, Spotter};
 use crate::{Error, Pick};
 use core::marker::PhantomData;
 use core::slice;
@@ -316,6 +321,7 @@ unsafe extern "C" fn bank<F: Form, const MIXES: bool, K: Kind<Score = Word<F>>, 
     argument: K::Argument,
     work: *mut u32,
     most: usize,
+    filler: *mut u32,
 ) -> uhmm_status {
     status(
         #[inline(always)]
@@ -325,10 +331,63 @@ unsafe extern "C" fn bank<F: Form, const MIXES: bool, K: Kind<Score = Word<F>>, 
                 |tables: &uhmm_tables| (chain::<N, _, MIXES>(tables), K::emission::<N>(tables));
             let work = words(work, (1 + F::ROWS) * if N == 0 { most } else { N }).0;
             let observation = (first, K::input::<N>(&*tables, argument)?);
-            *ignored = bank::push(observation, members::<F, N>(tables, bank), model, work)?.into();
+            let admitted = bank::push(observation, members::<F, N>(tables, bank), model, work)?;
+            *ignored = K::Emission::<N>::ignored(admitted).into();
+            if !filler.is_null() {
+                let all = slice::from_raw_parts(tables, (*tables).count as usize);
+                let (filler, theta) = private::<Filler<_>, { filler_words(0) }>(filler);
+                let theta = words(theta, all.iter().map(|tables| tables.states::<N>()).sum()).0;
+                filler.push(
+                    all.iter().map(|tables| K::emission::<N>(tables)),
+                    admitted,
+                    (theta, work),
+                );
+            }
             Ok(())
         },
     )
+}
+
+/// A spotter is its own price or 0, its state, and its tokens. `rules` are the price that training
+/// chose, the wait, and then each class's two lengths.
+#[inline]
+unsafe extern "C" fn spotter<const LINEAR: bool, K: Kind, const N: usize>(
+    tables: *const uhmm_tables,
+    spotter: *mut u32,
+    argument: K::Argument,
+    work: *mut u32,
+    rules: *const u32,
+    event: *mut uhmm_event,
+) -> uhmm_status {
+    status(
+        #[inline(always)]
+        || {
+            let (event, &mut price) = (object_mut(event)?, object_mut(spotter)?);
+            let all = slice::from_raw_parts(tables, (*tables).count as usize);
+            let (states, input) = ((*tables).states::<N>(), K::input::<N>(&*tables, argument)?);
+            let price = if price << 1 == 0 { rules } else { spotter }.cast::<K::Score>().read();
+            let lengths = slice::from_raw_parts(rules.add(2).cast(), all.len() - 1);
+            let rules = Rules { price, wait: *rules.add(1), lengths };
+            let model = |index| {
+                all.get(index).map(|own| (chain::<N, _, false>(own), K::emission::<N>(own)))
+            };
+            let (state, tokens) = private::<Spotter<_>, { spotter_words(0, 0) }>(spotter.add(1));
+            let memory = (
+                words(tokens, 2 * states * all.len()).0,
+                words(work, spotter_work_words(states)).0,
+            );
+            event.report(state.push::<N, LINEAR, _>((rules, model), input, memory)?);
+            Ok(())
+        },
+    )
+}
+
+unsafe fn flush_spotter<S: Score>(spotter: *mut u32, event: *mut uhmm_event) -> uhmm_status {
+    status(|| {
+        let (event, _) = (object_mut(event)?, object_mut(spotter)?);
+        event.report((*spotter.add(1).cast::<Spotter<S>>()).flush());
+        Ok(())
+    })
 }
 
 /// The `N` of the code for so many states.
@@ -367,8 +426,15 @@ macro_rules! pushes {
     (@@ bank ($name:literal, $form:ty, $mixes:literal) ($input:literal, $kind:ty) $size:literal) => {
         export!("bank", $name, $input, $size;
             (tables: *const uhmm_tables, stream: *mut u32, input: <$kind as Kind>::Argument, work: *mut u32,
-             most: usize) -> uhmm_status {
-            bank::<$form, $mixes, $kind, { specialised($size) }>(tables, stream, input, work, most)
+             most: usize, filler: *mut u32) -> uhmm_status {
+            bank::<$form, $mixes, $kind, { specialised($size) }>(tables, stream, input, work, most, filler)
+        });
+    };
+    (@@ spotter ($name:literal, $linear:literal) ($input:literal, $kind:ty) $size:literal) => {
+        export!("spotter", $name, $input, $size;
+            (tables: *const uhmm_tables, stream: *mut u32, input: <$kind as Kind>::Argument, work: *mut u32,
+             rules: *const u32, event: *mut uhmm_event) -> uhmm_status {
+            spotter::<$linear, $kind, { specialised($size) }>(tables, stream, input, work, rules, event)
         });
     };
 }
@@ -382,6 +448,9 @@ macro_rules! all_pushes {
         pushes!(bank: [("mixing", Mixing, true), ("guarded", Guarded, false)] * $readings * $sizes);
         pushes!(bank: [("either", Either, false)] * $readings * [0]);
         pushes!(bank: [("either", Either, false)] * $classifiers * [0]);
+        pushes!(spotter: [("linear", true)] * $readings * $sizes);
+        pushes!(spotter: [("any", false)] * $readings * [0]);
+        pushes!(spotter: [("any", false)] * $classifiers * [0]);
     };
 }
 all_pushes!(
@@ -391,6 +460,7 @@ all_pushes!(
 );
 pushes!(filter: [("fixed", Fixed, false)] * [("symbols", OfSymbols<i32>)] * [0]);
 pushes!(decoder: [("fixed", false)] * [("symbols", OfSymbols<i32>)] * [0]);
+pushes!(spotter: [("fixed_linear", true), ("fixed_any", false)] * [("symbols", OfSymbols<i32>)] * [0]);
 pushes!(bank: [("fixed", Fixed, false)] * [("symbols", OfSymbols<i32>)] * [0]);
 
 /// Defines the calls that read a filter or a bank of one form.
@@ -400,12 +470,15 @@ macro_rules! readers {
             filter_state::<$form>(filter, states).0.surprise()
         });
         export!("bank", $name, "pick";
-            (tables: *const uhmm_tables, bank: *mut u32, pick: *mut uhmm_pick, work: *mut u32) -> uhmm_status {
+            (tables: *const uhmm_tables, bank: *mut u32, pick: *mut uhmm_pick, work: *mut u32,
+             filler: Option<&Filler<Word<$form>>>, least: *const Thresholds<Word<$form>>) -> uhmm_status {
             status(#[inline(always)] || {
                 let (pick, _) = (object_mut(pick)?, object_mut(bank)?);
-                let each = members::<$form, 0>(tables, bank)
-                    .map(|(_, member, alpha)| Ok(member.log_likelihood(alpha, words(work, alpha.len()).0)));
-                Pick::among::<Word<$form>, Refusal>(each).map(|best| *pick = best.into())
+                let each = members::<$form, 0>(tables, bank).map(|(tables, member, alpha)| {
+                    Ok(member.log_likelihood(&chain::<0, _, false>(tables), alpha, words(work, alpha.len()).0))
+                });
+                let fits = |index, best| filler.is_none_or(|filler| filler.fits(&*least, index, best));
+                Pick::among::<Word<$form>, Refusal>(each, fits).map(|best| *pick = best.into())
             })
         });
     )*};
@@ -437,4 +510,11 @@ export!("filter_ignored"; (filter: *mut u32, states: usize) -> usize {
 export!("decoder_state"; (cursor: &Cursor, states: usize) -> u8 {
     cursor.leader().filter(|&state| usize::from(state) < states).unwrap_or(0)
 });
+export!("spotter_flush"; (spotter: *mut u32, event: *mut uhmm_event) -> uhmm_status {
+    flush_spotter::<f32>(spotter, event)
+});
+export!("spotter_fixed_flush"; (spotter: *mut u32, event: *mut uhmm_event) -> uhmm_status {
+    flush_spotter::<i32>(spotter, event)
+});
+export!("spotter_ignored"; (spotter: *const u32) -> usize { (*spotter.add(1).cast::<Spotter>()).ignored() });
 export!("decoder_ignored"; (cursor: &Cursor) -> usize { cursor.ignored() });

@@ -86,8 +86,7 @@ impl uhmm_model {
         let sizes = (self.states.into(), self.symbols.into());
         let (floats, offsets) =
             storage(sizes.0, model_words(sizes.0, sizes.1), self.storage, usize::MAX)?;
-        let mut header =
-            Header { shape: self.products.shape::<0>(), decay: self.products.symbol_decay.into() };
+        let mut header = self.view().header();
         let mut model = ModelMut::over(sizes, &mut header, offsets, floats);
         let result = train(&mut model);
         *self = Self::new(model.view(), self.storage);
@@ -190,6 +189,29 @@ pub unsafe extern "C" fn uhmm_model_probabilities(
     })
 }
 
+/// Gives a model `states` end probabilities: that the last observation comes from each state.
+///
+/// Each path's probability is multiplied by that of its last state, so a sequence that stops half
+/// way through a gesture no longer passes for it. Training learns them as it does the start, and a
+/// 0 stays 0. A filter and a decoder never end, so they take no notice.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uhmm_model_set_end(
+    model: *mut uhmm_model,
+    end: *const f32,
+) -> uhmm_status {
+    status(|| {
+        let model = uhmm_model::checked_mut(model)?;
+        let end = array(end, model.states.into())?;
+        model.train(|model| Ok(model.chain.set_end(end)?))
+    })
+}
+
+/// A model's end probabilities, which lie in its storage. It is null if there are none.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uhmm_model_end(model: *const uhmm_model) -> *const f32 {
+    uhmm_model::checked(model).map_or(core::ptr::null(), |model| model.products.end.cast())
+}
+
 /// The start probabilities, as a table number. They are one row.
 pub const UHMM_TABLE_START: u32 = 1;
 /// The transition probabilities, as a table number.
@@ -220,7 +242,7 @@ pub unsafe extern "C" fn uhmm_check_model(
         {
             if let Some(table) = table.as_mut() {
                 *table = match faulty {
-                    Table::Start => UHMM_TABLE_START,
+                    Table::Start | Table::End => UHMM_TABLE_START,
                     Table::Transition => UHMM_TABLE_TRANSITION,
                     Table::Emission => UHMM_TABLE_EMISSION,
                 };

@@ -29,6 +29,7 @@ pub struct uhmm_tables {
     pub count: u32,
     pub offsets: *const i16,
     pub chain: *const c_void,
+    pub end: *const c_void,
     pub emission: *const c_void,
     pub codebook: *const uhmm_codebook,
 }
@@ -48,6 +49,7 @@ impl uhmm_tables {
             count: 0,
             offsets: offsets.as_ptr(),
             chain: table.as_ptr().cast(),
+            end: if chain.end().is_empty() { ptr::null() } else { chain.end().as_ptr().cast() },
             emission: if D::LOGS { logs.as_ptr().cast() } else { probabilities.as_ptr().cast() },
             codebook: ptr::null(),
         }
@@ -79,7 +81,11 @@ impl uhmm_tables {
             0 => &[],
             len => slice::from_raw_parts(self.offsets, len.into()),
         };
-        Chain::trusted(shape, offsets, slice::from_raw_parts(self.chain.cast(), len))
+        let end = match self.end.is_null() {
+            true => &[],
+            false => slice::from_raw_parts(self.end.cast(), shape.states.into()),
+        };
+        Chain::trusted(shape, offsets, slice::from_raw_parts(self.chain.cast(), len)).ending(end)
     }
 
     #[inline(always)]

@@ -15,7 +15,7 @@ use crate::numeric::total::{Shift, Total};
 /// A vector of the backward pass, with its form.
 pub(crate) type Held<'a, F> = (&'a mut F, &'a mut [f32]);
 
-/// βₜ(k) = Σᵢ a(k, i)·b(i, xₜ₊₁)·βₜ₊₁(i), from the last, which is 1, to the first.
+/// βₜ(k) = Σᵢ a(k, i)·b(i, xₜ₊₁)·βₜ₊₁(i), from the last, which is e(k) or else 1, to the first.
 ///
 /// It shows `visit` each β, the vector b·βₜ₊₁ that it came from unless it is the last, and the factor
 /// just taken out of both. The observations must be valid. It stops early where the rest are all 0.
@@ -29,8 +29,9 @@ pub(crate) fn backward<'x, F: Reversible, const N: usize, E: Emission>(
     let mut own = [[0.0; N]; 2];
     let (vectors, row) = Vectors::<_, N>::take::<F>(work, chain.states(), E::ROWS)?;
     let mut vectors = vectors.into_registers::<F>(&mut own);
-    let (mut form, mut ahead, mut taken) = (F::PLAIN, None, Shift::NONE);
+    let (mut ahead, mut taken) = (None, Shift::NONE);
     fill(vectors.current, 1.0);
+    let mut form = F::PLAIN.end(chain, vectors.current, |shift| taken = shift)?;
     let (mut left, mut inputs) = (inputs.len(), inputs.rev());
     loop {
         let from = ahead.as_mut().map(|ahead| (ahead, &mut *vectors.other));

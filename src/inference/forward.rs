@@ -10,7 +10,7 @@ use crate::numeric::rows::take_rows;
 use crate::numeric::score::Score;
 
 /// α₀(k) = b(k, x₀)·π(k), and αₜ(k) = b(k, xₜ)·Σᵢ αₜ₋₁(i)·a(i, k). Shows `visit` each α, and returns
-/// ln P(X) = ln Σₖ α(k) from the last. There is none if an observation is invalid or impossible.
+/// ln P(X) = ln Σₖ α(k)·e(k) from the last. There is none if an observation is invalid or impossible.
 #[inline(always)]
 pub(crate) fn forward<'x, F: Form, const N: usize, E: Emission<Word<F>>>(
     (chain, emission): (&Chain<N, F::Domain>, &E),
@@ -37,7 +37,7 @@ pub(crate) fn forward<'x, F: Form, const N: usize, E: Emission<Word<F>>>(
         }
     }
     visit(form, vectors.current);
-    let mass = form.measure(vectors.current, take)?;
+    let mass = form.end(chain, vectors.current, &mut take)?.measure(vectors.current, take)?;
     Some(F::log_mass(mass, F::ONE, total))
 }
 

@@ -6,7 +6,7 @@ use crate::emission::{Emission, Inputs};
 use crate::model::chain::{Chain, Logs};
 use crate::numeric::total::Total;
 
-/// ln P(X, path) = ln π(s₀) + Σ ln a(sₜ₋₁, sₜ) + Σ ln b(sₜ, xₜ). `work` has a row if the emission
+/// ln P(X, path) = ln π(s₀) + Σ ln a(sₜ₋₁, sₜ) + Σ ln b(sₜ, xₜ) + ln e(last). `work` has a row if the emission
 /// needs one. See [`Hmm::log_joint`](crate::Hmm::log_joint).
 pub fn log_joint<'x, E: Emission>(
     (chain, emission): (Chain<0, Logs>, E),
@@ -26,7 +26,8 @@ pub fn log_joint<'x, E: Emission>(
         let (&emitting, &start) =
             logs.row.get(state).zip(chain.start().get(state)).ok_or(Error::State { position })?;
         let entering = previous.replace(state).map_or(start, |from| chain.transition(from, state));
-        for log in [entering, emitting] {
+        let ending = chain.end().get(state).filter(|_| position + 1 == path.len());
+        for log in [entering, emitting, ending.copied().unwrap_or(0.0)] {
             match log {
                 f32::NEG_INFINITY => possible = false,
                 log => total.add(log),

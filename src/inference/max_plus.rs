@@ -108,6 +108,23 @@ impl<const N: usize, S: Score, const MIXES: bool> MaxPlus<'_, N, S, MIXES> {
         Some(Lead::near(leader))
     }
 
+    /// δ(k) = δ(k) + ln e(k), if the chain has end probabilities. It is `None` if no state can end.
+    #[inline(always)]
+    pub fn end(
+        &self,
+        (lead, delta): (Lead, &mut Survivors<S>),
+        take: impl FnOnce(S::Long),
+    ) -> Option<()> {
+        if !MIXES && !self.chain.end().is_empty() {
+            if lead.far == 0 {
+                fill(delta.residues, S::ZERO);
+            }
+            let logs = LogRow { row: self.chain.end(), bounded: true };
+            take(add_evidence((delta.scores, delta.residues), logs)?.1);
+        }
+        Some(())
+    }
+
     #[inline(always)]
     fn predict_and_update(
         &self,
@@ -162,7 +179,12 @@ impl<const N: usize, S: Score, const MIXES: bool> MaxPlus<'_, N, S, MIXES> {
 
     /// best(k) = maxᵢ (δ(i) + ln a(i, k)), or ln π(k) at the first step.
     #[inline(always)]
-    fn predict(&self, previous: Option<(&[S], u8)>, best: &mut [S], from: &mut [u8]) -> Option<()> {
+    pub fn predict(
+        &self,
+        previous: Option<(&[S], u8)>,
+        best: &mut [S],
+        from: &mut [u8],
+    ) -> Option<()> {
         let chain = &self.chain;
         match previous {
             Some(previous) if MIXES || chain.transitions().is_dense() => {

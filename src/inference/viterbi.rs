@@ -42,7 +42,7 @@ pub fn viterbi<'x, const N: usize, S: Score, E: Emission<S>>(
 }
 
 /// δ₀(k) = ln b(k, x₀) + ln π(k), and δₜ(k) = ln b(k, xₜ) + maxᵢ (δₜ₋₁(i) + ln a(i, k)), with each
-/// winning i in `pointers`. Returns the state with the greatest δ at the end, and that δ.
+/// winning i in `pointers`. Returns the state with the greatest δ + ln e at the end, and that sum.
 #[inline(never)]
 fn trellis<'x, const N: usize, S: Score, E: Emission<S>, const MIXES: bool>(
     mut max_plus: MaxPlus<N, S, MIXES>,
@@ -66,5 +66,6 @@ fn trellis<'x, const N: usize, S: Score, E: Emission<S>, const MIXES: bool>(
             max_plus.step((lead, &mut delta), logs, (from, work), |top| S::add(&mut total, top))?,
         );
     }
+    max_plus.end((lead?, &mut delta), |top| S::add(&mut total, top))?;
     Some((kernel::leader(delta.scores, true).0, total))
 }

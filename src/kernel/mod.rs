@@ -150,6 +150,29 @@ pub const fn has_max_plus_step<const N: usize, S: Score>() -> bool {
     cfg!(arm_fpu) && S::FLOATS && matches!(N, 2..=16)
 }
 
+/// One max-plus step in place along a left-to-right chain: scores(k) = max(scores(k − 1) + moves(k),
+/// scores(k) + stays(k)) + logs(k) − offset, where a tie moves. Each label follows its score. `entry`
+/// moves into the first state.
+#[inline(always)]
+pub fn linear_max_plus<const N: usize, S: Score>(
+    (moves, stays): (&[S], &[S]),
+    (logs, offset): (&[S], S),
+    entry: (S, u32),
+    (scores, labels): (&mut [S], &mut [u32]),
+) -> Option<()> {
+    let (states, offset) = (if N == 0 { scores.len() } else { N }, S::ZERO.minus(offset));
+    let (moves, stays, logs) = (moves.get(..states)?, stays.get(..states)?, logs.get(..states)?);
+    let mut before = entry;
+    for (state, (score, label)) in scores.get_mut(..states)?.iter_mut().zip(labels).enumerate() {
+        let moved = if state == 0 { before.0 } else { before.0.bounded_plus(*moves.get(state)?) };
+        let (stayed, own) = (score.bounded_plus(*stays.get(state)?), (*score, *label));
+        let best = if stayed > moved { (stayed, own.1) } else { (moved, before.1) };
+        (*score, *label) = (best.0.bounded_plus(*logs.get(state)?).bounded_plus(offset), best.1);
+        before = own;
+    }
+    Some(())
+}
+
 /// The greatest of a row that is not empty, and its first place. With `ranked`, none is positive.
 #[inline(always)]
 pub fn leader<S: Score>(scores: &[S], ranked: bool) -> (u8, S) {

@@ -3,9 +3,9 @@
 //! Most of this is `const`, so that a model can be a `static`; hence the `while` loops.
 
 use super::chain::{Chain, Logs, MIXING_DECAY, Shape};
-use super::check::{UNBOUNDED, is_logarithm, normalise, survey};
+use super::check::{UNBOUNDED, check_rows, is_logarithm, normalise, survey};
 use crate::numeric::log_sum::ONE;
-use crate::numeric::math::ln;
+use crate::numeric::math::{const_ln, ln};
 use crate::numeric::rows::{get, set};
 use crate::numeric::score::Score;
 use crate::{Error, Table};
@@ -26,6 +26,15 @@ pub struct ChainMut<'a> {
     pub(crate) offsets: &'a mut [i16],
     pub(crate) products: &'a mut [f32],
     pub(crate) logs: &'a mut [f32],
+    /// Whether the two rows of `end` are in use: the probabilities, and their logarithms.
+    pub(crate) ends: &'a mut bool,
+    pub(crate) end: [&'a mut [f32]; 2],
+}
+
+/// A row of end probabilities if it is in use, and otherwise an empty one.
+#[inline(always)]
+pub(crate) const fn in_use<T>(ends: bool, row: &[T]) -> &[T] {
+    if ends { row } else { &[] }
 }
 
 /// The part of a table before its staged rows, and those.
@@ -40,11 +49,39 @@ impl ChainMut<'_> {
     /// The probabilities as they are now.
     pub const fn products(&self) -> Chain<'_> {
         Chain::trusted(*self.shape, self.offsets, self.products)
+            .ending(in_use(*self.ends, self.end[0]))
     }
 
     /// Their logarithms.
     pub const fn logs(&self) -> Chain<'_, 0, Logs> {
-        Chain::trusted(*self.shape, self.offsets, self.logs)
+        Chain::trusted(*self.shape, self.offsets, self.logs).ending(in_use(*self.ends, self.end[1]))
+    }
+
+    /// See [`Hmm::with_end`](crate::Hmm::with_end).
+    pub const fn set_end(&mut self, end: &[f32]) -> Result<(), Error> {
+        if end.len() != self.shape.states as usize {
+            return Err(Error::Size);
+        } else if let Err(error) = check_rows(Table::End, end, end.len()) {
+            return Err(error);
+        }
+        normalise(end, end.len(), self.end[0], (0, 1));
+        *self.ends = true;
+        self.complete_end();
+        Ok(())
+    }
+
+    /// Derives the rest from the end probabilities. A state that trails far may be the only one that
+    /// can end, so such a chain does not count as mixing.
+    const fn complete_end(&mut self) {
+        let mut state = 0;
+        while *self.ends && state < self.end[0].len() {
+            let end = get(self.end[0], state);
+            set(self.end[1], state, if end == 0.0 { f32::NEG_INFINITY } else { const_ln(end) });
+            state += 1;
+        }
+        if *self.ends && self.shape.kind == Shape::MIXING {
+            self.shape.kind = 0;
+        }
     }
 
     /// Stages probabilities that have passed their check.
@@ -100,6 +137,8 @@ impl ChainMut<'_> {
         let states = self.shape.states as usize;
         let (first, transitions) = staged(self.products, states);
         *self.shape = find_shape(first, transitions, states, self.offsets);
+        self.complete_end();
+        let (first, transitions) = staged(self.products, states);
         pack(*self.shape, self.offsets, (first, transitions), 0.0);
         let (log_first, logs) = staged(self.logs, states);
         pack(*self.shape, self.offsets, (log_first, logs), f32::NEG_INFINITY);

@@ -8,6 +8,8 @@
 //! | 1 | π | ln π |
 //! | One a source or, if banded, one a diagonal | a | ln a |
 //! | Only if dense | a transposed, which only a backward pass needs | The two tables of [`Pruning`] |
+//!
+//! A chain may also have a row of *end* probabilities, e(k): the last observation comes from state k.
 
 use super::check::valid_sizes;
 use crate::Error;
@@ -35,7 +37,7 @@ pub struct Shape {
 }
 
 impl Shape {
-    /// Every transition is at least 2⁻³⁰, and no start probability is subnormal.
+    /// Every transition is at least 2⁻³⁰, no start probability is subnormal, and there is no end row.
     pub const MIXING: u8 = 1;
     /// Each state stays or moves on to the next, and either is at least 2⁻³⁰.
     pub const LEFT_TO_RIGHT: u8 = 2;
@@ -94,6 +96,8 @@ pub struct Chain<'a, const N: usize = 0, D: Domain = Products> {
     shape: Shape,
     offsets: &'a [i16],
     table: &'a [D::Entry],
+    /// Empty if a sequence may end anywhere.
+    end: &'a [D::Entry],
 }
 
 impl<'a, const N: usize, D: Domain> Chain<'a, N, D> {
@@ -104,7 +108,20 @@ impl<'a, const N: usize, D: Domain> Chain<'a, N, D> {
             Some((first, _)) => first,
             None => offsets,
         };
-        Self { shape, offsets, table }
+        Self { shape, offsets, table, end: &[] }
+    }
+
+    /// The same chain with the [`end`](Self::end) that was built with it.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub const fn ending(self, end: &'a [D::Entry]) -> Self {
+        Self { end, ..self }
+    }
+
+    /// Its row for the end of a sequence, or else an empty one.
+    #[inline(always)]
+    pub const fn end(&self) -> &'a [D::Entry] {
+        self.end
     }
 
     /// Takes back the [`parts`](Self::parts) of a chain, for exported source. The table of
@@ -119,7 +136,7 @@ impl<'a, const N: usize, D: Domain> Chain<'a, N, D> {
             && (N == 0 || N == shape.states as usize)
             && offsets.len() == shape.diagonals as usize
             && (table.len() == shape.len::<D>() || !D::LOGS && table.len() == shape.forward_len());
-        if fits { Ok(Self { shape, offsets, table }) } else { Err(Error::Size) }
+        if fits { Ok(Self::trusted(shape, offsets, table)) } else { Err(Error::Size) }
     }
 
     /// The shape, the diagonals' offsets and the table, for tools that write them out as source.
@@ -155,7 +172,7 @@ impl<'a, const N: usize, D: Domain> Chain<'a, N, D> {
         let shape =
             Shape { states: self.states() as u16, diagonals: 0, kind: Shape::MIXING, ..self.shape };
         let table = self.table.get(..shape.len::<D>()).filter(|_| self.mixes());
-        Ok(Self { shape, offsets: &[], table: table.ok_or(Error::Size)? })
+        Ok(Self::trusted(shape, &[], table.ok_or(Error::Size)?))
     }
 
     /// For a forward pass over a chain that mixes: a tiny one moved to `own`, which the compiler can
@@ -174,7 +191,7 @@ impl<'a, const N: usize, D: Domain> Chain<'a, N, D> {
     /// The same chain with another `N`, which is its number of states or 0.
     #[inline(always)]
     pub(crate) const fn sized<const K: usize>(self) -> Chain<'a, K, D> {
-        Chain { shape: self.shape, offsets: self.offsets, table: self.table }
+        Chain { shape: self.shape, offsets: self.offsets, table: self.table, end: self.end }
     }
 
     #[inline(always)]
@@ -203,6 +220,14 @@ impl<'a, const N: usize, D: Domain> Chain<'a, N, D> {
     #[inline(always)]
     pub(crate) fn dense(&self) -> Matrix<'a, N, D::Entry> {
         Matrix::dense(self.rows(1, self.states()), self.states())
+    }
+
+    /// For a left-to-right chain: the entries for moving into each state, and for staying in it.
+    #[inline(always)]
+    pub(crate) fn left_to_right(&self) -> Option<(&'a [D::Entry], &'a [D::Entry])> {
+        let rows = self.table.get(..3 * self.states());
+        let rows = rows.filter(|_| self.is_left_to_right())?;
+        row(rows, 1, self.states()).zip(row(rows, 2, self.states()))
     }
 
     /// The entry for one transition.
@@ -235,14 +260,6 @@ impl<'a, const N: usize> Chain<'a, N> {
         }
     }
 
-    /// For a left-to-right chain: the probability of moving into each state, and of staying in it.
-    #[inline(always)]
-    pub(crate) fn left_to_right(&self) -> Option<(&'a [f32], &'a [f32])> {
-        let rows = self.table.get(..3 * self.states());
-        let rows = rows.filter(|_| self.is_left_to_right())?;
-        row(rows, 1, self.states()).zip(row(rows, 2, self.states()))
-    }
-
     /// The state after `previous`, or else a first state.
     pub fn sample(&self, previous: Option<u8>, random: &mut Random) -> Result<u8, Error> {
         if previous.is_some_and(|state| usize::from(state) >= self.states()) {
@@ -266,6 +283,16 @@ impl<'a, const N: usize, S: Score> Chain<'a, N, Logs<S>> {
     /// Whether the chain can go from one state to the other.
     pub(crate) fn allows(&self, source: u8, destination: u8) -> bool {
         self.transition(source.into(), destination.into()).is_possible()
+    }
+
+    /// Whether every path starts in the first state, stays or moves on by one, and may end in just
+    /// the last few states.
+    pub fn is_linear(&self) -> bool {
+        let can_end = self.end.iter().map(|end| end.is_possible());
+        self.is_left_to_right()
+            && !self.start().iter().skip(1).any(|start| start.is_possible())
+            && can_end.clone().any(|can| can)
+            && can_end.is_sorted()
     }
 
     /// Finds the first state that the chain does not have.

@@ -28,14 +28,14 @@ macro_rules! sizes {
 
 sizes! {
     /// The words of a model's storage.
-    model_words(states, symbols) = 4 * states * states + 2 * symbols * states + 6 * states;
+    model_words(states, symbols) = 4 * states * states + 2 * symbols * states + 8 * states;
     /// The words of a fixed-point model's storage.
-    fixed_model_words(states, symbols) = 2 * states * states + symbols * states + 4 * states;
+    fixed_model_words(states, symbols) = 2 * states * states + symbols * states + 5 * states;
     /// The words of the Gaussians' storage.
     gaussians_words(states, features) = 5 * features * states + states + 2 * features;
     /// The floats in the `values` of counts.
     counts_values(states, symbols, features) =
-        2 * states * states + 2 * symbols * states + 6 * features * states + 4 * states + 4 * features;
+        2 * states * states + 2 * symbols * states + 6 * features * states + 6 * states + 4 * features;
     /// The words of the storage of counts, which start with those.
     counts_words(states, symbols, features) = (counts_values(states, symbols, features)) + 2 * states + 2;
 
@@ -63,6 +63,12 @@ sizes! {
     filter_words(states) = (filter_state_words(states, 2)) + 5 + 2 * states;
     /// The words that a bank keeps for one model.
     member_words(states, rows) = rows * states + 7;
+    /// The words that a bank keeps for its filler, over so many states in all.
+    filler_words(states) = states + 8;
+    /// The words that a spotter keeps, after its price.
+    spotter_words(states, models) = 2 * models * states + 8;
+    /// The words of work for one push to a spotter.
+    spotter_work_words(states) = 3 * states;
     /// The words that a decoder keeps, before its ring.
     decoder_state_words(states) = 3 * states + 5;
     /// The bytes of a decoder's ring.

@@ -35,6 +35,8 @@ pub trait Score: Words + PartialOrd + Debug + Default {
     fn is_possible(self) -> bool;
     fn plus(self, other: Self) -> Self;
     fn minus(self, other: Self) -> Self;
+    /// The sum of two scores of either sign. It saturates, and is impossible if either is.
+    fn bounded_plus(self, other: Self) -> Self;
     /// For a score that is not positive: a number that is the less, the greater the score is.
     fn rank(self) -> u32;
     /// Whether it is within ±[`NEAR`](Self::NEAR).
@@ -56,6 +58,8 @@ pub trait Score: Words + PartialOrd + Debug + Default {
     fn log_prob(total: Self::Total) -> Self::LogProb;
     /// A log-probability as an f32, by no floating-point routine if it is in fixed point.
     fn nats(log_prob: Self::LogProb) -> f32;
+    /// A score, so many times over.
+    fn times(self, count: u32) -> Self::LogProb;
     /// How far one possible log-probability is above another.
     fn margin(log_prob: Self::LogProb, other: Self::LogProb) -> Self::LogProb;
 }
@@ -89,6 +93,10 @@ impl Score for f32 {
     #[inline(always)]
     fn minus(self, other: Self) -> Self {
         self - other
+    }
+    #[inline(always)]
+    fn bounded_plus(self, other: Self) -> Self {
+        self + other
     }
     /// Comparing bits is shorter on every core, and far shorter without an FPU. No score is −0.
     #[inline(always)]
@@ -153,6 +161,10 @@ impl Score for f32 {
         log_prob
     }
     #[inline(always)]
+    fn times(self, count: u32) -> Self {
+        self * count as f32
+    }
+    #[inline(always)]
     fn margin(log_prob: Self, other: Self) -> Self {
         log_prob - other
     }
@@ -197,6 +209,13 @@ impl Score for i32 {
     #[inline(always)]
     fn minus(self, other: Self) -> Self {
         self.wrapping_sub(other)
+    }
+    #[inline(always)]
+    fn bounded_plus(self, other: Self) -> Self {
+        match self.is_possible() && other.is_possible() {
+            true => self.wrapping_add(other).clamp(-2 * STRIDE as Self, 8 * STRIDE as Self - 1),
+            false => Self::IMPOSSIBLE,
+        }
     }
     #[inline(always)]
     fn rank(self) -> u32 {
@@ -258,6 +277,9 @@ impl Score for i32 {
         let mantissa = ((size << (63 - top) >> 39) as u32).div_ceil(2);
         let bits = sign | (((top + 126 - ONE.ilog2()) << 23) + mantissa);
         if log_prob == Self::NEVER { f32::NEG_INFINITY } else { f32::from_bits(bits) }
+    }
+    fn times(self, count: u32) -> i64 {
+        i64::from(self) * i64::from(count)
     }
     fn margin(log_prob: i64, other: i64) -> i64 {
         log_prob.saturating_sub(other)

@@ -11,9 +11,6 @@ use crate::numeric::score::Score;
 
 /// The model of a bank that best explains a sequence.
 ///
-/// To reject what no model was trained on, require a least `margin`, and a least `log_likelihood`
-/// for each step.
-///
 /// ```
 /// use uhmm::{Hmm, Pick, Tables};
 ///
@@ -31,6 +28,9 @@ pub struct Pick {
     pub log_likelihood: f32,
     /// How far that is above the runner-up's: +∞ if no other model can explain the sequence.
     pub margin: f32,
+    /// Whether the sequence is like those that this model learnt from. Only an exported bank has the
+    /// thresholds to tell, and with any other this is true.
+    pub fits: bool,
 }
 
 impl Pick {
@@ -43,12 +43,13 @@ impl Pick {
             log_likelihood if log_likelihood.is_valid() => Ok(log_likelihood),
             _ => Err(Error::Score { position }.into()),
         };
-        Self::among::<f32, E>(log_likelihoods.into_iter().enumerate().map(checked))
+        Self::among::<f32, E>(log_likelihoods.into_iter().enumerate().map(checked), |_, _| true)
     }
 
-    /// The same for valid ones, in f32 or in fixed point.
+    /// The same for valid ones, in f32 or in fixed point. `fits` judges the best.
     pub(crate) fn among<S: Score, E: From<Error>>(
         log_likelihoods: impl Iterator<Item = Result<S::LogProb, E>>,
+        fits: impl FnOnce(usize, S::LogProb) -> bool,
     ) -> Result<Self, E> {
         let (mut index, mut best, mut runner_up) = (None, S::NEVER, S::NEVER);
         for (position, log_likelihood) in log_likelihoods.enumerate() {
@@ -65,7 +66,7 @@ impl Pick {
             true => f32::INFINITY,
             false => S::nats(S::margin(best, runner_up)),
         };
-        Ok(Self { index, log_likelihood: S::nats(best), margin })
+        Ok(Self { index, log_likelihood: S::nats(best), margin, fits: fits(index, best) })
     }
 }
 
@@ -84,18 +85,18 @@ pub struct Member<F: Form> {
 
 const LIVE: u32 = 1;
 
-/// Gives one observation to each model, with its member and its α. Returns how many features count
-/// as missing. `work` is the size of the largest α, and has a row more if the emission needs one.
+/// Gives one observation to each model, with its member and its α. Returns it as it was
+/// admitted. `work` is the size of the largest α, and has a row more if the emission needs one.
 ///
 /// `model` finds a chain and its emission from each handle. They read their input alike, so `first`
 /// admits it for all.
 #[inline(always)]
-pub(crate) fn push<'a, 'm, F: Form, const N: usize, E: Emission<Word<F>>, H: Copy>(
-    (first, input): (E, E::Input<'_>),
+pub(crate) fn push<'a, 'm, 'x, F: Form, const N: usize, E: Emission<Word<F>>, H: Copy>(
+    (first, input): (E, E::Input<'x>),
     members: impl Iterator<Item = (H, &'a mut Member<F>, &'a mut [Word<F>])>,
     model: impl Fn(H) -> (Chain<'m, N, F::Domain>, E) + Copy,
     work: &mut [Word<F>],
-) -> Result<u16, Error> {
+) -> Result<E::Admitted<'x>, Error> {
     /// Apart, so that the shortcut keeps the registers.
     #[inline(never)]
     fn apart<'m, F: Form, const N: usize, E: Emission<Word<F>>, H>(
@@ -117,7 +118,7 @@ pub(crate) fn push<'a, 'm, F: Form, const N: usize, E: Emission<Word<F>>, H: Cop
             apart(handle, member, model, admitted, alpha, work).ok_or(Error::Size)?;
         }
     }
-    Ok(E::ignored(admitted))
+    Ok(admitted)
 }
 
 impl<F: Form> Member<F> {
@@ -171,12 +172,18 @@ impl<F: Form> Member<F> {
         Some(())
     }
 
-    /// The log-probability of all the observations so far. `work` is the size of α.
+    /// The log-probability of all the observations so far, if they end here. `work` is the size of α.
     #[inline(never)]
-    pub(crate) fn log_likelihood(&self, alpha: &[Word<F>], work: &mut [Word<F>]) -> LogProb<F> {
+    pub(crate) fn log_likelihood(
+        &self,
+        chain: &Chain<0, F::Domain>,
+        alpha: &[Word<F>],
+        work: &mut [Word<F>],
+    ) -> LogProb<F> {
         let (mut total, work) = (self.total, work.get_mut(..alpha.len()).unwrap_or_default());
+        let mut take = |shift| Word::<F>::add_shift(&mut total, shift);
         copy(alpha, work);
-        match self.form.measure(work, |shift| Word::<F>::add_shift(&mut total, shift)) {
+        match self.form.end(chain, work, &mut take).and_then(|form| form.measure(work, take)) {
             Some(mass) if self.life == LIVE => F::log_mass(mass, F::ONE, total),
             _ if self.life == 0 => Default::default(),
             _ => Word::<F>::NEVER,

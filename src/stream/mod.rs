@@ -7,6 +7,9 @@
 pub mod bank;
 pub mod decoder;
 mod detour;
+pub mod filler;
 pub mod filter;
 mod forks;
 mod ring;
+pub mod spotter;
+mod tokens;

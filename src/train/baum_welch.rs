@@ -18,7 +18,7 @@ use crate::numeric::sum::Sum;
 const BLOCK: usize = 256;
 
 impl CountsView<'_> {
-    /// Adds γ₀ to the start counts, each ξₜ to the transitions, and each observation to the
+    /// Adds the first γ to the start counts and the last to the end's, each ξₜ to the transitions, and each observation to the
     /// emission's statistics with the weights γₜ. Returns ln P(X).
     ///
     /// `work` has [`expect_words`](crate::raw::sizes::expect_words). Whatever can fail does so before
@@ -49,6 +49,11 @@ impl CountsView<'_> {
         let log_likelihood = smooth((chain, emission), inputs.clone(), (work, gamma), &mut xi)?;
         xi.flush();
         self.start.iter_mut().zip(&*gamma).for_each(|(count, &gamma)| count.add(gamma));
+        self.end
+            .iter_mut()
+            .rev()
+            .zip(gamma.iter().rev())
+            .for_each(|(count, &gamma)| count.add(gamma));
         emission.add_expected(&mut self.emission, inputs, gamma, spare);
         Ok(log_likelihood)
     }

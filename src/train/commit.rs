@@ -36,10 +36,13 @@ impl CountsView<'_> {
         Ok(())
     }
 
-    /// π(k) ∝ Σ γ₀(k), and a(i, k) ∝ Σₜ ξₜ(i, k).
+    /// π(k) ∝ Σ γ₀(k), a(i, k) ∝ Σₜ ξₜ(i, k), and e(k) ∝ the sum of the last γ(k).
     fn commit_chain(&self, training: &Training, chain: &mut ChainMut, notes: &mut [Note]) {
-        let (Training { pseudocounts, frozen, .. }, (start, transition)) =
-            (*training, chain.open());
+        let Training { pseudocounts, frozen, .. } = *training;
+        if *chain.ends && !frozen.start {
+            estimate(self.end, chain.end[0], 1, pseudocounts.start, true);
+        }
+        let (start, transition) = chain.open();
         let no_start = !frozen.start && !estimate(self.start, start, 1, pseudocounts.start, true);
         let rows = rows(self.transition, start.len()).zip(rows_mut(transition, start.len()));
         for (state, ((count, &start), (from, row))) in

@@ -6,19 +6,20 @@ use crate::emission::{Gather, MAX_FEATURES};
 use crate::model::check::valid_sizes;
 use crate::model::sizes::{counts_values, counts_words};
 use crate::numeric::math::flush;
-use crate::numeric::rows::{fill, row_mut, set, take};
+use crate::numeric::rows::{fill, row_mut, set, take, take_last};
 use crate::numeric::sum::Sum;
 use crate::numeric::words::{cast, cast_mut};
 
 /// [`Counts`](crate::Counts) whose sizes are known only at run time, in borrowed memory.
 ///
-/// Their values are a row for the start, a row for each source of a transition, and then the
-/// emission's statistics.
+/// Their values are a row for the start, a row for each source of a transition, the emission's
+/// statistics, and a row for the end.
 #[derive(Debug)]
 pub struct CountsView<'a> {
     pub(super) start: &'a mut [Sum],
     pub(super) transition: &'a mut [Sum],
     pub(super) emission: Statistics<'a>,
+    pub(super) end: &'a mut [Sum],
     /// What each state's counts, and then the start's, added up to after the last decay.
     faded: &'a mut [Sum],
 }
@@ -49,8 +50,9 @@ impl<'a> CountsView<'a> {
         let mut storage = take(&mut storage, counts_words(states, symbols, features))?;
         let mut sums = cast_mut(take(&mut storage, counts_values(states, symbols, features))?);
         let (start, transition) = (take(&mut sums, states)?, take(&mut sums, states * states)?);
+        let end = take_last(&mut sums, states).ok_or(Error::Size)?;
         let emission = Statistics::over(sizes, sums).ok_or(Error::Size)?;
-        Ok(Self { start, transition, emission, faded: cast_mut(storage) })
+        Ok(Self { start, transition, emission, end, faded: cast_mut(storage) })
     }
 
     /// The states, the symbols and the features.
@@ -60,7 +62,7 @@ impl<'a> CountsView<'a> {
 
     /// See [`Counts::reset`](crate::Counts::reset).
     pub fn reset(&mut self) {
-        for sums in [&mut *self.start, self.transition, self.faded] {
+        for sums in [&mut *self.start, self.transition, self.end, self.faded] {
             fill(sums, Sum::ZERO);
         }
         self.emission.reset();
@@ -91,6 +93,13 @@ impl<'a> CountsView<'a> {
         Ok(())
     }
 
+    /// Counts the end of a labelled sequence, whose last state is `last` if it has any.
+    pub fn end_sequence(&mut self, last: Option<u8>) {
+        if let Some(count) = last.and_then(|state| self.end.get_mut(usize::from(state))) {
+            count.add(1.0);
+        }
+    }
+
     /// Counts a whole sequence, or none of it. See [`Counts::add_labelled`](crate::Counts::add_labelled).
     pub fn add_labelled<'x, E: Gather>(
         &mut self,
@@ -106,24 +115,33 @@ impl<'a> CountsView<'a> {
         let mut previous = None;
         inputs
             .zip(path)
-            .try_for_each(|(x, &state)| self.step::<E>(previous.replace(state), state, x))
+            .try_for_each(|(x, &state)| self.step::<E>(previous.replace(state), state, x))?;
+        self.end_sequence(previous);
+        Ok(())
     }
 
     /// See [`Counts::merge`](crate::Counts::merge).
     pub fn merge(&mut self, values: &[f32]) -> Result<(), Error> {
         let (states, mut others) = (self.start.len(), cast(values));
         let chain = others.split_off(..states).zip(others.split_off(..states * states));
-        let ((start, transition), emission) = (chain.zip(self.emission.split(others)))
+        let (_, symbols, features) = self.sizes();
+        // Version 0.1.0 stored fewer.
+        let is_whole = values.len() == counts_values(states, symbols, features);
+        let last = others.len().saturating_sub(if is_whole { states } else { 0 });
+        let end = others.split_off(last..).unwrap_or_default();
+        let ((start, transition), emission) = (chain.zip(self.emission.split(others, is_whole)))
             .filter(|_| values.len().is_multiple_of(2))
             .ok_or(Error::Size)?;
         if !(can_merge(self.start, start)
             && can_merge(self.transition, transition)
+            && can_merge(self.end, end)
             && self.emission.can_merge(emission))
         {
             return Err(Error::Counts);
         }
         merge(self.start, start);
         merge(self.transition, transition);
+        merge(self.end, end);
         self.emission.merge(emission);
         Ok(())
     }
@@ -154,6 +172,7 @@ impl<'a> CountsView<'a> {
             };
             fade(self.chain_counts(state), own);
             self.emission.fade(state, own);
+            fade(self.end.iter_mut().filter(|_| state == self.start.len()), own);
             let after = self.mass(state);
             set(self.faded, state, after);
         }

@@ -121,6 +121,7 @@ fn log_prior(training: &Training, chain: &ChainMut, emission: &dyn Estimate) -> 
     let (Training { pseudocounts, frozen, .. }, logs) = (*training, chain.logs());
     let mut prior = LogPrior::default();
     prior.add(logs.start(), pseudocounts.start, frozen.start);
+    prior.add(logs.end(), pseudocounts.start, frozen.start);
     prior.add(logs.transitions().entries, pseudocounts.transition, frozen.transition);
     // A zero of the chain stays 0, and how many are stored depends on its layout.
     prior.zeros = 0;

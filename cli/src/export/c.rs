@@ -31,7 +31,7 @@ fn literal(text: &str) -> String {
 
 /// The size on a 32-bit core of each type that a header defines data of.
 fn size_of(kind: &str) -> usize {
-    const TABLES: usize = 32;
+    const TABLES: usize = 36;
     match kind {
         "uint8_t" => 1,
         "int16_t" => 2,
@@ -122,6 +122,11 @@ impl Header {
             }
             _ => self.floats("symbols", if logs { symbol_logs } else { probabilities }),
         };
+        let end = match export.fixed.get(index) {
+            _ if model.chain.end().is_empty() => "NULL".into(),
+            Some(fixed) => self.integers("int32_t", "end", fixed.logs.end()),
+            None => self.floats("end", if logs { model.logs.end() } else { model.chain.end() }),
+        };
         let offsets = if offsets.is_empty() {
             "NULL".into()
         } else {
@@ -140,7 +145,7 @@ impl Header {
         let sizes = format!(
             "{states}, {diagonals}, {chain_decay}, {kind}, {symbols}, {decay}, {features}, {count}"
         );
-        format!("{{{sizes}, {offsets},\n        {chain}, {emission}, {codebook}}}")
+        format!("{{{sizes}, {offsets},\n        {chain}, {end}, {emission}, {codebook}}}")
     }
 
     /// Defines a model's tables, and returns the members of its struct.
@@ -265,7 +270,9 @@ pub fn source(export: &Export, stem: &str) -> Result<String> {
     }
     let has_zeros = |compiled: &Compiled| {
         let Compiled { model, .. } = compiled;
-        [model.logs.parts().2, model.symbols.parts().2].concat().contains(&f32::NEG_INFINITY)
+        [model.logs.parts().2, model.logs.end(), model.symbols.parts().2]
+            .concat()
+            .contains(&f32::NEG_INFINITY)
     };
     if export.fixed.is_empty() && export.models.iter().any(has_zeros) {
         writeln!(

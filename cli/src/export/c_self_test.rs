@@ -2,7 +2,7 @@
 
 use super::Export;
 use super::c::Header;
-use super::known_answer::{KnownAnswer, STEPS};
+use super::known_answer::KnownAnswer;
 use crate::model_file::Emission;
 use anyhow::Result;
 use std::fmt::Write;
@@ -10,7 +10,8 @@ use std::fmt::Write;
 impl Header {
     pub fn self_test(&mut self, export: &Export, known: &KnownAnswer) -> Result<()> {
         let (name, upper, count) = (self.name.clone(), self.upper.clone(), export.models.len());
-        let (fixed, emission) = (!export.fixed.is_empty(), export.file.emission());
+        let (fixed, emission, steps) =
+            (!export.fixed.is_empty(), export.file.emission(), known.input.len());
         self.text += "\n";
         let input = match emission {
             Emission::Categorical { .. } => {
@@ -38,13 +39,13 @@ impl Header {
             }
         };
         let (model, reading) = (pick("model", "models"), format!("{input} + t * {upper}_FEATURES"));
-        let scores = (format!("float input[{STEPS} * {upper}_STATES]"), "_scores");
+        let scores = (format!("float input[{steps} * {upper}_STATES]"), "_scores");
         let ((buffer, suffix), encode) = match emission {
             Emission::Categorical { .. } => {
-                ((format!("uint8_t input[{STEPS}]"), ""), format!("input[t] = {input}[t]"))
+                ((format!("uint8_t input[{steps}]"), ""), format!("input[t] = {input}[t]"))
             }
             Emission::Codebook { .. } => (
-                (format!("uint8_t input[{STEPS}]"), ""),
+                (format!("uint8_t input[{steps}]"), ""),
                 format!("wrong |= uhmm_codebook_symbol(&{name}_codebook, {reading}, input + t)"),
             ),
             Emission::Gaussian { .. } => (
@@ -72,22 +73,22 @@ impl Header {
 /* Returns 1 if this device gives the same bits as the computer that exported the model, and else 0. */
 static inline int {name}_self_test(void)
 {{
-    uint8_t work[UHMM_VITERBI_BYTES({upper}_STATES, {STEPS})], path[{STEPS}];
+    uint8_t work[UHMM_VITERBI_BYTES({upper}_STATES, {steps})], path[{steps}];
     {buffer};
     int32_t wrong = 0;
     for (size_t m = 0; m < {count}; m++) {{
         const {prefix}_model *model = {model};
         {result} result = 0;
         {bits} bits;
-        for (size_t t = 0; t < {STEPS}; t++) {{
+        for (size_t t = 0; t < {steps}; t++) {{
             {encode};
         }}
-        wrong |= {prefix}_log_likelihood{suffix}(model, input, {STEPS}, work, sizeof work, &result);
+        wrong |= {prefix}_log_likelihood{suffix}(model, input, {steps}, work, sizeof work, &result);
         memcpy(&bits, &result, sizeof bits);
         wrong |= bits != {answers}[m];
         if (m == 0) {{
-            wrong |= {prefix}_viterbi{suffix}(model, input, {STEPS}, work, sizeof work, path, &result);
-            wrong |= wrong || memcmp(path, {path}, {STEPS}) != 0;
+            wrong |= {prefix}_viterbi{suffix}(model, input, {steps}, work, sizeof work, path, &result);
+            wrong |= wrong || memcmp(path, {path}, {steps}) != 0;
         }}
     }}
     return !wrong;

@@ -3,6 +3,8 @@
 use super::Export;
 use super::c::Header;
 use super::streams::{Form, Streams};
+use crate::rejection::thresholds;
+use crate::spotting::is_linear;
 use std::fmt::{self, Write};
 
 /// The library has code for each number of states up to this.
@@ -21,14 +23,26 @@ struct Words<'a> {
 }
 
 impl Header {
-    /// Defines the tables of one stream, and returns their name.
-    pub fn stream_tables(&mut self, export: &Export, stream: &str) -> String {
-        let logs = stream == "decoder" || export.streams.form == Form::Fixed;
+    /// Defines the tables of one stream. Returns their name, and that of a bank's thresholds or a
+    /// spotter's rules.
+    pub fn stream_tables(&mut self, export: &Export, stream: &str) -> (String, Option<String>) {
+        let logs = matches!(stream, "decoder" | "spotter") || export.streams.form == Form::Fixed;
         let count = if stream == "decoder" { export.streams.lag } else { export.models.len() };
         let each: Vec<_> = (0..export.models.len())
             .map(|index| self.tables(export, index, logs, Some(count)))
             .collect();
-        self.table("uhmm_tables", stream, each)
+        let words = match stream {
+            "bank" => thresholds(export.file).map(|least| {
+                vec![export.word(least.lead), export.word(least.score), least.classes]
+            }),
+            _ => export.file.spotter.as_ref().map(|rules| {
+                [&[export.word(rules.price), rules.wait], rules.lengths.as_flattened()].concat()
+            }),
+        };
+        let words = words.map(|words| {
+            self.table("uint32_t", "rules", words.iter().map(|word| format!("{word}u")))
+        });
+        (self.table("uhmm_tables", stream, each), words)
     }
 
     pub fn streams(&mut self, export: &Export) -> fmt::Result {
@@ -63,15 +77,23 @@ impl Header {
         self.text += "\n";
         let mut tables = |stream| self.stream_tables(export, stream);
         let calls = match export.file.is_bank() {
-            true => bank(
-                &words,
-                *form,
-                &tables("bank"),
-                models.iter().map(|model| model.states()).sum(),
-            ),
+            true => {
+                let bank = bank(
+                    &words,
+                    *form,
+                    tables("bank"),
+                    models.iter().map(|model| model.states()).sum(),
+                );
+                let spotter = export
+                    .file
+                    .spotter
+                    .as_ref()
+                    .map(|rules| spotter(&words, export, rules.price, tables("spotter")));
+                spotter.unwrap_or_default() + &bank
+            }
             false => {
-                filter(&words, *form, &tables("filter"))
-                    + &decoder(&words, streams.decoder, &tables("decoder"), *lag)
+                filter(&words, *form, &tables("filter").0)
+                    + &decoder(&words, streams.decoder, &tables("decoder").0, *lag)
             }
         };
         write!(
@@ -189,29 +211,97 @@ static inline size_t {name}_decoder_ignored(const struct {name}_decoder *decoder
     )
 }
 
-fn bank(words: &Words, form: Form, tables: &str, all_states: usize) -> String {
+fn spotter(
+    words: &Words,
+    export: &Export,
+    price: f32,
+    (tables, rules): (String, Option<String>),
+) -> String {
+    let (Words { name, upper, parameter, argument, passed, .. }, rules) =
+        (words, rules.unwrap_or_default());
+    let (states, input) = (export.models[0].states(), export.streams.input);
+    let (fixed, kind, price, unit) = match export.fixed.is_empty() {
+        true => ("", "float", format!("{price:?}f"), "nats"),
+        false => ("fixed_", "int32_t", export.word(price).to_string(), "nats times UHMM_FIXED_ONE"),
+    };
+    let (form, size) = match is_linear(&export.models) && !export.streams.takes_outputs() {
+        true => ("linear", if states <= SPECIALISED && fixed.is_empty() { states } else { 0 }),
+        false => ("any", 0),
+    };
+    let push = format!("uhmm_spotter_{fixed}{form}_{input}_{size}_");
+    format!(
+        "
+/* Finds gestures in endless input. The last class is the background, and is never an event. */
+#define {upper}_PRICE {price}
+struct {name}_spotter {{
+    /* The score that an event must exceed, in {unit}. More gives fewer false alarms, and more
+       misses. It may change between pushes, and 0 stands for {upper}_PRICE. */
+    {kind} price;
+    uint32_t private_[UHMM_SPOTTER_WORDS_({upper}_STATES, {upper}_CLASSES)];
+}};
+
+uhmm_status {push}(const uhmm_tables *, void *, {passed}, void *, const uint32_t *, uhmm_event *);
+
+/* Sets `event->found` if this input settles an event. Events come in order, and never overlap. */
+static inline uhmm_status {name}_spotter_push(struct {name}_spotter *spotter, {parameter},
+    uhmm_event *event)
+{{
+    uint32_t work[UHMM_SPOTTER_WORK_WORDS_({upper}_STATES)];
+    return {push}({tables}, spotter, {argument}, work, {rules}, event);
+}}
+
+/* Reports any event that is still waiting, as at the end of the input. */
+static inline uhmm_status {name}_spotter_flush(struct {name}_spotter *spotter, uhmm_event *event)
+{{
+    return uhmm_spotter_{fixed}flush_(spotter, event);
+}}
+
+/* How many features the latest push counted as missing. */
+static inline size_t {name}_spotter_ignored(const struct {name}_spotter *spotter)
+{{
+    return uhmm_spotter_ignored_(spotter);
+}}
+"
+    )
+}
+
+fn bank(
+    words: &Words,
+    form: Form,
+    (tables, least): (String, Option<String>),
+    all_states: usize,
+) -> String {
+    let (member, filler, least) = match least {
+        Some(least) => (
+            format!("\n    uint32_t filler_[UHMM_FILLER_WORDS_({all_states})];"),
+            "bank ? bank->filler_ : NULL",
+            least,
+        ),
+        None => (String::new(), "NULL", "NULL".into()),
+    };
     let Words { name, upper, suffix, parameter, argument, passed } = words;
     let (rows, form) = (form.rows(), form.name().to_lowercase());
     format!(
         "
 /* Scores one sequence under every class. Input that is impossible under a class rules that out. */
 struct {name}_bank {{
-    uint32_t private_[1 + {upper}_CLASSES * UHMM_MEMBER_WORDS_(0, 0) + {rows} * {all_states}];
+    uint32_t private_[1 + {upper}_CLASSES * UHMM_MEMBER_WORDS_(0, 0) + {rows} * {all_states}];{member}
 }};
 
-uhmm_status uhmm_bank_{form}_{suffix}(const uhmm_tables *, void *, {passed}, void *, size_t);
+uhmm_status uhmm_bank_{form}_{suffix}(const uhmm_tables *, void *, {passed}, void *, size_t, void *);
 
 static inline uhmm_status {name}_bank_push(struct {name}_bank *bank, {parameter})
 {{
     uint32_t work[{} * {upper}_STATES];
-    return uhmm_bank_{form}_{suffix}({tables}, bank, {argument}, work, {upper}_STATES);
+    return uhmm_bank_{form}_{suffix}({tables}, bank, {argument}, work, {upper}_STATES, {filler});
 }}
 
-/* The class that best explains the input so far, or UHMM_ERROR_IMPOSSIBLE if all are ruled out. */
+/* The class that best explains the input so far, and whether it fits. If all are ruled out, or the
+   input is too short to reach the end of any, it returns UHMM_ERROR_IMPOSSIBLE. */
 static inline uhmm_status {name}_bank_pick(const struct {name}_bank *bank, uhmm_pick *pick)
 {{
     uint32_t work[{rows} * {upper}_STATES];
-    return uhmm_bank_{form}_pick_({tables}, bank, pick, work);
+    return uhmm_bank_{form}_pick_({tables}, bank, pick, work, {filler}, {least});
 }}
 
 /* How many features the latest push counted as missing. */

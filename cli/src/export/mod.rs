@@ -61,6 +61,15 @@ const EXPORT_AGAIN: &str =
     "this model was exported for another version of uhmm: export it again with uhmm export";
 
 impl Export<'_> {
+    /// A number of nats as the streams hold it: the bits of an f32, or of fixed point.
+    fn word(&self, nats: f32) -> u32 {
+        if self.fixed.is_empty() {
+            nats.to_bits()
+        } else {
+            (nats * uhmm::fixed::ONE as f32).round() as i32 as u32
+        }
+    }
+
     /// The lists of users' names, each with what it names.
     fn names(&self) -> Vec<(&'static str, &[String])> {
         let (file, mut lists) = (self.file, Vec::new());
@@ -183,7 +192,16 @@ pub fn footprint(file: &ModelFile, fixed_point: bool) -> Result<Footprint> {
     let members = export.models.iter().map(|model| sizes::member_words(model.states(), rows));
     let ring = sizes::ring_bytes(n, export.streams.lag).div_ceil(4);
     let words = match file.is_bank() {
-        true => vec![("bank", 1 + members.sum::<usize>())],
+        true => {
+            let filler = file.rejection.map_or(0, |_| {
+                sizes::filler_words(export.models.iter().map(Compiled::states).sum())
+            });
+            let spotter = file
+                .spotter
+                .iter()
+                .map(|_| ("spotter", 1 + sizes::spotter_words(n, export.models.len())));
+            spotter.chain([("bank", 1 + members.sum::<usize>() + filler)]).collect()
+        }
         false => vec![
             ("filter", n + sizes::filter_state_words(n, rows)),
             ("decoder", sizes::decoder_state_words(n) + ring),

@@ -1,6 +1,6 @@
 //! A model as `no_std` Rust, for `mod` or `include!`. Users' text appears only in identifiers and strings.
 
-use super::known_answer::{KnownAnswer, STEPS};
+use super::known_answer::KnownAnswer;
 use super::{EXPORT_AGAIN, Export, identifiers, wrapped};
 use crate::compiled::Compiled;
 use crate::model_file::Emission;
@@ -59,10 +59,12 @@ fn model(compiled: &Compiled, fixed: bool) -> String {
         }),
         tables(compiled, |flat| compiled.model.unpack_logs(flat)),
     ];
-    built(
-        format!("uhmm::Hmm::from_tables({})", arguments.join(", ")),
-        if fixed { "uhmm::fixed::FixedHmm::new(&built)" } else { "built" },
-    )
+    let last = if fixed { "uhmm::fixed::FixedHmm::new(&built)" } else { "built" };
+    let then = match compiled.model.chain.end() {
+        [] => last.into(),
+        end => built(format!("built.with_end(&{})", row(end)), last),
+    };
+    built(format!("uhmm::Hmm::from_tables({})", arguments.join(", ")), &then)
 }
 
 /// One static, or a bank's array of them.
@@ -74,13 +76,14 @@ fn statics(bank: bool, (one, many): (&str, &str), kind: &str, values: Vec<String
 }
 
 fn self_test(export: &Export, known: &KnownAnswer) -> String {
-    let (bank, emission) = (export.file.is_bank(), export.file.emission());
+    let (bank, emission, steps) =
+        (export.file.is_bank(), export.file.emission(), known.input.len());
     let input = match emission {
         Emission::Categorical { .. } => format!(
-            "[u8; {STEPS}] = {:?}",
+            "[u8; {steps}] = {:?}",
             known.input.iter().map(|row| row[0] as u8).collect::<Vec<_>>()
         ),
-        _ => format!("[[f32; FEATURES]; {STEPS}] = {}", table(&known.input)),
+        _ => format!("[[f32; FEATURES]; {steps}] = {}", table(&known.input)),
     };
     let (blank, encode) = match emission {
         Emission::Categorical { .. } => ("0_u8", "Ok::<u8, uhmm::Error>(*row)"),
@@ -100,10 +103,10 @@ pub fn self_test() -> bool {{
     const INPUT: {input};
     let answers: [i64; {}] = {answers:?};
     {models}.zip(answers).enumerate().all(|(index, (model, answer))| {{
-        let (mut observations, mut path) = ([{blank}; {STEPS}], [0_u8; {STEPS}]);
+        let (mut observations, mut path) = ([{blank}; {steps}], [0_u8; {steps}]);
         INPUT.iter().zip(&mut observations).all(|(row, slot)| {encode}.map(|encoded| *slot = encoded).is_ok())
             && model.log_likelihood(&observations){bits} == Ok(answer)
-            && (index > 0 || (model.viterbi(&observations, &mut [[0; STATES]; {STEPS}], &mut path).is_ok() && path == {path:?}))
+            && (index > 0 || (model.viterbi(&observations, &mut [[0; STATES]; {steps}], &mut path).is_ok() && path == {path:?}))
     }})
 }}",
         answers.len()

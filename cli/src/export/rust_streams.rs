@@ -4,7 +4,9 @@ use super::Export;
 use super::rust::{built, row, with_ranges};
 use super::streams::{Form, Streams};
 use crate::compiled::{Compiled, Encoder};
-use crate::model_file::Emission;
+use crate::model_file::{Emission, Spotting};
+use crate::rejection::thresholds;
+use crate::spotting::is_linear;
 
 /// The type of a model's chain and emission, and the expression that makes those of each model.
 fn models(export: &Export, logs: bool) -> (String, Vec<String>) {
@@ -53,9 +55,13 @@ fn models(export: &Export, logs: bool) -> (String, Vec<String>) {
             }
             _ => (format!("Symbols<'static, STATES, {score}>"), symbols),
         };
+        let end = match export.fixed.get(index) {
+            Some(fixed) => format!("{:?}", fixed.logs.end()),
+            None => row(if logs { model.logs.end() } else { model.chain.end() }),
+        };
         let chain = built(
             format!("raw::Chain::from_parts(raw::{shape:?}, &{offsets:?}, &{chain})"),
-            "built",
+            &format!("built.ending(&{end})"),
         );
         format!("({chain}, {emission})")
     };
@@ -117,21 +123,65 @@ use uhmm::{{Error, exported, raw}};
     }
     let ((kind, each), shape) =
         (models(export, false), format!("exported::{}, STATES, {}", form.name(), form.rows()));
+    let nats = |nats: f32| {
+        if *form == Form::Fixed {
+            (export.word(nats) as i32).to_string()
+        } else {
+            format!("{nats:?}")
+        }
+    };
+    let (score, log) = if *form == Form::Fixed { ("i32", "i64") } else { ("f32", "f32") };
+    if let Some(Spotting { price, wait, lengths }) = &export.file.spotter {
+        let (kind, each) = models(export, true);
+        text += &format!("\nstatic LOGS: [{kind}; CLASSES] = [{}];\n", each.join(", "));
+        text += &format!(
+            "\n/// The price that training chose.\npub const PRICE: {score} = {};\n",
+            nats(*price)
+        );
+        let methods = format!(
+            "    /// Takes in one input, and returns the event that this settles, if any.
+    pub fn push(&mut self, {parameter}) -> Result<Option<uhmm::Event>, Error> {{
+        let rules = raw::Rules {{ price: self.0.price.unwrap_or(PRICE), wait: {wait}, lengths: &{lengths:?} }};
+        self.0.push((rules, &LOGS), {argument})
+    }}
+    /// Reports any event that is still waiting, as at the end of the input.
+    pub fn flush(&mut self) -> Option<uhmm::Event> {{ self.0.state.flush() }}
+    /// Sets the score that an event must exceed. More gives fewer false alarms, and more misses.
+    pub fn set_price(&mut self, price: {score}) {{ self.0.price = Some(price) }}"
+        );
+        let inner =
+            format!("PlainSpotter<STATES, CLASSES, {}, {score}>", is_linear(&export.models));
+        let comment = "Finds gestures in endless input. The last class is the background, and is never an event.";
+        text += &stream("Spotter", comment, &inner, (".state", &methods));
+    }
     if export.file.is_bank() {
         text += &format!("\nstatic SUMS: [{kind}; CLASSES] = [{}];\n", each.join(", "));
+        let (filled, least) = thresholds(export.file).map_or(("0", "None".into()), |least| {
+            let (lead, score, classes) = (nats(least.lead), nats(least.score), least.classes);
+            (
+                "CLASSES",
+                format!(
+                    "Some(raw::Thresholds {{ lead: {lead}, score: {score}, classes: {classes} }})"
+                ),
+            )
+        });
         let methods = format!(
             "    /// Takes in one input. If that is impossible under a class, it rules the class out.
     pub fn push(&mut self, {parameter}) -> Result<(), Error> {{ self.0.push(|class| SUMS.get(class).copied(), {argument}) }}
-    /// The class that best explains the input so far.
-    pub fn pick(&self) -> Result<uhmm::Pick, Error> {{ self.0.pick() }}"
+    /// The class that best explains the input so far, and whether it fits.
+    pub fn pick(&self) -> Result<uhmm::Pick, Error> {{ self.0.pick(SUMS.iter().map(|model| model.0), {least}) }}"
         );
         let comment = "Scores one sequence under every class. See `uhmm::Bank`.";
         return text
-            + &stream("Bank", comment, &format!("PlainBank<{shape}, CLASSES>"), ("", &methods))
+            + &stream(
+                "Bank",
+                comment,
+                &format!("PlainBank<{shape}, CLASSES, {filled}>"),
+                ("", &methods),
+            )
             + "}";
     }
-    let ((log_kind, logs), (score, log)) =
-        (models(export, true), if *form == Form::Fixed { ("i32", "i64") } else { ("f32", "f32") });
+    let (log_kind, logs) = models(export, true);
     text +=
         &format!("\nstatic SUMS: {kind} = {};\nstatic LOGS: {log_kind} = {};\n", each[0], logs[0]);
     text += &format!(

@@ -101,6 +101,11 @@ impl Streams {
         })
     }
 
+    /// Whether the input is a classifier's outputs.
+    pub fn takes_outputs(&self) -> bool {
+        matches!(self.input, "float" | "int8" | "uint8" | "int16")
+    }
+
     pub fn takes_symbols(&self) -> bool {
         self.input == "symbols"
     }

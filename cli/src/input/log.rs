@@ -81,7 +81,10 @@ impl Log {
             let (row, Rows { table, texts: [_, key @ ..], others, .. }) = (self.count(), &rows);
             let [name, own] = key;
             ensure!(row < most, too_long);
-            let is_back = rows.starts_sequence && others[1].is_some() && !seen.insert(key.clone());
+            let is_back = rows.starts_sequence
+                && others[1].is_some()
+                && !seen.insert(key.clone())
+                && self.sequences.last().is_some_and(|last| last.name != *name);
             ensure!(!is_back, table.fault(others[1].as_slice(), format!("{name:?} {UNSORTED}")));
             starts |= rows.starts_sequence;
             starts |= !table.is_damaged && jumps(table, starts);

@@ -9,6 +9,8 @@ use anyhow::{Result, bail, ensure};
 use uhmm::Random;
 
 const DEFAULT_CENTRES: u8 = 16;
+/// Only a spotter may leave its number of states unsaid.
+const SPOTTER_STATES: u16 = 8;
 
 /// Numbers the symbols in order, and refuses those that look like measurements.
 fn symbols(arguments: &Arguments, log: &mut Log) -> Result<Vec<String>> {
@@ -118,8 +120,8 @@ pub fn model(
     );
     let states = match arguments.states {
         _ if kind == Kind::Classifier => classifier_states(arguments, log, &labels)?,
-        Some(states) => (0..states).map(|state| format!("s{state}")).collect(),
-        None => labels.names,
+        None if arguments.state.is_some() => labels.names,
+        states => (0..states.unwrap_or(SPOTTER_STATES)).map(|state| format!("s{state}")).collect(),
     };
     let (n, columns) = (states.len(), log.columns.clone());
     let even = |width: usize| vec![vec![1.0 / width as f32; width]; n];
@@ -159,20 +161,22 @@ pub fn model(
             }
         }
     };
-    if !arguments.left_right {
-        return Ok(Spec::new(states, even(n).remove(0), even(n), emission));
-    }
-    let row = |state: usize| {
-        (0..n)
-            .map(|next| {
-                f32::from(next == state) / 2.0 + f32::from(next == (state + 1).min(n - 1)) / 2.0
-            })
-            .collect()
+    Ok(Spec::new(states, even(n).remove(0), even(n), emission))
+}
+
+/// Makes a chain start in its first state, and only stay or move on to the next.
+pub fn make_left_right(spec: &mut Spec) {
+    let last = spec.states.len() - 1;
+    let only = |state: usize| (0..=last).map(move |other| f32::from(other == state));
+    let row = |state| {
+        only(state).zip(only(last.min(state + 1))).map(|(stay, on)| stay.midpoint(on)).collect()
     };
-    Ok(Spec::new(
-        states,
-        (0..n).map(|state| f32::from(state == 0)).collect(),
-        (0..n).map(row).collect(),
-        emission,
-    ))
+    (spec.start, spec.transition) = (only(0).collect(), (0..=last).map(row).collect());
+}
+
+/// Lets a left-to-right chain end in its last state, and in any that `rows` cannot get beyond.
+pub fn make_end(spec: &mut Spec, rows: usize) {
+    let (states, first) = (spec.states.len(), rows.clamp(1, spec.states.len()) - 1);
+    spec.end =
+        (0..states).map(|state| f32::from(state >= first) / (states - first) as f32).collect();
 }

@@ -45,8 +45,8 @@ fn parameters(spec: &Spec) -> usize {
     let chain: usize = spec
         .transition
         .iter()
-        .chain([&spec.start])
-        .map(|row| row.iter().filter(|&&p| p > 0.0).count() - 1)
+        .chain([&spec.start, &spec.end])
+        .map(|row| row.iter().filter(|&&p| p > 0.0).count().saturating_sub(1))
         .sum();
     chain
         + spec.states.len()
@@ -105,7 +105,8 @@ impl<'a> Learner<'a> {
         let (mut transition, mut emission) =
             (vec![0.0; states * states], vec![0.0; states * symbols]);
         model.view().probabilities([&mut spec.start, &mut transition, &mut emission])?;
-        spec.transition = rows(&transition, states);
+        (spec.transition, spec.end) =
+            (rows(&transition, states), model.view().chain.end().to_vec());
         match (&mut spec.emission, gaussians.as_ref().map(GaussiansMut::parameters)) {
             (
                 Emission::Categorical { probabilities, .. }

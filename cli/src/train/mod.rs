@@ -9,7 +9,10 @@ mod learn;
 mod numbering;
 mod order;
 mod ranges;
+mod spotter;
 mod suspects;
+mod thresholds;
+mod trainer;
 mod twins;
 
 use crate::input::{Columns, Labels, Log, Observed, Rows, Sequence, Source, rejoin, split_list};
@@ -17,8 +20,9 @@ use crate::model_file::{Emission, ModelFile, Spec};
 use crate::output::{check_other_output, count, some_of, tell};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
-use learn::{Learner, Outcome};
+use learn::Outcome;
 use std::path::{Path, PathBuf};
+use trainer::Trainer;
 use uhmm::{PerTable, Random, Stop, Training};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -41,7 +45,7 @@ enum Frozen {
 }
 
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("how").args(["state", "states", "from"]).required(true).multiple(true))]
+#[command(group = clap::ArgGroup::new("how").args(["state", "states", "from", "background"]).required(true).multiple(true))]
 pub struct Arguments {
     /// The logs, or - for standard input. Each starts a new sequence
     #[arg(value_name = "LOG", required = true)]
@@ -75,6 +79,9 @@ pub struct Arguments {
     /// Train a bank, with each log's class from its file's name, up to the first dot
     #[arg(long, conflicts_with = "class")]
     class_from_name: bool,
+    /// Train a spotter: this class is whatever lies between the others [default with it: --states 8 --left-right]
+    #[arg(long, value_name = "LABEL", conflicts_with_all = ["state", "from"])]
+    background: Option<String>,
     /// Whether labels that differ only in letter case are one [default: if all but one are rare]
     #[arg(long, value_name = "HOW")]
     letter_case: Option<twins::Case>,
@@ -130,6 +137,11 @@ pub fn is_left_right(spec: &Spec) -> bool {
 }
 
 impl Arguments {
+    fn is_left_right(&self) -> bool {
+        let is_spotter = self.background.is_some() && self.states.is_none();
+        self.left_right || (is_spotter && self.emission != Some(Kind::Classifier))
+    }
+
     fn training(&self) -> Result<Training> {
         let [start, transition, emission] = [Frozen::Start, Frozen::Transition, Frozen::Emission]
             .map(|table| self.freeze.contains(&table));
@@ -176,8 +188,7 @@ impl Arguments {
             sequence: self.source.sequence.as_deref(),
             class: self.class.as_deref(),
             spellings: from.map_or([&[], &[]], |from| [&from.models[0].states, &from.classes]),
-            left_right: self.left_right
-                || from.is_some_and(|from| from.models.iter().all(is_left_right)),
+            left_right: self.left_right || from.is_some_and(|from| is_left_right(&from.models[0])),
         };
         let open = |path: &PathBuf, observed: &[String]| {
             self.source.open(path, &Columns { observed, ..others }.names(), false)
@@ -267,6 +278,7 @@ impl Arguments {
         from: Option<ModelFile>,
         random: &mut Random,
     ) -> Result<ModelFile> {
+        let is_new = from.is_none();
         let mut file = match from {
             Some(from) => from,
             None => {
@@ -282,6 +294,13 @@ impl Arguments {
         }
         if self.class.is_none() && !self.class_from_name {
             ensure!(
+                self.background.is_none(),
+                "--background is one of the classes, so --class must name their column"
+            );
+            if self.left_right {
+                blank::make_left_right(&mut file.models[0]);
+            }
+            ensure!(
                 !file.is_bank(),
                 "the model to start from is a bank, so --class must name the column of classes"
             );
@@ -292,6 +311,7 @@ impl Arguments {
             classes = Labels::new(&file.classes);
         } else {
             order::sort(&mut classes);
+            classes = self.with_background_last(classes, log)?;
             file = ModelFile::copies(classes.names.clone(), &file.models[0])?;
         }
         for index in 0..log.sequences.len() {
@@ -308,37 +328,36 @@ impl Arguments {
                 });
             }
         }
+        let classes = file.models.len() - usize::from(self.background.is_some());
+        // A labelled path may stop anywhere.
+        let mut shortest =
+            vec![if self.state.is_some() { 1 } else { usize::MAX }; file.models.len()];
+        for Sequence { class, rows, .. } in &log.sequences {
+            shortest[class.unwrap_or(0)] = shortest[class.unwrap_or(0)].min(rows.len());
+        }
+        for (spec, rows) in file.models.iter_mut().zip(shortest).take(classes) {
+            if is_new && self.is_left_right() {
+                blank::make_left_right(spec);
+                blank::make_end(spec, rows);
+            }
+        }
         Ok(file)
     }
-}
 
-/// The state of each row, by the names of a model's states.
-fn labelled_path(log: &Log, column: &str, spec: &Spec, sequence: &Sequence) -> Result<Vec<u8>> {
-    let states = Labels::new(&spec.states);
-    let states: Vec<_> =
-        log.labels.names.iter().map(|name| states.find(name).ok_or(name)).collect();
-    let state = |row: usize| match log.row_labels[row].map(|label| states[usize::from(label)]) {
-        Some(Ok(state)) => Ok(state as u8),
-        Some(Err(name)) => Err(log.fault_in(
-            row,
-            column,
-            format_args!("{name:?} is not one of the states: {}", some_of(&spec.states)),
-        )),
-        None => Err(log.fault_in(row, column, "the row has no state. Label it, or remove it")),
-    };
-    let path = sequence.rows.clone().map(state).collect::<Result<Vec<u8>>>()?;
-    let entering = |step: usize| {
-        step.checked_sub(1).map_or(&spec.start, |last| &spec.transition[usize::from(path[last])])
-            [usize::from(path[step])]
-    };
-    if let Some(step) = (0..path.len()).find(|&step| entering(step) == 0.0) {
-        bail!(log.fault_in(
-            sequence.rows.start + step,
-            column,
-            "the model's chain does not allow this state here. Does a new --sequence start?"
-        ));
+    fn with_background_last(&self, classes: Labels, log: &Log) -> Result<Labels> {
+        let Some(label) = &self.background else { return Ok(classes) };
+        let (mut names, all) = (classes.names.clone(), some_of(&classes.names));
+        let place = classes.find(classes.spell(label)).with_context(|| {
+            format!("{}: --background {label:?} is not one of the classes: {all}", log.file)
+        })?;
+        ensure!(
+            names.len() > 1,
+            "{}: every row is background, so there is nothing to spot",
+            log.file
+        );
+        names[place..].rotate_left(1);
+        Ok(Labels::new(&names))
     }
-    Ok(path)
 }
 
 fn report(spec: &Spec, class: Option<&String>, outcome: &Outcome) {
@@ -390,54 +409,17 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let mut random = Random::new(arguments.seed);
     let mut file = arguments.classes(&mut log, from, &mut random)?;
 
-    let (mut outcomes, models) = (Vec::new(), file.models.len());
-    for (index, spec) in file.models.iter_mut().enumerate() {
-        let sequences: Vec<&Sequence> = log
-            .sequences
-            .iter()
-            .filter(|sequence| sequence.class.is_none_or(|class| class == index))
-            .collect();
-        if sequences.is_empty() {
-            outcomes.push(None);
-            continue;
-        }
-        let learner = Learner::new(&log, &sequences, spec, &progress)?;
-        let step = |start: u32, starts: u32| {
-            progress.set_prefix(format!(
-                "model {} of {models}, start {} of {starts}",
-                index + 1,
-                start + 1
-            ))
-        };
-        let outcome = if let Some(column) = &arguments.state {
-            let paths = sequences
-                .iter()
-                .map(|sequence| labelled_path(&log, column, spec, sequence))
-                .collect::<Result<Vec<_>>>()?;
-            learner.count(spec, &paths, &training)?
-        } else if arguments.from.is_some() {
-            step(0, 1);
-            learner.fit(spec, &training)?
-        } else {
-            let starts = arguments.restarts.unwrap_or(if arguments.left_right { 1 } else { 5 });
-            let mut best: Option<(Spec, Outcome)> = None;
-            for start in 0..starts {
-                step(start, starts);
-                let mut candidate =
-                    learner.starting_point(spec, arguments.left_right, start, &mut random)?;
-                let outcome = learner.fit(&mut candidate, &training)?;
-                if best.as_ref().is_none_or(|(_, best)| outcome.objective() > best.objective()) {
-                    best = Some((candidate, outcome));
-                }
-            }
-            let (winner, outcome) = best.expect("there is at least one start");
-            *spec = winner;
-            outcome
-        };
-        outcomes.push(Some(outcome));
+    let trainer = Trainer { arguments, training, log: &log, progress: &progress };
+    let blank = arguments.background.is_some().then(|| file.clone());
+    let outcomes = trainer.learn(&mut file.models, &log.sequences, u32::MAX, &mut random)?;
+    ranges::record(&mut file, &log, &codes, earlier.as_deref().unwrap_or_default());
+    let choice =
+        blank.map(|blank| spotter::choose(&trainer, &blank, &mut file, &mut random)).transpose()?;
+    file.spotter = choice.as_ref().map(|choice| choice.spotting.clone()).or(file.spotter);
+    if file.is_bank() && outcomes.iter().all(Option::is_some) {
+        file.rejection = thresholds::choose(&file, &log, &mut random)?;
     }
     progress.finish_and_clear();
-    ranges::record(&mut file, &log, &codes, earlier.as_deref().unwrap_or_default());
     let learnt = file.models.clone();
     if earlier.is_none() {
         numbering::settle(&mut file);
@@ -464,6 +446,19 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             Some(outcome) => report(spec, file.classes.get(index), outcome),
             None => tell(format_args!("{}: got no data, and is unchanged", file.classes[index])),
         }
+    }
+    if let Some(spotter::Choice { spotting, widening, held_out }) = choice {
+        let wider = if widening > 0.0 {
+            format!(", and added {widening} of each column's variance to every state's")
+        } else {
+            String::new()
+        };
+        tell(format_args!(
+            "Chose a price of {} nats{wider}. On held-out halves of the log that gave F1 {:.3}, over {}.",
+            spotting.price,
+            held_out.f1(),
+            count(held_out.truths, "event")
+        ));
     }
     Ok(())
 }

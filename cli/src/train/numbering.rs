@@ -51,6 +51,9 @@ fn align_states(spec: &mut Spec, symbols: &[String]) {
     let rows =
         places.iter().map(|place| place.map_or(&spec.start, |place| &spec.transition[place]));
     spec.transition = rows.map(|row| spread(row, &places, filler)).collect();
+    if !spec.end.is_empty() {
+        spec.end = spread(&spec.end, &places, 0.0);
+    }
     (spec.start, spec.states) = (spread(&spec.start, &places, filler), symbols.to_vec());
 }
 

@@ -59,6 +59,16 @@ impl Form for Either {
     }
 
     #[inline(always)]
+    fn end<const N: usize>(
+        self,
+        chain: &Chain<N>,
+        vector: &mut [f32],
+        take: impl FnMut(Shift),
+    ) -> Option<Self> {
+        self.0.end(chain, vector, take).map(Self)
+    }
+
+    #[inline(always)]
     fn store(self, vector: &[f32], to: &mut [f32]) {
         self.0.store(vector, to);
     }

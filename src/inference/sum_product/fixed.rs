@@ -2,7 +2,7 @@
 //! the maximum.
 
 use super::Form;
-use crate::emission::Evidence;
+use crate::emission::{Evidence, LogRow};
 use crate::inference::max_plus::{add_evidence, long};
 use crate::kernel::Matrix;
 use crate::model::chain::{Chain, Logs};
@@ -111,6 +111,19 @@ impl Form for Fixed {
     ) -> Option<Self> {
         predict(chain.transitions().any_size(), from, to)?;
         update(evidence, to, take)
+    }
+
+    #[inline(always)]
+    fn end<const N: usize>(
+        self,
+        chain: &Chain<N, Logs<i32>>,
+        vector: &mut [i32],
+        take: impl FnMut(FixedTotal),
+    ) -> Option<Self> {
+        match chain.end() {
+            [] => Some(self),
+            row => update(Evidence::Logs(LogRow { row, bounded: true }), vector, take),
+        }
     }
 
     /// Here the mass is a logarithm too.

@@ -174,6 +174,21 @@ impl<const PAIRED: bool> Form for Guarded<PAIRED> {
     }
 
     #[inline(always)]
+    fn end<const N: usize>(
+        self,
+        chain: &Chain<N>,
+        vector: &mut [f32],
+        _: impl FnMut(Shift),
+    ) -> Option<Self> {
+        if chain.end().is_empty() {
+            return Some(self);
+        }
+        self.extend(vector);
+        update_with_factors(vector, chain.end());
+        Some(Self::EXTENDED)
+    }
+
+    #[inline(always)]
     fn store(self, vector: &[f32], to: &mut [f32]) {
         let (values, exponents) = halves(to);
         copy(vector, values);

@@ -178,6 +178,17 @@ impl Form for Mixing {
         self.update(chain, evidence, to, take)
     }
 
+    /// A chain that mixes has no end probabilities.
+    #[inline(always)]
+    fn end<const N: usize>(
+        self,
+        _: &Chain<N>,
+        _: &mut [f32],
+        _: impl FnMut(Shift),
+    ) -> Option<Self> {
+        Some(self)
+    }
+
     #[inline(always)]
     fn measure(self, vector: &mut [f32], _: impl FnMut(Shift)) -> Option<f32> {
         Some(lanes::sum(vector)).filter(|mass| mass.to_bits() != 0)

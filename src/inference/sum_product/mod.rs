@@ -86,6 +86,14 @@ pub trait Form: Copy + Debug + 'static {
         None
     }
 
+    /// vector(k) = vector(k)·e(k), if the chain has end probabilities.
+    fn end<const N: usize>(
+        self,
+        chain: &Chain<N, Self::Domain>,
+        vector: &mut [Word<Self>],
+        take: impl FnMut(Taken<Self>),
+    ) -> Option<Self>;
+
     /// Copies the rows of a vector that are in use. Any other holds what the work memory held.
     #[inline(always)]
     fn store(self, vector: &[Word<Self>], to: &mut [Word<Self>]) {

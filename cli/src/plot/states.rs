@@ -1,51 +1,20 @@
 //! The drawing of `decode --plot`: a panel for each column, and ribbons of states under them.
 
+use super::{Area, INK, LEFT, RIGHT, WIDTH, colour, font, legend_height, reading};
 use crate::input::Labels;
 use crate::model_file::{Emission, Spec};
 use crate::output::short;
 use anyhow::Result;
-use plotters::coord::Shift;
 use plotters::prelude::*;
-use plotters::style::text_anchor::{HPos, Pos, VPos};
+use plotters::style::text_anchor::HPos;
 use std::ops::Range;
 
-const WIDTH: i32 = 1200;
-const LEFT: i32 = 90;
-const RIGHT: i32 = 36;
 const PANEL: i32 = 150;
 const RIBBON: i32 = 28;
 const AXIS: i32 = 46;
-const LEGEND_ROW: i32 = 22;
-const LEGEND_COLUMNS: usize = 6;
 const MOST_PANELS: usize = 8;
 /// However long the log is, it is drawn in at most this many slices.
 const SLICES: usize = 2 * WIDTH as usize;
-const INK: RGBColor = RGBColor(40, 40, 40);
-
-type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
-
-/// The colours of Okabe and Ito, which colour-blind readers can tell apart, and then others.
-fn colour(index: usize) -> RGBAColor {
-    const FIRST: [(u8, u8, u8); 7] = [
-        (86, 180, 233),
-        (230, 159, 0),
-        (0, 158, 115),
-        (204, 121, 167),
-        (0, 114, 178),
-        (213, 94, 0),
-        (240, 228, 66),
-    ];
-    match FIRST.get(index) {
-        Some(&(red, green, blue)) => RGBColor(red, green, blue).to_rgba(),
-        None => {
-            HSLColor((index as f64 * 0.381_966).fract(), 0.55, [0.35, 0.7][index % 2]).to_rgba()
-        }
-    }
-}
-
-fn font(side: HPos) -> TextStyle<'static> {
-    ("sans-serif", 15).into_font().color(&INK).pos(Pos::new(side, VPos::Center))
-}
 
 #[derive(Default)]
 pub struct Plot {
@@ -94,13 +63,7 @@ impl Plot {
     }
 
     fn panel(&self, area: &Area, emission: &Emission, column: usize) -> Result<()> {
-        // A reading that the model counts as missing would flatten the rest.
-        let [least, greatest] =
-            emission.ranges().get(column).copied().unwrap_or([f32::MIN, f32::MAX]);
-        let value = |row: usize| match self.values[row * emission.columns().len() + column] {
-            value if (least..=greatest).contains(&value) => f64::from(value),
-            _ => f64::NAN,
-        };
+        let value = |row: usize| reading(emission, &self.values, row, column);
         let extremes = |rows: Range<usize>| {
             rows.map(value)
                 .fold((f64::NAN, f64::NAN), |(low, high), value| (low.min(value), high.max(value)))
@@ -178,7 +141,7 @@ impl Plot {
         }
         let panels = spec.emission.columns().len().min(MOST_PANELS);
         let ribbons = if labels.names.is_empty() { 1 } else { 2 };
-        let top = 12 + LEGEND_ROW * legend.len().div_ceil(LEGEND_COLUMNS) as i32;
+        let top = legend_height(legend.len());
         let bottom = top + PANEL * panels as i32 + 8;
 
         let mut svg = String::new();
@@ -188,14 +151,7 @@ impl Plot {
         )
         .into_drawing_area();
         root.fill(&WHITE)?;
-        for (index, name) in legend.iter().enumerate() {
-            let (x, y) = (
-                LEFT + 180 * (index % LEGEND_COLUMNS) as i32,
-                18 + LEGEND_ROW * (index / LEGEND_COLUMNS) as i32,
-            );
-            root.draw(&Rectangle::new([(x, y - 7), (x + 14, y + 7)], colour(index).filled()))?;
-            root.draw_text(&short(name, 22), &font(HPos::Left), (x + 20, y))?;
-        }
+        super::legend(&root, &Vec::from_iter(legend.into_iter().enumerate()))?;
         for column in 0..panels {
             self.panel(
                 &root.clone().shrink((0, top + PANEL * column as i32), (WIDTH, PANEL)),

@@ -1,0 +1,79 @@
+//! The thresholds by which a bank rejects what is none of its classes.
+
+use crate::compiled::{Compiled, Row};
+use crate::input::{Log, Sequence};
+use crate::model_file::{ModelFile, Rejection};
+use crate::rejection::filler;
+use anyhow::Result;
+use bumpalo::Bump;
+use uhmm::Random;
+
+/// At most so many sequences are tried, and so many rows of each.
+const SEQUENCES: usize = 400;
+const ROWS: usize = 10_000;
+/// A real sequence may score at least this many nats a row less than any in training did.
+const LEAST_SLACK: f32 = 2.0;
+/// Likewise for its lead.
+const LEAST_LEAD_SLACK: f32 = 0.25;
+
+/// The best class's lead over the filler and its log-likelihood, for each row. There are none if no
+/// class can explain the rows.
+fn measure(models: &[Compiled], classes: usize, rows: &[Row]) -> Result<Option<[f32; 2]>> {
+    let observations = models[0].encode(rows.iter().copied()).map_err(|(_, error)| error)?;
+    let mut best = f32::NEG_INFINITY;
+    for model in &models[..classes] {
+        best = best.max(model.log_likelihood(&observations)?);
+    }
+    let lead = best - filler(models, rows.iter().copied())?.score();
+    Ok(lead.is_finite().then(|| [lead, best].map(|total| total / rows.len() as f32)))
+}
+
+fn quantile(values: &mut [f32], share: f32) -> Option<f32> {
+    values.sort_unstable_by(f32::total_cmp);
+    values.get((share * values.len() as f32) as usize).copied()
+}
+
+/// Far enough below all the values for those that training has not seen.
+fn below(values: &mut [f32], least_slack: f32) -> Option<f32> {
+    let (least, median) = (quantile(values, 0.0)?, quantile(values, 0.5)?);
+    Some(least - (median - least).max(least_slack))
+}
+
+/// Puts the lead half way between the real sequences and the nearest kind of impostor that they can
+/// be told from: frozen, shuffled or reversed ones, or the background. A tap is its own reverse.
+pub fn choose(file: &ModelFile, log: &Log, random: &mut Random) -> Result<Option<Rejection>> {
+    let (arena, classes) = (Bump::new(), file.models.len() - usize::from(file.spotter.is_some()));
+    let models = Compiled::all(&file.models, &arena)?;
+    let (mut real, mut impostors) = ([Vec::new(), Vec::new()], [const { Vec::new() }; 4]);
+    let mut draw = |len: usize| ((random.uniform() * len as f32) as usize).min(len - 1);
+    let count = log.sequences.len();
+    for index in (0..count.min(SEQUENCES)).map(|index| index * count / count.min(SEQUENCES)) {
+        let Sequence { class, rows, .. } = &log.sequences[index];
+        let mut rows = Vec::from_iter(log.observations(rows).take(ROWS));
+        let mut add = |kind: usize, rows: &[Row]| -> Result<()> {
+            impostors[kind]
+                .push(measure(&models, classes, rows)?.map_or(f32::MIN, |[lead, _]| lead));
+            Ok(())
+        };
+        if *class == Some(classes) {
+            add(0, &rows)?;
+            continue;
+        }
+        let own = measure(&models, classes, &rows)?;
+        real.iter_mut().zip(own.into_iter().flatten()).for_each(|(all, own)| all.push(own));
+        add(1, &vec![rows[draw(rows.len())]; rows.len()])?;
+        rows.reverse();
+        add(2, &rows)?;
+        (1..rows.len()).for_each(|row| rows.swap(row, draw(row + 1)));
+        add(3, &rows)?;
+    }
+    let [leads, scores] = &mut real;
+    let (Some(low), Some(far), Some(score)) =
+        (quantile(leads, 0.05), below(leads, LEAST_LEAD_SLACK), below(scores, LEAST_SLACK))
+    else {
+        return Ok(None);
+    };
+    let highs = impostors.iter_mut().filter_map(|kind| quantile(kind, 0.95));
+    let nearest = highs.filter(|&high| high < low - LEAST_LEAD_SLACK).reduce(f32::max);
+    Ok(Some(Rejection { lead: nearest.map_or(far, |high| high.midpoint(low).max(far)), score }))
+}

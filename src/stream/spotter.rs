@@ -1,0 +1,245 @@
+//! Finding gestures in endless input, most of which is none of them.
+//!
+//! One model is the *background*, which explains all the input by its own Viterbi. Each other is a
+//! class. A stretch of input *scores* what a class's best path through it has over the background.
+//!
+//! A stretch of a plausible length that scores more than the *price* is a candidate, and a better one
+//! that overlaps it takes its place. It is reported once it has stood for the *wait*, or the next
+//! candidate follows it, unless an unfinished path that overlaps it is already ahead. Those paths are
+//! then dropped, so events never overlap.
+
+use super::tokens::Tokens;
+use crate::Error;
+use crate::emission::Emission;
+use crate::inference::max_plus::MaxPlus;
+use crate::inference::states;
+use crate::kernel;
+use crate::model::chain::{Chain, Logs};
+use crate::numeric::cold;
+use crate::numeric::rows::{fill, rows_mut, take};
+use crate::numeric::score::Score;
+use crate::numeric::words::bytes_mut;
+
+/// A gesture that a spotter has found. Its inputs count from 0, at a fresh spotter's first.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub struct Event {
+    /// Its class.
+    pub index: usize,
+    /// Its first input.
+    pub start: u64,
+    /// One past its last.
+    pub end: u64,
+    /// How far its class's model is ahead of the background there, in nats. It is above the price.
+    pub score: f32,
+}
+
+/// What a spotter has besides its models.
+#[derive(Clone, Copy, Debug)]
+pub struct Rules<'a, S = f32> {
+    /// The score that an event must exceed.
+    pub price: S,
+    /// The inputs for which a candidate must stand.
+    pub wait: u32,
+    /// The fewest and the most inputs of each class's events.
+    pub lengths: &'a [[u32; 2]],
+}
+
+/// A stretch of input, unless its length is 0.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+struct Candidate<S> {
+    score: S,
+    length: u32,
+    /// The inputs since its last.
+    age: u32,
+    index: u32,
+}
+
+/// A spotter without its models and its tokens, which are two rows a model.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Spotter<S: Score = f32> {
+    /// The inputs so far, low word first.
+    rows: [u32; 2],
+    /// How many of the latest of them are in no event that has been reported.
+    free: u32,
+    pending: Candidate<S>,
+    ignored: u16,
+    /// The background's.
+    leader: u8,
+}
+
+impl<S: Score> Spotter<S> {
+    const NONE: Candidate<S> = Candidate { score: S::ZERO, length: 0, age: 0, index: 0 };
+
+    /// One that has seen nothing.
+    pub const NEW: Self =
+        Self { rows: [0; 2], free: 0, pending: Self::NONE, ignored: 0, leader: 0 };
+
+    fn rows(&self) -> u64 {
+        u64::from(self.rows[1]) << 32 | u64::from(self.rows[0])
+    }
+
+    /// Takes in one input, and returns the event that this settles, if any.
+    ///
+    /// `model` gives each class's, and after them the background's. They have the same number of
+    /// states, and `work` has three rows. With `LINEAR`, the background's chain mixes, and each other
+    /// [is linear](Chain::is_linear).
+    #[inline(always)]
+    pub fn push<'m, const N: usize, const LINEAR: bool, E: Emission<S>>(
+        &mut self,
+        (rules, model): (Rules<S>, impl Fn(usize) -> Option<(Chain<'m, N, Logs<S>>, E)>),
+        input: E::Input<'_>,
+        (mut memory, mut work): (&mut [S], &mut [S]),
+    ) -> Result<Option<Event>, Error> {
+        let (classes, now) = (rules.lengths.len(), self.rows[0]);
+        let first = model(classes).ok_or(Error::Size)?;
+        let (states, admitted) = (states(&first.0, &first.1)?, first.1.admit(input)?);
+        let (background, memory) =
+            (take(&mut memory, states)?, take(&mut memory, 2 * states * classes)?);
+        let (row, work) = (take(&mut work, states)?, take(&mut work, 2 * states)?);
+        if self.rows == [0; 2] {
+            cold();
+            rows_mut(memory, states).step_by(2).for_each(|scores| fill(scores, S::IMPOSSIBLE));
+        }
+
+        // One loop for all the models, so that there is one copy of the emission's code.
+        let (mut offset, mut best, mut rest) =
+            (None, Candidate { score: rules.price, ..Self::NONE }, &mut *memory);
+        for index in (0..=classes).rev() {
+            let (chain, emission) = model(index).ok_or(Error::Size)?;
+            let logs = emission.logs(admitted, row).ok_or(Error::Size)?.row;
+            let Some((offset, &[shortest, longest])) = offset.zip(rules.lengths.get(index)) else {
+                offset = Some(self.follow::<N, LINEAR>(chain, logs, background, work)?);
+                continue;
+            };
+            let mut tokens = Tokens::take(&mut rest, states).ok_or(Error::Size)?;
+            tokens.expire::<LINEAR>(now, self.free.min(longest.saturating_sub(1)));
+            tokens.step::<N, LINEAR>(&chain, (logs, offset), now, work).ok_or(Error::Size)?;
+            tokens.ends::<LINEAR>(chain.end(), |score, start| {
+                let length = now.wrapping_sub(start).wrapping_add(1);
+                if score >= best.score && score > rules.price && length >= shortest {
+                    best = Candidate { score, length, age: 0, index: index as u32 };
+                }
+            });
+        }
+        let rows = self.rows().wrapping_add(1);
+        (self.rows, self.free) = ([rows as u32, (rows >> 32) as u32], self.free.saturating_add(1));
+        self.ignored = E::ignored(admitted);
+        if self.pending.length == 0 {
+            self.pending = if best.length == 0 { Self::NONE } else { best };
+            return Ok(None);
+        }
+        Ok(self.decide(best, rules.wait, (memory, states)))
+    }
+
+    /// One step of the background's Viterbi, which may start in any state. Returns what it took out.
+    #[inline(always)]
+    fn follow<const N: usize, const MIXES: bool>(
+        &mut self,
+        chain: Chain<N, Logs<S>>,
+        logs: &[S],
+        scores: &mut [S],
+        work: &mut [S],
+    ) -> Result<S, Error> {
+        let chain = if MIXES { chain.mixing()? } else { chain };
+        let (best, from) = work.split_at_mut_checked(scores.len()).ok_or(Error::Buffer)?;
+        let leader = if usize::from(self.leader) < scores.len() { self.leader } else { 0 };
+        (MaxPlus::<N, S, MIXES> { chain, wide: None })
+            .predict(Some((scores, leader)), best, bytes_mut(from))
+            .ok_or(Error::Size)?;
+        best.iter_mut().zip(logs).for_each(|(best, &log)| *best = best.bounded_plus(log));
+        let (leader, top) = kernel::leader(best, false);
+        if !top.is_possible() {
+            return Err(Error::Impossible);
+        }
+        for (score, best) in scores.iter_mut().zip(best) {
+            *score = best.bounded_plus(S::ZERO.minus(top));
+        }
+        self.leader = leader;
+        Ok(top)
+    }
+
+    /// Weighs the pending candidate against the `best` that ends now.
+    #[inline(never)]
+    fn decide(
+        &mut self,
+        best: Candidate<S>,
+        wait: u32,
+        (mut memory, states): (&mut [S], usize),
+    ) -> Option<Event> {
+        self.pending.age = self.pending.age.saturating_add(1);
+        let Candidate { score, age, .. } = self.pending;
+        let follows = (1..=age).contains(&best.length);
+        if best.length > age && best.score > score {
+            self.pending = best;
+            return None;
+        } else if age < wait && !follows {
+            return None;
+        }
+        let (both, now) =
+            (if follows { score.bounded_plus(best.score) } else { score }, self.rows[0]);
+        while let Some(Tokens { scores, starts }) = Tokens::take(&mut memory, states) {
+            let is_ahead = |(&score, &mut start)| score > both && now.wrapping_sub(start) > age;
+            if scores.iter().zip(starts).any(is_ahead) {
+                return None;
+            }
+        }
+        let event = self.flush();
+        self.pending = if follows { best } else { Self::NONE };
+        event
+    }
+
+    /// Reports the pending candidate without waiting, as at the end of the input. More may follow.
+    pub fn flush(&mut self) -> Option<Event> {
+        let Candidate { score, length, age, index } =
+            core::mem::replace(&mut self.pending, Self::NONE);
+        (length > 0).then(|| {
+            self.free = age;
+            let end = self.rows().wrapping_sub(age.into());
+            let (start, score) = (end.wrapping_sub(length.into()), S::nats(score.times(1)));
+            Event { index: index as usize, start, end, score }
+        })
+    }
+
+    /// How many features the latest push counted as missing.
+    pub fn ignored(&self) -> usize {
+        self.ignored.into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Hmm, Tables};
+
+    #[test]
+    fn events_are_the_same_across_2_to_the_32_inputs() {
+        let emission = [[0.9, 0.05, 0.05], [0.05, 0.9, 0.05]];
+        let rise =
+            Hmm::new(&Tables { start: [1.0, 0.0], transition: [[0.8, 0.2], [0.0, 1.0]], emission });
+        let rest =
+            Tables { start: [0.5; 2], transition: [[0.5; 2]; 2], emission: [[0.1, 0.1, 0.8]; 2] };
+        let models = [rise.unwrap().with_end(&[0.0, 1.0]).unwrap(), Hmm::new(&rest).unwrap()];
+        let model = |index: usize| Some((models[index].view().logs, models[index].view().symbols));
+        let rules = Rules { price: 8.0, wait: 3, lengths: &[[4, 12]] };
+        let events = |first: u64| {
+            let mut memory = [0.0, 0.0, f32::NEG_INFINITY, f32::NEG_INFINITY, 0.0, 0.0];
+            let mut spotter =
+                Spotter { rows: [first as u32, (first >> 32) as u32], ..Spotter::NEW };
+            let input = [2, 2, 2, 0, 0, 0, 1, 1, 1, 2, 2, 2, 2].into_iter().cycle().take(65);
+            let events = input.filter_map(|symbol| {
+                spotter
+                    .push::<2, true, _>((rules, model), symbol, (&mut memory, &mut [0.0; 6]))
+                    .unwrap()
+            });
+            Vec::from_iter(
+                events.map(|event| (event.start - first, event.end - first, event.score)),
+            )
+        };
+        assert_eq!(events(0).len(), 5);
+        assert_eq!((events(0)[1].0, events(0)[1].1), (16, 22));
+        (1..40).for_each(|early| assert_eq!(events((1 << 32) - early), events(0)));
+    }
+}
