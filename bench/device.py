@@ -3,6 +3,7 @@
 import export_rust
 import memory
 import speed
+import spotter
 import worst
 from speed import Setup
 from workload import Case
@@ -51,4 +52,5 @@ def measure(with_c: bool) -> Figures:
         note(name, memory.footprint(name) | {"stack": memory.stack(name)})
     for variant, name in OTHER_FLASH.items():
         note(name, {f"{variant} flash": memory.footprint(name, variant)["flash"]})
+    note("spotter", spotter.figures())
     return figures

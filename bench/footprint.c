@@ -24,6 +24,13 @@ uhmm_status entry(input reading, uint8_t *states, uhmm_decided *decided)
 struct m_bank bank;
 uhmm_status entry(input reading, uhmm_pick *pick) { return m_bank_push(&bank, reading) | m_bank_pick(&bank, pick); }
 
+#elif defined SPOTTER
+struct m_spotter spotter;
+uhmm_status entry(input reading, uhmm_event *event)
+{
+    return m_spotter_push(&spotter, reading, event) | m_spotter_flush(&spotter, event);
+}
+
 #elif JOB == VITERBI
 uhmm_status entry(uint8_t *bytes, size_t len, float *score)
 {

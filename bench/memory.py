@@ -30,20 +30,23 @@ def load(name: str, folder: Path) -> tuple[Case, list[Json]]:
     return Case.parse(name.replace("pump", f"gaussian:{len(pump['states'])}x2")), [pump]
 
 
+def sizes(folder: Path, stream: str | None, variant: str = "any") -> dict[str, int]:
+    """The flash of a program that does only one job, the tables' part of that, and the stream."""
+    program = build("footprint.c", folder, archive(variant), "-Os -nostdlib -lgcc -e entry")
+    text, data = map(int, call("arm-none-eabi-size", program).splitlines()[1].split()[:2])
+    rows = map(str.split, call("arm-none-eabi-nm", "--print-size", program).splitlines())
+    each = {row[3]: int(row[1], 16) for row in rows if len(row) == 4}
+    tables = sum(size for symbol, size in each.items() if symbol.startswith("m_"))
+    return {"flash": text + data, "tables": tables} | ({"stream": each[stream]} if stream else {})
+
+
 def footprint(name: str, variant: str = "any") -> dict[str, int]:
-    """The flash of a program that does only this job, the tables' part of that, and the stream."""
     with tempfile.TemporaryDirectory() as path:
         folder = Path(path)
         case, models = load(name, folder)
         export(case, models, folder / "m.h")
         write_case(folder, case.macros, {})
-        program = build("footprint.c", folder, archive(variant), "-Os -nostdlib -lgcc -e entry")
-        text, data = map(int, call("arm-none-eabi-size", program).splitlines()[1].split()[:2])
-        rows = map(str.split, call("arm-none-eabi-nm", "--print-size", program).splitlines())
-        sizes = {row[3]: int(row[1], 16) for row in rows if len(row) == 4}
-    tables = sum(size for symbol, size in sizes.items() if symbol.startswith("m_"))
-    stream = {"stream": sizes[case.job]} if case.is_stream else {}
-    return {"flash": text + data, "tables": tables} | stream
+        return sizes(folder, case.job if case.is_stream else None, variant)
 
 
 def depths(program: Path) -> list[int]:
@@ -85,8 +88,8 @@ def main() -> None:
     cases = parser.parse_args().cases
     call("make", "-s", "build/uhmm", archive("any"))
     for name in cases:
-        sizes = footprint(name) | {"stack": stack(name)}
-        print(f"{name:30}", *(f"{what} {size:6}" for what, size in sizes.items()), sep="  ")
+        found = footprint(name) | {"stack": stack(name)}
+        print(f"{name:30}", *(f"{what} {size:6}" for what, size in found.items()), sep="  ")
 
 
 if __name__ == "__main__":

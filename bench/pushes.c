@@ -11,6 +11,10 @@ typedef struct m_decoder stream;
 static uint8_t states[M_LAG + 1];
 static uhmm_decided decided;
 #define PUSH(decoder, reading) m_decoder_push(decoder, reading, states, &decided)
+#elif defined SPOTTER
+typedef struct m_spotter stream;
+static uhmm_event event;
+#define PUSH(spotter, reading) m_spotter_push(spotter, reading, &event)
 #else
 typedef struct m_bank stream;
 #define PUSH m_bank_push

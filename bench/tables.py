@@ -13,6 +13,7 @@ HostFigures = dict[str, dict[str, float]]  # By job, and then by library.
 EMISSIONS = {"gaussian": "Gaussians", "classifier": "int8 classifier", "symbols": "symbols"}
 LIBRARIES = ("uhmm", "hmmlearn", "bio")
 HOST_JOBS = ("likelihood", "viterbi", "posteriors")
+SPOTTER = ("cycles", "worst", "flash", "tables", "stream", "stack")
 HOST_STATES = (2, 4, 8, 16, 32, 64)
 
 
@@ -81,6 +82,10 @@ def device_tables(figures: device.Figures, states: str) -> dict[str, str]:
         "memory": table(
             ["Job", "Flash", "Of which tables", "Stream's RAM", "Stack"],
             rows(memory.CASES, "flash", "tables", "stream", "stack"),
+        ),
+        "spotter": table(
+            ["Average push", "Worst push", "Flash", "Of which tables", "Stream's RAM", "Stack"],
+            [[figures["spotter"][each] for each in SPOTTER]],
         ),
         "archives": f"With `FEATURES=micromath`, the pump's filter takes "
         f"{others['micromath']['micromath flash']:,} bytes of flash. A general call links its\n"

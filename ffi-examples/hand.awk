@@ -1,5 +1,5 @@
 # Makes up a log for hand.c: each gesture is a wave of its own, with a resting hand between them.
-# Usage: awk -v seed=N -f hand.awk
+# Usage: awk -v seed=N [-v gestures=N] -f hand.awk
 
 # Park and Miller's generator, because each awk has its own rand().
 function uniform() {
@@ -12,15 +12,15 @@ function rows(class, steps,    t, axis) {
     for (axis = 1; axis <= 5; axis++) {
       printf "%d,", (class ? 900 * sin((class + axis) * t / steps + class * axis) : 0) + 500 * (uniform() - 0.5)
     }
-    print names[class + 1]
+    print class ? "wave" class : "none"
   }
 }
 
 BEGIN {
-  split("none chop stir wave", names)
+  gestures = gestures ? gestures : 3
   print "ax,ay,az,gx,gy,gesture"
-  for (take = 0; take < 36; take++) {
+  for (take = 0; take < 12 * gestures; take++) {
     rows(0, 20 + int(80 * uniform()))
-    rows(1 + take % 3, 70 + int(50 * uniform()))
+    rows(1 + take % gestures, 70 + int(50 * uniform()))
   }
 }

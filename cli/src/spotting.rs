@@ -52,8 +52,8 @@ impl<'a> Run<'a> {
                 |index: usize| models.get(index).map(|own| (own.model.logs, emission_of(own)));
             let memory = (&mut tokens[..], &mut work[..]);
             match is_linear {
-                true => spotter.push::<0, true, _>((*rules, model), input, memory),
-                false => spotter.push::<0, false, _>((*rules, model), input, memory),
+                true => spotter.push::<0, true, _>((*rules, classes, background), input, memory),
+                false => spotter.push::<0, false, _>((*rules, classes, background), input, memory),
             }
         })?;
         self.rows += 1;

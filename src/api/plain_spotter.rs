@@ -28,6 +28,7 @@ impl<const N: usize, const K: usize, const LINEAR: bool, S: Score> PlainSpotter<
     ) -> Result<Option<Event>, Error> {
         let (tokens, mut work) = (self.tokens.as_flattened_mut(), [[S::ZERO; N]; 3]);
         let memory = (tokens.as_flattened_mut(), work.as_flattened_mut());
-        self.state.push::<N, LINEAR, E>((rules, |index| models.get(index).copied()), input, memory)
+        let (&background, classes) = models.split_last().ok_or(Error::Size)?;
+        self.state.push::<N, LINEAR, E>((rules, classes.iter().copied(), background), input, memory)
     }
 }

@@ -363,20 +363,26 @@ unsafe extern "C" fn spotter<const LINEAR: bool, K: Kind, const N: usize>(
         #[inline(always)]
         || {
             let (event, &mut price) = (object_mut(event)?, object_mut(spotter)?);
-            let all = slice::from_raw_parts(tables, (*tables).count as usize);
-            let (states, input) = ((*tables).states::<N>(), K::input::<N>(&*tables, argument)?);
+            let classes = slice::from_raw_parts(tables, (*tables).count as usize - 1);
+            let background = &*tables.add(classes.len());
+            let (states, input) = (background.states::<N>(), K::input::<N>(background, argument)?);
             let price = if price << 1 == 0 { rules } else { spotter }.cast::<K::Score>().read();
-            let lengths = slice::from_raw_parts(rules.add(2).cast(), all.len() - 1);
+            let lengths = slice::from_raw_parts(rules.add(2).cast(), classes.len());
             let rules = Rules { price, wait: *rules.add(1), lengths };
-            let model = |index| {
-                all.get(index).map(|own| (chain::<N, _, false>(own), K::emission::<N>(own)))
+            let class = |own: &uhmm_tables| {
+                core::hint::assert_unchecked(own.features == background.features);
+                core::hint::assert_unchecked(!LINEAR || (own.diagonals == 2 && !own.end.is_null()));
+                (chain::<N, _, false>(own), K::emission::<N>(own))
             };
-            let (state, tokens) = private::<Spotter<_>, { spotter_words(0, 0) }>(spotter.add(1));
-            let memory = (
-                words(tokens, 2 * states * all.len()).0,
-                words(work, spotter_work_words(states)).0,
+            let models = (
+                rules,
+                classes.iter().map(class),
+                (chain::<N, _, LINEAR>(background), K::emission::<N>(background)),
             );
-            event.report(state.push::<N, LINEAR, _>((rules, model), input, memory)?);
+            let (state, tokens) = private::<Spotter<_>, { spotter_words(0, 0) }>(spotter.add(1));
+            let tokens = words(tokens, states + 2 * states * classes.len()).0;
+            let memory = (tokens, words(work, spotter_work_words(states)).0);
+            event.report(state.push::<N, LINEAR, _>(models, input, memory)?);
             Ok(())
         },
     )

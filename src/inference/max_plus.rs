@@ -179,12 +179,7 @@ impl<const N: usize, S: Score, const MIXES: bool> MaxPlus<'_, N, S, MIXES> {
 
     /// best(k) = maxᵢ (δ(i) + ln a(i, k)), or ln π(k) at the first step.
     #[inline(always)]
-    pub fn predict(
-        &self,
-        previous: Option<(&[S], u8)>,
-        best: &mut [S],
-        from: &mut [u8],
-    ) -> Option<()> {
+    fn predict(&self, previous: Option<(&[S], u8)>, best: &mut [S], from: &mut [u8]) -> Option<()> {
         let chain = &self.chain;
         match previous {
             Some(previous) if MIXES || chain.transitions().is_dense() => {

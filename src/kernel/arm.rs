@@ -438,3 +438,71 @@ pub fn max_plus_step<const N: usize>(
     unsafe { core::hint::assert_unchecked((leader as usize) < N) };
     (top << 1 < FAR).then_some((leader as u8, f32::from_bits(top)))
 }
+
+/// [`super::linear_max_plus`] for 2 to 8 states.
+#[inline(always)]
+pub fn linear_max_plus<const N: usize>(
+    band: &[f32],
+    (logs, offset): (&[f32], f32),
+    label: u32,
+    tokens: &mut [f32],
+) -> Option<()> {
+    let (band, logs, tokens) = (band.get(..2 * N)?, logs.get(..N)?, tokens.get_mut(..2 * N)?);
+    // Each later state, from the last down, so that a label is read before it is replaced.
+    macro_rules! later {
+        () => { "" };
+        (($k:tt $score:tt $moved:tt $stayed:tt) $($rest:tt)*) => {
+            concat!(
+                later!($($rest)*),
+                "\n", compare!($stayed $moved),
+                "\nittt le",
+                "\nldrle {band}, [{tokens}, #4 * ({states} + ", $k, " - 1)]",
+                "\nstrle {band}, [{tokens}, #4 * ({states} + ", $k, ")]",
+                "\nvmovle.f32 ", $stayed, ", ", $moved,
+            )
+        };
+    }
+    macro_rules! moves {
+        ($before:tt) => { "" };
+        ($before:tt ($k:tt $score:tt $moved:tt $stayed:tt) $($rest:tt)*) => {
+            concat!("\n", float!(add $moved $moved $before), moves!($score $($rest)*))
+        };
+    }
+    macro_rules! kernel {
+        ($spare:tt $first:tt $($rest:tt)*) => { kernel!(@block $spare $first [$($rest)*] $first $($rest)*) };
+        (@block $spare:tt ($zero:tt $first:tt $entry:tt $kept:tt) [$($rest:tt)*] $(($k:tt $score:tt $moved:tt $stayed:tt))*) => {
+            // SAFETY: this reads two rows of the band and one of logarithms, and changes two of tokens.
+            unsafe {
+                asm!(
+                    multiple!("vldmia {tokens}"; $($score)*),
+                    multiple!("vldmia {band}!"; $($moved)*),
+                    multiple!("vldmia {band}"; $($stayed)*),
+                    $(float!(add $stayed $stayed $score),)*
+                    moves!($first $($rest)*),
+                    later!($($rest)*),
+                    // A path enters the first state with a score of 0.
+                    compare!($kept "#0"),
+                    "ittt le",
+                    "movle {band}, #0",
+                    concat!("vmovle ", $kept, ", {band}"),
+                    "strle {label}, [{tokens}, #4 * {states}]",
+                    concat!("vmov ", $spare, ", {offset}"),
+                    multiple!("vldmia {logs}"; $($score)*),
+                    $(float!(add $score $stayed $score),)*
+                    $(float!(sub $score $score $spare),)*
+                    multiple!("vstmia {tokens}"; $($score)*),
+                    states = const N,
+                    tokens = in(reg) tokens.as_mut_ptr(),
+                    band = inout(reg) band.as_ptr() => _,
+                    logs = in(reg) logs.as_ptr(),
+                    label = in(reg) label,
+                    offset = in(reg) offset.to_bits(),
+                    out($spare) _, $(out($score) _, out($moved) _, out($stayed) _,)*
+                    options(nostack),
+                )
+            }
+        };
+    }
+    for_lanes!(N, kernel);
+    Some(())
+}

@@ -20,6 +20,8 @@ mod x86;
 use crate::numeric::lanewise;
 use crate::numeric::rows::rows_mut;
 use crate::numeric::score::Score;
+#[allow(unused_imports)] // Only the tuned kernels cast what they read.
+use crate::numeric::words::{cast, cast_mut};
 pub use banded::max_plus as banded_max_plus;
 pub use matrix::Matrix;
 pub use pruned::Pruning;
@@ -115,7 +117,6 @@ pub fn dense_max_plus<const N: usize, S: Score>(
     // With vectors, trying every source is faster than a branch that is hard to predict.
     #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
     if S::FLOATS {
-        use crate::numeric::words::{cast, cast_mut};
         let scores = cast(scores.get(..matrix.states())?);
         return x86::max_plus::<N>(cast(matrix.entries), wide, scores, cast_mut(best), from);
     }
@@ -135,7 +136,6 @@ pub fn max_plus_step<const N: usize, S: Score>(
 ) -> Option<(u8, S)> {
     #[cfg(arm_fpu)]
     if const { has_max_plus_step::<N, S>() } {
-        use crate::numeric::words::{cast, cast_mut};
         let pruning = Pruning { stays: cast(pruning.stays), thresholds: cast(pruning.thresholds) };
         let tables = (Matrix::<N>::dense(cast(matrix.entries), N), pruning);
         let (leader, top) =
@@ -150,20 +150,28 @@ pub const fn has_max_plus_step<const N: usize, S: Score>() -> bool {
     cfg!(arm_fpu) && S::FLOATS && matches!(N, 2..=16)
 }
 
-/// One max-plus step in place along a left-to-right chain: scores(k) = max(scores(k − 1) + moves(k),
-/// scores(k) + stays(k)) + logs(k) − offset, where a tie moves. Each label follows its score. `entry`
-/// moves into the first state.
+/// One max-plus step in place along a left-to-right chain: score(k) = max(score(k − 1) + move(k),
+/// score(k) + stay(k)) + logs(k) − offset, where a tie moves.
+///
+/// `band` has the moves and then the stays. `tokens` has the scores and then a label for each, which
+/// follows its score. A score of 0 moves into the first state, with `label`.
 #[inline(always)]
 pub fn linear_max_plus<const N: usize, S: Score>(
-    (moves, stays): (&[S], &[S]),
+    band: &[S],
     (logs, offset): (&[S], S),
-    entry: (S, u32),
-    (scores, labels): (&mut [S], &mut [u32]),
+    label: u32,
+    tokens: &mut [S],
 ) -> Option<()> {
-    let (states, offset) = (if N == 0 { scores.len() } else { N }, S::ZERO.minus(offset));
-    let (moves, stays, logs) = (moves.get(..states)?, stays.get(..states)?, logs.get(..states)?);
-    let mut before = entry;
-    for (state, (score, label)) in scores.get_mut(..states)?.iter_mut().zip(labels).enumerate() {
+    #[cfg(arm_fpu)]
+    if const { S::FLOATS && matches!(N, 2..=8) } {
+        let evidence = (cast(logs), *cast(&[offset]).first()?);
+        return arm::linear_max_plus::<N>(cast(band), evidence, label, cast_mut(tokens));
+    }
+    let (states, offset) = (if N == 0 { logs.len() } else { N }, S::ZERO.minus(offset));
+    let (moves, stays) = band.get(..2 * states)?.split_at_checked(states)?;
+    let (scores, labels) = tokens.get_mut(..2 * states)?.split_at_mut_checked(states)?;
+    let mut before = (S::ZERO, label);
+    for (state, (score, label)) in scores.iter_mut().zip(cast_mut(labels)).enumerate() {
         let moved = if state == 0 { before.0 } else { before.0.bounded_plus(*moves.get(state)?) };
         let (stayed, own) = (score.bounded_plus(*stays.get(state)?), (*score, *label));
         let best = if stayed > moved { (stayed, own.1) } else { (moved, before.1) };

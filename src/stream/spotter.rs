@@ -11,12 +11,10 @@
 use super::tokens::Tokens;
 use crate::Error;
 use crate::emission::Emission;
-use crate::inference::max_plus::MaxPlus;
 use crate::inference::states;
-use crate::kernel;
+use crate::kernel::{self, Matrix, portable::best_source};
 use crate::model::chain::{Chain, Logs};
-use crate::numeric::cold;
-use crate::numeric::rows::{fill, rows_mut, take};
+use crate::numeric::rows::{rows_mut, take, take_rows};
 use crate::numeric::score::Score;
 use crate::numeric::words::bytes_mut;
 
@@ -83,46 +81,47 @@ impl<S: Score> Spotter<S> {
 
     /// Takes in one input, and returns the event that this settles, if any.
     ///
-    /// `model` gives each class's, and after them the background's. They have the same number of
-    /// states, and `work` has three rows. With `LINEAR`, the background's chain mixes, and each other
-    /// [is linear](Chain::is_linear).
+    /// The `classes` and the `background` have the same number of states, and `work` has three rows.
+    /// With `LINEAR`, the background's chain mixes, and each other [is linear](Chain::is_linear).
     #[inline(always)]
     pub fn push<'m, const N: usize, const LINEAR: bool, E: Emission<S>>(
         &mut self,
-        (rules, model): (Rules<S>, impl Fn(usize) -> Option<(Chain<'m, N, Logs<S>>, E)>),
+        (rules, classes, background): (
+            Rules<S>,
+            impl Iterator<Item = (Chain<'m, N, Logs<S>>, E)>,
+            (Chain<N, Logs<S>>, E),
+        ),
         input: E::Input<'_>,
         (mut memory, mut work): (&mut [S], &mut [S]),
     ) -> Result<Option<Event>, Error> {
-        let (classes, now) = (rules.lengths.len(), self.rows[0]);
-        let first = model(classes).ok_or(Error::Size)?;
-        let (states, admitted) = (states(&first.0, &first.1)?, first.1.admit(input)?);
-        let (background, memory) =
-            (take(&mut memory, states)?, take(&mut memory, 2 * states * classes)?);
+        let ((chain, emission), now) = (background, self.rows[0]);
+        let (states, admitted) = (states(&chain, &emission)?, emission.admit(input)?);
+        let scores = take(&mut memory, states)?;
+        let memory = take_rows(&mut memory, rules.lengths.len(), 2 * states)?;
         let (row, work) = (take(&mut work, states)?, take(&mut work, 2 * states)?);
-        if self.rows == [0; 2] {
-            cold();
-            rows_mut(memory, states).step_by(2).for_each(|scores| fill(scores, S::IMPOSSIBLE));
-        }
 
-        // One loop for all the models, so that there is one copy of the emission's code.
-        let (mut offset, mut best, mut rest) =
-            (None, Candidate { score: rules.price, ..Self::NONE }, &mut *memory);
-        for index in (0..=classes).rev() {
-            let (chain, emission) = model(index).ok_or(Error::Size)?;
-            let logs = emission.logs(admitted, row).ok_or(Error::Size)?.row;
-            let Some((offset, &[shortest, longest])) = offset.zip(rules.lengths.get(index)) else {
-                offset = Some(self.follow::<N, LINEAR>(chain, logs, background, work)?);
-                continue;
-            };
-            let mut tokens = Tokens::take(&mut rest, states).ok_or(Error::Size)?;
-            tokens.expire::<LINEAR>(now, self.free.min(longest.saturating_sub(1)));
+        let logs = emission.logs(admitted, row).ok_or(Error::Size)?.row;
+        let offset =
+            self.follow::<N, LINEAR>(chain, logs, scores, work).ok_or(Error::Impossible)?;
+        let mut best = Candidate { score: rules.price, ..Self::NONE };
+        // The zeros of a fresh spotter are no tokens. Seen from row 1, they expire.
+        let (fresh, free) = (u32::from(self.rows == [0; 2]), self.free);
+        let each = classes.zip(rules.lengths).zip(rows_mut(memory, 2 * states));
+        for (index, (((chain, emission), &[shortest, longest]), tokens)) in (0..).zip(each) {
+            let (mut tokens, logs) =
+                (Tokens(tokens), emission.logs(admitted, row).ok_or(Error::Size)?.row);
+            tokens.expire::<LINEAR>(now | fresh, free.min(longest.wrapping_sub(1)));
             tokens.step::<N, LINEAR>(&chain, (logs, offset), now, work).ok_or(Error::Size)?;
-            tokens.ends::<LINEAR>(chain.end(), |score, start| {
-                let length = now.wrapping_sub(start).wrapping_add(1);
-                if score >= best.score && score > rules.price && length >= shortest {
-                    best = Candidate { score, length, age: 0, index: index as u32 };
-                }
-            });
+            if let Some((score, start)) =
+                tokens.best_end::<LINEAR>(chain.end(), best.score, (now, shortest.wrapping_sub(1)))
+            {
+                best = Candidate {
+                    score,
+                    length: now.wrapping_sub(start).wrapping_add(1),
+                    age: 0,
+                    index,
+                };
+            }
         }
         let rows = self.rows().wrapping_add(1);
         (self.rows, self.free) = ([rows as u32, (rows >> 32) as u32], self.free.saturating_add(1));
@@ -134,7 +133,8 @@ impl<S: Score> Spotter<S> {
         Ok(self.decide(best, rules.wait, (memory, states)))
     }
 
-    /// One step of the background's Viterbi, which may start in any state. Returns what it took out.
+    /// One step of the background's Viterbi, which may start in any state. Returns what it took out,
+    /// unless the input is impossible.
     #[inline(always)]
     fn follow<const N: usize, const MIXES: bool>(
         &mut self,
@@ -142,23 +142,37 @@ impl<S: Score> Spotter<S> {
         logs: &[S],
         scores: &mut [S],
         work: &mut [S],
-    ) -> Result<S, Error> {
-        let chain = if MIXES { chain.mixing()? } else { chain };
-        let (best, from) = work.split_at_mut_checked(scores.len()).ok_or(Error::Buffer)?;
-        let leader = if usize::from(self.leader) < scores.len() { self.leader } else { 0 };
-        (MaxPlus::<N, S, MIXES> { chain, wide: None })
-            .predict(Some((scores, leader)), best, bytes_mut(from))
-            .ok_or(Error::Size)?;
-        best.iter_mut().zip(logs).for_each(|(best, &log)| *best = best.bounded_plus(log));
-        let (leader, top) = kernel::leader(best, false);
-        if !top.is_possible() {
-            return Err(Error::Impossible);
+    ) -> Option<S> {
+        #[inline(never)]
+        fn plainly<S: Score>(
+            matrix: Matrix<0, S>,
+            logs: &[S],
+            scores: &mut [S],
+            work: &mut [S],
+        ) -> Option<(u8, S)> {
+            let sums = work.get_mut(..scores.len())?;
+            for (state, (sum, &log)) in sums.iter_mut().zip(logs).enumerate() {
+                let candidate =
+                    |source: usize, entry| Some(scores.get(source)?.bounded_plus(entry));
+                *sum = best_source(matrix, state, candidate)
+                    .map_or(S::IMPOSSIBLE, |(best, _)| best.bounded_plus(log));
+            }
+            let (leader, top) =
+                Some(kernel::leader(sums, false)).filter(|(_, top)| top.is_possible())?;
+            scores
+                .iter_mut()
+                .zip(sums)
+                .for_each(|(score, sum)| *score = sum.bounded_plus(S::ZERO.minus(top)));
+            Some((leader, top))
         }
-        for (score, best) in scores.iter_mut().zip(best) {
-            *score = best.bounded_plus(S::ZERO.minus(top));
-        }
-        self.leader = leader;
-        Ok(top)
+        let tables = (chain.dense(), chain.pruning());
+        let top;
+        let tuned = MIXES
+            .then(|| kernel::max_plus_step(tables, (scores, self.leader), logs, bytes_mut(work)));
+        (self.leader, top) = tuned
+            .flatten()
+            .or_else(|| plainly(chain.transitions().any_size(), logs, scores, work))?;
+        Some(top)
     }
 
     /// Weighs the pending candidate against the `best` that ends now.
@@ -167,7 +181,7 @@ impl<S: Score> Spotter<S> {
         &mut self,
         best: Candidate<S>,
         wait: u32,
-        (mut memory, states): (&mut [S], usize),
+        (memory, states): (&mut [S], usize),
     ) -> Option<Event> {
         self.pending.age = self.pending.age.saturating_add(1);
         let Candidate { score, age, .. } = self.pending;
@@ -180,11 +194,11 @@ impl<S: Score> Spotter<S> {
         }
         let (both, now) =
             (if follows { score.bounded_plus(best.score) } else { score }, self.rows[0]);
-        while let Some(Tokens { scores, starts }) = Tokens::take(&mut memory, states) {
-            let is_ahead = |(&score, &mut start)| score > both && now.wrapping_sub(start) > age;
-            if scores.iter().zip(starts).any(is_ahead) {
-                return None;
-            }
+        let is_ahead = |(&mut score, &mut start): (&mut S, &mut u32)| {
+            score > both && now.wrapping_sub(start) > age
+        };
+        if rows_mut(memory, 2 * states).any(|tokens| Tokens(tokens).each().any(is_ahead)) {
+            return None;
         }
         let event = self.flush();
         self.pending = if follows { best } else { Self::NONE };
@@ -222,7 +236,8 @@ mod tests {
         let rest =
             Tables { start: [0.5; 2], transition: [[0.5; 2]; 2], emission: [[0.1, 0.1, 0.8]; 2] };
         let models = [rise.unwrap().with_end(&[0.0, 1.0]).unwrap(), Hmm::new(&rest).unwrap()];
-        let model = |index: usize| Some((models[index].view().logs, models[index].view().symbols));
+        let [class, background] =
+            models.each_ref().map(|hmm| (hmm.view().logs, hmm.view().symbols));
         let rules = Rules { price: 8.0, wait: 3, lengths: &[[4, 12]] };
         let events = |first: u64| {
             let mut memory = [0.0, 0.0, f32::NEG_INFINITY, f32::NEG_INFINITY, 0.0, 0.0];
@@ -231,7 +246,11 @@ mod tests {
             let input = [2, 2, 2, 0, 0, 0, 1, 1, 1, 2, 2, 2, 2].into_iter().cycle().take(65);
             let events = input.filter_map(|symbol| {
                 spotter
-                    .push::<2, true, _>((rules, model), symbol, (&mut memory, &mut [0.0; 6]))
+                    .push::<2, true, _>(
+                        (rules, [class].into_iter(), background),
+                        symbol,
+                        (&mut memory, &mut [0.0; 6]),
+                    )
                     .unwrap()
             });
             Vec::from_iter(

@@ -4,34 +4,42 @@
 
 use crate::kernel::{self, portable};
 use crate::model::chain::{Chain, Logs};
+use crate::numeric::cold;
 use crate::numeric::rows::copy;
 use crate::numeric::score::Score;
 use crate::numeric::words::cast_mut;
 
-/// One model's tokens. Rows wrap, and only their differences count.
-pub struct Tokens<'a, S> {
-    pub scores: &'a mut [S],
-    pub starts: &'a mut [u32],
-}
+/// One model's tokens: a row of scores, and one of starts. Those wrap, and only their differences count.
+pub struct Tokens<'a, S>(pub &'a mut [S]);
 
-impl<'a, S: Score> Tokens<'a, S> {
-    /// Takes two rows off the front of `memory`.
+impl<S: Score> Tokens<'_, S> {
     #[inline(always)]
-    pub fn take(memory: &mut &'a mut [S], states: usize) -> Option<Self> {
-        let (scores, starts) = memory.split_off_mut(..2 * states)?.split_at_mut_checked(states)?;
-        Some(Self { scores, starts: cast_mut(starts).get_mut(..states)? })
+    fn rows(&mut self) -> (&mut [S], &mut [u32]) {
+        let (scores, starts) = self.0.split_at_mut_checked(self.0.len() / 2).unwrap_or_default();
+        (scores, cast_mut(starts))
+    }
+
+    #[inline(always)]
+    pub fn each(
+        &mut self,
+    ) -> impl DoubleEndedIterator<Item = (&mut S, &mut u32)> + ExactSizeIterator {
+        let (scores, starts) = self.rows();
+        scores.iter_mut().zip(starts)
     }
 
     /// Drops those that started more than `oldest` rows before `now`. Paths along a `LINEAR` chain
-    /// never cross, so there the oldest are in the last states.
+    /// never cross, so there the last state has the oldest.
     #[inline(always)]
     pub fn expire<const LINEAR: bool>(&mut self, now: u32, oldest: u32) {
-        for (score, &start) in self.scores.iter_mut().zip(&*self.starts).rev() {
-            if now.wrapping_sub(start) > oldest {
-                *score = S::IMPOSSIBLE;
-            } else if LINEAR {
-                break;
+        #[inline(never)]
+        fn all<S: Score>(tokens: &mut [S], now: u32, oldest: u32) {
+            for (score, start) in Tokens(tokens).each() {
+                *score = if now.wrapping_sub(*start) > oldest { S::IMPOSSIBLE } else { *score };
             }
+        }
+        if !LINEAR || self.rows().1.last().is_some_and(|&start| now.wrapping_sub(start) > oldest) {
+            cold();
+            all(self.0, now, oldest);
         }
     }
 
@@ -43,47 +51,64 @@ impl<'a, S: Score> Tokens<'a, S> {
         chain: &Chain<N, Logs<S>>,
         (logs, offset): (&[S], S),
         now: u32,
-        mut work: &mut [S],
+        work: &mut [S],
     ) -> Option<()> {
         if LINEAR {
-            let (tokens, entry) = ((&mut *self.scores, &mut *self.starts), (S::ZERO, now));
             return kernel::linear_max_plus::<N, S>(
-                chain.left_to_right()?,
+                chain.transitions().entries,
                 (logs, offset),
-                entry,
-                tokens,
+                now,
+                self.0,
             );
         }
-        let before = Tokens::take(&mut work, self.scores.len())?;
-        copy(self.scores, before.scores);
-        copy(self.starts, before.starts);
-        let tokens = self.scores.iter_mut().zip(&mut *self.starts);
+        copy(self.0, work);
+        let mut before = Tokens(work.get_mut(..self.0.len())?);
+        let ((scores, starts), matrix) = (before.rows(), chain.transitions().any_size());
         for (state, ((score, start), (&entry, &log))) in
-            tokens.zip(chain.start().iter().zip(logs)).enumerate()
+            self.each().zip(chain.start().iter().zip(logs)).enumerate()
         {
-            let candidate =
-                |source: usize, entry| Some(before.scores.get(source)?.bounded_plus(entry));
-            (*score, *start) =
-                match portable::best_source(chain.transitions().any_size(), state, candidate) {
-                    Some((best, source)) if best > entry || !entry.is_possible() => {
-                        (best, *before.starts.get(usize::from(source))?)
-                    }
-                    _ => (entry, now),
-                };
+            let candidate = |source: usize, entry| Some(scores.get(source)?.bounded_plus(entry));
+            (*score, *start) = match portable::best_source(matrix, state, candidate) {
+                Some((best, source)) if best > entry => (best, *starts.get(usize::from(source))?),
+                _ => (entry, now),
+            };
             *score = score.bounded_plus(log).bounded_plus(S::ZERO.minus(offset));
         }
         Some(())
     }
 
-    /// Shows `visit` each path that may end here, with its score if it does, and its start.
+    /// The greatest score that a path has if it ends here, and its start, if that is above `bar` and
+    /// the start is at least `youngest` rows before `now`.
     #[inline(always)]
-    pub fn ends<const LINEAR: bool>(&self, end: &[S], mut visit: impl FnMut(S, u32)) {
-        for (state, (score, &start)) in self.scores.iter().zip(&*self.starts).enumerate().rev() {
-            match end.get(state).copied().unwrap_or(S::ZERO) {
-                end if end.is_possible() => visit(score.bounded_plus(end), start),
-                _ if LINEAR => break,
-                _ => {}
+    pub fn best_end<const LINEAR: bool>(
+        &mut self,
+        end: &[S],
+        bar: S,
+        (now, youngest): (u32, u32),
+    ) -> Option<(S, u32)> {
+        #[inline(never)]
+        fn any<S: Score>(
+            tokens: &mut [S],
+            end: &[S],
+            bar: &S,
+            (now, youngest): (u32, u32),
+        ) -> Option<(S, u32)> {
+            let mut best = None;
+            for (state, (score, &mut start)) in Tokens(tokens).each().enumerate() {
+                let score = score.bounded_plus(end.get(state).copied().unwrap_or(S::ZERO));
+                if score > best.map_or(*bar, |(best, _)| best)
+                    && now.wrapping_sub(start) >= youngest
+                {
+                    best = Some((score, start));
+                }
             }
+            best
         }
+        // Usually only the last state can end, with certainty, and its score is low.
+        if LINEAR && !end.iter().nth_back(1)?.is_possible() && *self.rows().0.last()? <= bar {
+            return None;
+        }
+        cold();
+        any(self.0, end, &bar, (now, youngest))
     }
 }

@@ -185,7 +185,7 @@ fn draw_ribbon(
         if *is_wrong {
             area.draw(&Rectangle::new(corners, WRONG.stroke_width(3)))?;
         }
-        if let letters @ 3.. = (right - left) as usize / 6 {
+        if let letters @ 3.. = (right - left) as usize / 7 {
             let small = TextStyle { font: ("sans-serif", 13).into_font(), ..font(HPos::Center) };
             area.draw_text(
                 &short(&classes[span.class], letters),

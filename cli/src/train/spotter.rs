@@ -126,8 +126,9 @@ fn tally(events: &[(f32, bool)], price: f32, truths: usize) -> Tally {
     Tally { hits: events.clone().filter(|(_, hit)| *hit).count(), found: events.count(), truths }
 }
 
-/// The best price for events that were found at the least, and the mean F1 around it. Of those that
-/// are as good it is the highest: a log shows how gestures score, but little of all that is no gesture.
+/// The best price for events that were found at the least, and the mean F1 around it. It is the highest
+/// that is within one standard error of the best: a log shows how gestures score, but little of all
+/// that is no gesture.
 fn best_price(events: &[(f32, bool)], truths: usize) -> (f32, f64) {
     let prices = Vec::from_iter(QUARTERS.map(|quarters| libm::exp2f(quarters as f32 / 4.0)));
     let f1 = Vec::from_iter(prices.iter().map(|&price| tally(events, price, truths).f1()));
@@ -136,8 +137,9 @@ fn best_price(events: &[(f32, bool)], truths: usize) -> (f32, f64) {
         near.iter().sum::<f64>() / near.len() as f64
     };
     let best = (0..f1.len()).map(around).fold(0.0, f64::max);
-    // A miss costs F1 about 1 / (2·truths), and half of that is chance.
-    let highest = (0..f1.len()).rposition(|at| around(at) >= best - 0.25 / truths as f64);
+    // Each mistake costs F1 about 1 / (2·truths), and their number varies by its square root.
+    let error = ((1.0 - best) / (2 * truths) as f64).sqrt();
+    let highest = (0..f1.len()).rposition(|at| around(at) >= best - error - 1e-9);
     let at = highest.filter(|_| best > 0.0).unwrap_or(0);
     ((prices[at] * 10.0).round() / 10.0, best)
 }
