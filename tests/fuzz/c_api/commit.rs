@@ -3,23 +3,26 @@
 use crate::accuracy::{Accuracy, assert_near};
 use crate::call::Call;
 use crate::common::reference::Reference;
-use crate::counts::{Counts, Tally, pooled};
+use crate::counts::Counts;
 use crate::draw::Draw;
 use crate::emissions::{Gaussians, Readings};
 use crate::model::{Model, rows};
 use crate::observations::Observations;
+use crate::ranges::{Range, UNBOUNDED, unpinned};
 use crate::sizes::fit_bytes;
+use crate::tally::{Tally, pooled};
 use std::ptr::null_mut;
 use uhmm::ffi::{model::*, status::*, training::*};
 
 fn any_training(draw: &mut Draw, call: &Call) -> uhmm_training {
     let (defaults, prior) = (uhmm_training_defaults(), draw.among(&[0.1, 0.0, 3.0]));
+    let fraction = draw.among(&[defaults.variance_fraction, 1e-4]);
     let training = uhmm_training {
         start_pseudocount: draw.float_or(prior),
         transition_pseudocount: draw.float_or(prior),
         emission_pseudocount: draw.float_or(prior),
         frozen: if draw.one_in(3) { draw.below(9) as u32 } else { 0 },
-        variance_fraction: draw.float_or(defaults.variance_fraction),
+        variance_fraction: draw.float_or(fraction),
         least_variance: draw.float_or(defaults.least_variance),
         iterations: draw.among(&[3, 0, 1, 8]),
         tolerance: draw.float_or(defaults.tolerance),
@@ -72,7 +75,8 @@ pub fn commit(draw: &mut Draw, counts: &Counts, model: &mut Model, gaussians: &m
     call.refuses(with_gaussians && !gaussians.handle.is_ready(), UHMM_ERROR_UNINITIALIZED);
     let (old, before) =
         (model.spec.clone(), [model.handle.snapshot(), gaussians.handle.snapshot()]);
-    let old_gaussians = (gaussians.means.clone(), gaussians.variances.clone());
+    let old_gaussians =
+        (gaussians.means.clone(), gaussians.variances.clone(), gaussians.ranges.clone());
     let succeeded = call!(
         call,
         uhmm_counts_commit(
@@ -127,37 +131,74 @@ fn check_gaussians(
     tally: &Tally,
     training: &uhmm_training,
     notes: &[u8],
-    old: (Vec<f32>, Vec<f32>),
+    old: (Vec<f32>, Vec<f32>, Vec<Range>),
     new: &Gaussians,
 ) {
     let (d, frozen) = (new.features, training.frozen & UHMM_TABLE_EMISSION != 0);
-    let with_data = (0..new.states).filter(|&state| tally.weights[state] as f32 >= 0.5);
-    let total: f64 = with_data.clone().map(|state| tally.weights[state]).sum();
+    let is_learnt = |at: &usize| !frozen && tally.present[*at] as f32 >= 0.5;
     for (state, note) in notes.iter().enumerate() {
-        let kept = (tally.weights[state] as f32) < 0.5;
+        let kept = !(state * d..(state + 1) * d).any(|at| is_learnt(&at));
         assert_eq!(note & UHMM_TABLE_EMISSION as u8 != 0, kept && !frozen);
-        for at in state * d..(state + 1) * d {
-            if kept || frozen {
-                assert_eq!((new.means[at], new.variances[at]), (old.0[at], old.1[at]));
-                continue;
-            }
-            let [_, overall] = pooled(
-                with_data
-                    .clone()
-                    .map(|k| (tally.weights[k] / total, tally.moments[k * d + at % d])),
-            );
-            let floor =
-                if overall == 0.0 { 1e-3 } else { overall * f64::from(training.variance_fraction) };
-            let (floor, [mean, variance]) =
-                (floor.max(training.least_variance.into()), tally.moments[at]);
+    }
+    for at in (0..new.means.len()).filter(|at| !is_learnt(at)) {
+        assert_eq!((new.means[at], new.variances[at]), (old.0[at], old.1[at]));
+    }
+    for feature in 0..d {
+        let learnt = (feature..new.means.len()).step_by(d).filter(is_learnt);
+        let total: f64 = learnt.clone().map(|at| tally.present[at]).sum();
+        if total == 0.0 {
+            assert_eq!(new.ranges[feature], old.2[feature]);
+            continue;
+        }
+        let [centre, overall] =
+            pooled(learnt.clone().map(|at| (tally.present[at] / total, tally.moments[at])));
+        // Below this, f32 may not tell the overall variance from 0.
+        let is_clear = |mean: f64| overall == 0.0 || overall > 1e-36 + 1e-18 * mean * mean;
+        for at in learnt {
+            let [mean, variance] = tally.moments[at];
             let variance = variance + (f64::from(new.means[at]) - mean).powi(2);
+            let guard = match tally.grains[feature].step() {
+                Some(step) => step * step / 32.0,
+                // These counts were stored without their steps.
+                None if variance as f32 == 0.0 => 1e-4 * overall,
+                None => 0.0,
+            };
+            let share = overall * f64::from(training.variance_fraction);
+            let floor = if overall == 0.0 { 1e-3 } else { share.max(guard) };
+            let floor = floor.max(training.least_variance.into());
             assert_near(new.means[at], mean, 1e-7 * mean.abs());
-            // Below this, f32 may not tell the overall variance from 0.
-            if overall == 0.0 || overall > 1e-36 + 1e-18 * mean * mean {
+            if is_clear(mean) {
                 assert_near(new.variances[at], variance.max(floor), 1e-4 * variance.max(floor));
-                assert!(note & UHMM_NOTE_FLOORED != 0 || variance > 0.999 * floor);
+                assert!(notes[at / d] & UHMM_NOTE_FLOORED != 0 || variance > 0.999 * floor);
             }
         }
+        let is_constant = is_clear(centre).then_some(overall == 0.0);
+        check_range(new, feature, unpinned(old.2[feature]), is_constant);
+    }
+}
+
+/// A range widens to six deviations about each mean. Without one, a constant gets its own value.
+fn check_range(new: &Gaussians, feature: usize, old: Range, is_constant: Option<bool>) {
+    let (range, first) = (new.ranges[feature], new.means[feature]);
+    let mut places = (feature..new.means.len()).step_by(new.features);
+    if old == UNBOUNDED {
+        let is_shared = places.all(|at| new.means[at] == first);
+        let may_pin = is_shared && is_constant != Some(false);
+        let must_pin = is_shared && is_constant == Some(true);
+        assert!((may_pin && range == [first; 2]) || (!must_pin && range == UNBOUNDED), "{range:?}");
+        return;
+    }
+    for (side, sign) in [-1.0, 1.0].into_iter().enumerate() {
+        let end = |rounding: f64| {
+            let ends = places.clone().map(|at| {
+                let (mean, reach) =
+                    (f64::from(new.means[at]), 6.0 * f64::from(new.variances[at]).sqrt());
+                sign * mean + reach + rounding * (mean.abs() + reach)
+            });
+            ends.fold(sign * f64::from(old[side]), f64::max)
+        };
+        let bounds = end(-2e-7)..=end(2e-7);
+        assert!(bounds.contains(&(sign * f64::from(range[side]))), "{range:?} from {old:?}");
     }
 }
 
@@ -192,6 +233,8 @@ pub fn fit(draw: &mut Draw, model: &mut Model, gaussians: &mut Gaussians) {
     let initial =
         if valid { log_likelihood(model, &logs(model, gaussians), &lengths) } else { f64::NAN };
     call.refuses(!fits, UHMM_ERROR_SIZE);
+    // The work is then too small for the Gaussians' states as well.
+    call.may_refuse(d > 0 && gaussians.states > n, UHMM_ERROR_BUFFER);
     call.refuses(initial == f64::NEG_INFINITY, UHMM_ERROR_IMPOSSIBLE);
     // An impossible sequence may come before the invalid one.
     call.may_refuse(!valid && lengths.len() > 1, UHMM_ERROR_IMPOSSIBLE);

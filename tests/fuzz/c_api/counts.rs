@@ -8,6 +8,7 @@ use crate::emissions::{Gaussians, Readings};
 use crate::model::Model;
 use crate::observations::{Observations, any_len, any_path};
 use crate::sizes::*;
+use crate::tally::Tally;
 use uhmm::ffi::{counts::*, model::*, status::*};
 
 #[derive(Default)]
@@ -16,80 +17,8 @@ pub struct Counts {
     /// States, symbols and features.
     pub sizes: (usize, usize, usize),
     previous: Option<u8>,
-}
-
-/// The values of counts, in the order in which they are stored.
-#[derive(Clone)]
-pub struct Tally {
-    pub start: Vec<f64>,
-    pub transition: Vec<f64>,
-    /// One row a symbol.
-    pub symbols: Vec<f64>,
-    pub weights: Vec<f64>,
-    /// A mean and a variance, for each state and feature.
-    pub moments: Vec<[f64; 2]>,
-}
-
-impl Tally {
-    fn new((n, m, _): (usize, usize, usize), values: &[f32]) -> Self {
-        let mut sums = values.chunks(2).map(|parts| f64::from(parts[0]) + f64::from(parts[1]));
-        let [start, transition, symbols, weights] =
-            [n, n * n, n * m, n].map(|len| sums.by_ref().take(len).collect());
-        Self {
-            start,
-            transition,
-            symbols,
-            weights,
-            moments: sums.collect::<Vec<_>>().as_chunks().0.to_vec(),
-        }
-    }
-
-    fn counts(&mut self) -> impl Iterator<Item = &mut f64> {
-        [&mut self.start, &mut self.transition, &mut self.symbols, &mut self.weights]
-            .into_iter()
-            .flatten()
-    }
-
-    fn add_step(&mut self, previous: Option<u8>, state: u8, symbol: u8, reading: Option<&[f32]>) {
-        let (n, k) = (self.start.len(), usize::from(state));
-        match previous {
-            Some(i) => self.transition[usize::from(i) * n + k] += 1.0,
-            None => self.start[k] += 1.0,
-        }
-        self.add_emission(k, 1.0, symbol, reading);
-    }
-
-    fn add_emission(&mut self, state: usize, weight: f64, symbol: u8, reading: Option<&[f32]>) {
-        if symbol != UHMM_MISSING {
-            self.symbols[usize::from(symbol) * self.start.len() + state] += weight;
-        } else if let Some(reading) = reading {
-            self.pool(state, weight, &Vec::from_iter(reading.iter().map(|&x| [x.into(), 0.0])));
-        }
-    }
-
-    fn pool(&mut self, state: usize, weight: f64, others: &[[f64; 2]]) {
-        if weight >= 1e-30 && !others.is_empty() {
-            let total = self.weights[state] + weight;
-            let shares = [self.weights[state] / total, weight / total];
-            for (own, &other) in self.moments[state * others.len()..].iter_mut().zip(others) {
-                *own = pooled([(shares[0], *own), (shares[1], other)].into_iter());
-            }
-            self.weights[state] = total;
-        }
-    }
-}
-
-/// The mean and variance of a mixture, from each part's share and its own.
-pub fn pooled(parts: impl Iterator<Item = (f64, [f64; 2])> + Clone) -> [f64; 2] {
-    // About the heaviest part's mean, so that equal means give a variance of exactly 0.
-    let base = parts.clone().max_by(|a, b| a.0.total_cmp(&b.0)).map_or(0.0, |(_, [mean, _])| mean);
-    let shift: f64 = parts.clone().map(|(share, [mean, _])| share * (mean - base)).sum();
-    [
-        base + shift,
-        parts
-            .map(|(share, [mean, variance])| share * (variance + (mean - base - shift).powi(2)))
-            .sum(),
-    ]
+    /// The masses that the last decay left.
+    faded: Vec<f64>,
 }
 
 impl Counts {
@@ -129,6 +58,7 @@ impl Counts {
             assert!(actual >= 0.0, "a count of {actual}");
             assert_near(actual, expected, slack + 2e-7 * expected + 1e-30);
         }
+        assert_eq!(actual.grains, expected.grains);
         for (index, (actual, [mean, variance])) in
             actual.moments.iter().zip(expected.moments).enumerate()
         {
@@ -137,7 +67,7 @@ impl Counts {
                 "moments {actual:?}"
             );
             // Posteriors that are a little off move these by a little of the readings' range.
-            if slack == 0.0 && expected.weights[index / self.sizes.2] > 1e-20 {
+            if slack == 0.0 && expected.present[index] > 1e-20 {
                 assert_near(actual[0], mean, 1e-5 * variance.sqrt() + 1e-12 * mean.abs() + 1e-20);
                 assert_near(actual[1], variance, 1e-5 * variance + 1e-20 * mean * mean + 1e-36);
             }
@@ -168,6 +98,7 @@ impl Counts {
             )
         ) {
             (self.handle.storage, self.sizes, self.previous) = (Some(storage), (n, m, d), None);
+            self.faded = vec![0.0; n + 1];
             assert!(self.values().iter().all(|&value| value == 0.0));
         }
     }
@@ -258,7 +189,7 @@ impl Counts {
         case.check(model, succeeded, log_prob).then(|| {
             let gammas = case.reference.add_expected(&mut tally.start, &mut tally.transition);
             for (gamma, &symbol) in gammas.chunks(n).zip(&x.symbols) {
-                (0..n).for_each(|k| tally.add_emission(k, gamma[k], symbol, None));
+                (0..n).for_each(|k| tally.add_symbol(k, gamma[k], symbol));
             }
             x.len as f64 * case.accuracy.posterior()
         })
@@ -304,14 +235,18 @@ impl Counts {
         accuracy.assert_score(log_prob.read(succeeded, model)?, reference.log_likelihood());
         let gammas = reference.add_expected(&mut tally.start, &mut tally.transition);
         for (t, gamma) in gammas.chunks(n).enumerate() {
-            (0..n).for_each(|k| tally.add_emission(k, gamma[k], UHMM_MISSING, readings.get(t)));
+            if let Some(reading) = readings.get(t) {
+                tally.add_reading(gamma.iter().copied().enumerate(), reading, &gaussians.ranges);
+            }
         }
         Some(len as f64 * accuracy.posterior())
     }
 
-    /// Merges a copy of its own values, which may have been corrupted on the way.
+    /// Merges a copy of its own values, which may be as version 0.1.0 stored them, or corrupted.
     fn merge(&self, draw: &mut Draw, tally: &mut Tally) -> Option<f64> {
-        let (call, own) = (Call::new(draw), self.values());
+        let (call, mut own, (n, _, d)) = (Call::new(draw), self.values(), self.sizes);
+        let lengths = [own.len(), own.len() - 2 * n * d - 4 * d];
+        own.truncate(lengths[usize::from(draw.one_in(4))]);
         let mut values = own.clone();
         for _ in 0..draw.below(3) {
             draw.spoil(&mut values, Draw::float);
@@ -327,18 +262,12 @@ impl Counts {
             values != own || sums.iter().any(|(other, own)| other + own > 9e29),
             UHMM_ERROR_COUNTS,
         );
-        let len = values.len() - usize::from(!values.is_empty() && draw.one_in(16));
-        call.refuses(len != values.len(), UHMM_ERROR_SIZE);
-        call!(call, uhmm_counts_merge(call.handle(&self.handle), call.input(&values), len)).then(
-            || {
-                let weights = std::mem::take(&mut other.weights);
-                tally.counts().zip(other.counts()).for_each(|(own, other)| *own += *other);
-                for (state, moments) in other.moments.chunks(self.sizes.2.max(1)).enumerate() {
-                    tally.pool(state, weights[state], moments);
-                }
-                0.0
-            },
-        )
+        call.refuses(!other.grains.iter().all(|grain| grain.is_sound()), UHMM_ERROR_COUNTS);
+        let len = values.len().saturating_sub(if draw.one_in(16) { 1 + draw.below(4) } else { 0 });
+        call.refuses(!lengths.contains(&len), UHMM_ERROR_SIZE);
+        call!(call, uhmm_counts_merge(call.handle(&self.handle), call.input(&values[..len]), len))
+            .then(|| tally.merge(other))
+            .and(Some(0.0))
     }
 
     /// Decays the counts, or resets them.
@@ -346,15 +275,28 @@ impl Counts {
         let call = Call::new(draw);
         if draw.one_in(4) {
             return call!(call, uhmm_counts_reset(call.handle(&self.handle))).then(|| {
-                (*tally, self.previous) =
-                    (Tally::new(self.sizes, &vec![0.0; self.values().len()]), None);
+                (*tally, self.previous) = (Tally::new(self.sizes, &[]), None);
+                self.faded.fill(0.0);
                 0.0
             });
         }
         let factor = if draw.one_in(2) { draw.float() } else { 0.9 };
         call.refuses(!(0.0..=1.0).contains(&factor), UHMM_ERROR_SETTING);
         call!(call, uhmm_counts_decay(call.handle(&self.handle), factor)).then(|| {
-            tally.counts().for_each(|count| *count *= f64::from(factor));
+            // A state decays in full once it has gained a count of 1, and in proportion until then.
+            let by_gain = |gain: f64| match gain as f32 {
+                gain if gain >= 1.0 || factor == 0.0 => f64::from(factor),
+                gain => f64::from(1.0 - (1.0 - factor) * gain.max(0.0)),
+            };
+            let after = self.tally().masses();
+            for (state, mass) in tally.masses().into_iter().enumerate() {
+                // A gain is the difference of two sums of 48 bits, and is rounded twice to an f32.
+                let gain = mass - self.faded[state];
+                let doubt = 1e-13 * mass + 6e-8 * gain.abs();
+                let [a, b] = [gain + doubt, gain - doubt].map(by_gain);
+                tally.scale(state, (after[state] / mass).max(a.min(b)).min(a.max(b)));
+            }
+            self.faded = after;
             0.0
         })
     }

@@ -5,9 +5,11 @@ use crate::call::{Call, Handle};
 use crate::common::normalised;
 use crate::draw::Draw;
 use crate::model::{Model, check_row};
+use crate::ranges::{self, Range, UNBOUNDED, WILD, any_ranges, holds};
 use crate::sizes::gaussians_bytes;
 use std::ptr::null;
-use uhmm::ffi::{counts::*, emission::*, random::*, status::*};
+use uhmm::ffi::{counts::*, emission::*, model::UHMM_MISSING, random::*, status::*};
+use uhmm::raw::{Emission, GaussianView};
 
 /// The range of variances and weights.
 fn is_scale(value: f32) -> bool {
@@ -25,13 +27,28 @@ fn any_values(draw: &mut Draw, len: usize) -> Vec<f32> {
     draw.floats(len, |rng| centre + spread * (rng.f32() - 0.5))
 }
 
-/// Σ weight·(reading − centre)².
-fn distance(reading: &[f32], centre: &[f32], weights: impl Iterator<Item = f64>) -> f64 {
-    let terms = reading.iter().zip(centre).zip(weights);
-    terms.map(|((&x, &centre), weight)| weight * (f64::from(x) - f64::from(centre)).powi(2)).sum()
+/// Now and then makes a share of the values NaN.
+fn with_missing(draw: &mut Draw, mut values: Vec<f32>) -> Vec<f32> {
+    if draw.one_in(3) {
+        let (mut rng, share) = (draw.rng(), draw.among(&[0.2, 0.9]));
+        values.iter_mut().filter(|_| rng.f32() < share).for_each(|value| *value = f32::NAN);
+    }
+    values
 }
 
-/// Readings for training, with gaps.
+/// Σ weight·(reading − centre)², over the features that are in range.
+fn distance(
+    (reading, ranges): (&[f32], &[Range]),
+    centre: &[f32],
+    weights: impl Iterator<Item = f64>,
+) -> f64 {
+    let terms = reading.iter().zip(centre).zip(weights).zip(ranges);
+    (terms.filter(|&(((&x, _), _), &range)| holds(range, x)))
+        .map(|(((&x, &centre), weight), _)| weight * (f64::from(x) - f64::from(centre)).powi(2))
+        .sum()
+}
+
+/// Readings for training, with gaps and missing features.
 pub struct Readings {
     pub len: usize,
     values: Vec<f32>,
@@ -44,7 +61,11 @@ impl Readings {
         let gaps = (0..len * draw.below(2))
             .map(|_| if draw.one_in(4) { draw.byte() } else { 0 })
             .collect();
-        let this = Self { len, values: any_values(draw, len * features), gaps, features };
+        let mut values = any_values(draw, len * features);
+        if draw.one_in(4) {
+            values.iter_mut().for_each(|value| *value = value.round());
+        }
+        let this = Self { len, values: with_missing(draw, values), gaps, features };
         if features > 0 {
             let (call, mut position) = (Call::sound(), usize::MAX);
             let (values, gaps) = this.input(&call);
@@ -63,7 +84,7 @@ impl Readings {
 
     pub fn first_invalid(&self) -> Option<usize> {
         (0..self.len)
-            .position(|t| self.get(t).is_some_and(|row| !row.iter().all(|x| x.abs() <= 1e17)))
+            .position(|t| self.get(t).is_some_and(|row| row.iter().any(|x| x.abs() > 1e17)))
     }
 
     pub fn input(&self, call: &Call) -> (*const f32, *const u8) {
@@ -83,12 +104,16 @@ pub struct Gaussians {
     pub features: usize,
     pub means: Vec<f32>,
     pub variances: Vec<f32>,
+    pub ranges: Vec<Range>,
 }
 
 impl Gaussians {
     pub fn act(&mut self, draw: &mut Draw, model: &Model) {
         if draw.one_in(4) == self.handle.is_ready() {
             self.init(draw, model);
+        }
+        if draw.one_in(3) {
+            self.set_ranges(draw);
         }
         let (call, state, mut seed) = (Call::new(draw), draw.size(255), u64::from(draw.byte()));
         let mut reading = any_values(draw, self.features);
@@ -110,6 +135,28 @@ impl Gaussians {
             draw.spoil(&mut reading, Draw::float);
         }
         self.scores(&Call::new(draw), &reading);
+
+        let (call, reading, mut count) = (Call::new(draw), with_missing(draw, reading), usize::MAX);
+        let (held, input) = (call.handle(&self.handle), call.input(&reading));
+        let succeeded = call!(call, uhmm_gaussians_ignored(held, input, call.value(&mut count)));
+        assert_eq!(
+            count,
+            if succeeded { ranges::ignored(&self.ranges, &reading) } else { usize::MAX }
+        );
+    }
+
+    fn set_ranges(&mut self, draw: &mut Draw) {
+        let (call, before) = (Call::new(draw), self.handle.snapshot());
+        let ranges = any_ranges(draw, &call, &self.means[..self.features]);
+        if !call!(call, uhmm_gaussians_set_ranges(call.handle(&self.handle), call.input(&ranges))) {
+            return assert_eq!(self.handle.snapshot(), before);
+        }
+        let expected = (self.means.clone(), self.variances.clone(), ranges);
+        self.read_back();
+        assert_eq!(
+            (&self.means, &self.variances, &self.ranges),
+            (&expected.0, &expected.1, &expected.2)
+        );
     }
 
     pub fn init(&mut self, draw: &mut Draw, model: &Model) {
@@ -177,6 +224,10 @@ impl Gaussians {
             (self.handle.storage, self.states, self.features) = (Some(storage), states, features);
             self.read_back();
             assert_eq!((&self.means, &self.variances), (&means, &variances));
+            assert_eq!(self.ranges, vec![UNBOUNDED; features]);
+            if draw.one_in(3) {
+                self.set_ranges(draw);
+            }
         }
     }
 
@@ -186,7 +237,10 @@ impl Gaussians {
             (unsafe { &*self.handle.pointer::<uhmm_gaussians>() }, self.states * self.features);
         [self.means, self.variances] = [held.means, held.variances]
             .map(|table| unsafe { std::slice::from_raw_parts(table, len) }.to_vec());
+        self.ranges =
+            unsafe { std::slice::from_raw_parts(held.ranges.cast(), self.features) }.to_vec();
         assert!(all_finite(&self.means) && self.variances.iter().copied().all(is_scale));
+        assert!(self.ranges.iter().all(ranges::is_valid));
     }
 
     /// The library's scores for a reading, once they have been checked.
@@ -201,28 +255,45 @@ impl Gaussians {
                 call.output(&mut scores)
             )
         ) {
-            let parameters =
-                self.means.chunks(self.features).zip(self.variances.chunks(self.features));
-            for (&score, (means, variances)) in scores.iter().zip(parameters) {
-                let variances = || variances.iter().copied().map(f64::from);
-                let logs =
-                    || variances().map(|variance| 0.5 * (std::f64::consts::TAU * variance).ln());
-                let distance = distance(reading, means, variances().map(|variance| 0.5 / variance));
-                if score != f32::NEG_INFINITY || distance < 3e38 {
-                    let size = 1.0 + distance + logs().map(f64::abs).sum::<f64>();
-                    assert_near(score, -distance - logs().sum::<f64>(), 1e-6 * size);
-                }
-            }
+            self.check_scores(reading, &scores);
         }
         scores
     }
 
+    /// The same for a reading with a NaN, whose scores no C function gives out.
+    fn partial_scores(&self, reading: &[f32]) -> Vec<f32> {
+        let (n, d, mut work) = (self.states, self.features, vec![f32::NAN; self.states]);
+        let held = unsafe { &*self.handle.pointer::<uhmm_gaussians>() };
+        let table = unsafe { std::slice::from_raw_parts(held.table, n + 3 * n * d + 2 * d) };
+        let view = GaussianView::<0>::from_table(n, d, table).unwrap();
+        view.logs(view.admit(Some(reading)).unwrap(), &mut work).unwrap();
+        self.check_scores(reading, &work);
+        work
+    }
+
+    fn check_scores(&self, reading: &[f32], scores: &[f32]) {
+        let empty = reading.iter().filter(|value| value.is_nan()).count();
+        let cost = WILD * (ranges::ignored(&self.ranges, reading) - empty) as f64;
+        let parameters = self.means.chunks(self.features).zip(self.variances.chunks(self.features));
+        for (&score, (means, variances)) in scores.iter().zip(parameters) {
+            let logs = (0..self.features)
+                .filter(|&at| holds(self.ranges[at], reading[at]))
+                .map(|at| 0.5 * (std::f64::consts::TAU * f64::from(variances[at])).ln());
+            let weights = variances.iter().map(|&variance| 0.5 / f64::from(variance));
+            let distance = cost + distance((reading, &self.ranges), means, weights);
+            if score != f32::NEG_INFINITY || distance < 3e38 {
+                let size = 1.0 + distance + logs.clone().map(f64::abs).sum::<f64>();
+                assert_near(score, -distance - logs.sum::<f64>(), 1e-6 * size);
+            }
+        }
+    }
+
     /// ln b(k, xₜ) for valid readings.
     pub fn logs(&self, readings: &Readings) -> Vec<f64> {
-        let row = |t| {
-            readings
-                .get(t)
-                .map_or(vec![0.0; self.states], |reading| self.scores(&Call::sound(), reading))
+        let row = |t| match readings.get(t) {
+            None => vec![0.0; self.states],
+            Some(reading) if all_finite(reading) => self.scores(&Call::sound(), reading),
+            Some(reading) => self.partial_scores(reading),
         };
         (0..readings.len).flat_map(row).map(f64::from).collect()
     }
@@ -305,17 +376,43 @@ pub fn codebook(draw: &mut Draw) {
         )
     );
 
-    let (call, reading, mut symbol) = (Call::new(draw), any_values(draw, features), 0xFF_u8);
+    let mut ranges = vec![UNBOUNDED; features];
+    if draw.one_in(2) {
+        let call = Call::new(draw);
+        let given = any_ranges(draw, &call, &centres[..features.min(centres.len())]);
+        if call!(call, uhmm_codebook_set_ranges(call.handle(&handle), call.input(&given))) {
+            ranges = given;
+        }
+    }
+
+    let reading = any_values(draw, features);
+    let reading = with_missing(draw, reading);
     let distances: Vec<f64> = (centres.chunks(features.max(1)))
-        .map(|centre| distance(&reading, centre, weights.iter().copied().map(f64::from)))
+        .map(|centre| distance((&reading, &ranges), centre, weights.iter().copied().map(f64::from)))
         .collect();
     let least = distances.iter().copied().fold(f64::INFINITY, f64::min);
-    call.refuses(!all_finite(&reading) || least > 4e38, UHMM_ERROR_READING);
-    call.may_refuse(least > 3e38, UHMM_ERROR_READING);
+    let measuring = |draw: &mut Draw| {
+        let call = Call::new(draw);
+        call.refuses(least > 4e38, UHMM_ERROR_READING);
+        call.may_refuse(least > 3e38, UHMM_ERROR_READING);
+        call
+    };
+
+    let (call, mut count, ignored) =
+        (measuring(draw), usize::MAX, ranges::ignored(&ranges, &reading));
+    let (held, input) = (call.handle(&handle), call.input(&reading));
+    let succeeded = call!(call, uhmm_codebook_ignored(held, input, call.value(&mut count)));
+    assert_eq!(count, if succeeded { ignored } else { usize::MAX });
+
+    let (call, mut symbol) = (measuring(draw), 0xFE_u8);
+    call.refuses(!all_finite(&reading), UHMM_ERROR_READING);
     if call!(
         call,
         uhmm_codebook_symbol(call.handle(&handle), call.input(&reading), call.value(&mut symbol))
     ) {
+        if ignored == features {
+            return assert_eq!(symbol, UHMM_MISSING);
+        }
         let (chosen, lower) = distances[..=symbol.into()].split_last().unwrap();
         assert_near(*chosen, least, 2e-6 * least + 1e-43);
         assert!(!lower.contains(chosen));

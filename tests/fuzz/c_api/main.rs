@@ -14,8 +14,10 @@ mod draw;
 mod emissions;
 mod model;
 mod observations;
+mod ranges;
 mod sizes;
 mod streams;
+mod tally;
 
 use draw::Draw;
 
