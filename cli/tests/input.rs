@@ -520,6 +520,45 @@ fn a_line_like_the_header_is_counted_as_skipped_unless_it_has_a_symbol() {
 }
 
 #[test]
+fn a_header_on_the_first_line_is_kept_though_rows_have_its_names() {
+    let folder = Folder::new();
+    folder.write("pump.json", PUMP.replace("click", "sound"));
+    for rows in [
+        ["state,sound"; 4],
+        ["a,sound", "state,sound", "state,sound", "state,sound"],
+        ["\"a\nb\",sound", "\"a\nb\",sound", "\"a\nb\",hum", "a,sound"],
+        ["sound;a,hum", "1;a,hum", "2;a,hum", "3;a,hum"],
+    ] {
+        folder.write("log.csv", format!("state,sound\n{}\n", rows.join("\n")));
+        let said = folder.run("decode pump.json log.csv --strict");
+        assert_eq!(said.out.lines().count(), 1 + rows.len(), "{rows:?}");
+    }
+}
+
+#[test]
+fn a_title_is_not_the_name_of_one_column_above_a_header_that_repeats() {
+    let folder = Folder::new();
+    folder.write("log.csv", "Room 4\nx,y\n1,2\nx,y\n3,4\n5,6\n7,8\n9,1\n");
+    assert_has(&folder.run(TRAIN_ON_ALL).err, &["Observing x, y.", "from 5 rows"]);
+}
+
+#[test]
+fn the_last_name_may_end_in_a_semicolon() {
+    let folder = Folder::new();
+    folder.write("pump.json", PUMP.replace("\"sound\"", "\"sound;\""));
+    folder.write("log.csv", "t,sound;\n1,hum\n2,roar\n");
+    assert_eq!(folder.run("decode pump.json log.csv").out, "state\nidle\nbusy\n");
+}
+
+#[test]
+fn a_row_of_labels_above_the_header_is_reported() {
+    let folder = Folder::new();
+    folder.write("log.csv", "a,hum\nstate,sound\na,roar\nb,hum\n");
+    let report = folder.run("decode pump.json log.csv").err;
+    assert_has(&report, &["skipped 1 stray line", "line 1", "above the header"]);
+}
+
+#[test]
 fn the_rows_say_which_delimiter_a_header_has() {
     let folder = Folder::new();
     for (log, names) in [("a;b,c\n1,2\n3,4\n", "a;b, c."), ("a;b,c\n1;2\n3;4\n", "a, \"b,c\".")] {

@@ -75,10 +75,8 @@ impl Splitter {
         spans.clear();
         for at in 0..fields + closed {
             let field = &text[at.checked_sub(1).map_or(0, |at| ends[at])..ends[at]];
-            let is_label = || {
-                self.keeps_semicolon && field.starts_with(|c: char| !matches!(c, ' ' | '-'..='9'))
-            };
-            let cell = clean(field, at == fields && !is_label());
+            let is_label = || field.starts_with(|c: char| !matches!(c, ' ' | '-'..='9'));
+            let cell = clean(field, at == fields && !(self.keeps_semicolon && is_label()));
             let from = cell.as_ptr().addr() - text.as_ptr().addr();
             match spans.last_mut().filter(|_| is_spaced) {
                 _ if is_spaced && cell.is_empty() => {}

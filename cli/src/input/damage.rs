@@ -55,7 +55,7 @@ impl Account {
         self.refuse_over(if self.live { 2 } else { 5 })?;
         let rows = format!(" in {}, where no cell has a value", count(self.rows, "row"));
         let [(strays, skipped), (damaged, gaps)] = &self.faults;
-        for (done, number, thing, more, first) in [
+        for (done, total, thing, more, first) in [
             ("skipped ", self.repeats, "repeat", " of the header", &[][..]),
             ("skipped ", *strays, "stray line", ", starting with", skipped),
             ("left gaps for ", *damaged, "damaged row", ", starting with", gaps),
@@ -63,8 +63,7 @@ impl Account {
             ("", self.lacking[1], "gap", &rows, &[]),
             ("used the other cells of ", self.lacking[0], "row", " with a missing one", &[]),
         ] {
-            let things = count(number, thing);
-            (number > 0).then(|| tell(format_args!("{file}: {done}{things}{more}")));
+            (total > 0).then(|| tell(format_args!("{file}: {done}{}{more}", count(total, thing))));
             first.iter().for_each(|fault| tell(format_args!("  {fault}")));
         }
         ensure!(self.rows > 0, "{file}: there are no rows under the header");

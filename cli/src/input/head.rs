@@ -43,13 +43,18 @@ impl Head {
 
     /// The lines under a header that are as wide. They may have one field more, but only R's quotes
     /// tell that from a decimal comma under one name, or from a title over spaces.
-    pub fn under(&self, header: usize) -> impl Iterator<Item = usize> + Clone {
+    fn as_wide(&self, header: usize) -> impl Iterator<Item = usize> + Clone {
         let Cells { filled, count, .. } = self.cells[header];
         (header + 1..self.lines.len()).filter(move |&at| match &self.cells[at] {
-            _ if count > 1 && self.lines[at].text == self.lines[header].text => false,
             row if row.count == count + 1 => self.is_quoted(at) || (count > 1 && !self.is_spaced()),
             row => self.is_whole() || (count > 1 && row.fits((filled, count))),
         })
+    }
+
+    /// Those that do not repeat it. In one column, a symbol may be spelt like the name.
+    pub fn under(&self, header: usize) -> impl Iterator<Item = usize> + Clone {
+        let (text, is_lone) = (&self.lines[header].text, self.cells[header].count < 2);
+        self.as_wide(header).filter(move |&at| is_lone || self.lines[at].text != *text)
     }
 
     /// How far a line speaks for this delimiter: values do, and values run together speak against it.
@@ -78,14 +83,14 @@ impl Head {
         (below == 1 || (rows.len() > 1 && (live || share * rows.len() > below))).then_some(rows)
     }
 
-    /// The first line that has all the `wanted` names, and for choice rows under it.
+    /// The first line that has all the `wanted` names, unless it is a title: more lines are as wide
+    /// as a later one. A row or a repeat of the header never has more than the header above it.
     pub fn header_by_name(&self, wanted: &[String]) -> Option<usize> {
-        let has_rows = |at: usize| 2 * self.under(at).count() + at + 1 >= self.lines.len();
-        let has_all = |at: usize, names: &[String]| {
-            // A line left whole is not the list of its own columns.
-            let joins = !self.is_whole() || self.lines[at].text.contains('"');
-            rejoin(wanted, if joins { names } else { &[] }).iter().all(|name| has(names, name))
-        };
+        let has_rows = |at: usize| 2 * self.as_wide(at).count() + at + 1 >= self.lines.len();
+        // A line left whole is not the list of its own columns.
+        let joins = |at: usize| !self.is_whole() || self.lines[at].text.contains('"');
+        let list = |at, names: &[String]| rejoin(wanted, if joins(at) { names } else { &[] });
+        let has_all = |at, names: &[String]| list(at, names).iter().all(|name| has(names, name));
         // A row has the name too, after `--state idle`.
         let is_row = |at: usize, own: &Cells| {
             let is_name = |(a, b): (&str, &str)| a == b && !is_value(a) && has(wanted, a);
@@ -98,7 +103,7 @@ impl Head {
         (0..self.lines.len().min(SEARCHED))
             .filter(|&at| !wanted.is_empty() && has_all(at, &self.names(at)))
             .filter(|&at| !is_row(at, &self.cells[at]) && (!self.is_spaced() || has_rows(at)))
-            .max_by_key(|&at| (has_rows(at), Reverse(at)))
+            .max_by_key(|&at| (self.as_wide(at).count(), Reverse(at)))
     }
 
     /// The first line that is as wide as the `rows`, has a word above a value, and is no title.

@@ -26,9 +26,9 @@ pub struct Layout {
 
 /// The columns that are wanted, the user's names for the fields, and whether lines are yet to come.
 type Ask<'a> = (&'a [String], &'a [String], bool);
-/// What makes a layout better: the wanted names, rows, one name over decimal commas, a header over
-/// values, more values, a header at all, and more columns.
-type Rank = (bool, bool, bool, bool, isize, bool, usize);
+/// What makes a layout better: the wanted names, rows, those names plainly on the first line, one name
+/// over decimal commas, a header over values, more values, a header at all, and more columns.
+type Rank = (bool, bool, bool, bool, bool, isize, bool, usize);
 
 /// Gives an empty name to a field that the header lacks. A wrong guess at which it is would move every
 /// column, so the file must show it.
@@ -79,10 +79,8 @@ fn guess(head: &Head, lone: &Result<Option<usize>>, ask: Ask) -> (Rank, Result<L
     let named = head.header_by_name(if given.is_empty() { wanted } else { given });
     let renames = !given.is_empty() && named.is_none();
     let is_lone = named.is_none() && !renames && (is_whole || rows.is_empty() && !head.is_spaced());
-    let header = match is_lone {
-        true => *lone.as_ref().unwrap_or(&Some(0)),
-        false => named.or_else(|| rows.first().and_then(|_| head.header_by_shape(&rows))),
-    };
+    let by_shape = || rows.first().and_then(|_| head.header_by_shape(&rows));
+    let header = if is_lone { *lone.as_ref().unwrap_or(&Some(0)) } else { named.or_else(by_shape) };
     let keys = (0..width).filter_map(key).count();
     let is_keyed = keys > header.map_or(0, |_| width / 2) && (named.is_none() || has_wanted);
     let header = header.filter(|_| !is_keyed);
@@ -94,21 +92,21 @@ fn guess(head: &Head, lone: &Result<Option<usize>>, ask: Ask) -> (Rank, Result<L
     };
 
     let weight: isize = rows.iter().map(|&row| head.weight(row)).sum();
-    // Under one name, "1,5" is one number.
+    // Under one name, "1,5" is one number, unless a line of two names lies between.
     let unquoted = rows.iter().filter(|&&at| !head.is_quoted(at));
     let commas = unquoted.map(|&at| head.cells[at][0].matches(',').count()).max();
-    let is_name = |at| lone.is_ok() && !head.is_prose(at) && !head.cells[at][0].contains(',');
+    let is_two = |at: usize| head.cells[at][0].contains(',') && !head.is_prose(at);
+    let is_name = |at| lone.is_ok() && !head.is_prose(at) && !(at..rows[0].max(at + 1)).any(is_two);
     let has_commas = is_lone && is_whole && commas == Some(1) && header.is_some_and(is_name);
     let is_borne_out =
         |at: usize| weight > 0 || (2 * fitting.len() + at >= last && head.cells[at].filled > 1);
     let is_headed = !is_whole && !head.is_spaced() && header.is_some_and(is_borne_out);
-    let is_named = match renames {
-        true => is_whole == (given.len() == 1),
-        false => named.is_some() || wanted.is_empty() || (header.is_none() && has_wanted),
-    };
+    let has_names = named.is_some() || wanted.is_empty() || (header.is_none() && has_wanted);
+    let is_named = if renames { is_whole == (given.len() == 1) } else { has_names };
     let has_rows = is_whole || !fitting.is_empty() || (header == Some(last) && names.len() > 1);
-    let columns = if is_keyed { keys } else { names.len() };
-    let rank = (is_named, has_rows, has_commas, is_headed, weight, header.is_some(), columns);
+    let count = if is_keyed { keys } else { names.len() };
+    let is_top = named == Some(0) && !head.is_spaced() && names.len() > 1 && !head.is_prose(0);
+    let rank = (is_named, has_rows, is_top, has_commas, is_headed, weight, header.is_some(), count);
 
     let layout = || {
         // On a live pipe one row is enough, if it has names or can be nothing else.
@@ -129,7 +127,7 @@ fn guess(head: &Head, lone: &Result<Option<usize>>, ask: Ask) -> (Rank, Result<L
         layout.header = header.map_or(0, |at| head.lines[at].number);
         match (header, lone) {
             _ if renames || is_keyed => {}
-            (_, Err(doubt)) if is_lone && is_whole && wanted.is_empty() => bail!("{doubt}"),
+            (_, Err(doubt)) if is_lone && !is_headed && wanted.is_empty() => bail!("{doubt}"),
             (None, _) => layout.caution = POSITIONS,
             _ if has_commas => layout.caution = COMMAS,
             (Some(at), _) => place_extra(head, at, wanted, &mut layout)?,

@@ -24,9 +24,10 @@ pub fn folded(name: &str) -> String {
     name.trim().nfc().flat_map(char::to_lowercase).collect()
 }
 
+/// A last semicolon does not count either, as the reader may have taken it for the end of the row.
 pub fn same_name(a: &str, b: &str) -> bool {
-    let is_ascii = a.is_ascii() && b.is_ascii();
-    if is_ascii { a.trim().eq_ignore_ascii_case(b.trim()) } else { folded(a) == folded(b) }
+    let [a, b] = [a, b].map(|name| name.trim().trim_end_matches(';').trim_end());
+    if a.is_ascii() && b.is_ascii() { a.eq_ignore_ascii_case(b) } else { folded(a) == folded(b) }
 }
 
 pub fn has(names: &[String], name: &str) -> bool {

@@ -82,11 +82,10 @@ impl Numbers {
         const OTHER_MARK: &str = "has a different decimal mark from the file's other numbers";
         let own = if number.contains(',') { Mark::Comma } else { Mark::Point };
         let is_usual = !self.suspect && (own == Mark::Point || self.delimiter == b';');
-        let presumed = self.presumed;
         match (Self::shown_by(number), self.mark) {
             _ if !number.contains(['.', ',']) => Ok(own),
             (Some(shown), Some(known)) if shown != known => Err(Damaged(OTHER_MARK.into())),
-            (Some(shown), _) if presumed.unwrap_or(shown) == shown => Ok(*self.mark.insert(shown)),
+            (Some(new), _) if self.presumed.unwrap_or(new) == new => Ok(*self.mark.insert(new)),
             (Some(_), _) => Err(Refused(format!("puts the numbers above in doubt: {ADVICE}"))),
             (None, Some(known)) if self.given || own == known => Ok(known),
             (None, None) if is_usual && *self.presumed.get_or_insert(own) == own => Ok(own),

@@ -124,20 +124,17 @@ impl Rows {
             *form = Form::of(text).max(Form::Number(None));
         }
         let unit = if let Form::Number(Some(unit)) = form { unit } else { "" };
-        let number = self
-            .table
-            .numbers
-            .parse(text, unit)
-            .map(|number| Some(number).filter(|number| !self.table.missing.contains(number)));
-        number.or_else(|fault| if is_gap_in_numbers(text) { Ok(None) } else { Err(fault) })
+        match self.table.numbers.parse(text, unit) {
+            Err(_) if is_gap_in_numbers(text) => Ok(None),
+            number => number.map(|x| Some(x).filter(|x| !self.table.missing.contains(x))),
+        }
     }
 
     /// The same for a symbol. A model's own may be spelt like a gap, and among levels `ovf` is one.
     fn symbol(&mut self, at: usize) -> Result<Option<usize>, Fault> {
         if self.table.missing.iter().any(|&code| self.table.cells[at].parse() == Ok(code)) {
             return Ok(None);
-        }
-        if let Observed::Symbols(known) | Observed::NewSymbols(known) = &self.observed
+        } else if let Observed::Symbols(known) | Observed::NewSymbols(known) = &self.observed
             && let symbol @ Some(_) = known.find(&self.table.cells[at])
         {
             return Ok(symbol);

@@ -3,7 +3,7 @@
 use super::damage::{Account, Fault, Fault::*};
 use super::layout::{Layout, find};
 use super::lines::{Input, Line, Lines, MAX_LINE_BYTES, is_empty_row, is_remark};
-use super::names::{same_name, split_list, unescaped};
+use super::names::{has, same_name, split_list, unescaped};
 use super::{Cells, Form, Mark, Numbers, cells::Splitter, form::is_value};
 use crate::output::{count, excerpt, some_of, tell};
 use anyhow::{Context, Error, Result, anyhow, bail};
@@ -68,8 +68,12 @@ impl Source {
             ..Table::default()
         };
         while table.line.number < header && table.lines.next(&mut table.line)? {
-            let cells = table.splitter.cells(&table.line.text);
-            if table.line.number < header && cells.fits(table.width) && cells.iter().any(is_value) {
+            // Unlike a title, a row has a value or a label that comes again.
+            let (own, below) = (table.splitter.cells(&table.line.text), table.look_ahead(20, 0)?);
+            let is_same = |(a, b): (&str, &str)| a == b && !a.is_empty() && !has(&table.columns, a);
+            let recurs = |row: &Cells| own.iter().zip(row.iter()).any(is_same);
+            let is_row = own.iter().any(is_value) || below.iter().any(recurs);
+            if table.line.number < header && own.fits(table.width) && is_row {
                 table.note(&[], Stray("this row is above the header".into()))?;
             }
         }
@@ -117,10 +121,9 @@ impl Table {
 
     /// The column of a name: in its own letter case if there is one, or else in any.
     pub fn column(&self, name: &str) -> Result<usize> {
-        let found = |same: fn(&str, &str) -> bool| {
-            Vec::from_iter((0..self.columns.len()).filter(|&at| same(&self.columns[at], name)))
-        };
-        match (&found(str::eq)[..], &found(same_name)[..]) {
+        let exact = (0..self.columns.len()).filter(|&at| self.columns[at] == name);
+        let alike = (0..self.columns.len()).filter(|&at| same_name(&self.columns[at], name));
+        match (&Vec::from_iter(exact)[..], &Vec::from_iter(alike)[..]) {
             ([index], _) | ([], [index]) => Ok(*index),
             _ => bail!("{}: more than one column is called {name:?}", self.name),
         }
@@ -177,10 +180,10 @@ impl Table {
         for (cell, form) in cells.filter(|(cell, _)| !cell.is_empty()) {
             let is_digits = cell.contains(char::is_numeric) && !cell.contains(char::is_lowercase);
             let is_time = fits && *form == Form::Time && form.holds(cell);
-            match is_digits || is_time || number.holds(cell) || self.word_from(cell).is_some() {
-                true => readings += 1,
-                false => words += usize::from(*form > Form::Word || cell.contains(' ')),
-            }
+            let is_label = [cell, unescaped(cell)].iter().any(|own| self.word_from(own).is_some());
+            let is_reading = is_digits || is_time || number.holds(cell) || is_label;
+            readings += usize::from(is_reading);
+            words += usize::from(!is_reading && (*form > Form::Word || cell.contains(' ')));
         }
         // Only where spaces divide it is a sentence often as wide as a row.
         let is_cut_up = !fits || self.splitter.delimiter == b' ';

@@ -112,6 +112,11 @@ fn check_decoding(spec: &Spec, choice: usize) {
         .and_then(|rows| decode::decode(spec, rows, options, &mut out));
     let svg = match svg {
         Ok(svg) => svg.unwrap_or_default(),
+        // The states' names can fill most lines with control characters.
+        Err(error) if format!("{error:#}").contains("not a text file") => {
+            let binary = log.lines().filter(|line| line.contains(|c| c < '\t')).count();
+            return assert!(2 * binary > STEPS, "{log}");
+        }
         Err(error) if has_twin_centres(&spec.emission) => {
             return assert!(error.to_string().contains("probability 0"), "{error:#}\n{log}");
         }
