@@ -61,8 +61,8 @@ struct Device {
 #[derive(Default)]
 struct Written {
     text: String,
-    /// `None` is a gap.
-    rows: Vec<Option<Vec<f32>>>,
+    /// `None` is a gap, or within a row a missing number.
+    rows: Vec<Option<Vec<Option<f32>>>>,
     skipped: usize,
     damaged: usize,
 }
@@ -135,7 +135,7 @@ impl Device {
             };
             let has_name = self.naming == Naming::Pairs;
             cells.push(if has_name { format!("{}:{text}", NAMES[at]) } else { text });
-            values.push(value);
+            values.push((event != 20 || at != 1).then_some(value));
         }
         let last = matches!(self.extra, Extra::CounterAndLast | Extra::Unnamed).then_some("21.5");
         let whole = self.line(&(row + 1).to_string(), cells.clone(), last);
@@ -151,7 +151,7 @@ impl Device {
         }
         log.text += &(line + if event == 22 { "\n" } else { self.end });
         log.damaged += usize::from((21..=23).contains(&event));
-        log.rows.push((!(20..=23).contains(&event)).then_some(values));
+        log.rows.push((!(21..=23).contains(&event)).then_some(values));
         Ok(())
     }
 }
@@ -181,7 +181,8 @@ fn try_recipe(recipe: &mut Unstructured) -> Result<()> {
         let columns = Columns { observed: &names, ..Columns::default() };
         let (mut rows, mut found) = (Rows::new(table, columns, Observed::Numbers)?, Vec::new());
         while rows.advance()? {
-            found.push(rows.observation().map(<[f32]>::to_vec));
+            let number = |value: &f32| Some(*value).filter(|value| !value.is_nan());
+            found.push(rows.observation().map(|row| Vec::from_iter(row.iter().map(number))));
         }
         anyhow::Ok((found, rows.table.account.faults.map(|(count, _)| count)))
     };

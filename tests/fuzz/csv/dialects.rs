@@ -137,8 +137,8 @@ fn cell(recipe: &mut Unstructured, is_label: bool) -> Result<Cell> {
     })
 }
 
-/// The reader's account of a table: its names, and then each row's label and numbers. A gap has no
-/// numbers.
+/// The reader's account of a table: its names, and then each row's label and numbers. Missing numbers
+/// are left out.
 fn read(table: Table, labels: usize) -> anyhow::Result<Vec<Vec<String>>> {
     let names: Vec<_> = table.columns.iter().filter(|name| !name.is_empty()).cloned().collect();
     let (label, observed) = (names[..labels].first().map(|name| &**name), &names[labels..]);
@@ -178,9 +178,9 @@ fn try_recipe(recipe: &mut Unstructured) -> Result<()> {
     };
     let mut expected = vec![names.iter().map(|name| name.to_string()).collect::<Vec<_>>()];
     for row in &rows {
-        let labels = usize::from(has_labels);
-        let shown = if row[labels..].contains(&Cell::Gap) { labels } else { width };
-        expected.push(row[..shown].iter().map(account).collect());
+        let (label, numbers) = row.split_at(has_labels.into());
+        let numbers = numbers.iter().filter(|&cell| *cell != Cell::Gap);
+        expected.push(label.iter().chain(numbers).map(account).collect());
     }
 
     // The command is told the name of a column of labels, unless it is the only one.
