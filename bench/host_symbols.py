@@ -25,7 +25,7 @@ def ours(tables: list[Array], symbols: Array, score: Array) -> list[Callable[[],
     model, trained = (Model(start, transition, emission, STEPS) for _ in range(2))
     data = (model.pointer, symbols.astype(np.uint8), STEPS, *model.work)
     path, posteriors = np.zeros(STEPS, np.uint8), floats(np.zeros((STEPS, model.states)))
-    counts = handle(2 * model.states * (model.states + SYMBOLS + 4))
+    counts = handle(2 * model.states * (model.states + SYMBOLS + 6))
     call("counts_init", counts, model.states, SYMBOLS, 0, *storage(counts))
     training = Training((0.1, 0.1, 0.1), 0, 0, 1e-12, 1, 0)
 

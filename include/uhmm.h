@@ -138,7 +138,7 @@
     ((size_t)(states) + 8)
 /* The words that a spotter keeps, after its price. */
 #define UHMM_SPOTTER_WORDS_(states, models) \
-    (2 * (size_t)(models) * (size_t)(states) + 8)
+    (2 * (size_t)(models) * (size_t)(states) + 9)
 /* The words of work for one push to a spotter. */
 #define UHMM_SPOTTER_WORK_WORDS_(states) \
     (3 * (size_t)(states))
@@ -1545,8 +1545,8 @@ uint8_t uhmm_filter_state_(const void *, size_t);
 size_t uhmm_filter_ignored_(const void *, size_t);
 uint8_t uhmm_decoder_state_(const void *, size_t);
 size_t uhmm_decoder_ignored_(const void *);
-uhmm_status uhmm_spotter_flush_(void *, uhmm_event *);
-uhmm_status uhmm_spotter_fixed_flush_(void *, uhmm_event *);
+uhmm_status uhmm_spotter_flush_(void *, size_t, uhmm_event *);
+uhmm_status uhmm_spotter_fixed_flush_(void *, size_t, uhmm_event *);
 size_t uhmm_spotter_ignored_(const void *);
 #ifdef __cplusplus
 }

@@ -168,6 +168,7 @@ public:
         return Status{
             uhmm_model_init(&c_, States, 0, start, detail::flat(transition), nullptr, storage_, sizeof storage_)};
     }
+    Status set_end(const float (&end)[States]) { return Status{uhmm_model_set_end(&c_, end)}; }
     const uhmm_model *c() const { return &c_; }
     uhmm_model *c() { return &c_; }
 

@@ -58,7 +58,7 @@ test-hand: build/any/m4f/ffi-examples/hand $(HAND_LOGS)/test.csv
 test-gestures: build/any/m4f/ffi-examples/gestures $(GESTURE_LOGS)/test.csv
 	tests/firmware/gestures.sh build/uhmm $(GESTURES)/bank.json $(GESTURE_LOGS)/test.csv $(RUN) m4f $<
 
-EXPORT_BOARDS := host m4f m0 m0-large
+EXPORT_BOARDS := host m4f m0 m0-large rv32
 test-export: test-gestures test-hand $(foreach b,$(EXPORT_BOARDS),build/any/$($b.target).a)
 	@$(foreach b,$(EXPORT_BOARDS),$(foreach setting,cc link target,UHMM_$(subst -,_,$b)_$(setting)='$($b.$(setting))')) \
 		CC='$(CC)' CXX='$(CXX)' $(CARGO) test --quiet --locked --package uhmm-cli --test export -- --include-ignored

@@ -48,8 +48,8 @@ impl<'a> Run<'a> {
     pub fn push(&mut self, row: Row) -> Result<Option<Found>, Error> {
         let Self { models, rules, is_linear, spotter, tokens, work, .. } = self;
         let event = with_bank!(models[0], row, |emission_of, input| {
-            let model =
-                |index: usize| models.get(index).map(|own| (own.model.logs, emission_of(own)));
+            let mut classes = models.iter().map(|own| (own.model.logs, emission_of(own)));
+            let background = classes.next_back().expect("a spotter has a background");
             let memory = (&mut tokens[..], &mut work[..]);
             match is_linear {
                 true => spotter.push::<0, true, _>((*rules, classes, background), input, memory),
@@ -62,7 +62,7 @@ impl<'a> Run<'a> {
 
     /// Ends a sequence, and returns the event that was still pending.
     pub fn finish(&mut self) -> Option<Found> {
-        let event = self.spotter.flush().map(|event| self.place(event));
+        let event = self.spotter.flush(self.rules.lengths.len()).map(|event| self.place(event));
         (self.spotter, self.first) = (Spotter::NEW, self.rows);
         self.tokens.fill(0.0);
         event

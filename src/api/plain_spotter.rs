@@ -23,7 +23,8 @@ impl<const N: usize, const K: usize, const LINEAR: bool, S: Score> PlainSpotter<
     #[inline(always)]
     pub fn push<E: Emission<S>>(
         &mut self,
-        (rules, models): (Rules<S>, &[(Chain<N, Logs<S>>, E); K]),
+        rules: Rules<S>,
+        models: &[(Chain<N, Logs<S>>, E); K],
         input: E::Input<'_>,
     ) -> Result<Option<Event>, Error> {
         let (tokens, mut work) = (self.tokens.as_flattened_mut(), [[S::ZERO; N]; 3]);

@@ -71,13 +71,22 @@ impl<'a> CodebookView<'a> {
         }
     }
 
+    /// Whether a feature's value is in its range.
+    #[inline(always)]
+    fn counts(&self, feature: usize, value: f32) -> bool {
+        is_within(value, self.ranges.get(feature).unwrap_or(&UNBOUNDED))
+    }
+
+    /// How many features of a reading count as missing.
+    #[inline(always)]
+    pub fn ignored(&self, reading: &[f32]) -> usize {
+        reading.iter().enumerate().filter(|&(feature, &value)| !self.counts(feature, value)).count()
+    }
+
     /// The symbol by the features that are in range, and how many are not. With none it is a gap.
     #[inline(never)]
     pub fn nearest(&self, reading: &[f32]) -> Result<(u8, u16), Error> {
-        let counts =
-            |feature, value| is_within(value, self.ranges.get(feature).unwrap_or(&UNBOUNDED));
-        let missing =
-            reading.iter().enumerate().filter(|&(feature, &value)| !counts(feature, value)).count();
+        let missing = self.ignored(reading);
         if reading.len() != self.weights.len() {
             return Err(Error::Size);
         } else if missing == reading.len() {
@@ -88,7 +97,7 @@ impl<'a> CodebookView<'a> {
             let terms = reading.iter().zip(centre).zip(self.weights);
             let terms = terms
                 .enumerate()
-                .filter(|&(feature, ((&x, _), _))| missing == 0 || counts(feature, x));
+                .filter(|&(feature, ((&x, _), _))| missing == 0 || self.counts(feature, x));
             terms.fold(0.0, |sum, (_, ((x, centre), weight))| {
                 sum - (x - centre) * weight * (x - centre)
             })

@@ -383,8 +383,7 @@ pub unsafe extern "C" fn uhmm_codebook_ignored(
 ) -> uhmm_status {
     status(|| {
         let codebook = uhmm_codebook::checked(codebook)?;
-        *object_mut(count)? =
-            codebook.view().nearest(array(reading, codebook.features.into())?)?.1.into();
+        *object_mut(count)? = codebook.view().ignored(array(reading, codebook.features.into())?);
         Ok(())
     })
 }

@@ -142,15 +142,16 @@ impl<T: Output> Kind for OfClassifier<T> {
     }
 }
 
-/// A stream's chain, which is known to mix if `MIXES`. Its probabilities stop after the transitions.
+/// A stream's chain, which is known to mix if `MIXES`. Only a decoder's is `WHOLE`: any other stops
+/// after the transitions.
 #[inline(always)]
-unsafe fn chain<'a, const N: usize, D: Domain, const MIXES: bool>(
+unsafe fn chain<'a, const N: usize, D: Domain, const MIXES: bool, const WHOLE: bool>(
     tables: &uhmm_tables,
 ) -> Chain<'a, N, D> {
     let shape = tables.shape::<N>();
     let shape = if D::LOGS { Shape { decay: 0, ..shape } } else { shape };
     let shape = if MIXES { Shape { diagonals: 0, kind: Shape::MIXING, ..shape } } else { shape };
-    tables.part(shape, if D::LOGS { shape.len::<D>() } else { shape.forward_len() })
+    tables.part(shape, if WHOLE { shape.len::<D>() } else { shape.forward_len() })
 }
 
 #[inline(always)]
@@ -179,7 +180,7 @@ unsafe extern "C" fn filter<
         (tables, filter, work): (&uhmm_tables, *mut u32, *mut u32),
         (emission, input): (E, E::Input<'_>),
     ) -> Result<(), Error> {
-        let (chain, states) = (chain::<N, _, MIXES>(tables), tables.states::<N>());
+        let (chain, states) = (chain::<N, _, MIXES, false>(tables), tables.states::<N>());
         let ((state, rest), belief) = (filter_state::<F>(filter, states), words(filter, states).0);
         let (alpha, work) =
             (words(rest, F::ROWS * states).0, words(work, (E::ROWS + F::ROWS) * states).0);
@@ -233,7 +234,7 @@ unsafe fn online<'a, S: Score, const MIXES: bool, const N: usize>(
     decoder: *mut u32,
 ) -> Online<'a, N, S> {
     let (chain, states, lag) =
-        (chain::<N, Logs<S>, MIXES>(tables), tables.states::<N>(), tables.count);
+        (chain::<N, Logs<S>, MIXES, true>(tables), tables.states::<N>(), tables.count);
     core::hint::assert_unchecked(lag as usize <= crate::MAX_LAG);
     let (cursor, rest) = private::<_, { decoder_state_words(0) }>(decoder);
     let (rows, rest) = words(rest, 3 * states);
@@ -327,8 +328,9 @@ unsafe extern "C" fn bank<F: Form, const MIXES: bool, K: Kind<Score = Word<F>>, 
         #[inline(always)]
         || {
             let (ignored, first) = (object_mut(bank)?, K::emission::<N>(&*tables));
-            let model =
-                |tables: &uhmm_tables| (chain::<N, _, MIXES>(tables), K::emission::<N>(tables));
+            let model = |tables: &uhmm_tables| {
+                (chain::<N, _, MIXES, false>(tables), K::emission::<N>(tables))
+            };
             let work = words(work, (1 + F::ROWS) * if N == 0 { most } else { N }).0;
             let observation = (first, K::input::<N>(&*tables, argument)?);
             let admitted = bank::push(observation, members::<F, N>(tables, bank), model, work)?;
@@ -369,15 +371,17 @@ unsafe extern "C" fn spotter<const LINEAR: bool, K: Kind, const N: usize>(
             let price = if price << 1 == 0 { rules } else { spotter }.cast::<K::Score>().read();
             let lengths = slice::from_raw_parts(rules.add(2).cast(), classes.len());
             let rules = Rules { price, wait: *rules.add(1), lengths };
+            let features = background.features;
             let class = |own: &uhmm_tables| {
-                core::hint::assert_unchecked(own.features == background.features);
-                core::hint::assert_unchecked(!LINEAR || (own.diagonals == 2 && !own.end.is_null()));
-                (chain::<N, _, false>(own), K::emission::<N>(own))
+                // What the loop would otherwise check for each class.
+                core::hint::assert_unchecked(!LINEAR || own.diagonals == 2);
+                let emission = K::emission::<N>(&uhmm_tables { features, ..*own });
+                (chain::<N, _, false, false>(own), emission)
             };
             let models = (
                 rules,
                 classes.iter().map(class),
-                (chain::<N, _, LINEAR>(background), K::emission::<N>(background)),
+                (chain::<N, _, LINEAR, false>(background), K::emission::<N>(background)),
             );
             let (state, tokens) = private::<Spotter<_>, { spotter_words(0, 0) }>(spotter.add(1));
             let tokens = words(tokens, states + 2 * states * classes.len()).0;
@@ -388,10 +392,14 @@ unsafe extern "C" fn spotter<const LINEAR: bool, K: Kind, const N: usize>(
     )
 }
 
-unsafe fn flush_spotter<S: Score>(spotter: *mut u32, event: *mut uhmm_event) -> uhmm_status {
+unsafe fn flush_spotter<S: Score>(
+    spotter: *mut u32,
+    classes: usize,
+    event: *mut uhmm_event,
+) -> uhmm_status {
     status(|| {
         let (event, _) = (object_mut(event)?, object_mut(spotter)?);
-        event.report((*spotter.add(1).cast::<Spotter<S>>()).flush());
+        event.report((*spotter.add(1).cast::<Spotter<S>>()).flush(classes));
         Ok(())
     })
 }
@@ -481,7 +489,7 @@ macro_rules! readers {
             status(#[inline(always)] || {
                 let (pick, _) = (object_mut(pick)?, object_mut(bank)?);
                 let each = members::<$form, 0>(tables, bank).map(|(tables, member, alpha)| {
-                    Ok(member.log_likelihood(&chain::<0, _, false>(tables), alpha, words(work, alpha.len()).0))
+                    Ok(member.log_likelihood(&chain::<0, _, false, false>(tables), alpha, words(work, alpha.len()).0))
                 });
                 let fits = |index, best| filler.is_none_or(|filler| filler.fits(&*least, index, best));
                 Pick::among::<Word<$form>, Refusal>(each, fits).map(|best| *pick = best.into())
@@ -516,11 +524,11 @@ export!("filter_ignored"; (filter: *mut u32, states: usize) -> usize {
 export!("decoder_state"; (cursor: &Cursor, states: usize) -> u8 {
     cursor.leader().filter(|&state| usize::from(state) < states).unwrap_or(0)
 });
-export!("spotter_flush"; (spotter: *mut u32, event: *mut uhmm_event) -> uhmm_status {
-    flush_spotter::<f32>(spotter, event)
+export!("spotter_flush"; (spotter: *mut u32, classes: usize, event: *mut uhmm_event) -> uhmm_status {
+    flush_spotter::<f32>(spotter, classes, event)
 });
-export!("spotter_fixed_flush"; (spotter: *mut u32, event: *mut uhmm_event) -> uhmm_status {
-    flush_spotter::<i32>(spotter, event)
+export!("spotter_fixed_flush"; (spotter: *mut u32, classes: usize, event: *mut uhmm_event) -> uhmm_status {
+    flush_spotter::<i32>(spotter, classes, event)
 });
 export!("spotter_ignored"; (spotter: *const u32) -> usize { (*spotter.add(1).cast::<Spotter>()).ignored() });
 export!("decoder_ignored"; (cursor: &Cursor) -> usize { cursor.ignored() });

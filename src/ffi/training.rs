@@ -176,6 +176,9 @@ impl Job {
     ) -> Result<(), Refusal> {
         let (training, result) = (settings(self.training)?, object_mut(self.result)?);
         let sizes @ (states, symbols, features) = emission.sizes();
+        if states != chain.shape.states.into() {
+            return Err(Error::Size.into());
+        }
         let lengths = array(self.lengths, self.sequences)?;
         let notes = optional_notes(self.notes, chain.shape.states)?;
         let steps = lengths

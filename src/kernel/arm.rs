@@ -455,10 +455,10 @@ pub fn linear_max_plus<const N: usize>(
             concat!(
                 later!($($rest)*),
                 "\n", compare!($stayed $moved),
-                "\nittt le",
-                "\nldrle {band}, [{tokens}, #4 * ({states} + ", $k, " - 1)]",
-                "\nstrle {band}, [{tokens}, #4 * ({states} + ", $k, ")]",
-                "\nvmovle.f32 ", $stayed, ", ", $moved,
+                "\nbgt 2f",
+                "\nldr {band}, [{tokens}, #4 * ({states} + ", $k, " - 1)]",
+                "\nstr {band}, [{tokens}, #4 * ({states} + ", $k, ")]",
+                "\nvmov.f32 ", $stayed, ", ", $moved, "\n2:",
             )
         };
     }
@@ -469,7 +469,9 @@ pub fn linear_max_plus<const N: usize>(
         };
     }
     macro_rules! kernel {
-        ($spare:tt $first:tt $($rest:tt)*) => { kernel!(@block $spare $first [$($rest)*] $first $($rest)*) };
+        ($spare:tt ($($first:tt)*) $($rest:tt)*) => {
+            kernel!(@block $spare ($($first)*) [$($rest)*] ($($first)*) $($rest)*)
+        };
         (@block $spare:tt ($zero:tt $first:tt $entry:tt $kept:tt) [$($rest:tt)*] $(($k:tt $score:tt $moved:tt $stayed:tt))*) => {
             // SAFETY: this reads two rows of the band and one of logarithms, and changes two of tokens.
             unsafe {

@@ -222,14 +222,6 @@ impl<'a, const N: usize, D: Domain> Chain<'a, N, D> {
         Matrix::dense(self.rows(1, self.states()), self.states())
     }
 
-    /// For a left-to-right chain: the entries for moving into each state, and for staying in it.
-    #[inline(always)]
-    pub(crate) fn left_to_right(&self) -> Option<(&'a [D::Entry], &'a [D::Entry])> {
-        let rows = self.table.get(..3 * self.states());
-        let rows = rows.filter(|_| self.is_left_to_right())?;
-        row(rows, 1, self.states()).zip(row(rows, 2, self.states()))
-    }
-
     /// The entry for one transition.
     pub(crate) fn transition(&self, source: usize, destination: usize) -> D::Entry {
         let never = if D::LOGS { D::Entry::IMPOSSIBLE } else { D::Entry::ZERO };
@@ -260,6 +252,14 @@ impl<'a, const N: usize> Chain<'a, N> {
         }
     }
 
+    /// For a left-to-right chain: the probability of moving into each state, and of staying in it.
+    #[inline(always)]
+    pub(crate) fn left_to_right(&self) -> Option<(&'a [f32], &'a [f32])> {
+        let rows = self.table.get(..3 * self.states());
+        let rows = rows.filter(|_| self.is_left_to_right())?;
+        row(rows, 1, self.states()).zip(row(rows, 2, self.states()))
+    }
+
     /// The state after `previous`, or else a first state.
     pub fn sample(&self, previous: Option<u8>, random: &mut Random) -> Result<u8, Error> {
         if previous.is_some_and(|state| usize::from(state) >= self.states()) {
@@ -285,14 +285,15 @@ impl<'a, const N: usize, S: Score> Chain<'a, N, Logs<S>> {
         self.transition(source.into(), destination.into()).is_possible()
     }
 
-    /// Whether every path starts in the first state, stays or moves on by one, and may end in just
-    /// the last few states.
+    /// Whether every path starts in the first state, stays or moves on by one, and ends in the last.
     pub fn is_linear(&self) -> bool {
-        let can_end = self.end.iter().map(|end| end.is_possible());
+        let only = |row: &[S], state| {
+            row.iter().enumerate().all(|(k, log)| log.is_possible() == (k == state))
+        };
         self.is_left_to_right()
-            && !self.start().iter().skip(1).any(|start| start.is_possible())
-            && can_end.clone().any(|can| can)
-            && can_end.is_sorted()
+            && only(self.start(), 0)
+            && !self.end.is_empty()
+            && only(self.end, self.states() - 1)
     }
 
     /// Finds the first state that the chain does not have.

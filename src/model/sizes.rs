@@ -66,7 +66,7 @@ sizes! {
     /// The words that a bank keeps for its filler, over so many states in all.
     filler_words(states) = states + 8;
     /// The words that a spotter keeps, after its price.
-    spotter_words(states, models) = 2 * models * states + 8;
+    spotter_words(states, models) = 2 * models * states + 9;
     /// The words of work for one push to a spotter.
     spotter_work_words(states) = 3 * states;
     /// The words that a decoder keeps, before its ring.

@@ -1,6 +1,6 @@
 //! Finding gestures in endless input, most of which is none of them.
 //!
-//! One model is the *background*, which explains all the input by its own Viterbi. Each other is a
+//! One model is the *background*, which follows all the input. Each other is a
 //! class. A stretch of input *scores* what a class's best path through it has over the background.
 //!
 //! A stretch of a plausible length that scores more than the *price* is a candidate, and a better one
@@ -12,11 +12,10 @@ use super::tokens::Tokens;
 use crate::Error;
 use crate::emission::Emission;
 use crate::inference::states;
-use crate::kernel::{self, Matrix, portable::best_source};
+use crate::kernel;
 use crate::model::chain::{Chain, Logs};
 use crate::numeric::rows::{rows_mut, take, take_rows};
 use crate::numeric::score::Score;
-use crate::numeric::words::bytes_mut;
 
 /// A gesture that a spotter has found. Its inputs count from 0, at a fresh spotter's first.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -63,6 +62,8 @@ pub struct Spotter<S: Score = f32> {
     /// How many of the latest of them are in no event that has been reported.
     free: u32,
     pending: Candidate<S>,
+    /// The inputs until a path may have to be dropped.
+    due: u32,
     ignored: u16,
     /// The background's.
     leader: u8,
@@ -73,7 +74,7 @@ impl<S: Score> Spotter<S> {
 
     /// One that has seen nothing.
     pub const NEW: Self =
-        Self { rows: [0; 2], free: 0, pending: Self::NONE, ignored: 0, leader: 0 };
+        Self { rows: [0; 2], free: 0, pending: Self::NONE, due: 0, ignored: 0, leader: 0 };
 
     fn rows(&self) -> u64 {
         u64::from(self.rows[1]) << 32 | u64::from(self.rows[0])
@@ -101,26 +102,21 @@ impl<S: Score> Spotter<S> {
         let (row, work) = (take(&mut work, states)?, take(&mut work, 2 * states)?);
 
         let logs = emission.logs(admitted, row).ok_or(Error::Size)?.row;
-        let offset =
-            self.follow::<N, LINEAR>(chain, logs, scores, work).ok_or(Error::Impossible)?;
-        let mut best = Candidate { score: rules.price, ..Self::NONE };
-        // The zeros of a fresh spotter are no tokens. Seen from row 1, they expire.
-        let (fresh, free) = (u32::from(self.rows == [0; 2]), self.free);
-        let each = classes.zip(rules.lengths).zip(rows_mut(memory, 2 * states));
-        for (index, (((chain, emission), &[shortest, longest]), tokens)) in (0..).zip(each) {
-            let (mut tokens, logs) =
-                (Tokens(tokens), emission.logs(admitted, row).ok_or(Error::Size)?.row);
-            tokens.expire::<LINEAR>(now | fresh, free.min(longest.wrapping_sub(1)));
+        let offset = follow::<N, LINEAR, S>(chain, logs, (scores, &mut self.leader), work)
+            .ok_or(Error::Impossible)?;
+        self.due = match self.due.checked_sub(1) {
+            Some(due) => due,
+            None => self.expire::<N, LINEAR>(rules.lengths, (memory, states)),
+        };
+        let (mut best, mut rest) = (Candidate { score: rules.price, ..Self::NONE }, &mut *memory);
+        for (index, ((chain, emission), [shortest, _])) in classes.zip(rules.lengths).enumerate() {
+            let mut tokens = Tokens(take(&mut rest, 2 * states)?);
+            let logs = emission.logs(admitted, row).ok_or(Error::Size)?.row;
             tokens.step::<N, LINEAR>(&chain, (logs, offset), now, work).ok_or(Error::Size)?;
-            if let Some((score, start)) =
-                tokens.best_end::<LINEAR>(chain.end(), best.score, (now, shortest.wrapping_sub(1)))
+            if let Some((score, length)) =
+                tokens.best_end::<LINEAR>(chain.end(), best.score, (now, shortest))
             {
-                best = Candidate {
-                    score,
-                    length: now.wrapping_sub(start).wrapping_add(1),
-                    age: 0,
-                    index,
-                };
+                best = Candidate { score, length, age: 0, index: index as u32 };
             }
         }
         let rows = self.rows().wrapping_add(1);
@@ -130,49 +126,27 @@ impl<S: Score> Spotter<S> {
             self.pending = if best.length == 0 { Self::NONE } else { best };
             return Ok(None);
         }
-        Ok(self.decide(best, rules.wait, (memory, states)))
+        Ok(self.decide(best, &rules, (memory, states)))
     }
 
-    /// One step of the background's Viterbi, which may start in any state. Returns what it took out,
-    /// unless the input is impossible.
-    #[inline(always)]
-    fn follow<const N: usize, const MIXES: bool>(
-        &mut self,
-        chain: Chain<N, Logs<S>>,
-        logs: &[S],
-        scores: &mut [S],
-        work: &mut [S],
-    ) -> Option<S> {
-        #[inline(never)]
-        fn plainly<S: Score>(
-            matrix: Matrix<0, S>,
-            logs: &[S],
-            scores: &mut [S],
-            work: &mut [S],
-        ) -> Option<(u8, S)> {
-            let sums = work.get_mut(..scores.len())?;
-            for (state, (sum, &log)) in sums.iter_mut().zip(logs).enumerate() {
-                let candidate =
-                    |source: usize, entry| Some(scores.get(source)?.bounded_plus(entry));
-                *sum = best_source(matrix, state, candidate)
-                    .map_or(S::IMPOSSIBLE, |(best, _)| best.bounded_plus(log));
-            }
-            let (leader, top) =
-                Some(kernel::leader(sums, false)).filter(|(_, top)| top.is_possible())?;
-            scores
-                .iter_mut()
-                .zip(sums)
-                .for_each(|(score, sum)| *score = sum.bounded_plus(S::ZERO.minus(top)));
-            Some((leader, top))
+    /// Drops the paths that are too long, or overlap an event. Returns for how many more inputs none can be.
+    #[inline(never)]
+    fn expire<const N: usize, const LINEAR: bool>(
+        &self,
+        lengths: &[[u32; 2]],
+        (memory, states): (&mut [S], usize),
+    ) -> u32 {
+        // The zeros of a fresh spotter are no tokens. Seen from row 1, they expire.
+        let (now, mut due) = (self.rows[0] | u32::from(self.rows() == 0), u32::MAX);
+        for (tokens, [_, longest]) in
+            rows_mut(memory, 2 * if N == 0 { states } else { N }).zip(lengths)
+        {
+            let oldest = longest.saturating_sub(1);
+            due = due.min(
+                oldest.wrapping_sub(Tokens(tokens).expire::<LINEAR>(now, oldest.min(self.free))),
+            );
         }
-        let tables = (chain.dense(), chain.pruning());
-        let top;
-        let tuned = MIXES
-            .then(|| kernel::max_plus_step(tables, (scores, self.leader), logs, bytes_mut(work)));
-        (self.leader, top) = tuned
-            .flatten()
-            .or_else(|| plainly(chain.transitions().any_size(), logs, scores, work))?;
-        Some(top)
+        due
     }
 
     /// Weighs the pending candidate against the `best` that ends now.
@@ -180,7 +154,7 @@ impl<S: Score> Spotter<S> {
     fn decide(
         &mut self,
         best: Candidate<S>,
-        wait: u32,
+        rules: &Rules<S>,
         (memory, states): (&mut [S], usize),
     ) -> Option<Event> {
         self.pending.age = self.pending.age.saturating_add(1);
@@ -189,7 +163,7 @@ impl<S: Score> Spotter<S> {
         if best.length > age && best.score > score {
             self.pending = best;
             return None;
-        } else if age < wait && !follows {
+        } else if age < rules.wait && !follows {
             return None;
         }
         let (both, now) =
@@ -200,17 +174,19 @@ impl<S: Score> Spotter<S> {
         if rows_mut(memory, 2 * states).any(|tokens| Tokens(tokens).each().any(is_ahead)) {
             return None;
         }
-        let event = self.flush();
+        let event = self.flush(rules.lengths.len());
         self.pending = if follows { best } else { Self::NONE };
         event
     }
 
     /// Reports the pending candidate without waiting, as at the end of the input. More may follow.
-    pub fn flush(&mut self) -> Option<Event> {
+    /// Whatever the memory held, its class is one of so many.
+    #[inline(never)]
+    pub fn flush(&mut self, classes: usize) -> Option<Event> {
         let Candidate { score, length, age, index } =
             core::mem::replace(&mut self.pending, Self::NONE);
-        (length > 0).then(|| {
-            self.free = age;
+        (length > 0 && (index as usize) < classes).then(|| {
+            (self.free, self.due) = (age, 0);
             let end = self.rows().wrapping_sub(age.into());
             let (start, score) = (end.wrapping_sub(length.into()), S::nats(score.times(1)));
             Event { index: index as usize, start, end, score }
@@ -221,6 +197,35 @@ impl<S: Score> Spotter<S> {
     pub fn ignored(&self) -> usize {
         self.ignored.into()
     }
+}
+
+/// One step of the background: δ(k) = ln b(k, x) + max(δ(k) + ln a(k, k), ln a(leader, k)), where the
+/// leader's δ is 0. Other sources seldom win, and would cost as much as a class does. It may start in
+/// any state. Returns what it took out, unless the input is impossible.
+#[inline(always)]
+fn follow<const N: usize, const DENSE: bool, S: Score>(
+    chain: Chain<N, Logs<S>>,
+    logs: &[S],
+    (scores, leader): (&mut [S], &mut u8),
+    work: &mut [S],
+) -> Option<S> {
+    let (mut own, source) = ([S::ZERO; N], usize::from(*leader).min(scores.len().checked_sub(1)?));
+    let sums = kernel::local(&mut own, work.get_mut(..scores.len())?);
+    for (state, (sum, (score, &log))) in sums.iter_mut().zip(scores.iter().zip(logs)).enumerate() {
+        let entry = |source| match DENSE {
+            true => chain.dense().entries.get(source * scores.len() + state).copied(),
+            false => Some(chain.transition(source, state)),
+        };
+        let (stayed, moved) = (score.bounded_plus(entry(state)?), entry(source)?);
+        *sum = log.bounded_plus(if stayed > moved { stayed } else { moved });
+    }
+    let (first, top) = Some(kernel::leader(sums, false)).filter(|(_, top)| top.is_possible())?;
+    scores
+        .iter_mut()
+        .zip(sums)
+        .for_each(|(score, sum)| *score = sum.bounded_plus(S::ZERO.minus(top)));
+    *leader = first;
+    Some(top)
 }
 
 #[cfg(test)]

@@ -27,20 +27,19 @@ impl<S: Score> Tokens<'_, S> {
         scores.iter_mut().zip(starts)
     }
 
-    /// Drops those that started more than `oldest` rows before `now`. Paths along a `LINEAR` chain
-    /// never cross, so there the last state has the oldest.
+    /// Drops those that started more than `oldest` rows before `now`, and returns the age of the oldest
+    /// that is left. Paths along a `LINEAR` chain never cross, so there the later states have the older.
     #[inline(always)]
-    pub fn expire<const LINEAR: bool>(&mut self, now: u32, oldest: u32) {
-        #[inline(never)]
-        fn all<S: Score>(tokens: &mut [S], now: u32, oldest: u32) {
-            for (score, start) in Tokens(tokens).each() {
-                *score = if now.wrapping_sub(*start) > oldest { S::IMPOSSIBLE } else { *score };
+    pub fn expire<const LINEAR: bool>(&mut self, now: u32, oldest: u32) -> u32 {
+        let mut left = 0;
+        for (score, start) in self.each().rev() {
+            match now.wrapping_sub(*start) {
+                age if age > oldest => *score = S::IMPOSSIBLE,
+                age if LINEAR => return age,
+                age => left = age.max(left),
             }
         }
-        if !LINEAR || self.rows().1.last().is_some_and(|&start| now.wrapping_sub(start) > oldest) {
-            cold();
-            all(self.0, now, oldest);
-        }
+        left
     }
 
     /// δ(k) = ln b(k, x) − `offset` + max(ln π(k), maxᵢ (δ(i) + ln a(i, k))). A tie goes to the path
@@ -77,38 +76,26 @@ impl<S: Score> Tokens<'_, S> {
         Some(())
     }
 
-    /// The greatest score that a path has if it ends here, and its start, if that is above `bar` and
-    /// the start is at least `youngest` rows before `now`.
+    /// The greatest score that a path of at least `shortest` rows has if it ends `now`, and its length,
+    /// if that score is above `bar`.
     #[inline(always)]
     pub fn best_end<const LINEAR: bool>(
         &mut self,
         end: &[S],
         bar: S,
-        (now, youngest): (u32, u32),
+        (now, shortest): (u32, &u32),
     ) -> Option<(S, u32)> {
-        #[inline(never)]
-        fn any<S: Score>(
-            tokens: &mut [S],
-            end: &[S],
-            bar: &S,
-            (now, youngest): (u32, u32),
-        ) -> Option<(S, u32)> {
-            let mut best = None;
-            for (state, (score, &mut start)) in Tokens(tokens).each().enumerate() {
-                let score = score.bounded_plus(end.get(state).copied().unwrap_or(S::ZERO));
-                if score > best.map_or(*bar, |(best, _)| best)
-                    && now.wrapping_sub(start) >= youngest
-                {
-                    best = Some((score, start));
-                }
+        let (mut best, (scores, starts)) = (None, self.rows());
+        for state in if LINEAR { scores.len().checked_sub(1)? } else { 0 }..scores.len() {
+            let score = *scores.get(state)?;
+            let score =
+                end.get(state).filter(|_| !LINEAR).map_or(score, |&end| score.bounded_plus(end));
+            if score > best.map_or(bar, |(best, _)| best) {
+                cold();
+                let length = now.wrapping_sub(*starts.get(state)?).wrapping_add(1);
+                best = Some((score, length)).filter(|_| length >= *shortest).or(best);
             }
-            best
         }
-        // Usually only the last state can end, with certainty, and its score is low.
-        if LINEAR && !end.iter().nth_back(1)?.is_possible() && *self.rows().0.last()? <= bar {
-            return None;
-        }
-        cold();
-        any(self.0, end, &bar, (now, youngest))
+        best
     }
 }

@@ -177,6 +177,10 @@ static void run(model_kind kind, hardness hard)
         harden(hard, transition, emission);
     }
     model = make_model(states, SYMBOLS, start, transition, emission);
+    if (!hard && (states + kind) % 3 == 0) {
+        OK(uhmm_model_set_end(&model, transition + (states - 1) * states));
+        CHECK(uhmm_model_end(&model) != NULL);
+    }
     work_bytes = UHMM_POSTERIOR_DECODE_BYTES(states, states > 16 ? 2 * LEN : LEN);
     if (work_bytes < UHMM_FIT_BYTES(states, SYMBOLS, 0, LEN)) {
         work_bytes = UHMM_FIT_BYTES(states, SYMBOLS, 0, LEN);

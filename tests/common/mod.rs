@@ -2,6 +2,7 @@
 #![allow(dead_code)] // Each test binary uses its own part.
 
 pub mod hard;
+pub mod paths;
 pub mod reference;
 mod sequence;
 pub mod training;

@@ -1,6 +1,9 @@
 /* The C blocks of docs/guide.md, one after another. */
 #include "check.h"
+#include "hand.h"
 #include "pump.h"
+
+static const float sample[HAND_FEATURES] = {0};
 
 #define act(state) printf("state %d\n", state)
 

@@ -96,24 +96,29 @@ impl Header {
         };
     }
 
-    /// Defines what a model's `uhmm_tables` point to, and returns their initialiser. `stream` is their
-    /// `count` if they are a stream's, which has the model's whole emission and no backward pass.
+    /// Defines what a model's `uhmm_tables` point to, and returns their initialiser. Those of a
+    /// `stream` have the model's whole emission, and only as much of its chain as that stream reads.
     pub fn tables(
         &mut self,
         export: &Export,
         index: usize,
         logs: bool,
-        stream: Option<usize>,
+        stream: Option<&str>,
     ) -> String {
+        let is_decoder = stream == Some("decoder");
         let Compiled { model, encoder } = export.models[index];
         let ((shape, offsets, products), (decay, probabilities, symbol_logs)) =
             (model.chain.parts(), model.symbols.parts());
-        let chain = match export.fixed.get(index) {
-            Some(fixed) => self.integers("int32_t", "logs", fixed.logs.parts().2),
-            None if logs => self.floats("logs", model.logs.parts().2),
-            None if stream.is_some() => self.floats("chain", &products[..shape.forward_len()]),
-            None => self.floats("chain", products),
+        let len = |whole: usize| {
+            if stream.is_some() && !is_decoder { shape.forward_len() } else { whole }
         };
+        let chain =
+            match (export.fixed.get(index).map(|fixed| fixed.logs.parts().2), model.logs.parts().2)
+            {
+                (Some(table), _) => self.integers("int32_t", "logs", &table[..len(table.len())]),
+                (_, table) if logs => self.floats("logs", &table[..len(table.len())]),
+                _ => self.floats("chain", &products[..len(products.len())]),
+            };
         let emission = match (export.fixed.get(index), stream.and(Some(encoder))) {
             (Some(fixed), _) => self.integers("int32_t", "symbols", fixed.symbols.parts().2),
             (_, Some(Encoder::Gaussians(gaussians))) => self.floats("gaussians", gaussians.table()),
@@ -141,7 +146,9 @@ impl Header {
             };
         let (Shape { states, diagonals, decay: chain_decay, kind }, symbols) =
             (shape, model.symbols.symbols());
-        let (features, count) = (export.file.emission().columns().len(), stream.unwrap_or(0));
+        let count =
+            if is_decoder { export.streams.lag } else { stream.map_or(0, |_| export.models.len()) };
+        let features = export.file.emission().columns().len();
         let sizes = format!(
             "{states}, {diagonals}, {chain_decay}, {kind}, {symbols}, {decay}, {features}, {count}"
         );

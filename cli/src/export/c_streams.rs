@@ -27,9 +27,8 @@ impl Header {
     /// spotter's rules.
     pub fn stream_tables(&mut self, export: &Export, stream: &str) -> (String, Option<String>) {
         let logs = matches!(stream, "decoder" | "spotter") || export.streams.form == Form::Fixed;
-        let count = if stream == "decoder" { export.streams.lag } else { export.models.len() };
         let each: Vec<_> = (0..export.models.len())
-            .map(|index| self.tables(export, index, logs, Some(count)))
+            .map(|index| self.tables(export, index, logs, Some(stream)))
             .collect();
         let words = match stream {
             "bank" => thresholds(export.file).map(|least| {
@@ -253,7 +252,7 @@ static inline uhmm_status {name}_spotter_push(struct {name}_spotter *spotter, {p
 /* Reports any event that is still waiting, as at the end of the input. */
 static inline uhmm_status {name}_spotter_flush(struct {name}_spotter *spotter, uhmm_event *event)
 {{
-    return uhmm_spotter_{fixed}flush_(spotter, event);
+    return uhmm_spotter_{fixed}flush_(spotter, {upper}_CLASSES - 1, event);
 }}
 
 /* How many features the latest push counted as missing. */

@@ -142,10 +142,10 @@ use uhmm::{{Error, exported, raw}};
             "    /// Takes in one input, and returns the event that this settles, if any.
     pub fn push(&mut self, {parameter}) -> Result<Option<uhmm::Event>, Error> {{
         let rules = raw::Rules {{ price: self.0.price.unwrap_or(PRICE), wait: {wait}, lengths: &{lengths:?} }};
-        self.0.push((rules, &LOGS), {argument})
+        self.0.push(rules, &LOGS, {argument})
     }}
     /// Reports any event that is still waiting, as at the end of the input.
-    pub fn flush(&mut self) -> Option<uhmm::Event> {{ self.0.state.flush() }}
+    pub fn flush(&mut self) -> Option<uhmm::Event> {{ self.0.state.flush(CLASSES - 1) }}
     /// Sets the score that an event must exceed. More gives fewer false alarms, and more misses.
     pub fn set_price(&mut self, price: {score}) {{ self.0.price = Some(price) }}"
         );

@@ -20,7 +20,7 @@ const WAITS: usize = 8;
 /// The shares of each column's variance that may be added to every state's.
 const WIDENINGS: [f32; 5] = [0.0, 0.01, 0.03, 0.1, 0.3];
 /// The prices that are tried are 2 to the power of each number of quarters.
-const QUARTERS: std::ops::RangeInclusive<i32> = 4..=56;
+const QUARTERS: std::ops::RangeInclusive<i32> = 4..=96;
 /// A price is judged with those that are within so many of it, so that it is not on an edge.
 const NEIGHBOURS: usize = 4;
 
@@ -180,7 +180,8 @@ pub fn choose(
     let (mut widening, mut price, mut best) = (0.0, 0.0, -1.0);
     for &share in &WIDENINGS[..if is_gaussian { WIDENINGS.len() } else { 1 }] {
         let (own, f1) = best_price(&held_out(share, 2.0)?, truths);
-        if f1 > best + 1e-9 {
+        // Of two that do as well, the wider is the likelier to suit another wearer.
+        if f1 >= best - 1e-9 {
             (widening, price, best) = (share, own, f1);
         }
     }

@@ -1,6 +1,7 @@
 //! Compiles and runs what `uhmm export` writes. `make test-export` builds the archives that the C
 //! needs, and runs the ignored tests too.
 
+mod spotters;
 mod streams;
 
 use serde_json::{Value, json};
@@ -121,11 +122,15 @@ fn cases() -> Vec<(String, Value, bool)> {
     let apart = [0, 1].map(|only| ergodic(2, symbols(rows(2, 2, |_, j| j == only))));
     let classifier =
         json!({ "kind": "classifier", "columns": ["p", "q", "r"], "priors": [0.2, 0.3, 0.5] });
+    // The self-test needs more than its usual input to get here.
+    let mut ending = left_right(14, symbols(dense(14, 3)));
+    ending["end"] = json!(rows(1, 14, |_, j| j > 11)[0]);
     let discrete = [
         ("symbols", ergodic(2, symbols(dense(2, 6)))),
         ("single", ergodic(1, symbols(dense(1, 1)))),
         ("holes", ergodic(3, holes())),
         ("chain", left_right(8, symbols(dense(8, 5)))),
+        ("ending", ending),
         ("apart", bank(&apart)),
         ("codebook", bank(&[left_right(8, codebook(8)), ergodic(8, codebook(8))])),
     ];

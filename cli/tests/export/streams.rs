@@ -9,7 +9,7 @@ use uhmm::Random;
 const LEN: usize = 48;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Input {
+pub enum Input {
     Symbols,
     Fixed,
     Gaussians,
@@ -22,7 +22,7 @@ enum Input {
 use Input::*;
 
 #[derive(Clone, Copy, Debug)]
-enum Chain {
+pub enum Chain {
     Dense,
     LeftRight,
     /// A band that is not left to right.
@@ -34,7 +34,7 @@ use Chain::*;
 
 impl Input {
     /// One item's type in C and in Rust, and as tests/export/streams.h names it.
-    fn types(self) -> [&'static str; 3] {
+    pub fn types(self) -> [&'static str; 3] {
         match self {
             Symbols | Fixed => ["uint8_t", "u8", "SYMBOL"],
             Gaussians | Codebook | Float => ["float", "f32", "FLOAT"],
@@ -54,7 +54,7 @@ impl Input {
         }
     }
 
-    fn takes_symbols(self) -> bool {
+    pub fn takes_symbols(self) -> bool {
         matches!(self, Symbols | Fixed)
     }
 
@@ -106,18 +106,18 @@ impl Chain {
     }
 }
 
-struct Case {
-    name: String,
-    input: Input,
+pub struct Case {
+    pub name: String,
+    pub input: Input,
     /// Each model's chain and states. Several make a bank.
-    models: Vec<(Chain, usize)>,
+    pub models: Vec<(Chain, usize)>,
     lag: Option<usize>,
     /// NaN is missing.
-    rows: Vec<Vec<f32>>,
+    pub rows: Vec<Vec<f32>>,
 }
 
 impl Case {
-    fn new(input: Input, models: &[(Chain, usize)], lag: Option<usize>) -> Self {
+    pub fn new(input: Input, models: &[(Chain, usize)], lag: Option<usize>) -> Self {
         let chains = String::from_iter(models.iter().map(|(chain, n)| format!("_{chain:?}{n}")));
         let (states, mut state) = (models[0].1, 0);
         let mut random = Random::new(states as u64);
@@ -142,25 +142,52 @@ impl Case {
         self.models.len() > 1
     }
 
-    /// Writes NAME.json, and exports it with this extension.
-    fn export(&self, directory: &Path, extension: &str) {
+    pub fn file(&self) -> Value {
         let model = |(class, &(chain, states)): (usize, &(Chain, usize))| {
             chain.model(states, self.input.emission(states, class))
         };
         let models = Vec::from_iter(self.models.iter().enumerate().map(model));
+        if self.is_bank() { bank(&models) } else { models[0].clone() }
+    }
+
+    fn export(&self, directory: &Path, extension: &str) {
+        self.export_file(&self.file(), directory, extension);
+    }
+
+    /// Writes NAME.json, and exports it with this extension.
+    pub fn export_file(&self, file: &Value, directory: &Path, extension: &str) {
         let mut options = Vec::from_iter(self.lag.map(|lag| format!("--lag={lag}")));
         options.extend((self.input == Fixed).then(|| "--fixed-point".into()));
         options
             .extend(self.input.scale().map(|_| format!("--input={:?}", self.input).to_lowercase()));
         succeeds(export_with(
             &directory.join(&self.name).with_extension(extension),
-            &if self.is_bank() { bank(&models) } else { models[0].clone() },
+            file,
             &Vec::from_iter(options.iter().map(String::as_str)),
         ));
     }
 
+    /// Writes its first rows as NAME.csv, beside another file.
+    pub fn write_log(&self, beside: &Path, rows: usize) -> PathBuf {
+        let cell = |&x: &f32| match self.input {
+            _ if x.is_nan() => ",".into(),
+            Symbols => format!(",o{x}"),
+            _ => format!(",{x:?}"),
+        };
+        let columns = self.input.emission(self.models[0].1, 0)["columns"].take();
+        let columns: Vec<String> = serde_json::from_value(columns).unwrap();
+        let row = |t: usize| format!("{t}{}\n", String::from_iter(self.rows[t].iter().map(cell)));
+        let log = beside.with_file_name(&self.name).with_extension("csv");
+        fs::write(
+            &log,
+            format!("t,{}\n{}", columns.join(","), String::from_iter((0..rows).map(row))),
+        )
+        .unwrap();
+        log
+    }
+
     /// Each row as items of source, where a float has this suffix and NaN this name.
-    fn source_rows(&self, suffix: &str, nan: &str) -> Vec<String> {
+    pub fn source_rows(&self, suffix: &str, nan: &str) -> Vec<String> {
         let item = |&x: &f32| match self.input.scale() {
             Some((one, zero)) => format!("{}", x * one + zero),
             None if self.input.takes_symbols() => format!("{}", x.min(uhmm::MISSING.into())),
@@ -275,7 +302,7 @@ fn every_size() -> Vec<Case> {
 
 /// A board of ffi-examples/board/boards.mk, with what `make test-export` says of it.
 #[derive(Clone, Copy)]
-struct Board(&'static str);
+pub struct Board(pub &'static str);
 
 const BOARDS: [Board; 3] = [Board("host"), Board("m4f"), Board("m0")];
 
@@ -325,6 +352,10 @@ impl Board {
         program
     }
 
+    pub fn build_and_run(self, source: &Path, language: [&str; 4]) -> String {
+        self.run(&self.link(&[self.object(source, language)]))
+    }
+
     fn run(self, program: &Path) -> String {
         succeeds(run(Command::new(format!("{ROOT}/ffi-examples/board/run"))
             .arg(self.0)
@@ -364,7 +395,7 @@ fn c_and_cpp_keep_their_promises_with_the_same_bits_on_every_board() {
     let (source, _, expected) = &*VARIED;
     let [host, m4f, m0] = BOARDS;
     for (board, language) in [(host, LANGUAGES[1]), (m4f, LANGUAGES[0]), (m4f, LANGUAGES[1])] {
-        let lines = board.run(&board.link(&[board.object(source, language)]));
+        let lines = board.build_and_run(source, language);
         assert_same_lines(&lines, expected, &format!("{} on {}", language[2], board.0));
     }
     // This board has the flash for half of the models at a time.
@@ -372,7 +403,7 @@ fn c_and_cpp_keep_their_promises_with_the_same_bits_on_every_board() {
     let halves = cases
         .chunks(cases.len().div_ceil(2))
         .zip(LANGUAGES)
-        .map(|(half, language)| m0.run(&m0.link(&[m0.object(&c_program("half", half), language)])));
+        .map(|(half, language)| m0.build_and_run(&c_program("half", half), language));
     assert_same_lines(&String::from_iter(halves), expected, "m0");
 }
 
@@ -380,9 +411,7 @@ fn c_and_cpp_keep_their_promises_with_the_same_bits_on_every_board() {
 #[ignore = "needs the boards"]
 fn the_code_for_each_size_gives_the_bits_of_the_host() {
     let source = c_program("sizes", &every_size());
-    let [host, m4f] = [0, 1].map(|index| {
-        BOARDS[index].run(&BOARDS[index].link(&[BOARDS[index].object(&source, LANGUAGES[0])]))
-    });
+    let [host, m4f] = [0, 1].map(|index| BOARDS[index].build_and_run(&source, LANGUAGES[0]));
     assert_same_lines(&m4f, &host, "m4f");
 }
 
@@ -400,20 +429,7 @@ fn the_states_are_those_of_the_command() {
     let (source, _, lines) = &*VARIED;
     // The command has no fixed point.
     for case in varied().iter().chain(&uneven()).filter(|case| case.input != Fixed) {
-        let cell = |&x: &f32| match case.input {
-            _ if x.is_nan() => ",".into(),
-            Symbols => format!(",o{x}"),
-            _ => format!(",{x:?}"),
-        };
-        let columns = case.input.emission(case.models[0].1, 0)["columns"].take();
-        let columns: Vec<String> = serde_json::from_value(columns).unwrap();
-        let row = |t: usize| format!("{t}{}\n", String::from_iter(case.rows[t].iter().map(cell)));
-        let log = source.with_file_name(&case.name).with_extension("csv");
-        fs::write(
-            &log,
-            format!("t,{}\n{}", columns.join(","), String::from_iter((0..LEN).map(row))),
-        )
-        .unwrap();
+        let log = case.write_log(source, LEN);
 
         // Compares a column of the command's output with the last of the stream's first states.
         let compare = |stream: &str, arguments: &str, column: usize, count: usize| {

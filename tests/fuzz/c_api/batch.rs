@@ -195,7 +195,8 @@ pub fn backward_and_joint(draw: &mut Draw, model: &Model) {
 pub fn pick(draw: &mut Draw, model: &Model) {
     let (call, count) = (Call::new(draw), draw.size(9));
     let logs = draw.floats(count, |rng| [-1.0, -2.5, -7.0, 3.0, f32::NEG_INFINITY][rng.usize(..5)]);
-    let mut pick = uhmm_pick { index: usize::MAX, log_likelihood: f32::NAN, margin: f32::NAN };
+    let mut pick =
+        uhmm_pick { index: usize::MAX, log_likelihood: f32::NAN, margin: f32::NAN, fits: 0 };
     call.refuses(count == 0, UHMM_ERROR_SIZE);
     call.refuses(!logs.iter().all(|&log| log < f32::INFINITY), UHMM_ERROR_SCORE);
     call.refuses(

@@ -233,8 +233,6 @@ pub fn fit(draw: &mut Draw, model: &mut Model, gaussians: &mut Gaussians) {
     let initial =
         if valid { log_likelihood(model, &logs(model, gaussians), &lengths) } else { f64::NAN };
     call.refuses(!fits, UHMM_ERROR_SIZE);
-    // The work is then too small for the Gaussians' states as well.
-    call.may_refuse(d > 0 && gaussians.states > n, UHMM_ERROR_BUFFER);
     call.refuses(initial == f64::NEG_INFINITY, UHMM_ERROR_IMPOSSIBLE);
     // An impossible sequence may come before the invalid one.
     call.may_refuse(!valid && lengths.len() > 1, UHMM_ERROR_IMPOSSIBLE);

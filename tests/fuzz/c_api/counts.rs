@@ -116,8 +116,9 @@ impl Counts {
 
     fn step(&mut self, draw: &mut Draw, model: &Model, tally: &mut Tally) -> Option<f64> {
         let call = Call::new(draw);
-        if draw.one_in(4) && call!(call, uhmm_counts_end_sequence(call.handle(&self.handle))) {
-            self.previous = None;
+        if draw.one_in(4) {
+            let succeeded = call!(call, uhmm_counts_end_sequence(call.handle(&self.handle)));
+            return succeeded.then(|| tally.add_end(self.previous.take())).and(Some(0.0));
         }
         let (state, readings) =
             (any_path(draw, model, 1)[0], Readings::draw(draw, 1, self.sizes.2));
@@ -159,7 +160,7 @@ impl Counts {
                 reading,
             );
         }
-        succeeded.then_some(0.0)
+        succeeded.then(|| tally.add_end(path.last().copied())).and(Some(0.0))
     }
 
     /// Notes a model of other sizes, which an empty sequence may let pass.
@@ -188,6 +189,7 @@ impl Counts {
         );
         case.check(model, succeeded, log_prob).then(|| {
             let gammas = case.reference.add_expected(&mut tally.start, &mut tally.transition);
+            tally.add_expected_end(&gammas);
             for (gamma, &symbol) in gammas.chunks(n).zip(&x.symbols) {
                 (0..n).for_each(|k| tally.add_symbol(k, gamma[k], symbol));
             }
@@ -234,6 +236,7 @@ impl Counts {
         );
         accuracy.assert_score(log_prob.read(succeeded, model)?, reference.log_likelihood());
         let gammas = reference.add_expected(&mut tally.start, &mut tally.transition);
+        tally.add_expected_end(&gammas);
         for (t, gamma) in gammas.chunks(n).enumerate() {
             if let Some(reading) = readings.get(t) {
                 tally.add_reading(gamma.iter().copied().enumerate(), reading, &gaussians.ranges);
@@ -245,7 +248,7 @@ impl Counts {
     /// Merges a copy of its own values, which may be as version 0.1.0 stored them, or corrupted.
     fn merge(&self, draw: &mut Draw, tally: &mut Tally) -> Option<f64> {
         let (call, mut own, (n, _, d)) = (Call::new(draw), self.values(), self.sizes);
-        let lengths = [own.len(), own.len() - 2 * n * d - 4 * d];
+        let lengths = [own.len(), own.len() - 2 * n * d - 4 * d - 2 * n];
         own.truncate(lengths[usize::from(draw.one_in(4))]);
         let mut values = own.clone();
         for _ in 0..draw.below(3) {

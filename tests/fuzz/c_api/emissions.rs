@@ -399,7 +399,7 @@ pub fn codebook(draw: &mut Draw) {
     };
 
     let (call, mut count, ignored) =
-        (measuring(draw), usize::MAX, ranges::ignored(&ranges, &reading));
+        (Call::new(draw), usize::MAX, ranges::ignored(&ranges, &reading));
     let (held, input) = (call.handle(&handle), call.input(&reading));
     let succeeded = call!(call, uhmm_codebook_ignored(held, input, call.value(&mut count)));
     assert_eq!(count, if succeeded { ignored } else { usize::MAX });

@@ -16,6 +16,7 @@ pub struct Tally {
     /// Likewise, the weight of the readings that lacked the feature.
     absent: Vec<f64>,
     pub grains: Vec<Grain>,
+    pub end: Vec<f64>,
     /// The weight of those that had it. It is not stored, and f64 could not always subtract for it.
     pub present: Vec<f64>,
 }
@@ -60,7 +61,8 @@ impl Tally {
         let mut pair = || [(); 2].map(|()| values.next().unwrap());
         let parts = [n, n * n, n * m, n, 2 * n * d, n * d]
             .map(|len| Vec::from_iter((0..len).map(|_| pair().map(f64::from))));
-        let grains = (0..d).map(|_| [pair(), pair()]);
+        let grains = Vec::from_iter((0..d).map(|_| [pair(), pair()])).into_iter();
+        let end = (0..n).map(|_| pair().map(f64::from).iter().sum()).collect();
         let present = parts[5].iter().enumerate().map(|(at, absent)| {
             let weight = parts[3][at / d];
             (weight[0] - absent[0]) + (weight[1] - absent[1])
@@ -78,13 +80,14 @@ impl Tally {
             grains: grains
                 .map(|[[least, last], [before, _]]| Grain { least, recent: [last, before] })
                 .collect(),
+            end,
             present,
         }
     }
 
     pub fn counts(&mut self) -> impl Iterator<Item = &mut f64> {
-        let Self { start, transition, symbols, weights, absent, .. } = self;
-        [start, transition, symbols, weights, absent].into_iter().flatten()
+        let Self { start, transition, symbols, weights, absent, end, .. } = self;
+        [start, transition, symbols, weights, absent, end].into_iter().flatten()
     }
 
     /// The counts of a state's transitions and emissions, or after the last state those of the start.
@@ -106,6 +109,10 @@ impl Tally {
     pub fn scale(&mut self, state: usize, factor: f64) {
         let d = self.grains.len();
         self.of_state(state).into_iter().for_each(|count| *count *= factor);
+        self.end
+            .iter_mut()
+            .filter(|_| state == self.start.len())
+            .for_each(|count| *count *= factor);
         for table in [&mut self.absent, &mut self.present] {
             table.iter_mut().skip(state * d).take(d).for_each(|count| *count *= factor);
         }
@@ -127,6 +134,15 @@ impl Tally {
         if let Some(reading) = reading {
             self.add_reading([(k, 1.0)], reading, &[]);
         }
+    }
+
+    pub fn add_end(&mut self, last: Option<u8>) {
+        last.into_iter().for_each(|state| self.end[usize::from(state)] += 1.0);
+    }
+
+    /// Takes the posteriors of a whole sequence.
+    pub fn add_expected_end(&mut self, gammas: &[f64]) {
+        self.end.iter_mut().rev().zip(gammas.iter().rev()).for_each(|(end, gamma)| *end += gamma);
     }
 
     pub fn add_symbol(&mut self, state: usize, weight: f64, symbol: u8) {
