@@ -7,7 +7,7 @@
 BOARD := host
 TARGET ?= $($(BOARD).target)
 .DEFAULT_GOAL := lib
-.PHONY: lib demo run header setup clean FORCE
+.PHONY: lib demo run header setup clean checked-programs release-command FORCE
 .SECONDARY:
 .SECONDEXPANSION:
 .DELETE_ON_ERROR:
@@ -46,18 +46,18 @@ clean:
 	rm -rf build target
 
 # The project's own programs link variants of the library, apart from the one that `make lib` builds:
-# build/VARIANT/BOARD/DIRECTORY/NAME is DIRECTORY/NAME.c with build/VARIANT/TARGET.a.
+# build/VARIANT/BOARD/DIRECTORY/NAME is DIRECTORY/NAME.c with build/VARIANT/TARGET.a. Only `any` has
+# the streams of exported models, which take the longest to compile.
 BOARDS := host m4f m0 m0-large rv32
 # Only `make test-dist` needs these, so `make setup` leaves their Rust targets out.
 OTHER_BOARDS := m3 m4 m7f m7-softfp m33 m33f rv32f
-VARIANTS := any sized odd micromath
-sized.states := 2 3 4 5 8 12 13 16 32
-odd.states := 3 5 6 7 9
+VARIANTS := any sized micromath
+sized.states := 3 4 5 8 9 12 16
 micromath.features := micromath
 
 define variant_rules
 build/$1/%.a: FORCE
-	@STATES="$($1.states)" FEATURES="$($1.features)" packaging/build-archive $$* $$@
+	@STATES="$($1.states)" FEATURES="$($1.features)" GENERAL_ONLY=$(filter-out any,$1) packaging/build-archive $$* $$@
 endef
 define program_rules
 build/$1/$2/%: %.c build/$1/$($2.target).a $(HEADERS)
@@ -67,10 +67,16 @@ endef
 $(foreach variant,$(VARIANTS),$(eval $(call variant_rules,$(variant))) \
 	$(foreach board,$(BOARDS) $(OTHER_BOARDS),$(eval $(call program_rules,$(variant),$(board)))))
 
-build/uhmm: FORCE
-	@mkdir -p build
+# With CHECKED=1, as in `make test`, the command has overflow checks, and is the one that Cargo's tests use.
+CARGO_BUILDS = "$$(cd "$${CARGO_TARGET_DIR:-target}" && pwd)"
+checked = STATES="3 8" $(CARGO) $1 --quiet --locked --profile test --package uhmm-cli --package uhmm-fuzz
+checked-programs:
+	@$(call checked,build)
+release-command:
 	@$(CARGO) build --quiet --locked --release --package uhmm-cli
-	@ln -sf "$$(cd "$${CARGO_TARGET_DIR:-target}" && pwd)/release/uhmm" $@
+build/uhmm: $(if $(CHECKED),checked-programs,release-command)
+	@mkdir -p build
+	@ln -sf $(CARGO_BUILDS)/$(if $(CHECKED),debug,release)/uhmm $@
 
 # Python, with hmmlearn to compare with. It calls the host archive through a shared object.
 VENV := build/venv/installed

@@ -3,7 +3,7 @@
 # make test-budgets      fails if a device figure has grown beyond budgets.csv
 
 .PHONY: bench bench-device bench-host test-budgets
-DEVICE_INPUTS := build/uhmm build/bench/typed.a build/micromath/$(m4f.target).a \
+DEVICE_INPUTS := build/uhmm build/bench/typed.a \
 	$(foreach variant,any sized,$(foreach board,m4f m0,build/$(variant)/$($(board).target).a))
 REPORT = $(PYTHON) bench/report.py --states "$(sized.states)" $(if $(DOCS),--write)
 

@@ -12,8 +12,7 @@ Figures = dict[str, dict[str, int]]  # By job, and then by what was measured.
 
 M0_VITERBI = ("viterbi:symbols:4", "viterbi:symbols:8", "viterbi:symbols:16")
 M0_STREAMS = ("filter:symbols:8", "decoder:symbols:8")
-# What another archive changes in a program's flash.
-OTHER_FLASH = {"micromath": "filter:pump", "sized": "viterbi:symbols:8"}
+SIZED_FLASH = "viterbi:symbols:8"
 
 
 def measure(with_c: bool) -> Figures:
@@ -50,7 +49,6 @@ def measure(with_c: bool) -> Figures:
         time(name, "m0 default archive", Setup("m0", fixed_point=True, variant="any"))
     for name in memory.CASES:
         note(name, memory.footprint(name) | {"stack": memory.stack(name)})
-    for variant, name in OTHER_FLASH.items():
-        note(name, {f"{variant} flash": memory.footprint(name, variant)["flash"]})
+    note(SIZED_FLASH, {"sized flash": memory.footprint(SIZED_FLASH, "sized")["flash"]})
     note("spotter", spotter.figures())
     return figures

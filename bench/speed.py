@@ -140,7 +140,7 @@ def main() -> None:
     add("--seed", default="0", help="another model and input")
     add("--calls", action="store_true", help="stream through the general calls")
     add("--fixed-point", action="store_true", help="for symbols; only Viterbi's C is in integers")
-    add("--variant", help="the Makefile's archive to link, such as odd")
+    add("--variant", help="the Makefile's archive to link: any or sized")
     add("--profile", action="store_true", help="list uhmm's costliest functions")
     given = parser.parse_args()
     setup = Setup(given.core, given.seed, given.calls, given.fixed_point, variant=given.variant)

@@ -56,7 +56,6 @@ def device_tables(figures: device.Figures, states: str) -> dict[str, str]:
     streams = [name for name in timed if Case.parse(name).is_stream]
     race, heads = ("c", "cycles", ("c", "cycles")), ("Job", "C", "uhmm", "Speed-up")
     mean = statistics.geometric_mean(figures[n]["c"] / figures[n]["cycles"] for n in speed.CASES)
-    others = {variant: figures[name] for variant, name in device.OTHER_FLASH.items()}
     return {
         "streams": table(
             [*heads, "In Rust", "General calls"], rows(streams, *race, "rust", "general calls")
@@ -87,10 +86,8 @@ def device_tables(figures: device.Figures, states: str) -> dict[str, str]:
             ["Average push", "Worst push", "Flash", "Of which tables", "Stream's RAM", "Stack"],
             [[figures["spotter"][each] for each in SPOTTER]],
         ),
-        "archives": f"With `FEATURES=micromath`, the pump's filter takes "
-        f"{others['micromath']['micromath flash']:,} bytes of flash. A general call links its\n"
-        f"code for every count in `STATES`: with those above, Viterbi takes "
-        f"{others['sized']['sized flash']:,} bytes.",
+        "archives": "A general call links its code for every count in `STATES`: with those above, "
+        f"Viterbi takes\n{figures[device.SIZED_FLASH]['sized flash']:,} bytes.",
     }
 
 

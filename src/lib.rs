@@ -26,7 +26,7 @@
 //! # Features
 //! - `defmt`: `defmt::Format` for [`Error`], [`Table`], [`Decision`], [`Pick`], [`Event`], [`Fit`], [`Stop`],
 //!   [`Note`] and [`PerTable`].
-//! - `micromath`: a smaller `exp`. Results then differ from the default build in their last bits.
+//! - `micromath`: one shared `exp`, not inlined ones. Results then differ from the default build in their last bits.
 #![cfg_attr(not(test), no_std)]
 #![deny(missing_docs, unsafe_code, clippy::undocumented_unsafe_blocks)]
 #![cfg_attr(

@@ -59,6 +59,6 @@ test-gestures: build/any/m4f/ffi-examples/gestures $(GESTURE_LOGS)/test.csv
 	tests/firmware/gestures.sh build/uhmm $(GESTURES)/bank.json $(GESTURE_LOGS)/test.csv $(RUN) m4f $<
 
 EXPORT_BOARDS := host m4f m0 m0-large rv32
-test-export: test-gestures test-hand $(foreach b,$(EXPORT_BOARDS),build/any/$($b.target).a)
+test-export: checked-programs test-gestures test-hand $(foreach b,$(EXPORT_BOARDS),build/any/$($b.target).a)
 	@$(foreach b,$(EXPORT_BOARDS),$(foreach setting,cc link target,UHMM_$(subst -,_,$b)_$(setting)='$($b.$(setting))')) \
-		CC='$(CC)' CXX='$(CXX)' $(CARGO) test --quiet --locked --package uhmm-cli --test export -- --include-ignored
+		CC='$(CC)' CXX='$(CXX)' $(call checked,test) --test export -- --include-ignored

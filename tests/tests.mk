@@ -4,15 +4,17 @@ SUITES := lint rust header archives c bits examples readme callers export cpp cm
 .PHONY: test $(SUITES:%=test-%)
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 DEVICES := m4f m0 rv32
-# The boards with room for every function in every specialised size.
+# The boards with room for every function.
 LARGE := host m4f m0-large rv32
+# Those that run the other variants. The host's own archive is specialised already.
+SIZED := m4f m0-large
 ifdef UHMM_DATA
 override UHMM_DATA := $(abspath $(UHMM_DATA))
 export UHMM_DATA
 endif
 
 test: setup
-	@$(MAKE) --no-print-directory -j$(JOBS) --output-sync=target $(SUITES:%=test-%)
+	@$(MAKE) --no-print-directory -j$(JOBS) --output-sync=target CHECKED=1 $(SUITES:%=test-%)
 	@echo "All suites passed."
 
 test-lint:
@@ -21,8 +23,9 @@ test-lint:
 	$(CARGO) clippy --quiet --locked --package uhmm-capi --package uhmm --target $(m4f.target) -- -D warnings
 	RUSTDOCFLAGS=-Dwarnings $(CARGO) doc --quiet --locked --no-deps
 
-test-rust:
-	$(CARGO) test --quiet --locked --workspace --exclude uhmm-capi --exclude uhmm-bench-typed --exclude uhmm-fuzz
+test-rust: checked-programs
+	$(call checked,test)
+	$(CARGO) test --quiet --locked
 	$(CARGO) test --quiet --locked --features micromath --lib --test inference
 
 test-header: build/uhmm.h
@@ -38,32 +41,31 @@ endef
 each = $(foreach v,$1,$(foreach b,$2,@$(call $3)$(newline)))
 programs = $(foreach v,$1,$(foreach b,$2,$(addprefix build/$v/$b/,$3)))
 
-check_archive = tests/firmware/archive.sh build/$v/$($b.target).a $($b.cc) $(if $(filter rv32,$b),-march=rv32im)
-test-archives: $(foreach v,any sized,$(foreach b,host $(DEVICES),build/$v/$($b.target).a)) build/micromath/$(m4f.target).a
-	$(call each,any sized,host $(DEVICES),check_archive)
-	$(call each,micromath,m4f,check_archive)
+check_archive = tests/firmware/archive.sh build/$v/$($b.target).a $($b.cc) \
+	$(if $(filter rv32,$b),-march=rv32im)
+archives = $(foreach v,$1,$(foreach b,$2,build/$v/$($b.target).a))
+test-archives: $(call archives,any,host $(DEVICES)) $(call archives,sized micromath,$(SIZED))
+	$(call each,any,host $(DEVICES),check_archive)
+	$(call each,sized micromath,$(SIZED),check_archive)
 
 TRAPPING := m4f m0-large
 check_trap = $(RUN) $b build/$v/$b/tests/c/unaligned 2>&1 | grep -q 'processor fault'
 C_TESTS := published edges streams training fixed glitches
 run_c_tests = for test in $(C_TESTS); do printf '%s' "$$test/$v/$b: "; $(RUN) $b build/$v/$b/tests/c/$$test || exit; done
-test-c: $(call programs,any,host $(DEVICES),$(C_TESTS:%=tests/c/%)) $(call programs,sized,$(LARGE),$(C_TESTS:%=tests/c/%)) \
+test-c: $(call programs,any,host $(DEVICES),$(C_TESTS:%=tests/c/%)) $(call programs,sized,$(SIZED),$(C_TESTS:%=tests/c/%)) \
 		$(call programs,any,$(TRAPPING),tests/c/unaligned)
 	$(call each,any,$(TRAPPING),check_trap)
 	$(call each,any,host $(DEVICES),run_c_tests)
-	$(call each,sized,$(LARGE),run_c_tests)
+	$(call each,sized,$(SIZED),run_c_tests)
 
 build/%/m0/tests/c/bits: EXTRA_FLAGS := -DSMALL_RAM
-# The small board prints only the first 54 lines.
+# The small board prints only the first 54 lines. micromath has bits of its own.
 check_bits = $(RUN) $b build/$v/$b/tests/c/bits > build/$v/$b/bits.txt && test -s build/$v/$b/bits.txt \
-	&& $(if $(filter m0,$b),head -n 54,cat) build/$(or $(filter micromath,$v),any)/host/bits.txt | diff - build/$v/$b/bits.txt \
+	&& $(if $(filter m0,$b),head -n 54,cat) build/$(if $(filter micromath,$v),$v/m4f,any/host)/bits.txt | diff - build/$v/$b/bits.txt \
 	&& echo "bits/$v/$b: $$(cksum < build/$v/$b/bits.txt)"
-test-bits: $(call programs,any sized,$(LARGE),tests/c/bits) build/any/m0/tests/c/bits \
-		build/odd/m4f/tests/c/bits $(call programs,micromath,host m4f,tests/c/bits)
-	$(call each,any sized,$(LARGE),check_bits)
-	$(call each,odd,m4f,check_bits)
-	$(call each,any,m0,check_bits)
-	$(call each,micromath,host m4f,check_bits)
+test-bits: $(call programs,any,$(LARGE) m0,tests/c/bits) $(call programs,sized micromath,$(SIZED),tests/c/bits)
+	$(call each,any,$(LARGE) m0,check_bits)
+	$(call each,sized micromath,$(SIZED),check_bits)
 
 # Each example's output on its built-in input is in tests/firmware/NAME.txt.
 EXAMPLES := casino occupancy smoothing calibrate

@@ -515,6 +515,7 @@ fn vast_scores_still_count_one_transition_a_step() {
             .map(|row| row.map(|_| [0.0, -5.0, -20.0, -1e9, -1e30, f32::MIN][rng.usize(..6)]));
         let mut counts = Counts::<3, 0>::new();
         counts.add_expected(&hmm, &scores, &mut work(6)).unwrap();
-        assert_near(&[counts.values().iter().sum()], &[6.0], 1e-5);
+        // A start, five transitions and an end.
+        assert_near(&[counts.values().iter().sum()], &[7.0], 1e-5);
     }
 }

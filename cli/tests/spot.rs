@@ -204,3 +204,17 @@ fn a_bank_knows_a_prefix_and_rejects_what_fits_no_class() {
     folder.refuses("decode m.json new.csv --class single", &["too short"]);
     folder.run("train new.csv --class tap --states 5 --left-right -o short.json");
 }
+
+#[test]
+fn a_slip_of_the_button_is_left_out_and_a_frozen_sensor_is_no_gesture() {
+    let (folder, mut rows) = (Folder::new(), taps(1, 30));
+    rows[3].1 = "double";
+    folder.write("log.csv", plain(&rows));
+    assert_has(&folder.run(SPOTTER).err, &["line 5", "left out 1 row", "over 30 events"]);
+    let frozen = [vec![(4.0, "rest"); 2000], vec![(-2.0, "rest"); 50]].concat();
+    folder.write("frozen.csv", plain(&frozen));
+    // The last stretch before the sensor recovers may pass for one.
+    assert!(folder.run("spot m.json frozen.csv").out.lines().count() <= 2);
+    let again = folder.run("train log.csv --class tap --from m.json -o again.json");
+    assert_has(&again.err, &["Chose a price"]);
+}

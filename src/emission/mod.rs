@@ -5,7 +5,7 @@ pub mod classifier;
 pub mod codebook;
 pub mod gaussian;
 pub mod ranges;
-#[cfg(feature = "ffi")]
+#[cfg(feature = "ffi-exported")]
 pub mod ready;
 pub mod scores;
 pub mod statistics;
@@ -70,7 +70,7 @@ pub trait Emission<S: Score = f32>: Copy {
         0
     }
 
-    /// How many of those are [wild](ranges::WILD), unless its evidence already shows that.
+    /// How many of those are out of range, unless its evidence already shows that.
     #[inline(always)]
     fn wild(_: Self::Admitted<'_>) -> u16 {
         0

@@ -151,7 +151,8 @@ unsafe fn chain<'a, const N: usize, D: Domain, const MIXES: bool, const WHOLE: b
     let shape = tables.shape::<N>();
     let shape = if D::LOGS { Shape { decay: 0, ..shape } } else { shape };
     let shape = if MIXES { Shape { diagonals: 0, kind: Shape::MIXING, ..shape } } else { shape };
-    tables.part(shape, if WHOLE { shape.len::<D>() } else { shape.forward_len() })
+    let chain = tables.part(shape, if WHOLE { shape.len::<D>() } else { shape.forward_len() });
+    if MIXES { chain.ending(&[]) } else { chain }
 }
 
 #[inline(always)]

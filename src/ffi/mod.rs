@@ -7,6 +7,7 @@
 #![allow(non_camel_case_types, clippy::missing_safety_doc, clippy::too_many_arguments)]
 // Every unsafe operation here rests on the contract above, and on nothing else.
 #![allow(unsafe_op_in_unsafe_fn)]
+#![cfg_attr(not(feature = "ffi-exported"), allow(dead_code))]
 
 include!(concat!(env!("OUT_DIR"), "/sizes.rs"));
 
@@ -42,6 +43,7 @@ pub mod fixed_filter;
 pub mod fixed_decoder;
 
 mod batch;
+#[cfg(feature = "ffi-exported")]
 mod exported;
 mod handle;
 mod memory;

@@ -6,7 +6,8 @@
 //! A stretch of a plausible length that scores more than the *price* is a candidate, and a better one
 //! that overlaps it takes its place. It is reported once it has stood for the *wait*, or the next
 //! candidate follows it, unless an unfinished path that overlaps it is already ahead. Those paths are
-//! then dropped, so events never overlap.
+//! then dropped, so events never overlap. A candidate of its class's greatest length was still gaining, as
+//! it does on a frozen sensor, and is not reported.
 
 use super::tokens::Tokens;
 use crate::Error;
@@ -38,7 +39,7 @@ pub struct Rules<'a, S = f32> {
     pub price: S,
     /// The inputs for which a candidate must stand.
     pub wait: u32,
-    /// The fewest and the most inputs of each class's events.
+    /// For each class, the fewest inputs of an event, and a number that is too many.
     pub lengths: &'a [[u32; 2]],
 }
 
@@ -158,7 +159,7 @@ impl<S: Score> Spotter<S> {
         (memory, states): (&mut [S], usize),
     ) -> Option<Event> {
         self.pending.age = self.pending.age.saturating_add(1);
-        let Candidate { score, age, .. } = self.pending;
+        let Candidate { score, length, age, index } = self.pending;
         let follows = (1..=age).contains(&best.length);
         if best.length > age && best.score > score {
             self.pending = best;
@@ -174,7 +175,8 @@ impl<S: Score> Spotter<S> {
         if rows_mut(memory, 2 * states).any(|tokens| Tokens(tokens).each().any(is_ahead)) {
             return None;
         }
-        let event = self.flush(rules.lengths.len());
+        let is_whole = rules.lengths.get(index as usize).is_some_and(|own| length < own[1]);
+        let event = self.flush(if is_whole { usize::MAX } else { 0 });
         self.pending = if follows { best } else { Self::NONE };
         event
     }
@@ -185,8 +187,10 @@ impl<S: Score> Spotter<S> {
     pub fn flush(&mut self, classes: usize) -> Option<Event> {
         let Candidate { score, length, age, index } =
             core::mem::replace(&mut self.pending, Self::NONE);
-        (length > 0 && (index as usize) < classes).then(|| {
+        if length > 0 {
             (self.free, self.due) = (age, 0);
+        }
+        (length > 0 && (index as usize) < classes).then(|| {
             let end = self.rows().wrapping_sub(age.into());
             let (start, score) = (end.wrapping_sub(length.into()), S::nats(score.times(1)));
             Event { index: index as usize, start, end, score }

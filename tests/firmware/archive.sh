@@ -15,7 +15,7 @@ declared=$(grep -oE '^[a-z].*[ *]uhmm_[a-z0-9_]+\(' include/uhmm.h | grep -oE 'u
 
 [[ $(ar t "$archive" | wc -l) == 1 ]] || fail "holds more than one object"
 # Names that end in an underscore are for exported headers, which declare the pushes that they call.
-diff <(grep -v '_$' <<<"$declared") <(grep -vE "^uhmm_(filter|decoder|bank)_[a-z0-9_]+_$" <<<"$defined") ||
+diff <(grep -v '_$' <<<"$declared") <(grep -vE "^uhmm_(filter|decoder|bank|spotter)_[a-z0-9_]+_$" <<<"$defined") ||
   fail "does not define exactly the header's functions"
 ! grep -iE 'panic|alloc' <<<"$symbols" || fail "can panic or allocate"
 

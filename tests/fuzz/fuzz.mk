@@ -1,5 +1,5 @@
 # make fuzz [FUZZ=csv] [FUZZ_SECONDS=600]    searches for faults, and keeps its corpus in build/fuzz
-# make test-fuzz                             the same from a fixed seed, for a fixed number of inputs
+# make test-fuzz                             runs the seeds, and inputs that are the same on every machine
 # RUSTC_BOOTSTRAP=1 make fuzz FUZZ_FLAGS=-Zsanitizer=address    with AddressSanitizer
 #
 # tests/fuzz/NAME/main.rs is a target. Beside it may be `seeds/`, where an input that finds a fault
@@ -7,7 +7,6 @@
 
 FUZZ ?= $(notdir $(patsubst %/main.rs,%,$(wildcard tests/fuzz/*/main.rs)))
 FUZZ_SECONDS ?= 600
-FUZZ_RUNS := 20000
 # Random bytes are already valid calls, and with this many paths the default schedule takes most of the time.
 c_api.options := -max_len=400 -len_control=0 -entropic=0
 # The reader reports on each input. A fault's own message shows when it is repeated.
@@ -19,7 +18,7 @@ COVERAGE := -Cpasses=sancov-module $(addprefix -Cllvm-args=-sanitizer-coverage-,
 	level=4 inline-8bit-counters pc-table trace-compares)
 # Naming the target keeps the flags from build scripts.
 fuzz-programs:
-	@RUSTFLAGS="$(COVERAGE) $(FUZZ_FLAGS)" $(CARGO) build --quiet --locked --profile fuzz --package uhmm-fuzz \
+	@RUSTFLAGS="$(COVERAGE) $(FUZZ_FLAGS)" $(CARGO) build --quiet --locked --profile fuzz --package uhmm-fuzz --features libfuzzer \
 		$(FUZZ:%=--bin %) --target $(FUZZ_HOST) --target-dir build/fuzz
 
 # $(call run_fuzzer,name,corpus,options)
@@ -29,8 +28,7 @@ run_fuzzer = mkdir -p $2 && build/fuzz/$(FUZZ_HOST)/fuzz/$1 -timeout=60 -artifac
 fuzz: fuzz-programs
 	$(foreach name,$(FUZZ),$(call run_fuzzer,$(name),build/fuzz/corpus/$(name),-max_total_time=$(FUZZ_SECONDS))$(newline))
 
-quick_fuzz = $(call run_fuzzer,$1,build/fuzz/quick/$1,-seed=1 -runs=$(FUZZ_RUNS) -reload=0) > build/fuzz/$1.log 2>&1 \
-	|| { tail -n 60 build/fuzz/$1.log; exit 1; }; echo "fuzz/$1: $$(tail -n 1 build/fuzz/$1.log)"
-test-fuzz: fuzz-programs
-	@rm -rf build/fuzz/quick
-	$(foreach name,$(FUZZ),@$(call quick_fuzz,$(name))$(newline))
+test-fuzz: checked-programs
+	@mkdir -p build/fuzz
+	@for name in $(FUZZ); do $(CARGO_BUILDS)/debug/$$name 2> build/fuzz/$$name.log \
+		|| { tail -n 60 build/fuzz/$$name.log; exit 1; }; done

@@ -95,7 +95,8 @@ fn guess(head: &Head, lone: &Result<Option<usize>>, ask: Ask) -> (Rank, Result<L
     // Under one name, "1,5" is one number, unless a line of two names lies between.
     let unquoted = rows.iter().filter(|&&at| !head.is_quoted(at));
     let commas = unquoted.map(|&at| head.cells[at][0].matches(',').count()).max();
-    let is_two = |at: usize| head.cells[at][0].contains(',') && !head.is_prose(at);
+    let is_two =
+        |at: usize| head.cells[at][0].contains(',') && (head.is_quoted(at) || !head.is_prose(at));
     let is_name = |at| lone.is_ok() && !head.is_prose(at) && !(at..rows[0].max(at + 1)).any(is_two);
     let has_commas = is_lone && is_whole && commas == Some(1) && header.is_some_and(is_name);
     let is_borne_out =

@@ -182,7 +182,10 @@ impl Rows {
                 let label = self.labels.find_or_add(self.spellings[0].spell(text), MAX_CLASSES);
                 self.label = Some(label.ok_or_else(|| Refused("makes over 1024 labels".into()))?);
             }
-            (_, true) => return Err(Refused("is empty or NA".into())),
+            (1, true) => return Err(Refused("is empty or NA".into())),
+            (_, true) => {
+                return Err(Refused("is empty or NA. Give it a class, such as none".into()));
+            }
             (_, false) => self.starts_sequence = true,
         }
         text.clone_into(&mut self.texts[which]);

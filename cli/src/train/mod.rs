@@ -79,7 +79,7 @@ pub struct Arguments {
     /// Train a bank, with each log's class from its file's name, up to the first dot
     #[arg(long, conflicts_with = "class")]
     class_from_name: bool,
-    /// Train a spotter: this class is whatever lies between the others [default with it: --states 8 --left-right]
+    /// Train a spotter: this class is whatever lies between the others [without --states, and for readings or symbols, it implies --states 8 --left-right]
     #[arg(long, value_name = "LABEL", conflicts_with_all = ["state", "from"])]
     background: Option<String>,
     /// Whether labels that differ only in letter case are one [default: if all but one are rare]
@@ -148,6 +148,12 @@ impl Arguments {
         ensure!(
             !emission || self.from.is_some(),
             "--freeze emission needs --from, for the emissions to keep"
+        );
+        ensure!(
+            !(self.left_right
+                && self.background.is_some()
+                && self.emission == Some(Kind::Classifier)),
+            "a keyword's states are the classifier's outputs, which have no order: leave out --left-right"
         );
         let training = Training {
             pseudocounts: PerTable::all(self.pseudocount),
@@ -328,7 +334,11 @@ impl Arguments {
                 });
             }
         }
-        let classes = file.models.len() - usize::from(self.background.is_some());
+        let is_spotter = self.background.is_some() || file.spotter.is_some();
+        if is_spotter {
+            spotter::leave_out_slips(log, &file.classes, file.models[0].states.len());
+        }
+        let classes = file.models.len() - usize::from(is_spotter);
         // A labelled path may stop anywhere.
         let mut shortest =
             vec![if self.state.is_some() { 1 } else { usize::MAX }; file.models.len()];
@@ -374,12 +384,12 @@ fn report(spec: &Spec, class: Option<&String>, outcome: &Outcome) {
         "{prefix}{how}; log-likelihood {:.2}, BIC {:.2}",
         outcome.log_likelihood, outcome.bic
     ));
-    for (name, note) in spec.states.iter().zip(&outcome.notes) {
+    for ((name, row), note) in spec.states.iter().zip(&spec.transition).zip(&outcome.notes) {
         match note.kept() {
             PerTable { emission: true, .. } => tell(format_args!(
                 "{prefix}state {name:?} got no data, and keeps its starting values"
             )),
-            PerTable { transition: true, .. } if spec.states.len() > 1 => {
+            PerTable { transition: true, .. } if !row.contains(&1.0) => {
                 tell(format_args!(
                     "{prefix}state {name:?} got no data on what follows it, and keeps its starting transitions"
                 ));
@@ -410,12 +420,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let mut file = arguments.classes(&mut log, from, &mut random)?;
 
     let trainer = Trainer { arguments, training, log: &log, progress: &progress };
-    let blank = arguments.background.is_some().then(|| file.clone());
+    let blank = (arguments.background.is_some() || file.spotter.is_some()).then(|| file.clone());
     let outcomes = trainer.learn(&mut file.models, &log.sequences, u32::MAX, &mut random)?;
     ranges::record(&mut file, &log, &codes, earlier.as_deref().unwrap_or_default());
     let choice =
         blank.map(|blank| spotter::choose(&trainer, &blank, &mut file, &mut random)).transpose()?;
-    file.spotter = choice.as_ref().map(|choice| choice.spotting.clone()).or(file.spotter);
+    file.spotter = choice.as_ref().map(|choice| choice.spotting.clone());
     if file.is_bank() && outcomes.iter().all(Option::is_some) {
         file.rejection = thresholds::choose(&file, &log, &mut random)?;
     }
@@ -447,18 +457,6 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             None => tell(format_args!("{}: got no data, and is unchanged", file.classes[index])),
         }
     }
-    if let Some(spotter::Choice { spotting, widening, held_out }) = choice {
-        let wider = if widening > 0.0 {
-            format!(", and added {widening} of each column's variance to every state's")
-        } else {
-            String::new()
-        };
-        tell(format_args!(
-            "Chose a price of {} nats{wider}. On held-out halves of the log that gave F1 {:.3}, over {}.",
-            spotting.price,
-            held_out.f1(),
-            count(held_out.truths, "event")
-        ));
-    }
+    choice.inspect(|choice| choice.report(&file.classes));
     Ok(())
 }

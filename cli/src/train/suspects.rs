@@ -15,7 +15,7 @@ fn label_counts(log: &Log) -> Vec<usize> {
     counts
 }
 
-fn show(log: &Log, mut findings: impl Iterator<Item = anyhow::Error>, thing: &str) {
+pub fn show(log: &Log, mut findings: impl Iterator<Item = anyhow::Error>, thing: &str) {
     findings.by_ref().take(MOST_SHOWN).for_each(tell);
     if let more @ 1.. = findings.count() {
         tell(format_args!("{}: and {}", log.file, count(more, &format!("more {thing}"))));

@@ -335,6 +335,7 @@ impl Board {
                 "-Itests/export",
             ])
             .args((self.0 == "host").then_some("-fstack-protector-all"))
+            .args((self.0 == "rv32").then_some("--specs=picolibc.specs"))
             .args(["-x", language, "-c"])
             .args([source, Path::new("-o"), &object])));
         object

@@ -1,5 +1,9 @@
 //! The C API: any calls in any order, with any sizes and buffers, against the f64 reference.
-#![no_main]
+#![cfg_attr(feature = "libfuzzer", no_main)]
+
+#[macro_use]
+#[path = "../replay.rs"]
+mod replay;
 
 #[macro_use]
 mod call;
@@ -62,4 +66,4 @@ fn run(bytes: &[u8]) {
     }
 }
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| run(bytes));
+target!(run, recipes: [""]);

@@ -1,7 +1,7 @@
 //! A device's log gives each of its readings in its own row and column, and an exact account of the
 //! lines that were skipped and the rows that were damaged. Or it is refused, with a way out.
 
-use libfuzzer_sys::arbitrary::{Result, Unstructured};
+use arbitrary::{Result, Unstructured};
 use std::io::Cursor;
 use uhmm_cli::input::{Columns, Observed, Rows, Source};
 

@@ -1,6 +1,6 @@
 //! A table reads the same however it is saved, or is refused with a way to settle the doubt.
 
-use libfuzzer_sys::arbitrary::{Result, Unstructured};
+use arbitrary::{Result, Unstructured};
 use std::io::Cursor;
 use uhmm_cli::input::{Columns, Mark, Observed, Rows, Source, Table};
 

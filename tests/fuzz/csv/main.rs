@@ -1,15 +1,21 @@
 //! The CSV reader. An input that begins with `%` is a recipe for a table and a way to save it, one
 //! with `&` a recipe for a device's log and its damage, and any other is a file.
-#![no_main]
+#![cfg_attr(feature = "libfuzzer", no_main)]
+
+#[macro_use]
+#[path = "../replay.rs"]
+mod replay;
 
 mod any_file;
 mod devices;
 mod dialects;
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+fn run(input: &[u8]) {
     match input {
         [b'%', recipe @ ..] => dialects::check(recipe),
         [b'&', recipe @ ..] => devices::check(recipe),
         _ => any_file::check(input),
     }
-});
+}
+
+target!(run, recipes: ["%", "&"]);

@@ -1,6 +1,10 @@
 //! The model reader: a model that it accepts can be saved, shown, exported, sampled and decoded. An
 //! input that begins with `%` is a recipe for a model file, and any other is one.
-#![no_main]
+#![cfg_attr(feature = "libfuzzer", no_main)]
+
+#[macro_use]
+#[path = "../replay.rs"]
+mod replay;
 
 mod recipe;
 
@@ -162,9 +166,11 @@ fn check(file: &ModelFile, choice: usize) {
     }
 }
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+fn run(input: &[u8]) {
     let made = input.strip_prefix(b"%").map(recipe::model_file);
     if let Ok(file) = ModelFile::parse(made.as_ref().map_or(input, String::as_bytes)) {
         check(&file, input.iter().map(|&byte| usize::from(byte)).sum());
     }
-});
+}
+
+target!(run, recipes: ["%"]);

@@ -1,7 +1,7 @@
 //! Model files of the right shape, with awkward names and extreme numbers. Changes to a file's text
 //! seldom get that far.
 
-use libfuzzer_sys::arbitrary::{Result, Unstructured};
+use arbitrary::{Result, Unstructured};
 use serde_json::{Value, json};
 
 const NAMES: [&str; 16] = [
