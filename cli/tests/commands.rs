@@ -328,7 +328,7 @@ fn show_gives_the_flash_that_the_c_compiler_uses() {
         ("pump", "", "flash for the decoder", "model_decoder_push"),
         ("room", "", "flash for the filter", "model_filter_push"),
         ("votes", "", "flash for the decoder", "model_decoder_push"),
-        ("bank", "", "flash for the bank", "model_bank_push"),
+        ("bank", "", "flash for the bank", "model_bank_push, model_bank_pick"),
     ] {
         folder.run(&format!("export {name}.json -o model.h{option}"));
         let source = format!("#include \"model.h\"\nconst void *const roots[] = {{{roots}}};\n");

@@ -254,7 +254,8 @@ impl Counts {
         for _ in 0..draw.below(3) {
             draw.spoil(&mut values, Draw::float);
         }
-        let mut other = Tally::new(self.sizes, &values);
+        let len = values.len().saturating_sub(if draw.one_in(16) { 1 + draw.below(4) } else { 0 });
+        let mut other = Tally::new(self.sizes, &values[..len]);
         let sums =
             Vec::from_iter(other.counts().zip(tally.counts()).map(|(other, own)| (*other, *own)));
         call.refuses(
@@ -266,7 +267,6 @@ impl Counts {
             UHMM_ERROR_COUNTS,
         );
         call.refuses(!other.grains.iter().all(|grain| grain.is_sound()), UHMM_ERROR_COUNTS);
-        let len = values.len().saturating_sub(if draw.one_in(16) { 1 + draw.below(4) } else { 0 });
         call.refuses(!lengths.contains(&len), UHMM_ERROR_SIZE);
         call!(call, uhmm_counts_merge(call.handle(&self.handle), call.input(&values[..len]), len))
             .then(|| tally.merge(other))
