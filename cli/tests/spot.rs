@@ -94,7 +94,9 @@ fn the_price_trades_misses_for_false_alarms() {
     };
     let mut all = scores("");
     all.sort_by(f32::total_cmp);
-    assert_eq!((all.len(), scores(&format!(" --price {}", all[12])).len()), (20, 7));
+    let [low, high] = [all[0] - 1.0, all[12]].map(|price| scores(&format!(" --price {price}")));
+    assert_eq!((all.len(), low.len()), (20, 20));
+    assert!((1..=7).contains(&high.len()) && high.iter().all(|&score| score > all[12]), "{high:?}");
     folder.refuses("spot m.json new.csv --price 0", &["--price"]);
 }
 

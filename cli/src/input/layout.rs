@@ -95,8 +95,8 @@ fn guess(head: &Head, lone: &Result<Option<usize>>, ask: Ask) -> (Rank, Result<L
     // Under one name, "1,5" is one number, unless a line of two names lies between.
     let unquoted = rows.iter().filter(|&&at| !head.is_quoted(at));
     let commas = unquoted.map(|&at| head.cells[at][0].matches(',').count()).max();
-    let is_two =
-        |at: usize| head.cells[at][0].contains(',') && (head.is_quoted(at) || !head.is_prose(at));
+    let is_list = |at: usize| head.lines[at].text.contains('"') || !head.is_prose(at);
+    let is_two = |at: usize| head.cells[at][0].contains(',') && is_list(at);
     let is_name = |at| lone.is_ok() && !head.is_prose(at) && !(at..rows[0].max(at + 1)).any(is_two);
     let has_commas = is_lone && is_whole && commas == Some(1) && header.is_some_and(is_name);
     let is_borne_out =
@@ -121,8 +121,8 @@ fn guess(head: &Head, lone: &Result<Option<usize>>, ask: Ask) -> (Rank, Result<L
         ensure!(fits, "the rows have {width} fields, and --columns names {}", names.len());
         let mut layout = Layout { names, ..Layout::default() };
         let is_ended = |at: &&usize| head.lines[**at].text.trim_end().ends_with(';');
-        layout.splitter.keeps_semicolon =
-            2 * fitting.iter().filter(is_ended).count() <= fitting.len();
+        let ended = fitting.iter().filter(is_ended).count();
+        layout.splitter.keeps_semicolon = !live && 2 * ended <= fitting.len();
         layout.splitter.delimiter = head.splitter.delimiter;
         layout.splitter.keys.extend(own.into_iter().zip(0..).filter(|_| is_keyed));
         layout.header = header.map_or(0, |at| head.lines[at].number);

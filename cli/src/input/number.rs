@@ -35,6 +35,7 @@ pub fn split_unit(cell: &str) -> Option<(&str, &str)> {
     let number = if matches!(cell.get(..2), Some("0x" | "0X")) { cell } else { digits.trim_end() };
     let unit = cell[number.len()..].trim_start();
     let is_unit = unit.starts_with(|c: char| c.is_alphabetic() || "%°℃℉‰*\u{FFFD}".contains(c))
+        && !["ovf", "inf", "nan", "NaN"].contains(&unit)
         && !(number.ends_with(',') || unit.contains([' ', '\t', ',', ';', ':', '=']));
     let reads = |mark: Mark| number.parse::<f64>().is_ok() || mark.respell(number).is_some();
     let is_number = (unit.is_empty() || is_unit) && (reads(Mark::Point) || reads(Mark::Comma));
