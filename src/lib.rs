@@ -78,6 +78,19 @@ pub use stream::decoder::{Decision, MAX_LAG};
 pub use stream::spotter::Event;
 pub use train::fit::{Fit, Stop};
 
+/// Emissions that are a product of parts: symbols, counts, and Gaussian mixtures with diagonal or full
+/// covariance, each over its own columns. Start at [`PartMut`](parts::PartMut).
+///
+/// [`Product::scores`](parts::Product::scores) gives rows that any method of [`Hmm`] takes, and
+/// [`Hmm::fit_parts`] trains them.
+pub mod parts {
+    pub use crate::emission::parts::{
+        Categorical, FullMixture, Kind, MAX_COMPONENTS, MAX_CORRELATED, Mixture, Part, PartMut,
+        PartView, Poisson, Product, ProductMut, Sizes,
+    };
+    pub use crate::model::sizes;
+}
+
 /// The same algorithms with sizes known only at run time, in flat slices that the caller owns.
 ///
 /// Each takes a chain and an [`Emission`](raw::Emission). [`Hmm`] and the C API are both thin layers
@@ -90,6 +103,9 @@ pub mod raw {
     pub use crate::emission::classifier::{ClassifierView, Output};
     pub use crate::emission::codebook::{CodebookView, Quantised};
     pub use crate::emission::gaussian::{GaussianView, GaussiansMut, sample_gaussian};
+    pub use crate::emission::integers::{
+        Column, FixedClassifier, FixedCodebook, FixedColumns, QuantisedOutput,
+    };
     pub use crate::emission::scores::Scores;
     pub use crate::emission::symbols::{Symbols, SymbolsMut};
     pub use crate::emission::{Emission, Estimate, Evidence, Gather, Inputs, LogRow};
@@ -99,7 +115,7 @@ pub mod raw {
     pub use crate::inference::posterior::{posterior_decode, posteriors};
     pub use crate::inference::viterbi::viterbi;
     pub use crate::model::build::ChainMut;
-    pub use crate::model::chain::{Chain, Domain, Logs, Products, Shape};
+    pub use crate::model::chain::{Chain, Domain, Logs, Products, Shape, Shorts};
     pub use crate::model::check::Probabilities;
     pub use crate::model::sizes;
     pub use crate::numeric::score::Score;
@@ -117,7 +133,7 @@ pub mod exported {
     pub use crate::api::decoder::PlainDecoder;
     pub use crate::api::plain_filter::PlainFilter;
     pub use crate::api::plain_spotter::PlainSpotter;
-    pub use crate::inference::sum_product::{Either, Fixed, Guarded, Mixing};
+    pub use crate::inference::sum_product::{Either, Fixed, FixedMixing, Form, Guarded, Mixing};
 }
 
 /// The version of the layout of a model's tables. Exported source checks it.

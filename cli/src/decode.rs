@@ -1,9 +1,9 @@
 //! `uhmm decode`.
 
 use crate::accuracy::Confusions;
-use crate::compiled::{Compiled, check_cells, with_input};
-use crate::input::{Columns, Log, Observed, Rows, Source};
-use crate::model_file::{ModelFile, Spec};
+use crate::compiled::{Compiled, Fixed, Follow, OfRows, Row, check_cells, viterbi};
+use crate::input::{Columns, Labels, Log, Observed, Rows, Source};
+use crate::model_file::{Alarm, ModelFile, Spec};
 use crate::output::{Csv, Destination, count, replace_file, tell};
 use crate::plot::states::Plot;
 use crate::wild::Wild;
@@ -11,8 +11,8 @@ use anyhow::{Result, ensure};
 use bumpalo::Bump;
 use std::io::{self, Write};
 use std::{collections::VecDeque, path::PathBuf};
-use uhmm::Decision;
-use uhmm::raw::{DecoderView, FilterView, sizes};
+use uhmm::raw::{Chain, DecoderView, Logs, Score, sizes};
+use uhmm::{Decision, Error};
 
 /// The most rows by which a stream trails, unless the user says.
 pub const DEFAULT_LAG: usize = 64;
@@ -47,6 +47,12 @@ pub struct Arguments {
     /// A column of true states, to report accuracy and confusions against
     #[arg(long, value_name = "COL")]
     truth: Option<String>,
+    /// Add a column of anomaly scores: minus each row's log-probability, given those before it
+    #[arg(long)]
+    surprise: bool,
+    /// Give the answers of a model that is exported with --fixed-point
+    #[arg(long)]
+    fixed_point: bool,
     /// Draw the signal with the decoded states and the true ones
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
@@ -55,47 +61,123 @@ pub struct Arguments {
     class: Option<String>,
 }
 
+/// What is known of a row before its state is.
+struct Seen {
+    starts: bool,
+    truth: Option<usize>,
+    surprise: Option<f32>,
+    /// The class that a classifier gives it.
+    guess: Option<usize>,
+}
+
 /// Where each decided row goes.
 struct Sink<'a> {
     spec: &'a Spec,
+    options: Options,
     csv: Csv<'a>,
-    confusions: Confusions,
+    /// It follows the rows if their beliefs or their surprises are wanted.
+    filter: Option<Box<dyn Follow + 'a>>,
+    waiting: VecDeque<Seen>,
+    /// Those of the states, and of a classifier's own classes.
+    confusions: [Confusions; 2],
+    /// The rows so far, and those above the model's alarm.
+    counts: [usize; 2],
     wild: Wild<'a>,
     plot: Option<Plot>,
+}
+
+/// The first place of the greatest.
+fn likeliest(probabilities: &[f32]) -> usize {
+    let better = |best: usize, state: usize| {
+        if probabilities[state] > probabilities[best] { state } else { best }
+    };
+    (0..probabilities.len()).fold(0, better)
 }
 
 impl<'a> Sink<'a> {
     fn new(
         spec: &'a Spec,
         options: Options,
-        out: &'a mut dyn Write,
-        live: bool,
+        filter: Box<dyn Follow + 'a>,
+        (out, live): (&'a mut dyn Write, bool),
     ) -> io::Result<Self> {
         let is_shown = |_: &_| matches!(options.method, Method::Posterior | Method::Filter);
         let columns = spec.states.iter().filter(is_shown).map(|name| format!("p_{name}"));
-        let header: Vec<String> = ["state".to_owned()].into_iter().chain(columns).collect();
-        let plot = options.plot.then(Plot::default);
-        let mut csv = Csv::new(out, &header, live)?;
+        let header = ["state".to_owned()]
+            .into_iter()
+            .chain(columns)
+            .chain(options.surprise.then(|| "surprise".into()));
+        let mut csv = Csv::new(out, header, live)?;
         csv.outlast_reader(options.plot);
-        let wild = Wild::new(&spec.emission);
-        Ok(Self { spec, csv, confusions: Confusions::default(), wild, plot })
+        Ok(Self {
+            spec,
+            options,
+            csv,
+            filter: (options.surprise || options.method == Method::Filter).then_some(filter),
+            waiting: VecDeque::new(),
+            confusions: Default::default(),
+            counts: [0; 2],
+            wild: Wild::new(&spec.emission),
+            plot: options.plot.then(Plot::default),
+        })
     }
 
-    fn row(&mut self, state: usize, probabilities: &[f32], truth: Option<usize>) -> io::Result<()> {
-        self.confusions.add(truth, Some(state));
+    /// Takes note of the next row, whose state is yet to come.
+    fn see(&mut self, row: Row, starts: bool, truth: Option<usize>) -> Result<(), Error> {
+        self.filter.iter_mut().try_for_each(|filter| filter.push(row, starts))?;
+        let surprise =
+            self.filter.as_ref().filter(|_| self.options.surprise).map(|filter| filter.surprise());
+        let outputs = row.filter(|_| self.options.truth && self.spec.emission.is_classifier());
+        let guess = outputs.map(|outputs| match (outputs, self.spec.states.len()) {
+            ([second], 2) => usize::from(*second > 0.5),
+            _ => likeliest(outputs),
+        });
+        self.waiting.push_back(Seen { starts, truth, surprise, guess });
+        Ok(())
+    }
+
+    /// Gives the oldest row that is waiting its state.
+    fn row(&mut self, state: usize, probabilities: &[f32]) -> io::Result<()> {
+        let Seen { starts, truth, surprise, guess } =
+            self.waiting.pop_front().expect("a row is seen first");
+        if self.options.truth {
+            self.confusions[0].follow(starts, truth, Some(state));
+            self.confusions[1].follow(starts, truth.filter(|_| guess.is_some()), guess);
+        }
         if let Some(plot) = &mut self.plot {
             plot.states.push((state as u8, truth.map(|truth| truth as u16)));
+            plot.surprises.extend(surprise);
         }
+        let is_alarm =
+            surprise.zip(self.spec.alarm).is_some_and(|(own, alarm)| own > alarm.surprise);
+        self.counts = [self.counts[0] + 1, self.counts[1] + usize::from(is_alarm)];
         self.csv.text(&self.spec.states[state])?;
-        probabilities.iter().try_for_each(|&probability| self.csv.number(probability))?;
+        probabilities.iter().chain(&surprise).try_for_each(|&number| self.csv.number(number))?;
         self.csv.end_row()
     }
 
-    fn likeliest(&mut self, probabilities: &[f32], truth: Option<usize>) -> io::Result<()> {
-        let state = (0..probabilities.len()).reduce(|best, state| {
-            if probabilities[state] > probabilities[best] { state } else { best }
-        });
-        self.row(state.unwrap_or(0), probabilities, truth)
+    /// Reports on all the rows. Returns the plot, if one is wanted.
+    fn finish(mut self, labels: &Labels) -> Result<Option<String>> {
+        let Self {
+            spec, options, counts: [rows, alarms], confusions: [ref smoothed, ref raw], ..
+        } = self;
+        self.csv.finish()?;
+        self.wild.report();
+        if let Some(Alarm { surprise, rate }) = spec.alarm.filter(|_| options.surprise) {
+            tell(format_args!(
+                "The surprise is above the model's alarm of {surprise} in {alarms} of {}. Chance alone would give about {:.1}.",
+                count(rows, "row"),
+                rate * rows as f32
+            ));
+        }
+        if options.truth {
+            smoothed.report(labels, &spec.states, "row");
+            if spec.emission.is_classifier() {
+                raw.report_before_smoothing(labels, &spec.states);
+            }
+        }
+        let meanings = smoothed.meanings(labels, &spec.states).0;
+        self.plot.map(|plot| plot.draw(spec, labels, &meanings)).transpose()
     }
 }
 
@@ -107,6 +189,8 @@ pub struct Options {
     /// Whether to report accuracy against the rows' labels.
     pub truth: bool,
     pub plot: bool,
+    pub surprise: bool,
+    pub fixed_point: bool,
 }
 
 pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
@@ -137,6 +221,8 @@ fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
         lag: lag.map_or(DEFAULT_LAG, |lag| lag as usize),
         truth: truth.is_some(),
         plot: plot.is_some(),
+        surprise: arguments.surprise,
+        fixed_point: arguments.fixed_point,
     };
     match (decode(spec, rows, options, out)?, plot) {
         (Some(svg), Some(path)) => replace_file(path, &svg),
@@ -153,109 +239,110 @@ pub fn decode(
 ) -> Result<Option<String>> {
     let arena = Bump::new();
     let compiled = Compiled::new(spec, &arena)?;
-    let (mut sink, labels) = if matches!(options.method, Method::Viterbi | Method::Posterior) {
+    let fixed = options.fixed_point.then(|| Fixed::new(spec, &compiled, &arena)).transpose()?;
+    ensure!(
+        fixed.is_none() || options.method != Method::Posterior,
+        "posteriors have no fixed-point form: choose another --method"
+    );
+    let filter = fixed.map_or_else(|| compiled.filter(&arena), |fixed| fixed.filter(&arena));
+    if matches!(options.method, Method::Viterbi | Method::Posterior) {
         let mut log = Log::default();
         log.is_decoded = true;
         log.append(rows, None, &mut |_, _| false)?;
-        let mut sink = Sink::new(spec, options, out, false)?;
+        let mut sink = Sink::new(spec, options, filter, (out, false))?;
         sink.wild.see(&log.values, false);
-        batch(&compiled, &log, options.method, &mut sink)?;
+        batch((&compiled, fixed), &log, &mut sink)?;
         if let Some(plot) = &mut sink.plot {
             plot.values = log.values;
         }
-        (sink, log.labels)
-    } else {
-        let mut sink = Sink::new(spec, options, out, rows.table.account.live)?;
-        match options.method {
-            Method::Filter => filter(&compiled, &mut rows, &mut sink)?,
-            _ => stream(&compiled, &mut rows, options.lag, &mut sink)?,
-        }
-        (sink, rows.labels)
-    };
-    sink.csv.finish()?;
-    sink.wild.report();
-    if options.truth {
-        sink.confusions.report(&labels, &spec.states, "row");
+        return sink.finish(&log.labels);
     }
-    let meanings = sink.confusions.meanings(&labels, &spec.states).0;
-    sink.plot.map(|plot| plot.draw(spec, &labels, &meanings)).transpose()
+    let mut sink = Sink::new(spec, options, filter, (out, rows.table.account.live))?;
+    match (options.method, fixed) {
+        (Method::Filter, _) => follow(&compiled, &mut rows, &mut sink)?,
+        (_, Some(fixed)) => {
+            stream(&compiled, (fixed.model.logs, fixed.encoder), &mut rows, &mut sink)?
+        }
+        (_, None) => {
+            stream(&compiled, (compiled.model.logs, compiled.encoder), &mut rows, &mut sink)?
+        }
+    }
+    sink.finish(&rows.labels)
 }
 
-fn batch(compiled: &Compiled, log: &Log, method: Method, sink: &mut Sink) -> Result<()> {
+fn batch((compiled, fixed): (&Compiled, Option<Fixed>), log: &Log, sink: &mut Sink) -> Result<()> {
     let states = compiled.states();
     log.sequences.iter().try_for_each(|sequence| check_cells(log, sequence, states))?;
     for sequence in &log.sequences {
         let (rows, observations) = (&sequence.rows, compiled.encode_sequence(log, sequence)?);
         let refused = |error| compiled.locate(log, sequence, error);
-        let truths =
-            rows.clone().map(|row| log.row_labels.get(row).copied().flatten().map(usize::from));
-        if method == Method::Viterbi {
-            let path = compiled.viterbi(&observations).map_err(refused)?;
-            for (state, truth) in path.into_iter().zip(truths) {
-                sink.row(state.into(), &[], truth)?;
-            }
-        } else {
-            let posteriors = compiled.posteriors(&observations).map_err(refused)?;
-            for (row, truth) in posteriors.chunks(states).zip(truths) {
-                sink.likeliest(row, truth)?;
-            }
+        let (path, posteriors) = match (sink.options.method, fixed) {
+            (_, Some(fixed)) => (
+                viterbi((fixed.model.logs, fixed.encoder), log.observations(rows))
+                    .map_err(refused)?,
+                Vec::new(),
+            ),
+            (Method::Viterbi, _) => (compiled.viterbi(&observations).map_err(refused)?, Vec::new()),
+            _ => (Vec::new(), compiled.posteriors(&observations).map_err(refused)?),
+        };
+        for (step, row) in log.observations(rows).enumerate() {
+            let truth = log.row_labels.get(rows.start + step).copied().flatten().map(usize::from);
+            sink.see(row, step == 0, truth).map_err(refused)?;
+            let own = posteriors.get(step * states..(step + 1) * states).unwrap_or_default();
+            sink.row(path.get(step).map_or_else(|| likeliest(own), |&state| state.into()), own)?;
         }
     }
     Ok(())
 }
 
-/// Moves to the next row, and takes note of its values.
-fn advance(rows: &mut Rows, sink: &mut Sink) -> Result<bool> {
+/// Moves to the next row, and takes note of it.
+fn advance(compiled: &Compiled, rows: &mut Rows, sink: &mut Sink) -> Result<bool> {
     let more = rows.advance()?;
     if more {
         sink.wild.see(&rows.values, rows.table.account.live);
         sink.plot.iter_mut().for_each(|plot| plot.values.extend(&rows.values));
+        let seen = sink.see(rows.observation(), rows.starts_sequence, rows.label);
+        seen.map_err(|error| rows.table.fault(&rows.columns, compiled.explain(error)))?;
     }
     Ok(more)
 }
 
-fn filter(compiled: &Compiled, rows: &mut Rows, sink: &mut Sink) -> Result<()> {
-    let (chain, states) = (&compiled.model.chain, compiled.states());
-    let (mut memory, mut row) = (vec![0.0; 5 * states], vec![0.0; states]);
-    let mut filter = FilterView::new(states, &mut memory)?;
-    while advance(rows, sink)? {
-        if rows.starts_sequence {
-            filter.reset();
-        }
-        with_input!(compiled, rows.observation(), |emission, input| filter
-            .push((chain, &emission), input))
-        .map_err(|error| rows.table.fault(&rows.columns, compiled.explain(error)))?;
-        filter.belief(chain, &mut row)?;
-        sink.likeliest(&row, rows.label)?;
+fn follow(compiled: &Compiled, rows: &mut Rows, sink: &mut Sink) -> Result<()> {
+    let mut belief = vec![0.0; compiled.states()];
+    while advance(compiled, rows, sink)? {
+        sink.filter.iter_mut().try_for_each(|filter| filter.belief(&mut belief))?;
+        sink.row(likeliest(&belief), &belief)?;
     }
     Ok(())
 }
 
-fn stream(compiled: &Compiled, rows: &mut Rows, lag: usize, sink: &mut Sink) -> Result<()> {
-    let states = compiled.states();
-    let (mut floats, mut bytes) =
-        (vec![0.0; 6 * states], vec![0; states + sizes::ring_bytes(states, lag)]);
-    let mut decoder = DecoderView::new(compiled.model.logs, lag, &mut floats, &mut bytes)?;
-    let (mut decided, mut truths, mut forced, mut breaks) =
-        (Vec::<Decision>::new(), VecDeque::new(), 0, 0);
+fn stream<S: Score>(
+    compiled: &Compiled,
+    (logs, emission): (Chain<0, Logs<S>>, impl OfRows<S>),
+    rows: &mut Rows,
+    sink: &mut Sink,
+) -> Result<()> {
+    let (states, lag) = (compiled.states(), sink.options.lag);
+    let (mut words, mut bytes) =
+        (vec![S::ZERO; 6 * states], vec![0; states + sizes::ring_bytes(states, lag)]);
+    let mut decoder = DecoderView::new(logs, lag, &mut words, &mut bytes)?;
+    let (mut decided, mut forced, mut breaks) = (Vec::<Decision>::new(), 0, 0);
     let mut more = true;
     while more {
-        more = advance(rows, sink)?;
+        more = advance(compiled, rows, sink)?;
         if !more || rows.starts_sequence {
             decoder.flush(|decision| decided.push(decision));
             decoder.reset();
         }
         if more {
-            let pushed = with_input!(compiled, rows.observation(), |emission, input| {
-                decoder.push(&emission, input, |decision| decided.push(decision))
-            });
+            let pushed =
+                decoder.push(&emission, rows.observation(), |decision| decided.push(decision));
             pushed.map_err(|error| rows.table.fault(&rows.columns, compiled.explain(error)))?;
-            truths.push_back(rows.label);
         }
         for decision in decided.drain(..) {
             (forced, breaks) =
                 (forced + usize::from(decision.forced), breaks + usize::from(decision.after_break));
-            sink.row(decision.state.into(), &[], truths.pop_front().flatten())?;
+            sink.row(decision.state.into(), &[])?;
         }
     }
     if forced > 0 {

@@ -1,6 +1,6 @@
 //! Whether a sequence fits the class that a bank picks for it, by the library's filler.
 
-use crate::compiled::{Compiled, Row, with_bank};
+use crate::compiled::{Compiled, Row};
 use crate::model_file::ModelFile;
 use uhmm::Error;
 use uhmm::raw::{Emission, Filler, Thresholds};
@@ -19,12 +19,8 @@ pub fn filler<'r>(
     let mut theta = vec![0.0; models.iter().map(Compiled::states).sum()];
     let (mut filler, mut work) = (Filler::NEW, vec![0.0; uhmm::MAX_STATES]);
     for row in rows {
-        with_bank!(models[0], row, |emission_of, input| {
-            let admitted = emission_of(&models[0]).admit(input);
-            admitted.map(|admitted| {
-                filler.push(models.iter().map(emission_of), admitted, (&mut theta, &mut work))
-            })
-        })?;
+        let admitted = models[0].encoder.admit(row)?;
+        filler.push(models.iter().map(|model| model.encoder), admitted, (&mut theta, &mut work));
     }
     Ok(filler)
 }

@@ -7,7 +7,7 @@ use crate::output::{Csv, Destination};
 use anyhow::Result;
 use bumpalo::Bump;
 use std::{io::Write, path::PathBuf};
-use uhmm::Random;
+use uhmm::{Random, parts::Part};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -38,7 +38,7 @@ impl<'a> Sampler<'a> {
         Self { spec, compiled, random: Random::new(seed), state: None }
     }
 
-    /// The next state, and a row of values as a log would have them.
+    /// The next state, and a row of values as the reader of a log gives them.
     pub fn draw(&mut self) -> Result<(usize, Vec<f32>)> {
         let (state, symbol) = self.compiled.model.sample(self.state, &mut self.random)?;
         self.state = Some(state);
@@ -50,16 +50,29 @@ impl<'a> Sampler<'a> {
             }
             Emission::Codebook { centres, .. } => values.clone_from(&centres[usize::from(symbol)]),
             // The model does not say how a classifier errs. This one leans to the truth, and flickers.
-            Emission::Classifier { priors, .. } => {
-                for (class, (value, prior)) in values.iter_mut().zip(priors).enumerate() {
-                    *value = prior
+            Emission::Classifier { priors, outputs, .. } => {
+                let lean = |(class, prior): (usize, &f32)| {
+                    prior
                         * (0.01 + self.random.uniform())
-                        * if class == usize::from(state) { 3.0 } else { 1.0 };
+                        * if class == usize::from(state) { 3.0 } else { 1.0 }
+                };
+                let all = Vec::from_iter(priors.iter().enumerate().map(lean));
+                let sum: f32 = all.iter().sum();
+                for (value, own) in values.iter_mut().rev().zip(all.iter().rev()) {
+                    *value = outputs
+                        .and_then(|kind| kind.probability(kind.output(own / sum)))
+                        .unwrap_or(own / sum);
                 }
-                let sum: f32 = values.iter().sum();
-                values.iter_mut().for_each(|value| *value /= sum);
             }
-            _ => {}
+            _ => {
+                let mut rest = &mut values[..];
+                for part in self.compiled.parts {
+                    let own = rest
+                        .split_off_mut(..part.view().sizes().features.into())
+                        .expect("the parts share the columns");
+                    part.sample(state, &mut self.random, own)?;
+                }
+            }
         }
         Ok((state.into(), values))
     }
@@ -84,9 +97,15 @@ pub fn sample(spec: &Spec, steps: u64, seed: u64, out: &mut dyn Write) -> Result
     for _ in 0..steps {
         let (state, values) = sampler.draw()?;
         csv.text(&spec.states[state])?;
-        match &spec.emission {
-            Emission::Categorical { symbols, .. } => csv.text(&symbols[values[0] as usize])?,
-            _ => values.iter().try_for_each(|&value| csv.number(value))?,
+        for ((part, _), value) in spec.emission.by_column().zip(values) {
+            match part {
+                Emission::Categorical { symbols, .. } => csv.text(&symbols[value as usize])?,
+                Emission::Poisson { .. } => csv.text(&value.to_string())?,
+                Emission::Classifier { outputs: Some(kind), .. } => {
+                    csv.text(&kind.output(value).to_string())?
+                }
+                _ => csv.number(value)?,
+            }
         }
         csv.end_row()?;
     }

@@ -1,13 +1,16 @@
 //! `uhmm show`.
 
+use crate::compiled::Compiled;
 use crate::export::{Footprint, footprint};
-use crate::model_file::{Emission, ModelFile, Rejection, Spec, Spotting};
+use crate::model_file::{Alarm, Emission, ModelFile, Rejection, Spec, Spotting};
 use crate::output::{aligned, check_other_output, count, printable, replace_file};
 use anyhow::Result;
+use bumpalo::Bump;
 use std::fmt::Write as _;
 use std::io::Write;
 use std::path::PathBuf;
-use uhmm::raw::sizes;
+use uhmm::exported::Either;
+use uhmm::raw::{FilterView, sizes};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -39,7 +42,91 @@ fn numbered(len: usize) -> Vec<String> {
     (0..len).map(|index| index.to_string()).collect()
 }
 
-fn describe(spec: &Spec) -> String {
+/// The share of its time that a chain spends in each state in the long run, from its start.
+fn stationary(spec: &Spec) -> Result<Vec<f32>> {
+    // A chain that waits half of the time has the same shares, and no cycle to swing between them.
+    let (mut slow, states, arena) = (spec.clone(), spec.states.len(), Bump::new());
+    for (state, row) in slow.transition.iter_mut().enumerate() {
+        let sum: f32 = row.iter().sum();
+        row.iter_mut().for_each(|odds| *odds /= 2.0 * sum);
+        row[state] += 0.5;
+    }
+    let (model, mut memory, mut shares) =
+        (Compiled::new(&slow, &arena)?.model, vec![0.0; 5 * states], vec![0.0; states]);
+    let mut filter = FilterView::<Either>::new(states, &mut memory)?;
+    filter.skip(&model.logs, 1 << 31, &mut vec![0.0; sizes::skip_words(states)])?;
+    filter.belief(&model.chain, &mut shares)?;
+    Ok(shares)
+}
+
+/// The tables of a mixture, with a row for each component of each state.
+fn describe_mixture(part: &Emission, states: &[String]) -> String {
+    let Emission::Mixture { columns, weights, means, covariances, .. } = part else {
+        return String::new();
+    };
+    let size = weights[0].len();
+    let name = |at: usize| {
+        if size == 1 { states[at].clone() } else { format!("{} {}", states[at / size], at % size) }
+    };
+    let names = Vec::from_iter((0..states.len() * size).map(name));
+    let deviation = |at: usize, place| part.components(at / size, place)[at % size].variance.sqrt();
+    let deviations = Vec::from_iter(
+        (0..names.len())
+            .map(|at| Vec::from_iter((0..columns.len()).map(|place| deviation(at, place)))),
+    );
+    let mut text = if size > 1 {
+        table("Weights of the components", &numbered(size), states, weights)
+    } else {
+        String::new()
+    };
+    text += &(table("Means", columns, &names, &means.concat())
+        + &table("Standard deviations", columns, &names, &deviations));
+    for ((square, name), own) in covariances.iter().flatten().zip(&names).zip(&deviations) {
+        let scaled = |(row, a): (&Vec<f32>, &f32)| {
+            row.iter().zip(own).map(|(entry, b)| entry / a / b).collect()
+        };
+        let title = format!("Correlations in {}", printable(name));
+        text +=
+            &table(&title, columns, columns, &Vec::from_iter(square.iter().zip(own).map(scaled)));
+    }
+    text
+}
+
+fn describe_part(part: &Emission, states: &[String]) -> String {
+    let tables = match part {
+        Emission::Categorical { columns, symbols, probabilities } => table(
+            &format!("Probabilities of the symbols in {}", printable(&columns[0])),
+            symbols,
+            states,
+            probabilities,
+        ),
+        Emission::Codebook { centres, probabilities, .. } => {
+            table("Probabilities of the centres", &numbered(centres.len()), states, probabilities)
+        }
+        Emission::Gaussian { columns, means, variances, .. } => {
+            let roots = |row: &Vec<f32>| row.iter().map(|variance| variance.sqrt()).collect();
+            table("Means", columns, states, means)
+                + &table(
+                    "Standard deviations",
+                    columns,
+                    states,
+                    &Vec::from_iter(variances.iter().map(roots)),
+                )
+        }
+        Emission::Classifier { priors, floor, .. } => table(
+            &format!("Classifier, with a floor of {floor}"),
+            states,
+            &["prior".into()],
+            std::slice::from_ref(priors),
+        ),
+        Emission::Poisson { columns, rates, .. } => table("Mean counts", columns, states, rates),
+        _ => describe_mixture(part, states),
+    };
+    tables + &ranges(part)
+}
+
+/// A sequence that ends has no long run, and so a bank's models are not `endless`.
+fn describe(spec: &Spec, endless: bool) -> Result<String> {
     let states = &spec.states;
     let mut rows = vec![["", "start", "expected dwell, in rows"].map(String::from).to_vec()];
     for (state, (name, row)) in states.iter().zip(&spec.transition).enumerate() {
@@ -59,47 +146,42 @@ fn describe(spec: &Spec) -> String {
         .zip(ends)
         .filter(|_| !spec.end.is_empty())
         .for_each(|(row, end)| row.insert(2, end));
+    if endless {
+        let shares = stationary(spec)?
+            .into_iter()
+            .map(|share| number(if share < 1e-20 { 0.0 } else { share }));
+        rows.iter_mut()
+            .zip(["stationary".into()].into_iter().chain(shares))
+            .for_each(|(row, share)| row.push(share));
+    }
     let chain = format!(
         "States\n{}\n\n{}",
         aligned(&rows),
         table("Transitions, from each row to each column", states, states, &spec.transition)
     );
-    chain
-        + &match &spec.emission {
-            Emission::Categorical { symbols, probabilities, .. } => {
-                table("Probabilities of the symbols", symbols, states, probabilities)
-            }
-            Emission::Codebook { centres, probabilities, .. } => table(
-                "Probabilities of the centres",
-                &numbered(centres.len()),
-                states,
-                probabilities,
-            ),
-            Emission::Gaussian { columns, means, variances, .. } => {
-                let deviations: Vec<Vec<f32>> = variances
-                    .iter()
-                    .map(|row| row.iter().map(|variance| variance.sqrt()).collect())
-                    .collect();
-                table("Means", columns, states, means)
-                    + &table("Standard deviations", columns, states, &deviations)
-            }
-            Emission::Classifier { columns, priors, floor } => table(
-                &format!("Classifier, with a floor of {floor}"),
-                columns,
-                &["prior".into()],
-                std::slice::from_ref(priors),
-            ),
-        }
-        + &ranges(&spec.emission)
+    let alarm = spec.alarm.map(|Alarm { surprise, rate }| {
+        format!("The alarm is at a surprise of {surprise} nats, which {rate} of ordinary rows exceed.\n\n")
+    });
+    Ok(chain
+        + &String::from_iter(
+            spec.emission.parts().iter().map(|part| describe_part(part, states)).chain(alarm),
+        ))
 }
 
-fn ranges(emission: &Emission) -> String {
-    let ends = [0, 1].map(|end| emission.ranges().iter().map(|range| range[end]).collect());
-    match emission.ranges() {
-        [] => String::new(),
-        _ => {
-            table("Valid readings", emission.columns(), &["least".into(), "greatest".into()], &ends)
-        }
+fn ranges(part: &Emission) -> String {
+    let [least, greatest] =
+        [0, 1].map(|end| part.ranges().iter().map(|range| range[end]).collect());
+    let all =
+        [("least", least), ("greatest", greatest), ("resolution", part.resolutions().to_vec())];
+    let (names, rows): (Vec<_>, Vec<_>) = all
+        .into_iter()
+        .filter(|(_, row)| !row.is_empty())
+        .map(|(name, row)| (name.to_owned(), row))
+        .unzip();
+    if rows.is_empty() {
+        String::new()
+    } else {
+        table("Valid readings", part.columns(), &names, &rows)
     }
 }
 
@@ -116,8 +198,14 @@ fn memory(file: &ModelFile) -> Result<String> {
         rows.push(row(&format!("RAM for the {stream}"), ram, 0));
     }
     rows.push(row("flash for the general calls", general, 0));
-    if file.emission().symbol_table().0 > 0 {
-        rows.push(row("or with --fixed-point", footprint(file, true)?.general, 0));
+    if let Ok(Footprint { streams, general }) = footprint(file, true) {
+        if file.emission().symbol_table().0 > 0 {
+            rows.push(row("or with --fixed-point", general, 0));
+        }
+        for (stream, flash, ram) in streams {
+            rows.push(row(&format!("fixed-point {stream}'s flash"), flash, 0));
+            rows.push(row(&format!("fixed-point {stream}'s RAM"), ram, 0));
+        }
     }
     let (n, bytes) =
         (file.models.iter().map(|spec| spec.states.len()).max().unwrap_or(0), |words| {
@@ -227,7 +315,7 @@ pub fn show(file: &ModelFile, out: &mut dyn Write) -> Result<()> {
         if let Some(class) = file.classes.get(index) {
             writeln!(out, "== Class {}\n", printable(class))?;
         }
-        write!(out, "{}", describe(spec))?;
+        write!(out, "{}", describe(spec, !file.is_bank())?)?;
     }
     Ok(write!(out, "{}", memory(file)?)?)
 }

@@ -1,9 +1,9 @@
 //! `uhmm spot`.
 
-use crate::compiled::Compiled;
+use crate::compiled::{Compiled, Fixed, Number, OfRows};
 use crate::events::{self, Found, Span};
 use crate::input::{Columns, Labels, Observed, Rows, Source};
-use crate::model_file::{ModelFile, Spotting};
+use crate::model_file::ModelFile;
 use crate::output::{Csv, Destination, replace_file, some_of, tell};
 use crate::plot::events::Timeline;
 use crate::spotting::Run;
@@ -25,6 +25,9 @@ pub struct Arguments {
     /// The score that an event must exceed: more gives fewer false alarms, and more misses [default: the model's]
     #[arg(long, value_name = "NATS")]
     price: Option<f32>,
+    /// Give the answers of a spotter that is exported with --fixed-point
+    #[arg(long)]
+    fixed_point: bool,
     /// A column of true classes, to report hits, misses, false alarms and the delay against
     #[arg(long, value_name = "COL")]
     truth: Option<String>,
@@ -64,17 +67,27 @@ pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
     let spotting = file.spotter.as_ref().with_context(|| {
         format!("{} is no spotter: train one with --class COL --background LABEL", model.display())
     })?;
-    destination.write(&inputs, out, |out| write(arguments, (&file, spotting), out))
+    let price = arguments.price.unwrap_or(spotting.price);
+    ensure!(price > 0.0 && price.is_finite(), "--price must be a positive number of nats");
+    let arena = Bump::new();
+    let models = Compiled::all(&file.models, &arena)?;
+    let fixed =
+        arguments.fixed_point.then(|| Fixed::all(&file.models, &models, &arena)).transpose()?;
+    destination.write(&inputs, out, |out| match &fixed {
+        Some(fixed) => {
+            write(arguments, (&file, &models), Run::fixed(&models, fixed, spotting, price), out)
+        }
+        None => write(arguments, (&file, &models), Run::new(&models, spotting, price), out),
+    })
 }
 
-fn write(
+fn write<S: Number>(
     arguments: &Arguments,
-    (file, spotting): (&ModelFile, &Spotting),
+    (file, models): (&ModelFile, &[Compiled]),
+    mut run: Run<S, impl OfRows<S>>,
     out: &mut dyn Write,
 ) -> Result<()> {
     let Arguments { source, truth, plot, .. } = arguments;
-    let price = arguments.price.unwrap_or(spotting.price);
-    ensure!(price > 0.0 && price.is_finite(), "--price must be a positive number of nats");
     let columns = Columns {
         observed: file.emission().columns(),
         label: truth.as_deref(),
@@ -83,11 +96,8 @@ fn write(
         ..Columns::default()
     };
     let table = source.open(&arguments.log, &columns.names(), true)?;
-    let (live, arena) = (table.account.live, Bump::new());
+    let (live, mut wild) = (table.account.live, Wild::new(file.emission()));
     let mut rows = Rows::new(table, columns, Observed::of(file.emission()))?;
-    let models = Compiled::all(&file.models, &arena)?;
-    let (mut run, mut wild) = (Run::new(&models, spotting, price), Wild::new(file.emission()));
-
     let mut csv = Csv::new(out, ["class", "start", "end", "decided", "score"], live)?;
     csv.outlast_reader(plot.is_some());
     let (mut found, mut values) = (Vec::new(), Vec::new());

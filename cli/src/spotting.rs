@@ -1,18 +1,18 @@
 //! The library's spotter, run on a log's rows.
 
-use crate::compiled::{Compiled, Row, with_bank};
+use crate::compiled::{Compiled, Encoder, Fixed, Integers, Number, OfRows, Row};
 use crate::events::{Found, Span};
 use crate::model_file::Spotting;
-use uhmm::raw::{Rules, Spotter};
+use uhmm::raw::{Chain, Logs, Rules, Spotter};
 use uhmm::{Error, Event};
 
-pub struct Run<'a> {
-    models: &'a [Compiled<'a>],
-    rules: Rules<'a>,
+pub struct Run<'a, S: Number, E> {
+    models: Vec<(Chain<'a, 0, Logs<S>>, E)>,
+    rules: Rules<'a, S>,
     is_linear: bool,
-    spotter: Spotter,
-    tokens: Vec<f32>,
-    work: Vec<f32>,
+    spotter: Spotter<S>,
+    tokens: Vec<S>,
+    work: Vec<S>,
     /// The rows so far, and the first of the current sequence.
     rows: usize,
     first: usize,
@@ -25,16 +25,48 @@ pub fn is_linear(models: &[Compiled]) -> bool {
     })
 }
 
-impl<'a> Run<'a> {
-    pub fn new(models: &'a [Compiled<'a>], spotting: &'a Spotting, price: f32) -> Self {
-        let states = models[0].states();
+impl<'a> Run<'a, f32, Encoder<'a>> {
+    pub fn new(models: &[Compiled<'a>], spotting: &'a Spotting, price: f32) -> Self {
+        Self::of(
+            models.iter().map(|own| (own.model.logs, own.encoder)).collect(),
+            is_linear(models),
+            spotting,
+            price,
+        )
+    }
+}
+
+impl<'a> Run<'a, i32, Integers<'a>> {
+    pub fn fixed(
+        models: &[Compiled],
+        fixed: &[Fixed<'a>],
+        spotting: &'a Spotting,
+        price: f32,
+    ) -> Self {
+        Self::of(
+            fixed.iter().map(|own| (own.model.logs, own.encoder)).collect(),
+            is_linear(models),
+            spotting,
+            price,
+        )
+    }
+}
+
+impl<'a, S: Number, E: OfRows<S>> Run<'a, S, E> {
+    fn of(
+        models: Vec<(Chain<'a, 0, Logs<S>>, E)>,
+        is_linear: bool,
+        spotting: &'a Spotting,
+        price: f32,
+    ) -> Self {
+        let states = models[0].0.states();
         Self {
-            models,
-            rules: Rules { price, wait: spotting.wait, lengths: &spotting.lengths },
-            is_linear: is_linear(models),
+            rules: Rules { price: S::of(price), wait: spotting.wait, lengths: &spotting.lengths },
+            is_linear,
             spotter: Spotter::NEW,
-            tokens: vec![0.0; 2 * states * models.len()],
-            work: vec![0.0; 3 * states],
+            tokens: vec![S::ZERO; 2 * states * models.len()],
+            work: vec![S::ZERO; 3 * states],
+            models,
             rows: 0,
             first: 0,
         }
@@ -47,15 +79,13 @@ impl<'a> Run<'a> {
 
     pub fn push(&mut self, row: Row) -> Result<Option<Found>, Error> {
         let Self { models, rules, is_linear, spotter, tokens, work, .. } = self;
-        let event = with_bank!(models[0], row, |emission_of, input| {
-            let mut classes = models.iter().map(|own| (own.model.logs, emission_of(own)));
-            let background = classes.next_back().expect("a spotter has a background");
-            let memory = (&mut tokens[..], &mut work[..]);
-            match is_linear {
-                true => spotter.push::<0, true, _>((*rules, classes, background), input, memory),
-                false => spotter.push::<0, false, _>((*rules, classes, background), input, memory),
-            }
-        })?;
+        let (&background, classes) = models.split_last().expect("a spotter has a background");
+        let (models, memory) =
+            ((*rules, classes.iter().copied(), background), (&mut tokens[..], &mut work[..]));
+        let event = match is_linear {
+            true => spotter.push::<0, true, _>(models, row, memory),
+            false => spotter.push::<0, false, _>(models, row, memory),
+        }?;
         self.rows += 1;
         Ok(event.map(|event| self.place(event)))
     }
@@ -64,7 +94,7 @@ impl<'a> Run<'a> {
     pub fn finish(&mut self) -> Option<Found> {
         let event = self.spotter.flush(self.rules.lengths.len()).map(|event| self.place(event));
         (self.spotter, self.first) = (Spotter::NEW, self.rows);
-        self.tokens.fill(0.0);
+        self.tokens.fill(S::ZERO);
         event
     }
 }

@@ -11,7 +11,8 @@ pub struct Wild<'a> {
 
 impl<'a> Wild<'a> {
     pub fn new(emission: &'a Emission) -> Self {
-        let each = emission.ranges().iter().map(|&range| (range, 0, 0.0)).collect();
+        let each =
+            (0..emission.columns().len()).map(|column| (emission.valid(column), 0, 0.0)).collect();
         Self { columns: emission.columns(), each }
     }
 

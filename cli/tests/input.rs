@@ -3,7 +3,7 @@
 mod harness;
 
 use harness::{Folder, PUMP, assert_has};
-use uhmm_cli::input::{Columns, Log, Observed, Rows, Source};
+use uhmm_cli::input::{Columns, Log, Rows, Source};
 
 const CLEAN: &str = "Light,CO2,mode
 1.5,400.25,idle
@@ -475,7 +475,7 @@ fn a_pipe_is_refused_at_the_first_row_past_the_limit() {
         )?;
         let mut log = Log::default();
         log.most = Some(most);
-        log.append(Rows::new(table, columns, Observed::Numbers)?, None, &mut |_, _| false)?;
+        log.append(Rows::new(table, columns, Vec::new())?, None, &mut |_, _| false)?;
         anyhow::Ok(log.values)
     };
     assert_eq!(collect(3).unwrap(), [1.0, 2.0, 3.0]);

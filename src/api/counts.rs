@@ -6,6 +6,7 @@ use super::model::{Model, ModelMut};
 use super::observation::{Observation, Reading};
 use crate::Error;
 use crate::emission::gaussian::GaussianView;
+use crate::emission::parts::{PartMut, ProductMut};
 use crate::emission::symbols::Symbols;
 use crate::model::settings::{Note, Training};
 use crate::model::sizes::expect_rows;
@@ -251,6 +252,30 @@ impl<const N: usize, const M: usize> Hmm<N, M> {
                 })
             },
         )?;
+        Ok((fit, notes))
+    }
+
+    /// Like [`fit`](Self::fit), for this chain and some [parts](crate::parts) with `D` features in all.
+    pub fn fit_parts<const D: usize, R: Reading<D>>(
+        &mut self,
+        parts: &mut [PartMut],
+        sequences: &[impl AsRef<[R]>],
+        training: &Training,
+        work: &mut [[f32; N]],
+    ) -> Result<(Fit, [Note; N]), Error> {
+        let (mut notes, mut counts) = ([Note::default(); N], Counts::<N, 0>::new());
+        let model = (&mut self.view_mut().chain, &mut ProductMut::new(parts)?);
+        let fit =
+            counts.view()?.fit(training, model, &mut notes, |counts, (chain, parts), tally| {
+                sequences.iter().map(AsRef::as_ref).try_for_each(|readings| {
+                    let added = counts.add_expected_parts(
+                        (chain, parts),
+                        readings.iter().map(R::values),
+                        work.as_flattened_mut(),
+                    );
+                    added.map(|log_likelihood| tally.add(readings.len(), log_likelihood))
+                })
+            })?;
         Ok((fit, notes))
     }
 

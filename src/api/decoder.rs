@@ -198,35 +198,35 @@ impl<const N: usize, const M: usize, const ROWS: usize> Decoder<'_, N, M, ROWS> 
 
 /// A [`Decoder`] whose sizes are known only at run time, in borrowed memory.
 #[derive(Debug)]
-pub struct DecoderView<'a> {
-    chain: Chain<'a, 0, Logs>,
+pub struct DecoderView<'a, S: Score = f32> {
+    chain: Chain<'a, 0, Logs<S>>,
     lag: u32,
     cursor: Cursor,
-    total: <f32 as Score>::Total,
-    rows: &'a mut [f32],
+    total: S::Total,
+    rows: &'a mut [S],
     bytes: &'a mut [u8],
 }
 
-impl<'a> DecoderView<'a> {
-    /// A decoder with a lag from 1 to [`MAX_LAG`]. It takes six rows of `floats`, and of `bytes` one
+impl<'a, S: Score> DecoderView<'a, S> {
+    /// A decoder with a lag from 1 to [`MAX_LAG`]. It takes six rows of `words`, and of `bytes` one
     /// row more than [`ring_bytes`].
     pub fn new(
-        chain: Chain<'a, 0, Logs>,
+        chain: Chain<'a, 0, Logs<S>>,
         lag: usize,
-        mut floats: &'a mut [f32],
+        mut words: &'a mut [S],
         mut bytes: &'a mut [u8],
     ) -> Result<Self, Error> {
         if !(1..=MAX_LAG).contains(&lag) {
             return Err(Error::Size);
         }
-        let rows = take_rows(&mut floats, 6, chain.states())?;
+        let rows = take_rows(&mut words, 6, chain.states())?;
         let bytes = take(&mut bytes, chain.states() + ring_bytes(chain.states(), lag))?;
-        Ok(Self { chain, lag: lag as u32, cursor: Cursor::NEW, total: f32::NO_TOTAL, rows, bytes })
+        Ok(Self { chain, lag: lag as u32, cursor: Cursor::NEW, total: S::NO_TOTAL, rows, bytes })
     }
 
     /// The decoder, and its work memory.
     #[allow(clippy::type_complexity)]
-    fn parts(&mut self) -> (Online<'_, 0, f32>, (&mut [f32], &mut [u8])) {
+    fn parts(&mut self) -> (Online<'_, 0, S>, (&mut [S], &mut [u8])) {
         let Self { chain, lag, .. } = *self;
         let (rows, work) = self.rows.split_at_mut_checked(3 * chain.states()).unwrap_or_default();
         let (from, ring) = self.bytes.split_at_mut_checked(chain.states()).unwrap_or_default();
@@ -234,7 +234,7 @@ impl<'a> DecoderView<'a> {
     }
 
     /// See [`Decoder::push`].
-    pub fn push<E: Emission>(
+    pub fn push<E: Emission<S>>(
         &mut self,
         emission: &E,
         input: E::Input<'_>,
@@ -242,7 +242,7 @@ impl<'a> DecoderView<'a> {
     ) -> Result<(), Error> {
         let mut total = self.total;
         let (online, work) = self.parts();
-        online.push_any((emission, input), work, (|top| f32::add(&mut total, top), decided))?;
+        online.push_any((emission, input), work, (|top| S::add(&mut total, top), decided))?;
         self.total = total;
         Ok(())
     }
@@ -255,13 +255,13 @@ impl<'a> DecoderView<'a> {
     }
 
     /// See [`Decoder::best`].
-    pub fn best(&self) -> Option<(u8, f32)> {
-        self.cursor.leader().map(|state| (state, self.total.value()))
+    pub fn best(&self) -> Option<(u8, S::LogProb)> {
+        self.cursor.leader().map(|state| (state, S::log_prob(self.total)))
     }
 
     /// See [`Decoder::reset`].
     pub fn reset(&mut self) {
-        (self.cursor, self.total) = (Cursor::NEW, f32::NO_TOTAL);
+        (self.cursor, self.total) = (Cursor::NEW, S::NO_TOTAL);
     }
 }
 

@@ -6,6 +6,7 @@ use crate::emission::Emission;
 use crate::emission::classifier::{self, ClassifierView, DEFAULT_FLOOR, Output};
 use crate::emission::codebook::{CodebookView, Quantised};
 use crate::emission::gaussian::{GaussianView, GaussiansMut, sample_gaussian};
+use crate::emission::parts::{Part, Product};
 use crate::emission::ranges::{self, UNBOUNDED, count_missing};
 use crate::emission::symbols::Symbols;
 use crate::numeric::random::Random;
@@ -22,7 +23,9 @@ pub trait Sensor<const N: usize, R> {
     #[doc(hidden)]
     fn emission<'a>(&'a self, symbols: Symbols<'a, N>) -> Self::Emission<'a>;
     #[doc(hidden)]
-    fn input<'a>(reading: &R) -> <Self::Emission<'a> as Emission>::Input<'_>;
+    fn input<'a>(reading: &R) -> <Self::Emission<'a> as Emission>::Input<'_>
+    where
+        Self: 'a;
 }
 
 /// One Gaussian for each of `N` states, over `D` features that are independent given the state.
@@ -163,6 +166,27 @@ impl<const N: usize, const D: usize> Sensor<N, [f32; D]> for Gaussians<N, D> {
 
     #[inline(always)]
     fn input<'a>(reading: &[f32; D]) -> <Self::Emission<'a> as Emission>::Input<'_> {
+        Some(reading)
+    }
+}
+
+/// A feature that is NaN or out of range is missing, and the others count.
+impl<const N: usize, const D: usize, P: Part> Sensor<N, [f32; D]> for Product<'_, P, N> {
+    type Emission<'a>
+        = Self
+    where
+        Self: 'a;
+
+    #[inline(always)]
+    fn emission<'a>(&'a self, _: Symbols<'a, N>) -> Self {
+        *self
+    }
+
+    #[inline(always)]
+    fn input<'a>(reading: &[f32; D]) -> <Self::Emission<'a> as Emission>::Input<'_>
+    where
+        Self: 'a,
+    {
         Some(reading)
     }
 }

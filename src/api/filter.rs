@@ -3,11 +3,13 @@
 use super::emissions::Sensor;
 use super::hmm::Hmm;
 use super::observation::Observation;
+use super::plain_filter::SkipWork;
 use crate::Error;
 use crate::emission::Emission;
-use crate::inference::sum_product::Either;
-use crate::model::chain::Chain;
+use crate::inference::sum_product::{Either, Form, LogProb, Word};
+use crate::model::chain::{Chain, Logs};
 use crate::numeric::rows::take_rows;
+use crate::numeric::words::{flat_mut, zeroed};
 use crate::stream::filter::Tracked;
 
 /// What is believed about the state now, from all the observations so far.
@@ -70,6 +72,34 @@ impl<'m, const N: usize, const M: usize> Filter<'m, N, M> {
         Ok(())
     }
 
+    /// Takes in so many gaps at once, as after a long sleep. It costs about N³·log₂ `steps`, and 8·N² bytes
+    /// of stack.
+    ///
+    /// ```
+    /// # use uhmm::{Filter, Hmm, Tables};
+    /// let transition = [[0.9, 0.1], [0.3, 0.7]];
+    /// let weather = Hmm::new(&Tables { start: [0.0, 1.0], transition, emission: [[]; 2] })?;
+    /// let mut filter = Filter::new(&weather);
+    /// assert!((filter.forecast(2)[0] - 0.3).abs() < 1e-6);
+    /// filter.skip(8 * 3600);
+    /// assert!((filter.belief()[0] - 0.75).abs() < 1e-6);
+    /// # Ok::<(), uhmm::Error>(())
+    /// ```
+    pub fn skip(&mut self, steps: u32) {
+        let mut work: SkipWork<f32, N> = zeroed();
+        let memory = [self.alpha.as_flattened_mut(), &mut [], flat_mut(&mut work)];
+        // Only memory that has been overwritten is refused.
+        let _ = self.filter.skip(&self.hmm.view().logs.sized(), steps, memory);
+        self.steps = self.steps.wrapping_add(steps.into());
+    }
+
+    /// The belief that it would have after so many gaps.
+    pub fn forecast(&self, steps: u32) -> [f32; N] {
+        let mut copy = self.clone();
+        copy.skip(steps);
+        copy.belief()
+    }
+
     /// The probability of each state at the latest observation. Before any, it is π.
     pub fn belief(&self) -> [f32; N] {
         let mut belief = [0.0; N];
@@ -104,50 +134,66 @@ impl<'m, const N: usize, const M: usize> Filter<'m, N, M> {
     }
 }
 
-/// A [`Filter`] in borrowed memory. Each call is given the chain, which may change between them.
+/// A [`Filter`] in borrowed memory. Each call is given the chain, which may change between them. A form
+/// other than the default must be safe for the model.
 #[derive(Debug)]
-pub struct FilterView<'a> {
-    filter: Tracked<Either>,
-    alpha: &'a mut [f32],
-    work: &'a mut [f32],
+pub struct FilterView<'a, F: Form = Either> {
+    filter: Tracked<F>,
+    alpha: &'a mut [Word<F>],
+    work: &'a mut [Word<F>],
 }
 
-impl<'a> FilterView<'a> {
+impl<'a, F: Form> FilterView<'a, F> {
     /// A filter that has seen nothing, in five rows of `memory`.
-    pub fn new(states: usize, mut memory: &'a mut [f32]) -> Result<Self, Error> {
+    pub fn new(states: usize, mut memory: &'a mut [Word<F>]) -> Result<Self, Error> {
         let (alpha, work) =
-            (take_rows(&mut memory, 2, states)?, take_rows(&mut memory, 3, states)?);
+            (take_rows(&mut memory, F::ROWS, states)?, take_rows(&mut memory, 3, states)?);
         Ok(Self { filter: Tracked::NEW, alpha, work })
     }
 
-    fn check(&self, chain: &Chain) -> Result<(), Error> {
-        if self.alpha.len() == 2 * chain.states() { Ok(()) } else { Err(Error::Size) }
+    fn check(&self, states: usize) -> Result<(), Error> {
+        if self.alpha.len() == F::ROWS * states { Ok(()) } else { Err(Error::Size) }
     }
 
     /// See [`Filter::push`].
-    pub fn push<E: Emission>(
+    pub fn push<E: Emission<Word<F>>>(
         &mut self,
-        model: (&Chain, &E),
+        model: (&Chain<0, F::Domain>, &E),
         input: E::Input<'_>,
     ) -> Result<(), Error> {
-        self.check(model.0)?;
+        self.check(model.0.states())?;
         self.filter.push(model, input, (self.alpha, self.work))
     }
 
+    /// See [`Filter::skip`]. `work` has [`skip_words`](crate::raw::sizes::skip_words).
+    pub fn skip(
+        &mut self,
+        logs: &Chain<0, Logs<Word<F>>>,
+        steps: u32,
+        work: &mut [Word<F>],
+    ) -> Result<(), Error> {
+        self.check(logs.states())?;
+        self.filter.skip(logs, steps, [self.alpha, &mut [], work])
+    }
+
     /// See [`Filter::belief`].
-    pub fn belief(&self, chain: &Chain, mut belief: &mut [f32]) -> Result<(), Error> {
-        self.check(chain)?;
+    pub fn belief(
+        &self,
+        chain: &Chain<0, F::Domain>,
+        mut belief: &mut [Word<F>],
+    ) -> Result<(), Error> {
+        self.check(chain.states())?;
         self.filter.state.belief(chain, self.alpha, take_rows(&mut belief, 1, chain.states())?);
         Ok(())
     }
 
     /// See [`Filter::log_likelihood`].
-    pub fn log_likelihood(&self) -> f32 {
+    pub fn log_likelihood(&self) -> LogProb<F> {
         self.filter.log_likelihood()
     }
 
     /// See [`Filter::latest_log_likelihood`].
-    pub fn latest_log_likelihood(&self) -> f32 {
+    pub fn latest_log_likelihood(&self) -> LogProb<F> {
         self.filter.state.latest_log_likelihood()
     }
 

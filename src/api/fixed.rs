@@ -18,6 +18,7 @@ use crate::model::chain::{Chain, Logs};
 use crate::numeric::words::{Join, flat, flat_mut, zeroed};
 use crate::stream::filter::Tracked;
 
+pub use crate::emission::integers::{MAX_FIXED_FEATURES, MISSING_FEATURE};
 pub use crate::numeric::log_sum::ONE;
 
 /// The score of a state that cannot have produced an observation. Every other `i32` is finite.

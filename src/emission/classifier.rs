@@ -147,6 +147,14 @@ impl<'a, const N: usize, T: Output> ClassifierView<'a, N, T> {
             fill(ratios, 1.0);
             return Some(ratios);
         };
+        if let ([output], [no, yes], [no_weight, yes_weight]) = (outputs, &mut *ratios, weights) {
+            let probability = output.probability();
+            (*no, *yes) = (
+                ratio(1.0 - probability, *no_weight, floor),
+                ratio(probability, *yes_weight, floor),
+            );
+            return Some(ratios);
+        }
         let (outputs, weights) = (outputs.get(..ratios.len())?, weights.get(..ratios.len())?);
         let (quads, rest) = ratios.as_chunks_mut::<4>();
         for (index, quad) in quads.iter_mut().enumerate() {
@@ -198,7 +206,7 @@ pub(crate) fn dequantised(
 }
 
 impl<const N: usize, T: Output> Emission for ClassifierView<'_, N, T> {
-    /// `None` is a gap, and so is a NaN among them.
+    /// `None` is a gap, and so is a NaN among them. Two states may have only the second's.
     type Input<'x> = Option<&'x [T]>;
     type Admitted<'x> = Result<&'x [T], u16>;
     const ROWS: usize = 1;
@@ -211,7 +219,7 @@ impl<const N: usize, T: Output> Emission for ClassifierView<'_, N, T> {
     #[inline(always)]
     fn admit<'x>(&self, outputs: Self::Input<'x>) -> Result<Self::Admitted<'x>, Error> {
         let Some(outputs) = outputs else { return Ok(Err(self.states() as u16)) };
-        if outputs.len() != self.states() {
+        if outputs.len() != self.states() && (outputs.len(), self.states()) != (1, 2) {
             Err(Error::Size)
         } else if outputs.iter().all(|output| output.is_valid()) {
             Ok(Ok(outputs))

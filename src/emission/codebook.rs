@@ -58,6 +58,11 @@ impl<'a> CodebookView<'a> {
         }
     }
 
+    /// The centres and the weights.
+    pub(super) const fn parameters(&self) -> (&'a [f32], &'a [f32]) {
+        (self.centres, self.weights)
+    }
+
     /// Each feature's valid range, unless it has none.
     pub const fn ranges(&self) -> &'a [Range] {
         self.ranges

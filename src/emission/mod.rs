@@ -4,6 +4,8 @@
 pub mod classifier;
 pub mod codebook;
 pub mod gaussian;
+pub mod integers;
+pub mod parts;
 pub mod ranges;
 #[cfg(feature = "ffi-exported")]
 pub mod ready;
@@ -25,7 +27,7 @@ pub const MAX_FEATURES: usize = 4096;
 pub enum Evidence<'a, S = f32> {
     /// b(k, x), perhaps times a factor that all states share.
     Factors {
-        /// One a state.
+        /// One a state. In fixed point they are the words of short floats.
         row: &'a [f32],
         /// Unless this is 255, none is above 1, and none but 0 is more halvings below it.
         decay: u16,
@@ -42,7 +44,7 @@ pub struct LogRow<'a, S = f32> {
     /// One a state.
     pub row: &'a [S],
     /// Whether they are the logarithms of a model's own probabilities, and so from −104 to 0, or
-    /// impossible. Others may be of any size.
+    /// impossible. In fixed point they may be from −4,096 to 512. Others may be of any size.
     pub bounded: bool,
 }
 
@@ -150,8 +152,11 @@ pub trait Estimate {
     /// Takes on the parameters that `statistics` make most probable, and adds to each state's note.
     fn estimate(&mut self, statistics: &Statistics, training: &Training, notes: &mut [Note]);
 
+    /// Forgets any statistics that it keeps itself.
+    fn reset(&mut self) {}
+
     /// Adds its part of the objective's prior.
-    fn add_prior(&self, _: &Training, _: &mut LogPrior) {}
+    fn add_prior(&mut self, _: &Training, _: &mut LogPrior) {}
 }
 
 /// Checks that every entry lies in a range. A fault is reported with its row of `width`.

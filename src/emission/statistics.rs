@@ -3,7 +3,7 @@
 use crate::model::settings::GREATEST_COUNT;
 use crate::numeric::grain::Grain;
 use crate::numeric::math::flush;
-use crate::numeric::moments::{GREATEST_READING, Moments, Shares, pool};
+use crate::numeric::moments::{GREATEST_READING, Moments, Shares, pool, single};
 use crate::numeric::rows::{fill, row_mut, rows_mut};
 use crate::numeric::sum::Sum;
 use crate::numeric::words::{cast, cast_mut};
@@ -117,6 +117,32 @@ impl<'a> Statistics<'a> {
             self.absent.get_mut(place)?.merge(absent);
         }
         Some(())
+    }
+
+    /// Counts one reading with so much weight. A missing feature is `None`.
+    #[inline(always)]
+    pub(super) fn add_reading(
+        &mut self,
+        state: usize,
+        weight: f32,
+        reading: impl Iterator<Item = Option<f32>>,
+    ) {
+        let weight = Sum::new(weight);
+        for (feature, value) in reading.enumerate() {
+            let absent = if value.is_none() { weight } else { Sum::ZERO };
+            self.pool((state, feature), (weight, absent), single(value.unwrap_or(0.0)));
+            self.grains
+                .get_mut(feature)
+                .zip(value)
+                .into_iter()
+                .for_each(|(grain, value)| grain.see(value));
+        }
+        self.add_weight(state, weight);
+    }
+
+    /// The weight of each state's readings.
+    pub(super) fn weights(&self) -> &[Sum] {
+        self.weights
     }
 
     pub(super) fn weight(&self, state: usize) -> f32 {

@@ -243,7 +243,7 @@ impl Estimate for SymbolsMut<'_> {
         self.complete();
     }
 
-    fn add_prior(&self, training: &Training, prior: &mut LogPrior) {
+    fn add_prior(&mut self, training: &Training, prior: &mut LogPrior) {
         prior.add(self.logs, training.pseudocounts.emission, training.frozen.emission);
     }
 }

@@ -47,6 +47,31 @@ pub unsafe extern "C" fn uhmm_filter_push_scores(
     Filter::<uhmm_model>::push(filter.cast(), scores)
 }
 
+/// Takes in `steps` gaps at once, as after a long sleep. It costs about states³ times log₂ steps.
+///
+/// `work` has UHMM_FORECAST_BYTES(states).
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uhmm_filter_skip(
+    filter: *mut uhmm_filter,
+    steps: u32,
+    work: *mut c_void,
+    work_bytes: usize,
+) -> uhmm_status {
+    Filter::<uhmm_model>::skip(filter.cast(), steps, (work, work_bytes), None)
+}
+
+/// The belief that the filter would have after uhmm_filter_skip. The filter does not change.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uhmm_filter_forecast(
+    filter: *const uhmm_filter,
+    steps: u32,
+    work: *mut c_void,
+    work_bytes: usize,
+    belief: *mut f32,
+) -> uhmm_status {
+    Filter::<uhmm_model>::skip(filter.cast(), steps, (work, work_bytes), Some(belief))
+}
+
 /// The probability of each state at the latest observation. Before any, it is the model's start.
 ///
 /// `belief` gets `states` entries.

@@ -13,6 +13,8 @@ use core::ffi::c_void;
 
 /// One nat, or a probability of 1, in fixed point.
 pub const UHMM_FIXED_ONE: i32 = 65_536;
+/// In a fixed-point reading, a feature that is missing.
+pub const UHMM_FIXED_MISSING: i32 = -2_147_483_647 - 1;
 /// The `tag` of a fixed-point model that is ready for use.
 pub const UHMM_FIXED_MODEL_TAG: u16 = 0x4600 + UHMM_LAYOUT;
 

@@ -36,6 +36,8 @@ pub mod training;
 
 pub mod random;
 
+pub mod parts;
+
 pub mod fixed;
 
 pub mod fixed_filter;

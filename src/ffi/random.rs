@@ -15,7 +15,7 @@ pub const UHMM_DENSE: u32 = 0;
 /// A topology in which state 0 starts, and each state stays or moves on to the next.
 pub const UHMM_LEFT_TO_RIGHT: u32 = 1;
 
-unsafe fn generator<'a>(seed: *mut u64) -> Result<&'a mut Random, Refusal> {
+pub(super) unsafe fn generator<'a>(seed: *mut u64) -> Result<&'a mut Random, Refusal> {
     object_mut(seed.cast())
 }
 

@@ -8,7 +8,10 @@ use super::filter::uhmm_filter;
 use super::handle::AnyModel;
 use super::memory::{array_mut, carve, object, object_mut, private, words};
 use super::status::{Refusal, UHMM_ERROR_EMPTY, UHMM_ERROR_UNINITIALIZED, status, uhmm_status};
-use crate::model::sizes::{decoder_capacity, decoder_words, filter_words, ring_bytes};
+use crate::model::sizes::{
+    decoder_capacity, decoder_words, filter_words, forecast_words, ring_bytes,
+};
+use crate::numeric::rows::{copy, take};
 use crate::numeric::score::Score;
 use crate::stream::decoder::{Cursor, Online};
 use crate::stream::filter::Tracked;
@@ -111,6 +114,35 @@ impl<M: AnyModel> Filter<M> {
             let chain = model::<M>(this.0.model, this.0.states)?.sums().chain::<0, _>();
             let ((filter, rest), states) = (this.parts(), chain.states());
             filter.state.belief(&chain, words(rest, 2 * states).0, array_mut(belief, states)?);
+            Ok(())
+        })
+    }
+
+    /// Skips steps: in the filter itself, or with `forecast` in a copy, whose belief it writes there.
+    pub unsafe fn skip(
+        this: *const Self,
+        steps: u32,
+        (work, bytes): (*mut c_void, usize),
+        forecast: Option<*mut M::Score>,
+    ) -> uhmm_status {
+        status(|| {
+            let this = Self::checked(this)?;
+            let (model, states) =
+                (model::<M>(this.0.model, this.0.states)?, usize::from(this.0.states));
+            let (mut work, (filter, rest)) =
+                (carve(work, bytes, forecast_words(states), 0)?.0, this.parts());
+            let (logs, alpha, copied) = (
+                model.logs().chain::<0, _>(),
+                words(rest, 2 * states).0,
+                take(&mut work, 2 * states)?,
+            );
+            let Some(belief) = forecast else {
+                return Ok(filter.skip(&logs, steps, [alpha, &mut [], work])?);
+            };
+            let (belief, mut state) = (array_mut(belief, states)?, filter.state);
+            copy(alpha, copied);
+            state.skip(&logs, steps, [copied, &mut [], work])?;
+            state.belief(&model.sums().chain::<0, _>(), copied, belief);
             Ok(())
         })
     }

@@ -1,6 +1,5 @@
 //! A model's tables, as C holds them.
 
-use super::emission::uhmm_codebook;
 use crate::emission::symbols::Symbols;
 use crate::model::chain::{Chain, Domain, Shape};
 use crate::model::check::valid_sizes;
@@ -31,7 +30,7 @@ pub struct uhmm_tables {
     pub chain: *const c_void,
     pub end: *const c_void,
     pub emission: *const c_void,
-    pub codebook: *const uhmm_codebook,
+    pub codebook: *const c_void,
 }
 
 impl uhmm_tables {

@@ -92,7 +92,7 @@ pub extern "C" fn uhmm_training_defaults() -> uhmm_training {
     }
 }
 
-unsafe fn settings(training: *const uhmm_training) -> Result<Training, Refusal> {
+pub(super) unsafe fn settings(training: *const uhmm_training) -> Result<Training, Refusal> {
     let &uhmm_training { frozen, variance_fraction, least_variance, iterations, tolerance, .. } =
         super::memory::object(training)?;
     let training = &*training;
@@ -117,12 +117,15 @@ unsafe fn settings(training: *const uhmm_training) -> Result<Training, Refusal> 
     })
 }
 
-unsafe fn optional_notes<'a>(notes: *mut u8, states: u16) -> Result<&'a mut [Note], Refusal> {
+pub(super) unsafe fn optional_notes<'a>(
+    notes: *mut u8,
+    states: u16,
+) -> Result<&'a mut [Note], Refusal> {
     array_mut(notes.cast(), if notes.is_null() { 0 } else { states.into() })
 }
 
 /// The chain of a model that is trained with Gaussians, and so has no symbols.
-fn bare<'a, 'm>(model: &'a mut ModelMut<'m>) -> Result<&'a mut ChainMut<'m>, Error> {
+pub(super) fn bare<'a, 'm>(model: &'a mut ModelMut<'m>) -> Result<&'a mut ChainMut<'m>, Error> {
     if model.symbols.symbols == 0 { Ok(&mut model.chain) } else { Err(Error::Size) }
 }
 
@@ -156,23 +159,23 @@ pub unsafe extern "C" fn uhmm_counts_commit(
 }
 
 /// The arguments that every fit has.
-struct Job {
-    training: *const uhmm_training,
-    lengths: *const usize,
-    sequences: usize,
-    work: *mut c_void,
-    work_bytes: usize,
-    notes: *mut u8,
-    result: *mut uhmm_fit_result,
+pub(super) struct Job {
+    pub training: *const uhmm_training,
+    pub lengths: *const usize,
+    pub sequences: usize,
+    pub work: *mut c_void,
+    pub work_bytes: usize,
+    pub notes: *mut u8,
+    pub result: *mut uhmm_fit_result,
 }
 
 impl Job {
     /// Trains a checked model's chain with `emission`. `add` gets each sequence's first step and its
     /// length.
-    unsafe fn run<M: Estimate>(
+    pub(super) unsafe fn run<M: Estimate>(
         &self,
         (chain, emission): (&mut ChainMut, &mut M),
-        mut add: impl FnMut(Expectation, &M, usize, usize) -> Result<f32, Refusal>,
+        mut add: impl FnMut(Expectation, &mut M, usize, usize) -> Result<f32, Refusal>,
     ) -> Result<(), Refusal> {
         let (training, result) = (settings(self.training)?, object_mut(self.result)?);
         let sizes @ (states, symbols, features) = emission.sizes();

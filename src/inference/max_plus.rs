@@ -94,7 +94,7 @@ impl<const N: usize, S: Score, const MIXES: bool> MaxPlus<'_, N, S, MIXES> {
             return Some(lead);
         }
         let tables = (self.chain.dense(), self.chain.pruning());
-        if let Some(Lead { leader, .. }) = previous
+        if let Some(Lead { leader, .. }) = previous.filter(|_| S::FLOATS || logs.bounded)
             && let Some((leader, top)) =
                 kernel::max_plus_step(tables, (delta.scores, leader), logs.row, from)
         {

@@ -4,6 +4,7 @@
 //! step of the forward and backward passes, and [`max_plus`] that of Viterbi.
 
 pub mod backward;
+pub mod forecast;
 pub mod forward;
 pub mod joint;
 pub mod lattice;

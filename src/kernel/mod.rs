@@ -9,10 +9,12 @@
 #[allow(unsafe_code)]
 mod arm;
 mod banded;
+mod fused;
 pub mod lanes;
 mod matrix;
 pub mod portable;
 mod pruned;
+pub mod short;
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
 #[allow(unsafe_code)]
 mod x86;
@@ -20,7 +22,6 @@ mod x86;
 use crate::numeric::lanewise;
 use crate::numeric::rows::rows_mut;
 use crate::numeric::score::Score;
-#[allow(unused_imports)] // Only the tuned kernels cast what they read.
 use crate::numeric::words::{cast, cast_mut};
 pub use banded::max_plus as banded_max_plus;
 pub use matrix::Matrix;
@@ -134,6 +135,13 @@ pub fn max_plus_step<const N: usize, S: Score>(
     logs: &[S],
     from: &mut [u8],
 ) -> Option<(u8, S)> {
+    if const { has_max_plus_step::<N, S>() && !S::FLOATS } {
+        let pruning = Pruning { stays: cast(pruning.stays), thresholds: cast(pruning.thresholds) };
+        let tables = (Matrix::<N, i32>::dense(cast(matrix.entries), N), pruning);
+        let (leader, top) =
+            fused::max_plus_step(tables, (cast_mut(scores), leader), cast(logs), from)?;
+        return cast(&[top]).first().map(|&top| (leader, top));
+    }
     #[cfg(arm_fpu)]
     if const { has_max_plus_step::<N, S>() } {
         let pruning = Pruning { stays: cast(pruning.stays), thresholds: cast(pruning.thresholds) };
@@ -147,7 +155,7 @@ pub fn max_plus_step<const N: usize, S: Score>(
 
 /// Whether [`max_plus_step`] ever does anything.
 pub const fn has_max_plus_step<const N: usize, S: Score>() -> bool {
-    cfg!(arm_fpu) && S::FLOATS && matches!(N, 2..=16)
+    (cfg!(arm_fpu) || !S::FLOATS) && matches!(N, 2..=16)
 }
 
 /// One max-plus step in place along a left-to-right chain: score(k) = max(score(k − 1) + move(k),

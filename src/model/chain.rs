@@ -17,6 +17,7 @@ use crate::kernel::{Matrix, Pruning, SOFT_FLOAT};
 use crate::numeric::random::Random;
 use crate::numeric::rows::{copy, get, row, rows_mut};
 use crate::numeric::score::Score;
+use crate::numeric::short::Short;
 use core::marker::PhantomData;
 
 /// Every transition of a mixing or left-to-right chain is at most this many halvings below 1.
@@ -70,6 +71,8 @@ pub trait Domain: Copy + 'static {
     type Entry: Score;
     /// Whether it is a logarithm.
     const LOGS: bool;
+    /// The entry for a probability of 1.
+    const CERTAIN: Self::Entry;
 }
 
 /// The [`Domain`] of probabilities, which the sum-product step reads.
@@ -83,11 +86,23 @@ pub struct Logs<S = f32>(PhantomData<S>);
 impl Domain for Products {
     type Entry = f32;
     const LOGS: bool = false;
+    const CERTAIN: f32 = 1.0;
+}
+
+/// The [`Domain`] of probabilities as short floats. Its table has π, and then a transposed.
+#[derive(Clone, Copy, Debug)]
+pub struct Shorts;
+
+impl Domain for Shorts {
+    type Entry = i32;
+    const LOGS: bool = false;
+    const CERTAIN: i32 = Short::ONE.word();
 }
 
 impl<S: Score> Domain for Logs<S> {
     type Entry = S;
     const LOGS: bool = true;
+    const CERTAIN: S = S::ZERO;
 }
 
 /// One of a chain's tables, borrowed. `N` is the number of states, or 0.
@@ -250,6 +265,13 @@ impl<'a, const N: usize> Chain<'a, N> {
             [] => Err(Error::Size),
             entries => Ok(Matrix::dense(entries, states)),
         }
+    }
+
+    /// The table in [`Shorts`], if the chain mixes.
+    pub fn shorts(&self) -> Option<impl Iterator<Item = i32> + use<'a, N>> {
+        let entries =
+            self.start().iter().chain(self.reversed().ok().filter(|_| self.mixes())?.entries);
+        Some(entries.map(|&entry| Short::of_float(entry).word()))
     }
 
     /// For a left-to-right chain: the probability of moving into each state, and of staying in it.

@@ -99,6 +99,14 @@ pub(crate) const fn is_logarithm(log: f32, probability: f32) -> bool {
     log <= 0.0 && (log - expected).abs() <= 1e-5 * (1.0 - expected)
 }
 
+/// What makes a checked row sum to 1.
+pub(crate) const fn divisor(row: &[f32]) -> f32 {
+    match row_sum(row) {
+        Some(sum) if (sum - 1.0).abs() > ROUNDING => sum,
+        _ => 1.0,
+    }
+}
+
 /// Copies checked rows of `width`, each made to sum to 1. `strides` are those of rows and of columns.
 pub(crate) const fn normalise(
     mut from: &[f32],
@@ -108,11 +116,7 @@ pub(crate) const fn normalise(
 ) {
     let mut row = 0;
     while let Some((entries @ [_, ..], rest)) = from.split_at_checked(width) {
-        let sum = match row_sum(entries) {
-            Some(sum) if (sum - 1.0).abs() > ROUNDING => sum,
-            _ => 1.0,
-        };
-        let mut column = 0;
+        let (sum, mut column) = (divisor(entries), 0);
         while column < width {
             // The kernels compare bits, so there must be no −0, and no logarithm above 0.
             let entry = (get(entries, column) / sum).abs();

@@ -33,6 +33,16 @@ sizes! {
     fixed_model_words(states, symbols) = 2 * states * states + symbols * states + 5 * states;
     /// The words of the Gaussians' storage.
     gaussians_words(states, features) = 5 * features * states + states + 2 * features;
+    /// The words of the storage of a part with symbols.
+    categorical_words(states, symbols) = 4 * states * symbols + 2;
+    /// The same for counts.
+    poisson_words(states, features) = 7 * states * features + 2 * features;
+    /// The same for mixtures with diagonal covariance.
+    mixture_words(states, features, components) = 10 * states * components * features + 4 * states * components + 6 * features;
+    /// The same with full covariance.
+    full_mixture_words(states, features, components) =
+        states * components * features * features + 3 * states * components * (features * (features + 1) / 2)
+        + 10 * states * components * features + 6 * states * components + 6 * features;
     /// The floats in the `values` of counts.
     counts_values(states, symbols, features) =
         2 * states * states + 2 * symbols * states + 6 * features * states + 6 * states + 4 * features;
@@ -61,6 +71,10 @@ sizes! {
     filter_state_words(states, rows) = rows * states + 6;
     /// The words of a filter's storage: that, its total and its work.
     filter_words(states) = (filter_state_words(states, 2)) + 5 + 2 * states;
+    /// The words of work for a filter to skip steps.
+    skip_words(states) = 2 * states * states + 2 * states;
+    /// The words of work for a forecast: that, and a copy of α.
+    forecast_words(states) = (skip_words(states)) + 2 * states;
     /// The words that a bank keeps for one model.
     member_words(states, rows) = rows * states + 7;
     /// The words that a bank keeps for its filler, over so many states in all.

@@ -5,19 +5,20 @@ pub const ONE: i32 = 1 << 16;
 
 /// The fraction bits of a weight. 256 weights of 1 fit in a `u32`.
 pub const WEIGHT_BITS: u32 = 23;
-const LN_2: i32 = 45_426;
+pub const LN_2: i32 = 45_426;
 
 /// A table of `$value` at each `$index`. The compiler does this arithmetic, not the device.
 macro_rules! table {
     ($len:literal, |$index:ident| $value:expr) => {{
         let (mut table, mut $index) = ([0; $len], 0);
         while $index < $len {
-            super::rows::set(&mut table, $index, ($value + 0.5) as _);
+            $crate::numeric::rows::set(&mut table, $index, ($value + 0.5) as _);
             $index += 1;
         }
         table
     }};
 }
+pub(super) use table;
 
 /// e to the power of minus each sixteenth of a nat, as a weight.
 const WEIGHTS: [u32; 256] = table!(256, |sixteenths| {

@@ -9,6 +9,7 @@ pub mod moments;
 pub mod random;
 pub mod rows;
 pub mod score;
+pub mod short;
 pub mod sum;
 pub mod total;
 #[allow(unsafe_code)]

@@ -24,6 +24,10 @@ impl Shares {
         Self { own: own / (own + other), other: other / (own + other) }
     }
 
+    pub fn both(self) -> [f32; 2] {
+        [self.own, self.other]
+    }
+
     /// Adds `other`, which is positive, to `own`.
     #[inline]
     pub fn add(own: &mut Sum, other: Sum) -> Self {

@@ -1,7 +1,8 @@
 //! Logarithms in f32 and in fixed point, behind one trait.
 
-use super::log_sum::ONE;
-use super::math::saturate;
+use super::exp::weights;
+use super::log_sum::{ONE, logarithm, weight};
+use super::math::{greatest, quick_ln, saturate};
 use super::sum::Sum;
 use super::total::{FixedTotal, Shift, Total};
 use super::words::Words;
@@ -62,6 +63,10 @@ pub trait Score: Words + PartialOrd + Debug + Default {
     fn times(self, count: u32) -> Self::LogProb;
     /// How far one possible log-probability is above another.
     fn margin(log_prob: Self::LogProb, other: Self::LogProb) -> Self::LogProb;
+    /// A possible log-probability as a long logarithm.
+    fn lengthened(log_prob: Self::LogProb) -> Self::Long;
+    /// ln Σ exp(term).
+    fn log_sum(terms: impl Iterator<Item = Self> + Clone) -> Self;
 }
 
 impl Score for f32 {
@@ -168,6 +173,20 @@ impl Score for f32 {
     fn margin(log_prob: Self, other: Self) -> Self {
         log_prob - other
     }
+    fn lengthened(log_prob: Self) -> Sum {
+        Sum::new(log_prob)
+    }
+    #[inline(always)]
+    fn log_sum(terms: impl Iterator<Item = Self> + Clone) -> Self {
+        let top = greatest(terms.clone()).1;
+        let weight =
+            |term: Self| if term - top > -20.0 { weights([term - top], 30)[0] } else { 0.0 };
+        if top.is_possible() {
+            top + quick_ln(terms.fold(0.0, |sum, term| sum + weight(term)))
+        } else {
+            top
+        }
+    }
 }
 
 /// Scores are held within this, so that no sum of three overflows to "impossible".
@@ -176,10 +195,9 @@ const FURTHEST: f32 = 1.1e38;
 /// A fixed-point score that is beyond two of these keeps the rest in its residue.
 const STRIDE: i64 = 1 << 27;
 
-/// Nothing wraps, and impossible stays impossible. A step adds a score and two of a model's
-/// logarithms, none positive. A possible score is at least −2·`STRIDE`, and a possible logarithm is
-/// above −104 nats, so their sum is above −3·`STRIDE`. An impossible one is about −4·`STRIDE`,
-/// and three of those still fit.
+/// Nothing wraps, and impossible stays impossible. A step adds a transition, which is above −104 nats,
+/// to a score of at least −2·`STRIDE`; and evidence of at least that to a [near](Score::is_near) one.
+/// Either sum is above −3·`STRIDE`. An impossible one is about −4·`STRIDE`, and three of those still fit.
 impl Score for i32 {
     type LogProb = i64;
     type Total = FixedTotal;
@@ -283,5 +301,13 @@ impl Score for i32 {
     }
     fn margin(log_prob: i64, other: i64) -> i64 {
         log_prob.saturating_sub(other)
+    }
+    fn lengthened(log_prob: i64) -> i64 {
+        log_prob
+    }
+    #[inline(always)]
+    fn log_sum(terms: impl Iterator<Item = Self> + Clone) -> Self {
+        let top = terms.clone().fold(Self::IMPOSSIBLE, Self::max);
+        top.bounded_plus(logarithm(terms.map(|term| weight(top.minus(term))).sum()))
     }
 }

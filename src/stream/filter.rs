@@ -2,13 +2,15 @@
 
 use crate::Error;
 use crate::emission::ranges::WILD;
-use crate::emission::{Emission, Evidence};
+use crate::emission::{Emission, Evidence, LogRow};
+use crate::inference::forecast::forecast;
 use crate::inference::states;
 use crate::inference::sum_product::{Form, LogProb, Taken, Total, Word};
 use crate::kernel::fits_registers;
-use crate::model::chain::{Chain, Domain};
+use crate::model::chain::{Chain, Domain, Logs};
+use crate::model::sizes::skip_words;
 use crate::numeric::cold;
-use crate::numeric::rows::{copy, take};
+use crate::numeric::rows::{copy, fill, take};
 use crate::numeric::score::Score;
 
 /// A filter without its model and its α, which each call is given. α has [`Form::ROWS`] rows.
@@ -103,6 +105,39 @@ impl<F: Form> FilterState<F> {
         self.form.step(chain, evidence, (alpha, next), take)
     }
 
+    /// Takes in so many gaps at once. Returns the factor that it took out of α, which then starts afresh
+    /// from a mass of 1. `logs` is its chain, and `work` has [`skip_words`].
+    pub(crate) fn skip(
+        &mut self,
+        logs: &Chain<0, Logs<Word<F>>>,
+        steps: u32,
+        [alpha, belief, work]: [&mut [Word<F>]; 3],
+    ) -> Result<Option<Taken<F>>, Error> {
+        let (states, Some(later)) = (logs.states(), steps.checked_sub(1)) else { return Ok(None) };
+        let mut work = work.get_mut(..skip_words(states)).ok_or(Error::Buffer)?;
+        let (row, alpha) =
+            (take(&mut work, states)?, alpha.get_mut(..F::ROWS * states).ok_or(Error::Buffer)?);
+        copy(logs.start(), row);
+        for (state, log) in row.iter_mut().enumerate().filter(|_| !self.is_fresh()) {
+            *log = self.form.log_share(alpha, self.mass, state);
+        }
+        forecast(logs, row, if self.is_fresh() { later } else { steps }, work)
+            .ok_or(Error::Size)?;
+        // The forecast is the evidence of a first step, on a chain that can start anywhere.
+        let (start, next) = (take(&mut work, states)?, take(&mut work, F::ROWS * states)?);
+        fill(start, F::Domain::CERTAIN);
+        let (chain, mut taken) =
+            (Chain::<0, F::Domain>::trusted(logs.parts().0, &[], start), Word::<F>::NO_SHIFT);
+        let mut take = |shift| Word::<F>::extend(&mut taken, shift);
+        let evidence = Evidence::Logs(LogRow { row, bounded: !Word::<F>::FLOATS });
+        let form = F::begin(&chain, evidence, next, &mut take).ok_or(Error::Impossible)?;
+        let mass = form.measure(next, take).ok_or(Error::Impossible)?;
+        *self = Self { pushed: 1, form, mass, before: mass, taken: Word::<F>::NO_SHIFT };
+        form.store(next, alpha);
+        form.shares(next, mass, belief);
+        Ok(Some(taken))
+    }
+
     /// Whether it has seen nothing.
     #[inline(always)]
     pub fn is_fresh(&self) -> bool {
@@ -171,6 +206,22 @@ impl<F: Form> Tracked<F> {
         self.state
             .push(model, input, [alpha, &mut [], work])
             .map(|taken| Word::<F>::add_shift(&mut self.total, taken))
+    }
+
+    /// See [`FilterState::skip`].
+    pub fn skip(
+        &mut self,
+        logs: &Chain<0, Logs<Word<F>>>,
+        steps: u32,
+        memory: [&mut [Word<F>]; 3],
+    ) -> Result<(), Error> {
+        let mass = if self.state.is_fresh() { F::ONE } else { self.state.mass };
+        if let Some(taken) = self.state.skip(logs, steps, memory)? {
+            let kept = F::log_mass(mass, F::ONE, Word::<F>::NO_TOTAL);
+            Word::<F>::add(&mut self.total, Word::<F>::lengthened(kept));
+            Word::<F>::add_shift(&mut self.total, taken);
+        }
+        Ok(())
     }
 
     #[cfg(test)]

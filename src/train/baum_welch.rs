@@ -2,7 +2,8 @@
 
 use super::counts::CountsView;
 use crate::Error;
-use crate::emission::{Gather, Inputs};
+use crate::emission::parts::{ProductMut, Trainable};
+use crate::emission::{Emission, Gather, Inputs, scores::Scores};
 use crate::inference::lattice::Transitions;
 use crate::inference::posterior::smooth;
 use crate::kernel::{self, Matrix};
@@ -10,7 +11,7 @@ use crate::model::chain::Chain;
 use crate::model::sizes::expect_rows;
 use crate::numeric::cold;
 use crate::numeric::math::{flush, power_of_two};
-use crate::numeric::rows::{fill, take_rows};
+use crate::numeric::rows::{fill, rows_mut, take_rows};
 use crate::numeric::sum::Sum;
 
 /// Steps are summed in plain f32 in blocks of this many, and only the blocks in double precision.
@@ -26,13 +27,76 @@ impl CountsView<'_> {
     #[inline(always)]
     pub fn add_expected<'x, const N: usize, E: Gather>(
         &mut self,
+        model: (Chain<N>, E),
+        inputs: impl Inputs<E::Input<'x>>,
+        work: &mut [f32],
+    ) -> Result<f32, Error> {
+        let (log_likelihood, [gamma, spare]) = self.expect(model, inputs.clone(), work)?;
+        model.1.add_expected(&mut self.emission, inputs, gamma, spare);
+        Ok(log_likelihood)
+    }
+
+    /// The same for parts, which keep their own statistics.
+    pub fn add_expected_parts<'x>(
+        &mut self,
+        (chain, parts): (Chain, &mut ProductMut<impl Trainable>),
+        readings: impl Inputs<Option<&'x [f32]>>,
+        work: &mut [f32],
+    ) -> Result<f32, Error> {
+        readings.clone().flatten().try_for_each(|reading| parts.check(reading))?;
+        let (log_likelihood, [gamma, _]) =
+            self.expect((chain, parts.view()), readings.clone(), work)?;
+        parts.count_expected(readings, gamma);
+        Ok(log_likelihood)
+    }
+
+    /// Counts for the chain alone, where some states are known. Returns ln P(X, those states), and γ for
+    /// [`add_weighted`](Self::add_weighted) or [`ProductMut::count_expected`]. `work` has a row more for each step.
+    pub fn expect_given<'x, 'w, E: Emission>(
+        &mut self,
+        (chain, emission): (Chain, E),
+        steps: impl Inputs<(E::Input<'x>, Option<u8>)>,
+        mut work: &'w mut [f32],
+    ) -> Result<(f32, [&'w mut [f32]; 2]), Error> {
+        let states = chain.states();
+        let (scores, spare) = (
+            take_rows(&mut work, steps.len(), states)?,
+            work.get_mut(..states).ok_or(Error::Buffer)?,
+        );
+        for (row, (input, known)) in rows_mut(scores, states).zip(steps) {
+            let logs = emission.logs(emission.admit(input)?, spare).ok_or(Error::Size)?.row;
+            for (state, (score, &log)) in row.iter_mut().zip(logs).enumerate() {
+                *score = if known.is_none_or(|known| usize::from(known) == state) {
+                    log
+                } else {
+                    f32::NEG_INFINITY
+                };
+            }
+        }
+        self.expect((chain, Scores::<0>::new(states)), scores.chunks_exact(states.max(1)), work)
+    }
+
+    /// Counts checked observations for their emission, by what [`expect_given`](Self::expect_given) returned.
+    pub fn add_weighted<'x, E: Gather>(
+        &mut self,
+        emission: E,
+        inputs: impl Inputs<E::Input<'x>>,
+        [gamma, spare]: [&mut [f32]; 2],
+    ) {
+        emission.add_expected(&mut self.emission, inputs, gamma, spare);
+    }
+
+    /// Counts for the chain. Returns ln P(X), γ, and a row of work for each symbol.
+    #[inline(always)]
+    fn expect<'x, 'w, const N: usize, E: Gather>(
+        &mut self,
         (chain, emission): (Chain<N>, E),
         inputs: impl Inputs<E::Input<'x>>,
-        mut work: &mut [f32],
-    ) -> Result<f32, Error> {
+        mut work: &'w mut [f32],
+    ) -> Result<(f32, [&'w mut [f32]; 2]), Error> {
         let (states, steps) = (chain.states(), inputs.len());
         if steps == 0 {
-            return Ok(0.0);
+            return Ok((0.0, [&mut [], &mut []]));
         } else if states != self.start.len() || !emission.fits(&self.emission) {
             return Err(Error::Size);
         }
@@ -54,8 +118,7 @@ impl CountsView<'_> {
             .rev()
             .zip(gamma.iter().rev())
             .for_each(|(count, &gamma)| count.add(gamma));
-        emission.add_expected(&mut self.emission, inputs, gamma, spare);
-        Ok(log_likelihood)
+        Ok((log_likelihood, [gamma, spare]))
     }
 }
 

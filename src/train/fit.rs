@@ -67,13 +67,14 @@ impl CountsView<'_> {
         training: &Training,
         (chain, emission): (&mut ChainMut, &mut M),
         notes: &mut [Note],
-        mut expect: impl FnMut(&mut Self, (Chain, &M), &mut Tally) -> Result<(), E>,
+        mut expect: impl FnMut(&mut Self, (Chain, &mut M), &mut Tally) -> Result<(), E>,
     ) -> Result<Fit, E> {
         self.check_commit(training, (chain, emission))?;
         let (mut iterations, mut before) = (0, None);
         loop {
             let mut tally = Tally::default();
             self.reset();
+            emission.reset();
             expect(self, (chain.products(), emission), &mut tally)?;
             let LogPrior { sum: mut objective, zeros } = log_prior(training, chain, emission);
             objective.merge(tally.log_likelihood);
@@ -117,7 +118,7 @@ fn unscaled(sum: Sum) -> f32 {
     saturate(sum.value() / SCALE, f32::MAX)
 }
 
-fn log_prior(training: &Training, chain: &ChainMut, emission: &dyn Estimate) -> LogPrior {
+fn log_prior(training: &Training, chain: &ChainMut, emission: &mut dyn Estimate) -> LogPrior {
     let (Training { pseudocounts, frozen, .. }, logs) = (*training, chain.logs());
     let mut prior = LogPrior::default();
     prior.add(logs.start(), pseudocounts.start, frozen.start);

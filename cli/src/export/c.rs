@@ -1,11 +1,13 @@
 //! A model as a header for C99 and C++11. Users' text appears only in identifiers and strings.
 
+use super::known_answer::KnownAnswer;
 use super::{EXPORT_AGAIN, Export, identifier, identifiers, wrapped};
-use crate::compiled::{Compiled, Encoder};
+use crate::compiled::{Compiled, Encoder, Integers};
 use crate::model_file::Emission;
 use anyhow::{Result, ensure};
 use std::collections::HashSet;
 use std::fmt::Write;
+use uhmm::parts::{Part, Sizes};
 use uhmm::raw::Shape;
 
 /// The header so far.
@@ -38,7 +40,7 @@ fn size_of(kind: &str) -> usize {
         "int64_t" => 8,
         "uhmm_classifier" => 12,
         "uhmm_codebook" => 20,
-        "uhmm_gaussians" => 28,
+        "uhmm_gaussians" | "uhmm_part" => 28,
         "uhmm_tables" => TABLES,
         "uhmm_fixed_model" => 8 + TABLES,
         "uhmm_model" => 12 + 2 * TABLES,
@@ -106,30 +108,66 @@ impl Header {
         stream: Option<&str>,
     ) -> String {
         let is_decoder = stream == Some("decoder");
-        let Compiled { model, encoder } = export.models[index];
+        let (Compiled { model, encoder, .. }, fixed) =
+            (export.models[index], export.fixed.get(index));
         let ((shape, offsets, products), (decay, probabilities, symbol_logs)) =
             (model.chain.parts(), model.symbols.parts());
         let len = |whole: usize| {
             if stream.is_some() && !is_decoder { shape.forward_len() } else { whole }
         };
-        let chain =
-            match (export.fixed.get(index).map(|fixed| fixed.logs.parts().2), model.logs.parts().2)
-            {
-                (Some(table), _) => self.integers("int32_t", "logs", &table[..len(table.len())]),
-                (_, table) if logs => self.floats("logs", &table[..len(table.len())]),
-                _ => self.floats("chain", &products[..len(products.len())]),
-            };
-        let emission = match (export.fixed.get(index), stream.and(Some(encoder))) {
-            (Some(fixed), _) => self.integers("int32_t", "symbols", fixed.symbols.parts().2),
+        let chain = match (
+            fixed,
+            fixed.and_then(|fixed| fixed.shorts).filter(|_| stream == Some("filter")),
+        ) {
+            (_, Some(shorts)) => self.integers("int32_t", "chain", shorts.parts().2),
+            (Some(fixed), _) => self.integers(
+                "int32_t",
+                "logs",
+                &fixed.model.logs.parts().2[..len(model.logs.parts().2.len())],
+            ),
+            _ if logs => {
+                self.floats("logs", &model.logs.parts().2[..len(model.logs.parts().2.len())])
+            }
+            _ => self.floats("chain", &products[..len(products.len())]),
+        };
+        let (mut symbols, mut codebook) = (model.symbols.symbols(), "NULL".into());
+        let emission = match (fixed, stream.and(Some(encoder))) {
+            (Some(fixed), own) => match own.map(|_| fixed.encoder) {
+                Some(Integers::Columns(..) | Integers::Classifier(_)) => {
+                    self.integers("int32_t", "emission", fixed.table)
+                }
+                own => {
+                    if let Some(Integers::Codebook(..)) = own {
+                        codebook = self.integers("int32_t", "codebook", fixed.table);
+                    }
+                    self.integers("int32_t", "symbols", fixed.model.symbols.parts().2)
+                }
+            },
             (_, Some(Encoder::Gaussians(gaussians))) => self.floats("gaussians", gaussians.table()),
             (_, Some(Encoder::Classifier(classifier))) => {
                 self.floats("classifier", classifier.table())
             }
-            _ => self.floats("symbols", if logs { symbol_logs } else { probabilities }),
+            (_, Some(Encoder::Parts(product))) => {
+                symbols = product.parts().len();
+                let parts = self.parts(export, index);
+                self.table("uhmm_part", "parts", parts)
+            }
+            (_, own) => {
+                if let Some(members) = own.and_then(|_| self.codebook(export)) {
+                    codebook = self.table(
+                        "uhmm_codebook",
+                        "codebook",
+                        [format!("{{{}}}", members.join(", "))],
+                    );
+                }
+                self.floats("symbols", if logs { symbol_logs } else { probabilities })
+            }
         };
-        let end = match export.fixed.get(index) {
-            _ if model.chain.end().is_empty() => "NULL".into(),
-            Some(fixed) => self.integers("int32_t", "end", fixed.logs.end()),
+        // A linear spotter knows where its models end.
+        let is_known = stream == Some("spotter") && export.spots_linearly();
+        let end = match fixed {
+            _ if model.chain.end().is_empty() || is_known => "NULL".into(),
+            Some(fixed) => self.integers("int32_t", "end", fixed.model.logs.end()),
             None => self.floats("end", if logs { model.logs.end() } else { model.chain.end() }),
         };
         let offsets = if offsets.is_empty() {
@@ -137,15 +175,7 @@ impl Header {
         } else {
             self.integers("int16_t", "offsets", offsets)
         };
-        let codebook =
-            match stream.filter(|_| export.fixed.is_empty()).and_then(|_| self.codebook(export)) {
-                Some(members) => {
-                    self.table("uhmm_codebook", "codebook", [format!("{{{}}}", members.join(", "))])
-                }
-                None => "NULL".into(),
-            };
-        let (Shape { states, diagonals, decay: chain_decay, kind }, symbols) =
-            (shape, model.symbols.symbols());
+        let Shape { states, diagonals, decay: chain_decay, kind } = shape;
         let count =
             if is_decoder { export.streams.lag } else { stream.map_or(0, |_| export.models.len()) };
         let features = export.file.emission().columns().len();
@@ -153,6 +183,16 @@ impl Header {
             "{states}, {diagonals}, {chain_decay}, {kind}, {symbols}, {decay}, {features}, {count}"
         );
         format!("{{{sizes}, {offsets},\n        {chain}, {end}, {emission}, {codebook}}}")
+    }
+
+    /// Defines the tables of a model's parts, and returns the initialiser of each.
+    fn parts(&mut self, export: &Export, index: usize) -> Vec<String> {
+        let each = export.models[index].parts.iter().zip(export.file.models[index].emission.parts()).map(|(built, part)| {
+            let (Sizes { states, features, size }, table) = (built.view().sizes(), built.view().table());
+            let (len, table, scorer) = (table.len(), self.floats("part", table), super::scorer(part).0);
+            format!("{{UHMM_PART_TAG, {states}, {features}, {size}, {len}, {table}, {scorer}, NULL, NULL}}")
+        });
+        each.collect()
     }
 
     /// Defines a model's tables, and returns the members of its struct.
@@ -202,6 +242,25 @@ impl Header {
         );
         if let Some(members) = self.codebook(export) {
             self.structs("uhmm_codebook", "codebook", false, vec![members]);
+        }
+        if !export.fixed.is_empty() {
+            return;
+        }
+        if !export.models[0].parts.is_empty() {
+            let each = Vec::from_iter(
+                (0..export.models.len())
+                    .map(|index| format!("{{{}}}", wrapped(self.parts(export, index)))),
+            );
+            self.bytes += export.models.len() * export.models[0].parts.len() * size_of("uhmm_part");
+            let (classes, all) = if export.file.is_bank() {
+                ("[]", format!("{{{}}}", each.join(", ")))
+            } else {
+                ("", each.concat())
+            };
+            self.text += &format!(
+                "\nstatic const uhmm_part {}_parts{classes}[{}_PARTS] = {all};\n",
+                self.name, self.upper
+            );
         }
         if let Emission::Classifier { priors, floor, .. } = export.file.emission() {
             let sizes = format!("UHMM_CLASSIFIER_TAG, {}, {floor:?}f", priors.len());
@@ -275,11 +334,29 @@ pub fn source(export: &Export, stem: &str) -> Result<String> {
             header.name
         )?;
     }
-    let has_zeros = |compiled: &Compiled| {
-        let Compiled { model, .. } = compiled;
-        [model.logs.parts().2, model.logs.end(), model.symbols.parts().2]
-            .concat()
-            .contains(&f32::NEG_INFINITY)
+    if let levels @ [_, ..] = &export.levels()[..] {
+        let constants = Vec::from_iter(
+            levels.iter().map(|(word, number)| format!("    {upper}_SYMBOL_{word} = {number}")),
+        );
+        writeln!(
+            header.text,
+            "\n/* The numbers that stand for symbols in a reading. */\nenum {{\n{}\n}};",
+            constants.join(",\n")
+        )?;
+    }
+    for (place, (word, unit)) in export.resolutions().into_iter().enumerate() {
+        header.text += if place == 0 {
+            "\n/* What 1 stands for in each feature of a reading. */\n"
+        } else {
+            ""
+        };
+        writeln!(header.text, "#define {upper}_RESOLUTION_{word} {unit:?}")?;
+    }
+    let has_zeros = |Compiled { model, parts, .. }: &Compiled| {
+        let mut tables = [model.logs.parts().2, model.logs.end(), model.symbols.parts().2]
+            .into_iter()
+            .chain(parts.iter().map(|part| part.view().table()));
+        tables.any(|table| table.contains(&f32::NEG_INFINITY))
     };
     if export.fixed.is_empty() && export.models.iter().any(has_zeros) {
         writeln!(
@@ -290,8 +367,10 @@ pub fn source(export: &Export, stem: &str) -> Result<String> {
     header.text += "\n";
     header.general(export);
     header.streams(export)?;
-    if let Some(known) = &export.known_answer {
-        header.self_test(export, known)?;
+    match &export.known_answer {
+        Some(KnownAnswer::Calls(known)) => header.test_calls(export, known)?,
+        Some(KnownAnswer::Streams(known)) => header.test_streams(export, known)?,
+        None => {}
     }
     Ok(header.text + "\n#endif\n")
 }

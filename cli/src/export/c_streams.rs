@@ -4,7 +4,6 @@ use super::Export;
 use super::c::Header;
 use super::streams::{Form, Streams};
 use crate::rejection::thresholds;
-use crate::spotting::is_linear;
 use std::fmt::{self, Write};
 
 /// The library has code for each number of states up to this.
@@ -26,7 +25,7 @@ impl Header {
     /// Defines the tables of one stream. Returns their name, and that of a bank's thresholds or a
     /// spotter's rules.
     pub fn stream_tables(&mut self, export: &Export, stream: &str) -> (String, Option<String>) {
-        let logs = matches!(stream, "decoder" | "spotter") || export.streams.form == Form::Fixed;
+        let logs = matches!(stream, "decoder" | "spotter") || !export.fixed.is_empty();
         let each: Vec<_> = (0..export.models.len())
             .map(|index| self.tables(export, index, logs, Some(stream)))
             .collect();
@@ -49,7 +48,7 @@ impl Header {
             (&export.streams, &export.models);
         let states = models[0].states();
         let alike = models.iter().all(|model| model.states() == states);
-        let size = if alike && states <= SPECIALISED && matches!(form, Form::Mixing | Form::Guarded)
+        let size = if alike && states <= SPECIALISED && !matches!(form, Form::Either | Form::Fixed)
         {
             states
         } else {
@@ -91,8 +90,9 @@ impl Header {
                 spotter.unwrap_or_default() + &bank
             }
             false => {
-                filter(&words, *form, &tables("filter").0)
-                    + &decoder(&words, streams.decoder, &tables("decoder").0, *lag)
+                let [sums, logs] = ["filter", "decoder"].map(|stream| tables(stream).0);
+                filter(&words, export, [&sums, &logs])
+                    + &decoder(&words, streams.decoder, &logs, *lag)
             }
         };
         write!(
@@ -110,21 +110,28 @@ extern \"C\" {{
 }}
 #endif
 ",
-            if streams.takes_symbols() {
-                "UHMM_MISSING is a gap."
-            } else {
-                "In a reading, NaN is missing."
+            match streams.outputs.map(|kind| kind.range()) {
+                _ if streams.takes_symbols() => "UHMM_MISSING is a gap.".into(),
+                _ if streams.takes_integers() =>
+                    "In a reading, UHMM_FIXED_MISSING is missing.".into(),
+                Some([least, greatest]) => format!("An output is from {least} to {greatest}."),
+                None => "In a reading, NaN is missing.".into(),
             }
         )
     }
 }
 
-fn filter(words: &Words, form: Form, tables: &str) -> String {
-    let (Words { name, upper, suffix, parameter, argument, passed }, rows) = (words, form.rows());
-    let (belief, log, unit) = match form {
-        Form::Fixed => ("int32_t", "int64_t", ", out of UHMM_FIXED_ONE"),
-        _ => ("float", "float", ""),
+fn filter(words: &Words, export: &Export, [tables, logs]: [&str; 2]) -> String {
+    let (Words { name, upper, suffix, parameter, argument, passed }, form) =
+        (words, export.streams.form);
+    let (rows, (belief, log, unit, mark)) = match export.fixed.is_empty() {
+        true => (form.rows(), ("float", "float", "", "f")),
+        false => (form.rows(), ("int32_t", "int64_t", ", out of UHMM_FIXED_ONE", "")),
     };
+    let alarm = export.file.models[0].alarm.map_or(String::new(), |alarm| {
+        let (surprise, rate) = (export.nats(alarm.surprise), alarm.rate);
+        format!("\n/* Of ordinary inputs, a share of {rate} have a surprise above this. */\n#define {upper}_ALARM ({surprise}{mark})\n")
+    });
     let form = form.name().to_lowercase();
     format!(
         "
@@ -152,6 +159,23 @@ static inline uint8_t {name}_filter_state(const struct {name}_filter *filter)
 static inline {log} {name}_filter_surprise(const struct {name}_filter *filter)
 {{
     return uhmm_filter_{form}_surprise_(filter, {upper}_STATES);
+}}
+{alarm}
+/* Takes in so many gaps at once, as after a long sleep. It costs about states cubed times log2 steps. */
+static inline uhmm_status {name}_filter_skip(struct {name}_filter *filter, uint32_t steps)
+{{
+    uint32_t work[UHMM_SKIP_WORDS_({upper}_STATES)];
+    return uhmm_filter_{form}_skip_({logs}, filter, steps, work);
+}}
+
+/* The belief that the filter would have after so many gaps. The filter does not change. */
+static inline uhmm_status {name}_filter_forecast(const struct {name}_filter *filter, uint32_t steps,
+    {belief} belief[{upper}_STATES])
+{{
+    struct {name}_filter later = *filter;
+    uhmm_status status = {name}_filter_skip(&later, steps);
+    for (size_t k = 0; k < {upper}_STATES; k++) belief[k] = later.belief[k];
+    return status;
 }}
 
 /* How many features the latest push counted as missing. */
@@ -223,7 +247,7 @@ fn spotter(
         true => ("", "float", format!("{price:?}f"), "nats"),
         false => ("fixed_", "int32_t", export.word(price).to_string(), "nats times UHMM_FIXED_ONE"),
     };
-    let (form, size) = match is_linear(&export.models) && !export.streams.takes_outputs() {
+    let (form, size) = match export.spots_linearly() {
         true => ("linear", if states <= SPECIALISED && fixed.is_empty() { states } else { 0 }),
         false => ("any", 0),
     };

@@ -8,17 +8,17 @@ mod rust;
 mod rust_streams;
 mod streams;
 
-use crate::compiled::Compiled;
-use crate::model_file::{Emission, ModelFile};
-use crate::output::{check_output, replace_file, tell};
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use crate::compiled::{Compiled, Fixed, Number, units};
+use crate::model_file::{Emission, ModelFile, Quantised};
+use crate::output::{check_output, replace_file, some_of, tell};
+use anyhow::{Context, Result, anyhow, bail};
 use bumpalo::Bump;
 use known_answer::KnownAnswer;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-pub use streams::Input;
+
 use streams::Streams;
-use uhmm::raw::{FixedModel, sizes};
+use uhmm::raw::sizes;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -38,7 +38,7 @@ pub struct Options {
     pub lag: Option<u32>,
     /// Make a classifier's streams take TensorFlow Lite's quantised softmax output
     #[arg(long, value_name = "TYPE")]
-    pub input: Option<Input>,
+    pub input: Option<Quantised>,
     /// Write a fixed-point model, for a core without an FPU
     #[arg(long)]
     pub fixed_point: bool,
@@ -52,7 +52,7 @@ struct Export<'a> {
     file: &'a ModelFile,
     models: Vec<Compiled<'a>>,
     /// Each model in fixed point, or else none.
-    fixed: Vec<FixedModel<'a>>,
+    fixed: Vec<Fixed<'a>>,
     known_answer: Option<KnownAnswer>,
     streams: Streams,
 }
@@ -63,11 +63,40 @@ const EXPORT_AGAIN: &str =
 impl Export<'_> {
     /// A number of nats as the streams hold it: the bits of an f32, or of fixed point.
     fn word(&self, nats: f32) -> u32 {
-        if self.fixed.is_empty() {
-            nats.to_bits()
-        } else {
-            (nats * uhmm::fixed::ONE as f32).round() as i32 as u32
-        }
+        if self.fixed.is_empty() { nats.to_bits() } else { i32::of(nats) as u32 }
+    }
+
+    /// A number of nats as a literal in either language, but for C's suffix.
+    fn nats(&self, nats: f32) -> String {
+        if self.fixed.is_empty() { format!("{nats:?}") } else { i32::of(nats).to_string() }
+    }
+
+    /// Whether a spotter can take its short form.
+    fn spots_linearly(&self) -> bool {
+        crate::spotting::is_linear(&self.models) && !self.streams.takes_outputs()
+    }
+
+    /// The identifier and the number of each symbol, for a model that has them beside other columns.
+    fn levels(&self) -> Vec<(String, usize)> {
+        let parts = self.file.emission().parts();
+        let each = parts.iter().filter(|_| parts.len() > 1).flat_map(|part| {
+            part.symbols()
+                .iter()
+                .enumerate()
+                .map(|(number, symbol)| (format!("{} {symbol}", part.columns()[0]), number))
+        });
+        let (names, numbers): (Vec<_>, Vec<_>) = each.unzip();
+        identifiers(&names).into_iter().zip(numbers).collect()
+    }
+
+    /// The identifier of each feature and what 1 stands for in it, if a reading is in whole units.
+    fn resolutions(&self) -> Vec<(String, f32)> {
+        let each = identifiers(self.file.emission().columns())
+            .into_iter()
+            .zip(units(self.file.emission()));
+        each.filter(|_| self.streams.takes_integers())
+            .map(|(name, unit)| (name, unit as f32))
+            .collect()
     }
 
     /// The lists of users' names, each with what it names.
@@ -97,8 +126,22 @@ impl Export<'_> {
             (!matches!(emission, Emission::Categorical { .. }))
                 .then_some(("FEATURES", emission.columns().len())),
         );
+        let parts = self.models[0].parts.len();
+        sizes.extend((parts > 0 && self.fixed.is_empty()).then_some(("PARTS", parts)));
         sizes.extend(self.file.is_bank().then_some(("CLASSES", self.models.len())));
         sizes
+    }
+}
+
+/// What scores a part, in C and in Rust.
+fn scorer(part: &Emission) -> (&'static str, &'static str) {
+    match part {
+        Emission::Categorical { .. } => ("uhmm_categorical_", "Categorical"),
+        Emission::Poisson { .. } => ("uhmm_poisson_", "Poisson"),
+        Emission::Mixture { variances, .. } if variances.is_empty() => {
+            ("uhmm_full_mixture_", "FullMixture")
+        }
+        _ => ("uhmm_mixture_", "Mixture"),
     }
 }
 
@@ -113,9 +156,9 @@ fn identifier(name: &str) -> String {
 /// An identifier for each name. Those that would be the same get their numbers as well.
 fn identifiers(names: &[String]) -> Vec<String> {
     let plain: Vec<String> = names.iter().map(|name| identifier(name)).collect();
-    let is_unique = |word: &String| {
-        !word.is_empty() && plain.iter().filter(|other| *other == word).count() == 1
-    };
+    let mut uses = HashMap::new();
+    plain.iter().for_each(|word| *uses.entry(word).or_insert(0) += 1);
+    let is_unique = |word: &String| !word.is_empty() && uses[word] == 1;
     let mut taken: HashSet<String> = plain.iter().filter(|word| is_unique(word)).cloned().collect();
     let distinct = |(index, word): (usize, &String)| {
         let mut name = word.clone();
@@ -143,32 +186,25 @@ fn wrapped(items: impl IntoIterator<Item = String>) -> String {
     text + "\n"
 }
 
-fn to_fixed<'a>(compiled: &Compiled, arena: &'a Bump) -> Result<FixedModel<'a>> {
-    let words = sizes::fixed_model_words(compiled.states(), compiled.model.symbols.symbols());
-    let offsets = arena.alloc_slice_fill_default(compiled.states());
-    Ok(compiled.model.to_fixed(offsets, arena.alloc_slice_fill_default(words))?)
-}
-
 fn prepare<'a>(file: &'a ModelFile, options: Options, arena: &'a Bump) -> Result<Export<'a>> {
-    let (models, mut fixed) = (Compiled::all(&file.models, arena)?, Vec::new());
-    if options.fixed_point {
-        ensure!(
-            file.emission().symbol_table().0 > 0,
-            "{} emissions need floating point. For --fixed-point, train on symbols or with --emission codebook",
-            file.emission().kind()
-        );
-        fixed = models.iter().map(|model| to_fixed(model, arena)).collect::<Result<_>>()?;
-    }
-    let known_answer = (options.self_test.then(|| KnownAnswer::new(file, &models, &fixed)))
-        .transpose()
-        .map_err(|error| match (error.downcast_ref(), file.emission()) {
+    let models = Compiled::all(&file.models, arena)?;
+    let fixed = match options.fixed_point.then(|| Fixed::all(&file.models, &models, arena)) {
+        // Its streams can still take symbols.
+        Some(Err(_)) if matches!(file.emission(), Emission::Codebook { .. }) => {
+            models.iter().map(|model| Fixed::of_symbols(model, arena)).collect::<Result<_>>()?
+        }
+        fixed => fixed.transpose()?.unwrap_or_default(),
+    };
+    let streams = Streams::new(file, (&models, &fixed), options)?;
+    let known_answer = (options.self_test.then(|| KnownAnswer::new(file, (&models, &fixed), &streams))).transpose()
+.map_err(|error| match (error.downcast_ref(), file.emission()) {
             (Some(uhmm::Error::Impossible), Emission::Codebook { .. }) => anyhow!(
                 "two centres are alike, and readings go to the first, which has probability 0: merge them"
             ),
             _ => error,
         })
         .context("cannot make a self-test for this model")?;
-    let streams = Streams::new(file, &models, options)?;
+
     Ok(Export { file, models, fixed, known_answer, streams })
 }
 
@@ -234,8 +270,27 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     check_output(output, &[model])?;
     let file = ModelFile::read(model)?;
     replace_file(output, &source(&file, output, *options)?)?;
-    if options.fixed_point && matches!(file.emission(), Emission::Codebook { .. }) {
-        tell("The model is in fixed point, but its codebook still uses floating point.");
+    let (emission, arena) = (file.emission(), Bump::new());
+    if options.fixed_point
+        && emission
+            .parts()
+            .iter()
+            .any(|part| matches!(part, Emission::Gaussian { .. } | Emission::Codebook { .. }))
+    {
+        let each = emission
+            .columns()
+            .iter()
+            .zip(units(emission))
+            .map(|(name, unit)| format!("{unit} for {name}"));
+        match Fixed::new(&file.models[0], &Compiled::new(&file.models[0], &arena)?, &arena) {
+            Ok(_) => tell(format_args!(
+                "A reading is in whole units of {}.",
+                some_of(&Vec::from_iter(each))
+            )),
+            Err(cause) => tell(format_args!(
+                "The streams take symbols, and the codebook still uses floating point: {cause}."
+            )),
+        }
     }
     Ok(())
 }

@@ -1,11 +1,12 @@
 //! A model as `no_std` Rust, for `mod` or `include!`. Users' text appears only in identifiers and strings.
 
-use super::known_answer::KnownAnswer;
+use super::known_answer::{Calls, KnownAnswer, Pushes};
 use super::{EXPORT_AGAIN, Export, identifiers, wrapped};
 use crate::compiled::Compiled;
 use crate::model_file::Emission;
 use anyhow::{Result, ensure};
 use std::fmt::Write;
+use uhmm::parts::Part;
 
 /// Every item has these: a program need not use them all, and the numbers are not for people.
 const ATTRIBUTES: &str =
@@ -75,7 +76,40 @@ fn statics(bank: bool, (one, many): (&str, &str), kind: &str, values: Vec<String
     }
 }
 
-fn self_test(export: &Export, known: &KnownAnswer) -> String {
+/// The product of a model's parts.
+fn product(compiled: &Compiled, emission: &Emission) -> String {
+    let each = compiled.parts.iter().zip(emission.parts()).map(|(built, part)| {
+        let (sizes, table, kind) = (built.view().sizes(), row(built.view().table()), super::scorer(part).1);
+        format!("uhmm::parts::PartView::from_table(uhmm::parts::{kind}::score, uhmm::parts::{sizes:?}, &{table})")
+    });
+    format!("uhmm::parts::Product::new(STATES, const {{ &[{}] }})", wrapped(each))
+}
+
+const TEST: &str = "/// Whether this device gives the same bits as the computer that exported the model.\npub fn self_test() -> bool";
+
+fn test_streams(export: &Export, Pushes { input, answers }: &Pushes) -> String {
+    let (stream, check) = match export.file.is_bank() {
+        true => (
+            "Bank",
+            format!(
+                "INPUT.iter().all(|row| stream.push(row).is_ok())\n        && stream.pick().is_ok_and(|pick| pick.log_likelihood.to_bits() == {})",
+                answers[0]
+            ),
+        ),
+        false => (
+            "Filter",
+            format!(
+                "INPUT.iter().zip({answers:?}).all(|(row, answer): (_, i64)| stream.push(row).is_ok() && stream.surprise() == answer)"
+            ),
+        ),
+    };
+    let (item, steps) = (export.streams.item.1, input.len());
+    format!(
+        "{TEST} {{\n    const INPUT: [[{item}; FEATURES]; {steps}] = {input:?};\n    let mut stream = stream::{stream}::new();\n    {check}\n}}"
+    )
+}
+
+fn test_calls(export: &Export, known: &Calls) -> String {
     let (bank, emission, steps) =
         (export.file.is_bank(), export.file.emission(), known.input.len());
     let input = match emission {
@@ -83,7 +117,7 @@ fn self_test(export: &Export, known: &KnownAnswer) -> String {
             "[u8; {steps}] = {:?}",
             known.input.iter().map(|row| row[0] as u8).collect::<Vec<_>>()
         ),
-        _ => format!("[[f32; FEATURES]; {steps}] = {}", table(&known.input)),
+        _ => format!("[[f32; {}]; {steps}] = {}", known.input[0].len(), table(&known.input)),
     };
     let (blank, encode) = match emission {
         Emission::Categorical { .. } => ("0_u8", "Ok::<u8, uhmm::Error>(*row)"),
@@ -93,13 +127,16 @@ fn self_test(export: &Export, known: &KnownAnswer) -> String {
             if bank { "GAUSSIANS[index].scores(row)" } else { "GAUSSIANS.scores(row)" },
         ),
         Emission::Classifier { .. } => ("[0.0_f32; STATES]", "CLASSIFIER.scores(row)"),
+        _ => (
+            "[0.0_f32; STATES]",
+            if bank { "PRODUCTS[index].scores(row)" } else { "PRODUCT.scores(row)" },
+        ),
     };
     let models = if bank { "MODELS.iter()" } else { "core::iter::once(&MODEL)" };
     let bits = if export.fixed.is_empty() { ".map(|log| i64::from(log.to_bits()))" } else { "" };
     let (answers, path) = (&known.log_likelihoods, &known.path);
     format!(
-        "/// Whether this device gives the same bits as the computer that exported the model.
-pub fn self_test() -> bool {{
+        "{TEST} {{
     const INPUT: {input};
     let answers: [i64; {}] = {answers:?};
     {models}.zip(answers).enumerate().all(|(index, (model, answer))| {{
@@ -141,6 +178,19 @@ pub fn source(export: &Export) -> Result<String> {
             wrapped(names.iter().map(|name| format!("{name:?}")))
         ));
     }
+    if let levels @ [_, ..] = &export.levels()[..] {
+        let constants = levels
+            .iter()
+            .map(|(word, number)| format!("    pub const SYMBOL_{word}: u8 = {number};\n"));
+        items.push(format!(
+            "/// The numbers that stand for symbols in a reading.\npub mod symbol {{\n{}}}",
+            String::from_iter(constants)
+        ));
+    }
+    if let units @ [_, ..] = &Vec::from_iter(export.resolutions().into_iter().map(|own| own.1))[..]
+    {
+        items.push(format!("/// What 1 stands for in each feature of a reading.\npub const RESOLUTIONS: [f32; FEATURES] = {};", row(units)));
+    }
     let kind =
         if fixed { "uhmm::fixed::FixedHmm<STATES, SYMBOLS>" } else { "uhmm::Hmm<STATES, SYMBOLS>" };
     items.push(statics(
@@ -151,7 +201,6 @@ pub fn source(export: &Export) -> Result<String> {
     ));
 
     let helper = |emission: &Emission| match emission {
-        Emission::Categorical { .. } => String::new(),
         Emission::Codebook { centres, weights, .. } => with_ranges(
             format!("uhmm::Codebook::with_weights(&{}, &{})", table(centres), row(weights)),
             emission,
@@ -163,6 +212,7 @@ pub fn source(export: &Export) -> Result<String> {
             format!("uhmm::Gaussians::new(&{}, &{})", table(means), table(variances)),
             emission,
         ),
+        _ => String::new(),
     };
     items.extend(match export.file.emission() {
         Emission::Categorical { .. } => None,
@@ -170,6 +220,7 @@ pub fn source(export: &Export) -> Result<String> {
             "pub static CODEBOOK: uhmm::Codebook<SYMBOLS, FEATURES> = {};",
             helper(codebook)
         )),
+        _ if fixed => None,
         classifier @ Emission::Classifier { .. } => Some(format!(
             "pub static CLASSIFIER: uhmm::Classifier<STATES> = {};",
             helper(classifier)
@@ -183,9 +234,21 @@ pub fn source(export: &Export) -> Result<String> {
                 each,
             ))
         }
+        _ => {
+            let each = export
+                .models
+                .iter()
+                .zip(&export.file.models)
+                .map(|(own, spec)| product(own, &spec.emission));
+            let kind = "uhmm::parts::Product<'static, uhmm::parts::PartView<'static>, STATES>";
+            Some(statics(bank, ("PRODUCT", "PRODUCTS"), kind, each.collect()))
+        }
     });
     items.push(super::rust_streams::module(export));
-    items.extend(export.known_answer.as_ref().map(|known| self_test(export, known)));
+    items.extend(export.known_answer.as_ref().map(|known| match known {
+        KnownAnswer::Calls(known) => test_calls(export, known),
+        KnownAnswer::Streams(known) => test_streams(export, known),
+    }));
 
     let mut text = String::from(
         "// Written by `uhmm export`: do not edit. The model is constant, and needs no init call and no RAM.\n",

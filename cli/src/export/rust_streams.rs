@@ -3,7 +3,7 @@
 use super::Export;
 use super::rust::{built, row, with_ranges};
 use super::streams::{Form, Streams};
-use crate::compiled::{Compiled, Encoder};
+use crate::compiled::{Compiled, Encoder, Integers};
 use crate::model_file::{Emission, Spotting};
 use crate::rejection::thresholds;
 use crate::spotting::is_linear;
@@ -11,19 +11,27 @@ use crate::spotting::is_linear;
 /// The type of a model's chain and emission, and the expression that makes those of each model.
 fn models(export: &Export, logs: bool) -> (String, Vec<String>) {
     let (item, fixed) = (export.streams.item.1, !export.fixed.is_empty());
+    let is_short = !logs && export.streams.form == Form::FixedMixing;
     let (domain, score) = match logs {
+        _ if is_short => ("raw::Shorts", "i32"),
         _ if fixed => ("raw::Logs<i32>", "i32"),
         true => ("raw::Logs", "f32"),
         false => ("raw::Products", "f32"),
     };
     let mut kind = String::new();
-    let model = |(index, Compiled { model, encoder }): (usize, &Compiled)| {
+    let model = |(index, Compiled { model, encoder, .. }): (usize, &Compiled)| {
         let ((shape, offsets, products), (decay, probabilities, symbol_logs)) =
             (model.chain.parts(), model.symbols.parts());
         let (chain, symbols) = match export.fixed.get(index) {
             Some(fixed) => (
-                format!("{:?}", fixed.logs.parts().2),
-                format!("&[], &{:?}", fixed.symbols.parts().2),
+                format!(
+                    "{:?}",
+                    fixed
+                        .shorts
+                        .filter(|_| is_short)
+                        .map_or(fixed.model.logs.parts().2, |shorts| shorts.parts().2)
+                ),
+                format!("&[], &{:?}", fixed.model.symbols.parts().2),
             ),
             None if logs => (row(model.logs.parts().2), format!("&[], &{}", row(symbol_logs))),
             None => {
@@ -35,9 +43,31 @@ fn models(export: &Export, logs: bool) -> (String, Vec<String>) {
             model.symbols.symbols()
         );
         let emission;
-        (kind, emission) = match encoder {
-            Encoder::Gaussians(view) => (
-                "GaussianView<'static, STATES>".into(),
+        let words =
+            export.fixed.get(index).map(|fixed| format!("&{:?}", fixed.table)).unwrap_or_default();
+        (kind, emission) = match (export.fixed.get(index).map(|fixed| fixed.encoder), encoder) {
+            (Some(Integers::Columns(..)), _) => (
+                "raw::FixedColumns<'static, STATES>".into(),
+                format!("raw::FixedColumns::from_table(STATES, FEATURES, {words})"),
+            ),
+            (Some(Integers::Codebook(..)), _) => (
+                "raw::FixedCodebook<'static, STATES>".into(),
+                format!("raw::FixedCodebook::from_table(&CENTRES, {symbols})"),
+            ),
+            (Some(Integers::Classifier(_)), _) => (
+                format!("raw::FixedClassifier<'static, STATES, {item}, {is_short}>"),
+                format!("raw::FixedClassifier::from_table({words})"),
+            ),
+            (_, Encoder::Parts(_)) => (
+                "uhmm::parts::Product<'static, uhmm::parts::PartView<'static>, STATES>".into(),
+                if export.file.is_bank() {
+                    format!("super::PRODUCTS[{index}]")
+                } else {
+                    "super::PRODUCT".into()
+                },
+            ),
+            (_, Encoder::Gaussians(view)) => (
+                "raw::GaussianView<'static, STATES>".into(),
                 built(
                     format!(
                         "raw::GaussianView::from_table(STATES, FEATURES, &{})",
@@ -46,17 +76,18 @@ fn models(export: &Export, logs: bool) -> (String, Vec<String>) {
                     "built",
                 ),
             ),
-            Encoder::Classifier(view) => (
-                format!("ClassifierView<'static, STATES, {item}>"),
+            (_, Encoder::Classifier(view)) => (
+                format!("raw::ClassifierView<'static, STATES, {item}>"),
                 built(format!("raw::ClassifierView::from_table(&{})", row(view.table())), "built"),
             ),
-            Encoder::Codebook(_) if !fixed => {
-                ("Quantised<'static, STATES>".into(), format!("raw::Quantised(CENTRES, {symbols})"))
-            }
-            _ => (format!("Symbols<'static, STATES, {score}>"), symbols),
+            (None, Encoder::Codebook(_)) => (
+                "raw::Quantised<'static, STATES>".into(),
+                format!("raw::Quantised(CENTRES, {symbols})"),
+            ),
+            _ => (format!("raw::Symbols<'static, STATES, {score}>"), symbols),
         };
         let end = match export.fixed.get(index) {
-            Some(fixed) => format!("{:?}", fixed.logs.end()),
+            Some(fixed) => format!("{:?}", fixed.model.logs.end()),
             None => row(if logs { model.logs.end() } else { model.chain.end() }),
         };
         let chain = built(
@@ -66,7 +97,7 @@ fn models(export: &Export, logs: bool) -> (String, Vec<String>) {
         format!("({chain}, {emission})")
     };
     let each = export.models.iter().enumerate().map(model).collect();
-    (format!("(raw::Chain<'static, STATES, {domain}>, raw::{kind})"), each)
+    (format!("(raw::Chain<'static, STATES, {domain}>, {kind})"), each)
 }
 
 /// One stream: a type that wraps `inner`, with `methods` besides those that all have.
@@ -96,7 +127,7 @@ pub fn module(export: &Export) -> String {
     let streams @ Streams { form, item: (_, item), lag, .. } = &export.streams;
     let (parameter, argument) = match streams.input {
         "symbols" => ("symbol: u8".into(), "symbol"),
-        "codebook" => (format!("reading: &[{item}; FEATURES]"), "&reading[..]"),
+        "codebook" | "columns" => (format!("reading: &[{item}; FEATURES]"), "&reading[..]"),
         _ => (format!("reading: &[{item}; FEATURES]"), "Some(&reading[..])"),
     };
     let sizes = Vec::from_iter(export.sizes().into_iter().map(|(size, _)| size)).join(", ");
@@ -108,7 +139,9 @@ use super::{{{sizes}}};
 use uhmm::{{Error, exported, raw}};
 "
     );
-    if let (Emission::Codebook { centres, weights, .. }, "codebook") =
+    if let (Some(fixed), "codebook") = (export.fixed.first(), streams.input) {
+        text += &format!("\nstatic CENTRES: [i32; {}] = {:?};\n", fixed.table.len(), fixed.table);
+    } else if let (Emission::Codebook { centres, weights, .. }, "codebook") =
         (export.file.emission(), streams.input)
     {
         let codebook = format!(
@@ -123,14 +156,8 @@ use uhmm::{{Error, exported, raw}};
     }
     let ((kind, each), shape) =
         (models(export, false), format!("exported::{}, STATES, {}", form.name(), form.rows()));
-    let nats = |nats: f32| {
-        if *form == Form::Fixed {
-            (export.word(nats) as i32).to_string()
-        } else {
-            format!("{nats:?}")
-        }
-    };
-    let (score, log) = if *form == Form::Fixed { ("i32", "i64") } else { ("f32", "f32") };
+    let nats = |nats: f32| export.nats(nats);
+    let (score, log) = if export.fixed.is_empty() { ("f32", "f32") } else { ("i32", "i64") };
     if let Some(Spotting { price, wait, lengths }) = &export.file.spotter {
         let (kind, each) = models(export, true);
         text += &format!("\nstatic LOGS: [{kind}; CLASSES] = [{}];\n", each.join(", "));
@@ -195,8 +222,27 @@ use uhmm::{{Error, exported, raw}};
     /// The most probable state now.
     pub fn state(&self) -> u8 {{ self.0.likeliest() }}
     /// Minus the log-probability of the latest input, given all before it.
-    pub fn surprise(&self) -> {log} {{ self.0.state.surprise() }}"
+    pub fn surprise(&self) -> {log} {{         self.0.state.surprise()
+    }}
+
+    /// Takes in so many gaps at once, as after a long sleep.
+    pub fn skip(&mut self, steps: u32) {{
+        self.0.skip(LOGS.0, steps)
+    }}
+
+    /// The belief that it would have after so many gaps.
+    pub fn forecast(&self, steps: u32) -> [{score}; STATES] {{
+        let mut later = self.clone();
+        later.skip(steps);
+        later.0.belief
+    }}"
     );
+    if let Some(alarm) = export.file.models[0].alarm {
+        let (surprise, rate) = (nats(alarm.surprise), alarm.rate);
+        text += &format!(
+            "\n/// Of ordinary inputs, a share of {rate} have a surprise above this.\npub const ALARM: {log} = {surprise};\n"
+        );
+    }
     let comment = "What is believed about the state now. See `uhmm::Filter`.";
     text += &stream("Filter", comment, &format!("PlainFilter<{shape}>"), (".state", &methods));
     let methods = format!(

@@ -36,7 +36,8 @@ pub struct Log {
     lines: Vec<u32>,
     pub row_labels: Vec<Option<u16>>,
     pub sequences: Vec<Sequence>,
-    pub symbols: Labels,
+    /// For each column. One of numbers has none.
+    pub symbols: Vec<Labels>,
     pub labels: Labels,
     pub classes: Labels,
     /// Whether a damaged row counts even where it would start a sequence, whose labels it lacks.
@@ -73,8 +74,10 @@ impl Log {
         ensure!(!is_longer(&rows.table, most - self.count()).context(file)?, too_long);
         let classes = take(&mut rows.spellings[1]);
         rows.labels = take(&mut self.labels);
-        if let Observed::NewSymbols(symbols) = &mut rows.observed {
-            *symbols = take(&mut self.symbols);
+        for (observed, so_far) in rows.observed.iter_mut().zip(self.symbols.drain(..)) {
+            if let Observed::NewSymbols(symbols) = observed {
+                *symbols = so_far;
+            }
         }
         let (mut seen, mut starts) = (HashSet::new(), false);
         while rows.advance()? {
@@ -104,14 +107,37 @@ impl Log {
             self.row_labels.extend(others[0].map(|_| rows.label.map(|label| label as u16)));
         }
         self.labels = rows.labels;
-        if let Observed::Symbols(symbols) | Observed::NewSymbols(symbols) = rows.observed {
-            self.symbols = symbols;
-        }
+        self.symbols.extend(rows.observed.into_iter().map(|observed| match observed {
+            Observed::Symbols(symbols) | Observed::NewSymbols(symbols) => symbols,
+            _ => Labels::default(),
+        }));
         Ok(())
     }
 
     pub fn count(&self) -> usize {
         self.lines.len()
+    }
+
+    /// The values of one column.
+    pub fn column(&self, column: usize) -> impl Iterator<Item = f32> + Clone {
+        self.values.iter().skip(column).step_by(self.columns.len()).copied()
+    }
+
+    /// Puts the columns in another order.
+    pub fn reorder(&mut self, order: &[usize]) {
+        self.columns = order.iter().map(|&old| self.columns[old].clone()).collect();
+        self.symbols = order.iter().map(|&old| self.symbols[old].clone()).collect();
+        for row in self.values.chunks_mut(order.len()) {
+            row.copy_from_slice(&Vec::from_iter(order.iter().map(|&old| row[old])));
+        }
+    }
+
+    /// Gives a column's symbols new numbers.
+    pub fn renumber(&mut self, column: usize, numbers: &[usize]) {
+        let values = self.values.iter_mut().skip(column).step_by(self.columns.len());
+        values
+            .filter(|value| !value.is_nan())
+            .for_each(|value| *value = numbers[*value as usize] as f32);
     }
 
     /// The observations of some rows, where `None` is a gap.

@@ -2,17 +2,20 @@
 
 use super::damage::Fault::{self, Damaged, Refused};
 use super::{Form, Labels, MAX_LABEL_BYTES, Table, form::is_gap, is_gap_in_numbers};
-use crate::{model_file::Emission, model_file::MAX_CLASSES, output::some_of};
+use crate::model_file::{Emission, MAX_CLASSES, Quantised};
+use crate::output::some_of;
 use anyhow::{Result, bail};
 use std::{collections::HashSet, mem::replace};
 
 const NOT_SYMBOLS: &str = ". If these are measurements, train with --emission gaussian or codebook";
 
-/// What the observed columns hold.
+/// What an observed column holds.
 #[derive(Clone, Default)]
 pub enum Observed {
     #[default]
     Numbers,
+    /// A classifier's, which become probabilities.
+    Outputs(Quantised),
     /// A model's symbols.
     Symbols(Labels),
     /// The symbols met so far.
@@ -20,11 +23,13 @@ pub enum Observed {
 }
 
 impl Observed {
-    pub fn of(emission: &Emission) -> Self {
-        match emission {
+    pub fn of(emission: &Emission) -> Vec<Self> {
+        let each = emission.by_column().map(|(part, _)| match part {
             Emission::Categorical { symbols, .. } => Self::Symbols(Labels::new(symbols)),
+            Emission::Classifier { outputs: Some(outputs), .. } => Self::Outputs(*outputs),
             _ => Self::Numbers,
-        }
+        });
+        each.collect()
     }
 }
 
@@ -58,7 +63,7 @@ pub fn observation(values: &[f32]) -> Option<&[f32]> {
 #[derive(Default)]
 pub struct Rows {
     pub table: Table,
-    pub(super) observed: Observed,
+    pub(super) observed: Vec<Observed>,
     pub columns: Vec<usize>,
     /// The columns of the label, the sequence and the class.
     pub(super) others: [Option<usize>; 3],
@@ -78,7 +83,9 @@ pub struct Rows {
 }
 
 impl Rows {
-    pub fn new(mut table: Table, names: Columns, observed: Observed) -> Result<Self> {
+    /// Columns beyond those in `observed` hold numbers.
+    pub fn new(mut table: Table, names: Columns, mut observed: Vec<Observed>) -> Result<Self> {
+        observed.resize(names.observed.len(), Observed::Numbers);
         let columns = names.observed.iter().map(|name| table.column(name));
         let (columns, mut seen) = (columns.collect::<Result<Vec<_>>>()?, HashSet::new());
         let find = |name: Option<&str>| name.map(|name| table.column(name)).transpose();
@@ -87,10 +94,10 @@ impl Rows {
             bail!("{}: column {:?} would be observed twice", table.name, table.columns[twice]);
         }
         others.iter().flatten().for_each(|&at| table.forms[at] = Form::Text);
-        for &at in &columns {
+        for (&at, observed) in columns.iter().zip(&observed) {
             let (cells, form) = (table.sample.iter().map(|row| &row[at]), &mut table.forms[at]);
-            *form = match &observed {
-                Observed::Numbers => {
+            *form = match observed {
+                Observed::Numbers | Observed::Outputs(_) => {
                     table.numbers.foresee(cells);
                     form.clone().max(Form::Number(None))
                 }
@@ -130,29 +137,53 @@ impl Rows {
         }
     }
 
+    /// The same for a quantised output.
+    fn output(&mut self, at: usize, outputs: Quantised) -> Result<Option<f32>, Fault> {
+        let [least, greatest] = outputs.range();
+        let cause = || {
+            Damaged(format!(
+                "is not a whole number from {least} to {greatest}, as this model's outputs are"
+            ))
+        };
+        self.number(at)?.map(|output| outputs.probability(output).ok_or_else(cause)).transpose()
+    }
+
     /// The same for a symbol. A model's own may be spelt like a gap, and among levels `ovf` is one.
-    fn symbol(&mut self, at: usize) -> Result<Option<usize>, Fault> {
+    fn symbol(&mut self, index: usize, at: usize) -> Result<Option<f32>, Fault> {
+        let number = |symbol: Option<usize>| symbol.map(|symbol| symbol as f32);
         if self.table.missing.iter().any(|&code| self.table.cells[at].parse() == Ok(code)) {
             return Ok(None);
-        } else if let Observed::Symbols(known) | Observed::NewSymbols(known) = &self.observed
+        } else if let Observed::Symbols(known) | Observed::NewSymbols(known) = &self.observed[index]
             && let symbol @ Some(_) = known.find(&self.table.cells[at])
         {
-            return Ok(symbol);
+            return Ok(number(symbol));
         }
         self.check_text(at)?;
         let (text, is_word) = (&self.table.cells[at], self.table.forms[at] == Form::Word);
         let is_gap = || is_gap(text) || (is_word && is_gap_in_numbers(text));
-        let known = match &mut self.observed {
+        let known = match &mut self.observed[index] {
             Observed::NewSymbols(symbols) if !is_gap() => {
                 let cause = || Refused(format!("makes over 255 different symbols{NOT_SYMBOLS}"));
-                return symbols.find_or_add(text, uhmm::MAX_SYMBOLS).ok_or_else(cause).map(Some);
+                return symbols
+                    .find_or_add(text, uhmm::MAX_SYMBOLS)
+                    .ok_or_else(cause)
+                    .map(|symbol| number(Some(symbol)));
             }
             Observed::Symbols(known) => known,
             _ => return Ok(None),
         };
         let symbol = known.find(known.spell(text));
         if symbol.is_some() || is_gap() {
-            return Ok(symbol);
+            return Ok(number(symbol));
+        }
+        // Beside other columns, a number that no symbol has is out of range, as on a device.
+        let is_wild = |value: &f32| {
+            value.is_finite() && !(0.0..=known.names.len() as f32 - 1.0).contains(value)
+        };
+        if let wild @ Some(_) =
+            text.parse().ok().filter(|value| self.columns.len() > 1 && is_wild(value))
+        {
+            return Ok(wild);
         }
         let advice = if Form::of(text) == Form::Text { "" } else { NOT_SYMBOLS };
         let cause = format!("is not one of the model's symbols: {}{advice}", some_of(&known.names));
@@ -196,9 +227,10 @@ impl Rows {
     fn read(&mut self) -> Result<(), (usize, Fault)> {
         for index in 0..self.columns.len() {
             let at = self.columns[index];
-            let value = match self.observed {
+            let value = match self.observed[index] {
                 Observed::Numbers => self.number(at),
-                _ => self.symbol(at).map(|symbol| symbol.map(|symbol| symbol as f32)),
+                Observed::Outputs(outputs) => self.output(at, outputs),
+                _ => self.symbol(index, at),
             };
             self.values[index] = value.map_err(|fault| (at, fault))?.unwrap_or(f32::NAN);
         }

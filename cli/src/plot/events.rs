@@ -1,6 +1,6 @@
 //! The drawing of `spot --plot`: the log in strips, like lines of text, with its events under each.
 
-use super::{Area, INK, LEFT, RIGHT, WIDTH, colour, font, legend, legend_height, reading};
+use super::{Area, INK, LEFT, RIGHT, WIDTH, colour, font, legend, legend_height, signal};
 use crate::events::{Found, Span, hits};
 use crate::model_file::Emission;
 use crate::output::short;
@@ -53,7 +53,7 @@ impl Timeline<'_> {
     }
 
     fn extremes(&self, column: usize, rows: Range<usize>) -> (f64, f64) {
-        let values = rows.map(|row| reading(self.emission, self.values, row, column));
+        let values = rows.map(signal(self.emission, self.values, column));
         values.fold((f64::NAN, f64::NAN), |(low, high), value| (low.min(value), high.max(value)))
     }
 

@@ -57,10 +57,11 @@ fn legend(area: &Area, names: &[(usize, String)]) -> Result<()> {
     Ok(())
 }
 
-/// One of a log's `values`. One that the model counts as missing would flatten the rest, and is NaN.
-fn reading(emission: &Emission, values: &[f32], row: usize, column: usize) -> f64 {
-    let [least, greatest] = emission.ranges().get(column).copied().unwrap_or([f32::MIN, f32::MAX]);
-    match values[row * emission.columns().len() + column] {
+/// One column of a log's `values`, by row. A value that the model counts as missing would flatten the
+/// rest, and is NaN.
+fn signal(emission: &Emission, values: &[f32], column: usize) -> impl Fn(usize) -> f64 + Copy {
+    let ([least, greatest], width) = (emission.valid(column), emission.columns().len());
+    move |row| match values[row * width + column] {
         value if (least..=greatest).contains(&value) => f64::from(value),
         _ => f64::NAN,
     }

@@ -1,8 +1,8 @@
 //! The drawing of `decode --plot`: a panel for each column, and ribbons of states under them.
 
-use super::{Area, INK, LEFT, RIGHT, WIDTH, colour, font, legend_height, reading};
+use super::{Area, INK, LEFT, RIGHT, WIDTH, colour, font, legend_height, signal};
 use crate::input::Labels;
-use crate::model_file::{Emission, Spec};
+use crate::model_file::Spec;
 use crate::output::short;
 use anyhow::Result;
 use plotters::prelude::*;
@@ -22,6 +22,8 @@ pub struct Plot {
     pub values: Vec<f32>,
     /// Each row's decoded state, and its true label.
     pub states: Vec<(u8, Option<u16>)>,
+    /// One a row, or none.
+    pub surprises: Vec<f32>,
 }
 
 impl Plot {
@@ -62,15 +64,20 @@ impl Plot {
         Ok(())
     }
 
-    fn panel(&self, area: &Area, emission: &Emission, column: usize) -> Result<()> {
-        let value = |row: usize| reading(emission, &self.values, row, column);
+    /// Draws one signal, with the names of its `symbols` if it has any, and a line at its `limit`.
+    fn panel(
+        &self,
+        area: &Area,
+        (title, symbols): (&str, &[String]),
+        value: &dyn Fn(usize) -> f64,
+        limit: Option<f64>,
+    ) -> Result<()> {
         let extremes = |rows: Range<usize>| {
             rows.map(value)
                 .fold((f64::NAN, f64::NAN), |(low, high), value| (low.min(value), high.max(value)))
         };
-        let symbols =
-            if let Emission::Categorical { symbols, .. } = emission { &symbols[..] } else { &[] };
-        let (low, high) = match extremes(0..self.states.len()) {
+        let (all, mark) = (extremes(0..self.states.len()), limit.unwrap_or(f64::NAN));
+        let (low, high) = match (all.0.min(mark), all.1.max(mark)) {
             _ if !symbols.is_empty() => (-0.4, symbols.len() as f64 - 0.6),
             (low, high) if low < high => (low - (high - low) * 0.06, high + (high - low) * 0.06),
             (low, _) if low.is_finite() => {
@@ -79,11 +86,7 @@ impl Plot {
             _ => (0.0, 1.0),
         };
         const TITLE: i32 = 24;
-        area.draw_text(
-            &short(&emission.columns()[column], 100),
-            &font(HPos::Left),
-            (LEFT, TITLE / 2 + 2),
-        )?;
+        area.draw_text(&short(title, 100), &font(HPos::Left), (LEFT, TITLE / 2 + 2))?;
         self.paint(area, TITLE..PANEL, 0.22, |row| Some(self.states[row].0.into()))?;
         let mut chart = ChartBuilder::on(area)
             .margin_top(TITLE)
@@ -105,6 +108,10 @@ impl Plot {
             .axis_style(INK)
             .draw()?;
 
+        let line = |y: f64| {
+            PathElement::new([(0.0, y), (self.states.len() as f64, y)], colour(5).stroke_width(2))
+        };
+        chart.draw_series(limit.map(line))?;
         // Each slice is drawn from its least value to its greatest, so that no spike is lost.
         let slices: Vec<_> = self
             .slices()
@@ -139,7 +146,8 @@ impl Plot {
                 None => legend.push(name.clone()),
             }
         }
-        let panels = spec.emission.columns().len().min(MOST_PANELS);
+        let signals = spec.emission.columns().len().min(MOST_PANELS);
+        let panels = signals + usize::from(!self.surprises.is_empty());
         let ribbons = if labels.names.is_empty() { 1 } else { 2 };
         let top = legend_height(legend.len());
         let bottom = top + PANEL * panels as i32 + 8;
@@ -152,12 +160,26 @@ impl Plot {
         .into_drawing_area();
         root.fill(&WHITE)?;
         super::legend(&root, &Vec::from_iter(legend.into_iter().enumerate()))?;
-        for column in 0..panels {
-            self.panel(
-                &root.clone().shrink((0, top + PANEL * column as i32), (WIDTH, PANEL)),
-                &spec.emission,
-                column,
-            )?;
+        let place =
+            |panel: usize| root.clone().shrink((0, top + PANEL * panel as i32), (WIDTH, PANEL));
+        for (column, (part, own)) in spec.emission.by_column().take(signals).enumerate() {
+            let value = signal(&spec.emission, &self.values, column);
+            self.panel(&place(column), (&part.columns()[own], part.symbols()), &value, None)?;
+        }
+        if panels > signals {
+            // One glitch can be millions of nats, which would flatten the rest.
+            let alarm = spec.alarm.map(|alarm| f64::from(alarm.surprise));
+            let most = alarm
+                .unwrap_or(0.0)
+                .max(self.surprises.iter().copied().fold(f32::MAX, f32::min).into())
+                + 50.0;
+            let value = |row: usize| f64::from(self.surprises[row]).min(most);
+            let title = if alarm.is_some() {
+                "surprise in nats, and the alarm"
+            } else {
+                "surprise in nats"
+            };
+            self.panel(&place(signals), (title, &[]), &value, alarm)?;
         }
         let decoded = |row: usize| Some(usize::from(self.states[row].0));
         let truth = |row: usize| self.states[row].1.map(|label| label_colours[usize::from(label)]);

@@ -5,6 +5,7 @@
 
 use crate::input::Log;
 use crate::output::{count, some_of, tell};
+use rayon::prelude::*;
 use std::collections::HashMap;
 
 /// A code takes at most this share of its column: 5%, and some slack for chance.
@@ -125,9 +126,9 @@ fn suspects(all: &Tally) -> (Vec<f32>, Vec<f32>) {
 }
 
 /// The rows of one column that hold a code.
-fn faulty_rows(log: &Log, column: usize) -> Vec<usize> {
-    let values = || log.values[column..].iter().copied().step_by(log.columns.len());
-    let (codes, common) = suspects(&tally(values()));
+fn faulty_rows(log: &Log, column: usize, (codes, common): (Vec<f32>, Vec<f32>)) -> Vec<usize> {
+    let values = || log.column(column);
+
     for code in common {
         tell(format_args!(
             "{}: {code} is over 5% of column {:?}, so it is learnt as a reading. If it is an error code, say --missing={code}",
@@ -161,8 +162,13 @@ fn faulty_rows(log: &Log, column: usize) -> Vec<usize> {
 /// Empties the cells that hold error codes, and says so. Returns each column's codes.
 pub fn leave_out(log: &mut Log) -> Vec<Vec<f32>> {
     let width = log.columns.len();
-    let clean = |column: usize| {
-        let rows = faulty_rows(log, column);
+    let of_numbers = |column: usize| match log.symbols[column].names[..] {
+        [] => suspects(&tally(log.column(column))),
+        _ => Default::default(),
+    };
+    let each: Vec<_> = (0..width).into_par_iter().map(of_numbers).collect();
+    let clean = |(column, suspects): (usize, _)| {
+        let rows = faulty_rows(log, column, suspects);
         let empty =
             |row: &usize| std::mem::replace(&mut log.values[row * width + column], f32::NAN);
         let codes: Vec<f32> = tally(rows.iter().map(empty)).into_iter().map(|own| own.0).collect();
@@ -176,5 +182,5 @@ pub fn leave_out(log: &mut Log) -> Vec<Vec<f32>> {
         }
         codes
     };
-    (0..width).map(clean).collect()
+    each.into_iter().enumerate().map(clean).collect()
 }

@@ -59,19 +59,43 @@ pub fn by_default(table: &mut Table, others: Columns) -> Result<Vec<String>> {
     Ok(observed)
 }
 
-/// Whether a column is mostly numbers, with fractions or with more values than symbols would have.
-pub fn holds_measurements(tables: &mut [Table], name: &str) -> Result<bool> {
-    let (mut cells, mut numbers, mut fractions, mut values) = (0, 0, 0, HashSet::new());
+/// What the cells of one column are like.
+#[derive(Clone, Default)]
+struct Contents {
+    cells: usize,
+    numbers: usize,
+    has_fractions: bool,
+    values: HashSet<String>,
+}
+
+/// Whether each of some columns is mostly words or, if it `is_alone`, a few whole numbers.
+pub fn hold_symbols(tables: &mut [Table], names: &[&String], is_alone: bool) -> Result<Vec<bool>> {
+    let mut each = vec![Contents::default(); names.len()];
     for table in tables {
-        let (column, rows) = (table.column(name)?, survey(table)?);
-        for cell in rows.iter().map(|row| &row[column]).filter(|cell| !is_gap_in_numbers(cell)) {
-            cells += 1;
-            let Some((number, _)) = split_unit(cell) else { continue };
-            numbers += 1;
-            let value = number.replace(',', ".").parse::<f64>();
-            fractions += usize::from(value.is_ok_and(|value| value.fract() != 0.0));
-            values.extend((values.len() <= MOST_LEVELS).then(|| cell.to_owned()));
+        let columns = names.iter().map(|name| table.column(name)).collect::<Result<Vec<_>>>()?;
+        let is_open = |column: usize| {
+            is_alone || matches!(table.forms[column], Form::Text | Form::Number(None))
+        };
+        let open = Vec::from_iter(each.iter_mut().zip(columns).filter(|own| is_open(own.1)));
+        let rows = if open.is_empty() { Vec::new() } else { survey(table)? };
+        for (contents, column) in open {
+            for cell in rows.iter().map(|row| &row[column]).filter(|cell| !is_gap_in_numbers(cell))
+            {
+                contents.cells += 1;
+                let Some((number, _)) = split_unit(cell) else { continue };
+                contents.numbers += 1;
+                contents.has_fractions |=
+                    number.replace(',', ".").parse::<f64>().is_ok_and(|value| value.fract() != 0.0);
+                contents
+                    .values
+                    .extend((contents.values.len() <= MOST_LEVELS).then(|| cell.to_owned()));
+            }
         }
     }
-    Ok(2 * numbers > cells && (fractions > 0 || values.len() > MOST_LEVELS))
+    let are_levels =
+        |own: &Contents| is_alone && !own.has_fractions && own.values.len() <= MOST_LEVELS;
+    Ok(each
+        .iter()
+        .map(|own| (own.cells > 0 && 2 * own.numbers <= own.cells) || are_levels(own))
+        .collect())
 }

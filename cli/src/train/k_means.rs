@@ -1,127 +1,160 @@
-//! Lloyd's k-means, for codebooks and for starting points.
+//! Lloyd's k-means, for codebooks and for starting points. NaN is a missing feature.
 
-use anyhow::Result;
-use uhmm::Random;
-use uhmm::raw::{CodebookView, random_gaussians};
+use rayon::prelude::*;
+use uhmm::{Random, Training};
 
 /// More readings than this are thinned out. They would only slow the search.
 const MOST_READINGS: usize = 50_000;
 const MOST_ITERATIONS: usize = 100;
+/// It stops when an iteration takes less than this share off the squared distances.
+const LEAST_GAIN: f64 = 2e-4;
+/// Each first centre is the best of so many, and choosing them all measures at most so many distances.
+const TRIES: usize = 4;
+const SEEDING: usize = 4_000_000;
 
 pub struct Clusters {
-    /// One row a centre.
-    pub centres: Vec<f32>,
+    pub centres: Vec<Vec<f32>>,
     /// For each feature: 1, or the inverse of its variance if they were standardised.
     pub weights: Vec<f32>,
 }
 
+/// The mean and the variance of the values that are there. The variance is at least training's floor.
+pub fn moments(values: impl Iterator<Item = f32> + Clone) -> (f32, f32) {
+    let values = values.filter(|value| !value.is_nan()).map(f64::from);
+    let count = values.clone().count().max(1) as f64;
+    let mean = (values.clone().sum::<f64>() / count) as f32;
+    let variance =
+        (values.map(|value| (value - f64::from(mean)).powi(2)).sum::<f64>() / count) as f32;
+    (mean, variance.max(Training::DEFAULT.variance_floor(variance)))
+}
+
+/// About `most` of some readings, at random.
+fn sample<'r>(readings: &[&'r [f32]], most: usize, random: &mut Random) -> Vec<&'r [f32]> {
+    let share = most as f32 / readings.len() as f32;
+    readings.iter().copied().filter(|_| share >= 1.0 || random.uniform() < share).collect()
+}
+
 impl Clusters {
-    pub fn codebook(&self) -> Result<CodebookView<'_>> {
-        Ok(CodebookView::new(
-            self.centres.len() / self.weights.len(),
-            &self.centres,
-            &self.weights,
-        )?)
-    }
-}
-
-fn sample<'r>(
-    readings: impl Iterator<Item = &'r [f32]> + Clone,
-    random: &mut Random,
-) -> Vec<&'r [f32]> {
-    let share = MOST_READINGS as f32 / readings.clone().count() as f32;
-    readings.filter(|_| share >= 1.0 || random.uniform() < share).collect()
-}
-
-/// Each feature's values in order.
-pub struct Ranks(Vec<Vec<f32>>);
-
-impl Ranks {
-    pub fn new<'r>(readings: impl Iterator<Item = &'r [f32]> + Clone, random: &mut Random) -> Self {
-        let readings = sample(readings, random);
-        let sorted = |feature: usize| {
-            let mut values = Vec::from_iter(readings.iter().map(|reading| reading[feature]));
-            values.retain(|value| !value.is_nan());
-            values.sort_unstable_by(f32::total_cmp);
-            values
-        };
-        Self((0..readings.first().map_or(0, |reading| reading.len())).map(sorted).collect())
+    /// The squared distance, by the features that are there.
+    fn distance(&self, reading: &[f32], centre: &[f32]) -> f32 {
+        let terms = reading.iter().zip(centre).zip(&self.weights);
+        terms
+            .map(|((value, centre), weight)| {
+                ((value - centre) * weight * (value - centre)).max(0.0)
+            })
+            .sum()
     }
 
-    fn of(&self, reading: &[f32]) -> impl Iterator<Item = f32> {
-        reading.iter().zip(&self.0).map(|(&value, all)| match value.is_nan() {
-            true => value,
-            false => all.partition_point(|&other| other < value) as f32,
-        })
+    /// The nearest of some centres, or `best` if none is nearer.
+    fn nearest_of(
+        &self,
+        reading: &[f32],
+        others: impl Iterator<Item = usize>,
+        best: (f32, usize),
+    ) -> (f32, usize) {
+        let each = others.map(|other| (self.distance(reading, &self.centres[other]), other));
+        each.fold(best, |best, own| if own.0 < best.0 { own } else { best })
     }
-}
 
-/// Clusters the readings of some sequences, or else their ranks, and returns each row's cluster.
-pub fn guess_paths<'r>(
-    sequences: impl Iterator<Item = impl Iterator<Item = Option<&'r [f32]>> + Clone> + Clone,
-    count: usize,
-    ranks: Option<Ranks>,
-    random: &mut Random,
-) -> Result<Vec<Vec<u8>>> {
-    let all = sequences.clone().flatten().flatten();
-    let clusters = match &ranks {
-        None => k_means(all, count, true, random)?,
-        Some(ranks) => {
-            let ranked: Vec<f32> =
-                sample(all, random).into_iter().flat_map(|own| ranks.of(own)).collect();
-            k_means(ranked.chunks(ranks.0.len()), count, true, random)?
+    pub fn nearest(&self, reading: &[f32]) -> usize {
+        self.nearest_of(reading, 0..self.centres.len(), (f32::INFINITY, 0)).1
+    }
+
+    /// Greedy k-means++ (Arthur and Vassilvitskii, 2007): a reading is tried with a chance in proportion
+    /// to its squared distance from the centres so far. `means` stand in for what it lacks.
+    fn seed(&mut self, readings: &[&[f32]], count: usize, means: &[f32], random: &mut Random) {
+        let mut least = vec![f32::MAX; readings.len()];
+        let total = |distances: &[f32]| distances.iter().map(|&own| f64::from(own)).sum::<f64>();
+        while self.centres.len() < count {
+            let (whole, tries) = (total(&least), if self.centres.is_empty() { 1 } else { TRIES });
+            let tried = (0..tries).map(|_| {
+                let mut left = f64::from(random.uniform()) * whole;
+                let chosen = least.iter().position(|&own| {
+                    left -= f64::from(own);
+                    left < 0.0
+                });
+                let whole =
+                    |(&value, &mean): (&f32, &f32)| if value.is_nan() { mean } else { value };
+                let centre =
+                    Vec::from_iter(readings[chosen.unwrap_or(0)].iter().zip(means).map(whole));
+                let after = readings
+                    .iter()
+                    .zip(&least)
+                    .map(|(reading, own)| own.min(self.distance(reading, &centre)));
+                let after = Vec::from_iter(after);
+                (total(&after), centre, after)
+            });
+            let (_, centre, after) =
+                tried.min_by(|a, b| a.0.total_cmp(&b.0)).expect("one is tried");
+            self.centres.push(centre);
+            least = after;
         }
-    };
-    let (codebook, mut state, mut ranked) = (clusters.codebook()?, 0, Vec::new());
-    let mut nearest = |row: Option<&[f32]>| {
-        ranked.clear();
-        ranked.extend(ranks.iter().zip(row).flat_map(|(ranks, row)| ranks.of(row)));
-        let row = row.map(|row| if ranks.is_some() { &ranked[..] } else { row });
-        state = row.and_then(|row| codebook.nearest(row).ok()).map_or(state, |(own, _)| own);
-        state
-    };
-    Ok(sequences.map(|rows| rows.map(&mut nearest).collect()).collect())
-}
+    }
 
-/// Finds up to 255 centres for at least one reading. Each has a value, and NaN is a missing one.
-pub fn k_means<'r>(
-    readings: impl Iterator<Item = &'r [f32]> + Clone,
-    count: usize,
-    standardise: bool,
-    random: &mut Random,
-) -> Result<Clusters> {
-    let readings = sample(readings, random);
-    let features = readings.first().map_or(1, |reading| reading.len());
-    let (mut centres, mut variances) = (vec![0.0; count * features], vec![0.0; count * features]);
-    random_gaussians(
-        readings.iter().copied().map(Some),
-        (count, features),
-        &mut centres,
-        &mut variances,
-        random,
-    )?;
-    let weights = variances[..features]
-        .iter()
-        .map(|variance| if standardise { 1.0 / variance } else { 1.0 })
-        .collect();
+    /// Gives each reading its nearest centre. For a whole one, no centre is nearer than its last if it is
+    /// over twice as far from that as the reading is.
+    fn assign(&self, readings: &[&[f32]], nearest: &mut [(f32, usize)]) {
+        let around = |centre: &Vec<f32>| {
+            let mut others = Vec::from_iter(
+                self.centres.iter().map(|other| self.distance(centre, other)).zip(0_usize..),
+            );
+            others.sort_unstable_by_key(|&(distance, other)| (distance.to_bits(), other));
+            others
+        };
+        let neighbours: Vec<_> = self.centres.par_iter().map(around).collect();
+        readings.par_iter().zip(nearest).with_min_len(1024).for_each(|(reading, best)| {
+            best.0 = self.distance(reading, &self.centres[best.1]);
+            let reach = if reading.iter().any(|value| value.is_nan()) {
+                f32::INFINITY
+            } else {
+                4.0 * best.0
+            };
+            let near = neighbours[best.1].iter().take_while(|(distance, _)| *distance < reach);
+            *best = self.nearest_of(reading, near.map(|&(_, other)| other), *best);
+        });
+    }
 
-    let mut clusters = Clusters { centres, weights };
-    for _ in 0..MOST_ITERATIONS {
-        let (mut sums, codebook) = (vec![(0.0, 0.0); count * features], clusters.codebook()?);
-        for reading in &readings {
-            let own = sums[usize::from(codebook.nearest(reading)?.0) * features..].iter_mut();
-            for ((sum, members), &value) in own.zip(*reading).filter(|(_, value)| !value.is_nan()) {
+    /// Moves each centre to the mean of its readings.
+    fn centre(&mut self, readings: &[&[f32]], nearest: &[(f32, usize)]) {
+        let width = self.weights.len();
+        let mut sums = vec![(0.0, 0.0); self.centres.len() * width];
+        for (reading, (_, own)) in readings.iter().zip(nearest) {
+            for ((sum, members), &value) in
+                sums[own * width..].iter_mut().zip(*reading).filter(|(_, value)| !value.is_nan())
+            {
                 (*sum, *members) = (*sum + f64::from(value), *members + 1.0);
             }
         }
-        let mean = |index: usize| match sums[index] {
-            (_, 0.0) => clusters.centres[index],
-            (sum, members) => (sum / members) as f32,
-        };
-        let moved: Vec<f32> = (0..sums.len()).map(mean).collect();
-        if std::mem::replace(&mut clusters.centres, moved) == clusters.centres {
+        for (value, (sum, members)) in
+            self.centres.iter_mut().flatten().zip(sums).filter(|(_, (_, members))| *members > 0.0)
+        {
+            *value = (sum / members) as f32;
+        }
+    }
+}
+
+/// Finds `count` centres for at least one reading.
+pub fn k_means(
+    readings: &[&[f32]],
+    count: usize,
+    standardise: bool,
+    random: &mut Random,
+) -> Clusters {
+    let readings = sample(readings, MOST_READINGS, random);
+    let each = (0..readings[0].len())
+        .map(|feature| moments(readings.iter().map(|reading| reading[feature])));
+    let (means, weights): (Vec<f32>, _) =
+        each.map(|(mean, variance)| (mean, if standardise { 1.0 / variance } else { 1.0 })).unzip();
+    let mut clusters = Clusters { centres: Vec::new(), weights };
+    clusters.seed(&sample(&readings, SEEDING / (TRIES * count), random), count, &means, random);
+    let (mut nearest, mut before) = (vec![(0.0, 0); readings.len()], f64::INFINITY);
+    for _ in 0..MOST_ITERATIONS {
+        clusters.assign(&readings, &mut nearest);
+        clusters.centre(&readings, &nearest);
+        let cost: f64 = nearest.iter().map(|own| f64::from(own.0)).sum();
+        if cost >= (1.0 - LEAST_GAIN) * std::mem::replace(&mut before, cost) {
             break;
         }
     }
-    Ok(clusters)
+    clusters
 }

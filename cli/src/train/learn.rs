@@ -1,318 +1,208 @@
 //! Training one model, by the library's counting and its Baum-Welch.
 
-use super::k_means::{Ranks, guess_paths};
-use crate::compiled::{Compiled, Encoder, Observations, build, check_cells};
-use crate::input::{Log, Sequence};
-use crate::model_file::{Emission, Rows, Spec};
+use super::data::Data;
+use crate::compiled::{Compiled, Encoder, Learnt, build, write_back};
+use crate::input::Sequence;
+use crate::model_file::Spec;
 use anyhow::{Result, anyhow};
 use bumpalo::Bump;
 use indicatif::ProgressBar;
-use uhmm::raw::{
-    CountsView, GaussianView, GaussiansMut, ModelMut, Symbols, Tally, Topology, random_tables,
-    sizes,
-};
-use uhmm::{Error, Fit, MISSING, Note, PerTable, Random, Training};
+use std::ops::Range;
+use uhmm::parts::ProductMut;
+use uhmm::raw::{Chain, CountsView, Gather, GaussianView, Inputs, ModelMut, Symbols, Tally, sizes};
+use uhmm::{Error, Fit, MISSING, Note, Training};
 
 pub struct Outcome {
     /// There is none for counting.
     pub fit: Option<Fit>,
     pub notes: Vec<Note>,
-    pub log_likelihood: f64,
-    pub bic: f64,
 }
 
-impl Outcome {
-    pub fn objective(&self) -> f32 {
-        self.fit.map_or(0.0, |fit| fit.objective)
-    }
-}
+/// Runs of rows, each with a state for every row.
+pub type Paths = Vec<(Range<usize>, Vec<u8>)>;
 
 /// The sequences that one model learns from.
+#[derive(Clone, Copy)]
 pub struct Learner<'a> {
-    log: &'a Log,
-    sequences: &'a [&'a Sequence],
-    /// The symbols of each, if the model has any.
-    symbols: Vec<Vec<u8>>,
-    progress: &'a ProgressBar,
+    pub data: &'a Data<'a>,
+    pub sequences: &'a [Sequence],
+    pub progress: &'a ProgressBar,
 }
 
-fn rows(table: &[f32], count: usize) -> Rows {
-    table.chunks(table.len() / count).map(<[f32]>::to_vec).collect()
+/// Lets `learn` change the library's form of a model, with empty counts, and writes it back.
+fn update<T>(
+    spec: &mut Spec,
+    learn: impl FnOnce(&mut CountsView, &mut ModelMut, &mut Learnt, &mut [Note]) -> Result<T, Error>,
+) -> Result<(T, Vec<Note>), Error> {
+    let arena = Bump::new();
+    let (mut model, mut learnt) = build(spec, &arena)?;
+    let features =
+        if let Learnt::Gaussians(gaussians) = &learnt { gaussians.view().features() } else { 0 };
+    let all @ (states, symbols, _) = (spec.states.len(), spec.emission.symbol_table().0, features);
+    let (mut sums, mut notes) =
+        (vec![0.0; sizes::counts_words(states, symbols, features)], vec![Note::default(); states]);
+    let result = learn(&mut CountsView::new(all, &mut sums)?, &mut model, &mut learnt, &mut notes)?;
+    write_back(spec, &model, &learnt).map(|()| (result, notes))
 }
 
-/// The free parameters, for the Bayesian information criterion. A zero of the chain is not one.
-fn parameters(spec: &Spec) -> usize {
-    let chain: usize = spec
-        .transition
-        .iter()
-        .chain([&spec.start, &spec.end])
-        .map(|row| row.iter().filter(|&&p| p > 0.0).count().saturating_sub(1))
-        .sum();
-    chain
-        + spec.states.len()
-            * match &spec.emission {
-                Emission::Gaussian { columns, .. } => 2 * columns.len(),
-                other => other.symbol_table().0.saturating_sub(1),
-            }
+/// The expectation step for one sequence, of whose states some may be `known`.
+fn expect<'x, E: Gather>(
+    counts: &mut CountsView,
+    model: (Chain, E),
+    (inputs, known): (impl Inputs<E::Input<'x>>, Option<&[Option<u8>]>),
+    work: &mut [f32],
+) -> Result<f32, Error> {
+    let Some(known) = known else { return counts.add_expected(model, inputs, work) };
+    let (log_likelihood, weights) =
+        counts.expect_given(model, inputs.clone().zip(known.iter().copied()), work)?;
+    counts.add_weighted(model.1, inputs, weights);
+    Ok(log_likelihood)
 }
 
-impl<'a> Learner<'a> {
-    pub fn new(
-        log: &'a Log,
-        sequences: &'a [&'a Sequence],
-        spec: &Spec,
-        progress: &'a ProgressBar,
-    ) -> Result<Self> {
-        sequences.iter().try_for_each(|sequence| check_cells(log, sequence, spec.states.len()))?;
-        let (arena, mut symbols) = (Bump::new(), Vec::new());
-        let compiled = Compiled::new(spec, &arena)?;
-        for sequence in sequences {
-            if let Observations::Symbols(own) = compiled.encode_sequence(log, sequence)? {
-                symbols.push(own);
+impl Learner<'_> {
+    /// The runs of rows that have labels.
+    pub fn labelled(&self) -> Paths {
+        let mut paths = Vec::new();
+        for Sequence { rows, .. } in self.sequences {
+            let mut first = rows.start;
+            for run in self.data.known[rows.clone()].split(Option::is_none) {
+                paths.extend(
+                    (!run.is_empty()).then(|| {
+                        (first..first + run.len(), run.iter().flatten().copied().collect())
+                    }),
+                );
+                first += run.len() + 1;
             }
         }
-        Ok(Self { log, sequences, symbols, progress })
+        paths
     }
 
-    /// Lets `learn` change the library's form of a model, with empty counts, and writes it back.
-    fn update<T>(
-        spec: &mut Spec,
-        learn: impl FnOnce(
-            &mut CountsView,
-            &mut ModelMut,
-            Option<&mut GaussiansMut>,
-            &mut [Note],
-        ) -> Result<T, Error>,
-    ) -> Result<(T, Vec<Note>), Error> {
-        let arena = Bump::new();
-        let (mut model, mut gaussians) = build(spec, &arena)?;
-        let (states, symbols, features) = (
-            spec.states.len(),
-            model.view().symbols.symbols(),
-            gaussians.as_ref().map_or(0, |gaussians| gaussians.view().features()),
-        );
-        let (mut sums, mut notes) = (
-            vec![0.0; sizes::counts_words(states, symbols, features)],
-            vec![Note::default(); states],
-        );
-        let result = learn(
-            &mut CountsView::new((states, symbols, features), &mut sums)?,
-            &mut model,
-            gaussians.as_mut(),
-            &mut notes,
-        )?;
-
-        let (mut transition, mut emission) =
-            (vec![0.0; states * states], vec![0.0; states * symbols]);
-        model.view().probabilities([&mut spec.start, &mut transition, &mut emission])?;
-        (spec.transition, spec.end) =
-            (rows(&transition, states), model.view().chain.end().to_vec());
-        match (&mut spec.emission, gaussians.as_ref().map(GaussiansMut::parameters)) {
-            (
-                Emission::Categorical { probabilities, .. }
-                | Emission::Codebook { probabilities, .. },
-                _,
-            ) => *probabilities = rows(&emission, states),
-            (Emission::Gaussian { means, variances, .. }, Some(learnt)) => {
-                [*means, *variances] = learnt.map(|table| rows(table, states))
-            }
-            _ => {}
-        }
-        Ok((result, notes))
-    }
-
-    fn commit_paths(
-        &self,
-        spec: &mut Spec,
-        paths: &[Vec<u8>],
-        training: &Training,
-    ) -> Result<Vec<Note>> {
-        let updated = Self::update(spec, |counts, model, gaussians, notes| {
-            for (index, (sequence, path)) in self.sequences.iter().zip(paths).enumerate() {
-                if gaussians.is_some() {
-                    counts.add_labelled::<GaussianView>(
-                        self.log.observations(&sequence.rows),
+    /// Learns from rows whose states are given.
+    pub fn count(&self, spec: &mut Spec, paths: &Paths, training: &Training) -> Result<Outcome> {
+        let Data { log, symbols, .. } = self.data;
+        let (_, notes) = update(spec, |counts, model, learnt, notes| {
+            for (rows, path) in paths {
+                match learnt {
+                    Learnt::Gaussians(_) => {
+                        counts.add_labelled::<GaussianView>(log.observations(rows), path)?
+                    }
+                    // Without symbols, these teach only the chain.
+                    _ => counts.add_labelled::<Symbols>(
+                        rows.clone().map(|row| *symbols.get(row).unwrap_or(&MISSING)),
                         path,
-                    )?;
-                } else {
-                    // A classifier's outputs teach only the chain.
-                    let symbol = |step| self.symbols.get(index).map_or(MISSING, |own| own[step]);
-                    counts.add_labelled::<Symbols>((0..path.len()).map(symbol), path)?;
+                    )?,
                 }
             }
-            match gaussians {
-                Some(gaussians) => counts.commit(training, (&mut model.chain, gaussians), notes),
-                None => counts.commit(training, (&mut model.chain, &mut model.symbols), notes),
+            match learnt {
+                Learnt::Gaussians(gaussians) => {
+                    counts.commit(training, (&mut model.chain, gaussians), notes)
+                }
+                Learnt::Nothing => {
+                    counts.commit(training, (&mut model.chain, &mut model.symbols), notes)
+                }
+                Learnt::Parts(parts) => {
+                    let mut parts = ProductMut::new(parts)?;
+                    for (row, &state) in
+                        paths.iter().flat_map(|(rows, path)| log.observations(rows).zip(path))
+                    {
+                        row.map_or(Ok(()), |reading| parts.count(state, reading))?;
+                    }
+                    counts.commit(training, (&mut model.chain, &mut parts), notes)
+                }
             }
-        });
-        Ok(updated?.1)
+        })?;
+        Ok(Outcome { fit: None, notes })
     }
 
-    fn outcome(
-        &self,
-        spec: &Spec,
-        fit: Option<Fit>,
-        notes: Vec<Note>,
-        log_likelihood: f64,
-    ) -> Outcome {
-        let observed: usize = self
-            .sequences
-            .iter()
-            .map(|sequence| self.log.observations(&sequence.rows).flatten().count())
-            .sum();
-        Outcome {
-            fit,
-            notes,
-            log_likelihood,
-            bic: parameters(spec) as f64 * (observed.max(1) as f64).ln() - 2.0 * log_likelihood,
-        }
-    }
-
-    /// Learns from a path for each sequence.
-    pub fn count(
-        &self,
-        spec: &mut Spec,
-        paths: &[Vec<u8>],
-        training: &Training,
-    ) -> Result<Outcome> {
-        let notes = self.commit_paths(spec, paths, training)?;
-        let arena = Bump::new();
-        let compiled = Compiled::new(spec, &arena)?;
-        let score = |sequence: &&Sequence| {
-            Ok(f64::from(compiled.log_likelihood(&compiled.encode_sequence(self.log, sequence)?)?))
-        };
-        Ok(self.outcome(spec, None, notes, self.sequences.iter().map(score).sum::<Result<f64>>()?))
-    }
-
-    /// Learns by Baum-Welch, from the model as it is.
+    /// Learns by Baum-Welch, from the model as it is. No path goes against a label.
     pub fn fit(&self, spec: &mut Spec, training: &Training) -> Result<Outcome> {
-        let (states, longest) = (
-            spec.states.len(),
-            self.sequences.iter().map(|sequence| sequence.rows.len()).max().unwrap_or(0),
-        );
-        let mut work =
-            vec![0.0; sizes::expect_words(states, spec.emission.symbol_table().0, longest)];
-        let (arena, mut passes, mut refused) = (Bump::new(), 0, None);
-        let encoder = Compiled::new(spec, &arena)?.encoder;
-        // One pass over the sequences, which `add` gives the counts by their places.
-        let mut pass = |tally: &mut Tally, add: &mut dyn FnMut(usize) -> Result<f32, Error>| {
-            passes += 1;
-            self.progress.set_message(format!(", iteration {passes}"));
-            self.sequences.iter().enumerate().try_for_each(|(index, &sequence)| {
-                let added = add(index).inspect_err(|_| refused = Some(sequence));
-                added.map(|log_likelihood| tally.add(sequence.rows.len(), log_likelihood))
-            })
-        };
-        let rows = |index: usize| self.log.observations(&self.sequences[index].rows);
+        let (Data { log, symbols, known }, states) = (self.data, spec.states.len());
+        let longest = self.sequences.iter().map(|sequence| sequence.rows.len()).max().unwrap_or(0);
+        let scores = if known.is_empty() { 0 } else { longest * states };
+        let work = &mut vec![
+            0.0;
+            sizes::expect_words(states, spec.emission.symbol_table().0, longest)
+                + scores
+        ];
+        let (arena, mut refused) = (Bump::new(), None);
+        let compiled = Compiled::new(spec, &arena)?;
+        // One pass over the sequences, whose rows `add` gives the counts.
+        let mut pass =
+            |tally: &mut Tally, add: &mut dyn FnMut(&Range<usize>) -> Result<f32, Error>| {
+                self.progress.inc(1);
+                self.sequences.iter().try_for_each(|sequence| {
+                    let added = add(&sequence.rows).inspect_err(|_| refused = Some(sequence));
+                    added.map(|log_likelihood| tally.add(sequence.rows.len(), log_likelihood))
+                })
+            };
+        let readings = |rows: &Range<usize>| (log.observations(rows), known.get(rows.clone()));
         let updated =
-            Self::update(spec, |counts, ModelMut { chain, symbols }, gaussians, notes| {
-                match gaussians {
-                    Some(gaussians) => counts.fit(
+            update(
+                spec,
+                |counts, ModelMut { chain, symbols: table }, learnt, notes| match learnt {
+                    Learnt::Gaussians(gaussians) => counts.fit(
                         training,
                         (chain, gaussians),
                         notes,
                         |counts, (chain, own), tally| {
-                            pass(tally, &mut |index| {
-                                counts.add_expected((chain, own.view()), rows(index), &mut work)
+                            pass(tally, &mut |rows| {
+                                expect(counts, (chain, own.view()), readings(rows), work)
                             })
                         },
                     ),
-                    None => counts.fit(
+                    Learnt::Parts(parts) => counts.fit(
                         training,
-                        (chain, symbols),
+                        (chain, &mut ProductMut::new(parts)?),
                         notes,
                         |counts, (chain, own), tally| {
-                            pass(tally, &mut |index| match encoder {
-                                Encoder::Classifier(classifier) => {
-                                    counts.add_expected((chain, classifier), rows(index), &mut work)
+                            pass(tally, &mut |rows| match readings(rows) {
+                                (inputs, None) => {
+                                    counts.add_expected_parts((chain, own), inputs, work)
                                 }
-                                _ => counts.add_expected(
+                                (inputs, Some(known)) => {
+                                    let steps = inputs.clone().zip(known.iter().copied());
+                                    let (log_likelihood, [gamma, _]) =
+                                        counts.expect_given((chain, own.view()), steps, work)?;
+                                    own.count_expected(inputs, gamma);
+                                    Ok(log_likelihood)
+                                }
+                            })
+                        },
+                    ),
+                    Learnt::Nothing => counts.fit(
+                        training,
+                        (chain, table),
+                        notes,
+                        |counts, (chain, own), tally| {
+                            pass(tally, &mut |rows| match compiled.encoder {
+                                Encoder::Classifier(classifier) => {
+                                    expect(counts, (chain, classifier), readings(rows), work)
+                                }
+                                _ => expect(
+                                    counts,
                                     (chain, own.view()),
-                                    self.symbols[index].iter().copied(),
-                                    &mut work,
+                                    (
+                                        symbols[rows.clone()].iter().copied(),
+                                        known.get(rows.clone()),
+                                    ),
+                                    work,
                                 ),
                             })
                         },
                     ),
-                }
-            });
+                },
+            );
         match (updated, refused) {
-            (Ok((fit, notes)), _) => {
-                Ok(self.outcome(spec, Some(fit), notes, fit.log_likelihood.into()))
-            }
-            (Err(error), Some(sequence)) => {
-                Err(Compiled::new(spec, &Bump::new())?.locate(self.log, sequence, error))
-            }
-            (Err(error), None) => Err(anyhow!("{}: training failed: {error}", self.log.file)),
+            (Ok((fit, notes)), _) => Ok(Outcome { fit: Some(fit), notes }),
+            (Err(Error::Impossible), Some(sequence)) if !known.is_empty() => Err(log.fault(
+                sequence.rows.start,
+                format_args!(
+                    "in sequence {:?}, no path of the model agrees with the labels",
+                    sequence.name
+                ),
+            )),
+            (Err(error), Some(sequence)) => Err(compiled.locate(log, sequence, error)),
+            (Err(error), None) => Err(anyhow!("{}: training failed: {error}", log.file)),
         }
-    }
-
-    /// A model for Baum-Welch to start from. Most kinds guess a state for each row, and count.
-    pub fn starting_point(
-        &self,
-        blank: &Spec,
-        left_right: bool,
-        attempt: u32,
-        random: &mut Random,
-    ) -> Result<Spec> {
-        let (mut spec, states) = (blank.clone(), blank.states.len());
-        let all = || {
-            self.sequences
-                .iter()
-                .flat_map(|sequence| self.log.observations(&sequence.rows))
-                .flatten()
-        };
-        let paths: Vec<Vec<u8>> = match &mut spec.emission {
-            _ if left_right => {
-                // Equal slices of time at first, and uneven ones for later attempts.
-                let mut ends: Vec<f32> = (1..states)
-                    .map(|end| end as f32 + if attempt == 0 { 0.0 } else { random.uniform() - 0.5 })
-                    .collect();
-                ends.iter_mut().for_each(|end| *end /= states as f32);
-                let path = |len: usize| {
-                    (0..len)
-                        .map(|step| {
-                            ends.partition_point(|&end| end <= step as f32 / len as f32).min(step)
-                                as u8
-                        })
-                        .collect()
-                };
-                self.sequences.iter().map(|sequence| path(sequence.rows.len())).collect()
-            }
-            Emission::Gaussian { .. } | Emission::Codebook { .. } if all().next().is_some() => {
-                let rows =
-                    self.sequences.iter().map(|sequence| self.log.observations(&sequence.rows));
-                // By their ranks, small levels lie as far apart as large ones.
-                let ranks = (attempt % 2 == 1).then(|| Ranks::new(all(), random));
-                guess_paths(rows, states.min(uhmm::MAX_SYMBOLS), ranks, random)?
-            }
-            emission => {
-                let symbols = emission.symbol_table().0;
-                let (mut transition, mut table) =
-                    (vec![0.0; states * states], vec![0.0; states * symbols]);
-                random_tables(
-                    Topology::Dense,
-                    symbols,
-                    &mut spec.start,
-                    &mut transition,
-                    &mut table,
-                    random,
-                );
-                if let Emission::Categorical { probabilities, .. }
-                | Emission::Codebook { probabilities, .. } = emission
-                {
-                    *probabilities = rows(&table, states);
-                }
-                spec.transition = rows(&transition, states);
-                return Ok(spec);
-            }
-        };
-        // Whatever the user's pseudocount is, a guess must not rule anything out.
-        self.commit_paths(
-            &mut spec,
-            &paths,
-            &Training { pseudocounts: PerTable::all(0.1), ..Training::DEFAULT },
-        )?;
-        Ok(spec)
     }
 }

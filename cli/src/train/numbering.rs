@@ -57,9 +57,9 @@ fn align_states(spec: &mut Spec, symbols: &[String]) {
     (spec.start, spec.states) = (spread(&spec.start, &places, filler), symbols.to_vec());
 }
 
-fn align(spec: &mut Spec) {
-    let Emission::Categorical { symbols, probabilities, .. } = &mut spec.emission else { return };
-    let states = &spec.states;
+/// Renumbers one part's symbols. Returns them if numbered `states` should have their places too.
+fn align(part: &mut Emission, states: &[String]) -> Option<Vec<String>> {
+    let Emission::Categorical { symbols, probabilities, .. } = part else { return None };
     let others = symbols.iter().filter(|symbol| !states.contains(symbol));
     // As when the symbols are a classifier's guesses at numbered states.
     let shared = whole_numbers(states).filter(|_| others.clone().next().is_none());
@@ -68,17 +68,21 @@ fn align(spec: &mut Spec) {
         None if others.clone().count() < symbols.len() => {
             states.iter().chain(others).cloned().collect()
         }
-        None => return,
+        None => return None,
     };
-    if new.len() <= uhmm::MAX_SYMBOLS {
-        let places = places(symbols, &new);
-        probabilities.iter_mut().for_each(|row| *row = spread(row, &places, FILLER));
-        *symbols = new;
-        shared.inspect(|numbers| align_states(spec, numbers));
-    }
+    let places = Some(places(symbols, &new)).filter(|_| new.len() <= uhmm::MAX_SYMBOLS)?;
+    probabilities.iter_mut().for_each(|row| *row = spread(row, &places, FILLER));
+    *symbols = new;
+    shared
 }
 
 /// Renumbers each model of a file that has just been trained from nothing.
 pub fn settle(file: &mut ModelFile) {
-    file.models.iter_mut().for_each(align);
+    for spec in &mut file.models {
+        if let Emission::Product { parts, .. } = &mut spec.emission {
+            parts.iter_mut().for_each(|part| drop(align(part, &[])));
+        } else if let Some(numbers) = align(&mut spec.emission, &spec.states) {
+            align_states(spec, &numbers);
+        }
+    }
 }

@@ -3,16 +3,18 @@
 //! The price, the wait and the width of Gaussians are chosen on held-out data. Models that learnt from the first
 //! half of each class's examples are tried on the second half, and the other way round.
 
-use super::{Trainer, suspects};
+use super::held_out::{WIDENINGS, widening};
+use super::trainer::{Trainer, in_order};
+use super::{data::folds, suspects};
 use crate::compiled::Compiled;
 use crate::events::{Found, Span, Tally, hits};
 use crate::input::{Log, Sequence};
-use crate::model_file::{Emission, ModelFile, Spec, Spotting};
-use crate::output::{count, tell};
+use crate::model_file::{ModelFile, Spec, Spotting};
+use crate::output::count;
 use crate::spotting::Run;
 use anyhow::{Context, Result};
 use bumpalo::Bump;
-use uhmm::Random;
+use rayon::prelude::*;
 
 /// An event may be from this share of its class's shortest example to this many times the longest.
 const STRETCH: [f64; 2] = [0.6, 1.6];
@@ -21,21 +23,10 @@ const WAITS: [usize; 4] = [1, 2, 4, 8];
 /// This share of each of the background's transitions is kept, and the rest goes to staying. Its step
 /// follows only the leader, which would lose a chain that it has learnt to flit through noise.
 const MOBILITY: f32 = 0.1;
-/// The shares of each column's variance that may be added to every state's.
-const WIDENINGS: [f32; 5] = [0.0, 0.01, 0.03, 0.1, 0.3];
 /// The prices that are tried are 2 to the power of each number of quarters.
 const QUARTERS: std::ops::RangeInclusive<i32> = 4..=96;
 /// A price is judged with those that are within so many of it, so that it is not on an edge.
 const NEIGHBOURS: usize = 4;
-
-/// What was chosen, and how it did on held-out data.
-pub struct Choice {
-    pub spotting: Spotting,
-    pub widening: f32,
-    pub held_out: Tally,
-    /// Each class's held-out hits, and its examples.
-    pub classes: Vec<(usize, usize)>,
-}
 
 /// A found event's score, and its class if it hits.
 type Trial = Vec<(f32, Option<usize>)>;
@@ -72,56 +63,44 @@ pub fn leave_out_slips(log: &mut Log, classes: &[String], states: usize) {
     suspects::show(log, findings, "short example");
 }
 
-/// The first half of each class's sequences, and the second. The background is halved by its rows.
-fn halves(sequences: &[Sequence], background: usize) -> [Vec<Sequence>; 2] {
-    let weight = |sequence: &Sequence| {
-        if sequence.class == Some(background) { sequence.rows.len() } else { 1 }
-    };
-    let mut room = vec![0; background + 1];
-    sequences.iter().for_each(|sequence| room[sequence.class.unwrap_or(0)] += weight(sequence));
-    room.iter_mut().for_each(|room| *room = room.div_ceil(2));
-    let mut halves = [Vec::new(), Vec::new()];
-    for sequence in sequences {
-        let room = &mut room[sequence.class.unwrap_or(0)];
-        let taken = weight(sequence).min(*room);
-        *room -= taken;
-        let (first, end) = (sequence.rows.start, sequence.rows.end);
-        let cut = if taken == weight(sequence) { end } else { first + taken };
-        for (half, rows) in halves.iter_mut().zip([first..cut, cut..end]) {
-            half.extend((!rows.is_empty()).then(|| Sequence { rows, ..sequence.clone() }));
-        }
-    }
-    halves
-}
-
-/// Each column's variance over a whole log.
-fn variances(log: &Log) -> Vec<f32> {
-    let variance = |column: usize| {
-        let values = log.values[column..].iter().step_by(log.columns.len());
-        let values = values.filter(|value| !value.is_nan()).map(|&value| f64::from(value));
-        let count = values.clone().count().max(1) as f64;
-        let mean = values.clone().sum::<f64>() / count;
-        (values.map(|value| (value - mean).powi(2)).sum::<f64>() / count) as f32
-    };
-    (0..log.columns.len()).map(variance).collect()
-}
-
-/// Trained models as a spotter has them: with a steady background, and perhaps wider Gaussians.
-fn adapted(models: &[Spec], overall: &[f32], share: f32) -> Vec<Spec> {
-    let mut models = models.to_vec();
-    let background =
-        models.last_mut().filter(|spec| !matches!(spec.emission, Emission::Classifier { .. }));
-    for (state, row) in background.into_iter().flat_map(|spec| &mut spec.transition).enumerate() {
+/// Makes one of some trained models as a spotter has it: steady if it is the background, and perhaps
+/// with wider Gaussians.
+fn adapt(models: &mut [Spec], class: usize, widening: &[f32]) {
+    let (is_background, spec) = (class + 1 == models.len(), &mut models[class]);
+    for (state, row) in spec
+        .transition
+        .iter_mut()
+        .enumerate()
+        .filter(|_| is_background && !spec.emission.is_classifier())
+    {
         row.iter_mut().for_each(|odds| *odds *= MOBILITY);
         row[state] += 1.0 - MOBILITY;
     }
-    for spec in &mut models {
-        if let Emission::Gaussian { variances, .. } = &mut spec.emission {
-            let each = variances.iter_mut().flat_map(|row| row.iter_mut().zip(overall));
-            each.for_each(|(own, overall)| *own += share * overall);
-        }
-    }
+    spec.emission.widen(widening);
+}
+
+fn adapted(models: &[Spec], widening: &[f32]) -> Vec<Spec> {
+    let mut models = models.to_vec();
+    (0..models.len()).for_each(|class| adapt(&mut models, class, widening));
     models
+}
+
+/// The rows that a class's events may have, by its examples' lengths in order.
+fn limits(lengths: &[usize]) -> Option<[u32; 2]> {
+    let ends = [*lengths.first()? as f64 * STRETCH[0], *lengths.last()? as f64 * STRETCH[1]];
+    Some(ends.map(|rows| rows.ceil() as u32))
+}
+
+/// Adapts those of a spotter's models that have just been `trained`. The price and the wait stay, because
+/// choosing them takes every class.
+pub fn update(file: &mut ModelFile, log: &Log, trained: &[usize]) {
+    trained.iter().for_each(|&class| adapt(&mut file.models, class, &file.widening));
+    let each = lengths(&log.sequences, file.classes.len() - 1);
+    for (own, lengths) in
+        file.spotter.iter_mut().flat_map(|spotting| &mut spotting.lengths).zip(each)
+    {
+        *own = limits(&lengths).unwrap_or(*own);
+    }
 }
 
 /// What some models find in sequences that are laid end to end, with background between any two examples.
@@ -190,24 +169,13 @@ fn best_price(events: &Trial, truths: usize) -> (f32, f64) {
 }
 
 /// Chooses the rules for a trained `file`, whose last class is the background, and widens its
-/// Gaussians. `blank` is what it started from.
-pub fn choose(
-    trainer: &Trainer,
-    blank: &ModelFile,
-    file: &mut ModelFile,
-    random: &mut Random,
-) -> Result<Choice> {
-    let (log, classes) = (trainer.log, file.classes.len() - 1);
-    let (each, halves, overall) =
-        (lengths(&log.sequences, classes), halves(&log.sequences, classes), variances(log));
-    let range =
-        |(class, own): (usize, &Vec<usize>)| match (own.first().zip(own.last()), &file.spotter) {
-            (Some((&least, &most)), _) => {
-                [least as f64 * STRETCH[0], most as f64 * STRETCH[1]].map(|rows| rows.ceil() as u32)
-            }
-            (None, earlier) => earlier.as_ref().map_or([1, 2], |earlier| earlier.lengths[class]),
-        };
-    let (lengths, mut all) = (Vec::from_iter(each.iter().enumerate().map(range)), each.concat());
+/// Gaussians. `blank` is what it started from. Returns what to tell the user.
+pub fn choose(trainer: &Trainer, blank: &ModelFile, file: &mut ModelFile) -> Result<Vec<String>> {
+    let (log, classes) = (trainer.data.log, file.classes.len() - 1);
+    let (each, halves) =
+        (lengths(&log.sequences, classes), folds(&log.sequences, 2, |class| class == classes));
+    let (lengths, mut all) =
+        (Vec::from_iter(each.iter().filter_map(|own| limits(own))), each.concat());
     all.sort_unstable();
     let median = all.get(all.len() / 2).context("the log has only background")?;
     let rules = |eighths: usize| Spotting {
@@ -215,75 +183,70 @@ pub fn choose(
         wait: (median * eighths).div_ceil(8) as u32,
         lengths: lengths.clone(),
     };
-    let mut folds = Vec::new();
-    for half in &halves {
+    let folds = in_order(halves.par_iter().map(|half| {
         let mut models = blank.models.clone();
-        let outcomes = trainer.learn(&mut models, half, 1, random)?;
+        let outcomes = trainer.learn(&mut models, half, u32::MAX)?;
         for ((own, whole), outcome) in models.iter_mut().zip(&file.models).zip(outcomes) {
-            own.emission.set_ranges(whole.emission.ranges());
+            own.emission.set_scales(
+                &Vec::from_iter((0..log.columns.len()).map(|column| whole.emission.valid(column))),
+                &[],
+            );
             // A class with one example has nothing to hold out.
             if outcome.is_none() {
                 own.clone_from(whole);
             }
         }
-        folds.push(models);
-    }
+        Ok(models)
+    }))?;
     let held_out = |wait: usize, share: f32, price: f32| -> Result<Trial> {
-        let each = folds.iter().zip(halves.iter().rev()).map(|(models, other)| {
-            trial(&adapted(models, &overall, share), (&rules(wait), price), log, other)
-        });
-        Ok(each.collect::<Result<Vec<_>>>()?.concat())
+        let each = folds.par_iter().zip(halves.par_iter().rev());
+        Ok(in_order(each.map(|(models, other)| {
+            trial(&adapted(models, &widening(log, share)), (&rules(wait), price), log, other)
+        }))?
+        .concat())
     };
-    let (truths, is_gaussian) = (all.len(), matches!(file.emission(), Emission::Gaussian { .. }));
-    let mut options = Vec::new();
-    for wait in WAITS {
+    // The last would leave a gesture little but its length to differ from the background by.
+    let (truths, shares) = (
+        all.len(),
+        &WIDENINGS[..if file.emission().has_variances() { WIDENINGS.len() - 1 } else { 1 }],
+    );
+    let options = in_order(WAITS.par_iter().map(|&wait| {
         let mut best = (-1.0, wait, 0.0, 0.0);
-        for &share in &WIDENINGS[..if is_gaussian { WIDENINGS.len() } else { 1 }] {
+        for &share in shares {
             let (price, f1) = best_price(&held_out(wait, share, 2.0)?, truths);
             // Of two that do as well, the wider is the likelier to suit another wearer.
             if f1 >= best.0 - 1e-9 {
                 best = (f1, wait, share, price);
             }
         }
-        options.push(best);
-    }
+        Ok(best)
+    }))?;
     let best = options.iter().map(|option| option.0).fold(0.0, f64::max);
     let quickest = options.iter().find(|option| is_as_good(option.0, best, truths));
-    let (_, wait, widening, price) = *quickest.unwrap_or(&options[0]);
-    let events = held_out(wait, widening, price)?;
-    let hits = |class| events.iter().filter(|(_, hit)| *hit == Some(class)).count();
-    file.models = adapted(&file.models, &overall, widening);
-    Ok(Choice {
-        spotting: Spotting { price, ..rules(wait) },
-        widening,
-        held_out: tally(&events, price, truths),
-        classes: each.iter().enumerate().map(|(class, own)| (hits(class), own.len())).collect(),
-    })
-}
+    let (_, wait, share, price) = *quickest.unwrap_or(&options[0]);
+    let (events, spotting) = (held_out(wait, share, price)?, Spotting { price, ..rules(wait) });
 
-impl Choice {
-    pub fn report(&self, classes: &[String]) {
-        let wider = match self.widening {
-            0.0 => String::new(),
-            share => format!(", and added {share} of each column's variance to every state's"),
-        };
-        tell(format_args!(
-            "Chose a price of {} nats and a wait of {}{wider}. On held-out halves of the log that gave F1 {:.3}, over {}.",
-            self.spotting.price,
-            count(self.spotting.wait as usize, "row"),
-            self.held_out.f1(),
-            count(self.held_out.truths, "event")
-        ));
-        for (name, &(hits, examples)) in classes.iter().zip(&self.classes) {
-            if examples == 1 {
-                tell(format_args!(
-                    "{name}: has one example, so none could be held out. Record more"
-                ));
-            } else if 2 * hits < examples {
-                tell(format_args!(
-                    "{name}: only {hits} of {examples} held-out examples were found. Record more, or check their labels"
-                ));
-            }
+    let wider = if share > 0.0 {
+        format!(", and added {share} of each column's variance to every state's")
+    } else {
+        String::new()
+    };
+    let mut said = vec![format!(
+        "Chose a price of {price} nats and a wait of {}{wider}. On held-out halves of the log that gave F1 {:.3}, over {}.",
+        count(spotting.wait as usize, "row"),
+        tally(&events, price, truths).f1(),
+        count(truths, "event")
+    )];
+    for (class, (name, examples)) in file.classes.iter().zip(each.iter().map(Vec::len)).enumerate()
+    {
+        let hits = events.iter().filter(|(_, hit)| *hit == Some(class)).count();
+        if examples == 1 {
+            said.push(format!("{name}: has one example, so none could be held out. Record more"));
+        } else if 2 * hits < examples {
+            said.push(format!("{name}: only {hits} of {examples} held-out examples were found. Record more, or check their labels"));
         }
     }
+    (file.widening, file.spotter) = (widening(log, share), Some(spotting));
+    file.models = adapted(&file.models, &file.widening);
+    Ok(said)
 }

@@ -22,14 +22,21 @@ pub fn show(log: &Log, mut findings: impl Iterator<Item = anyhow::Error>, thing:
     }
 }
 
-/// Reports each state with very few rows, at its first.
-pub fn report_rare_states(log: &Log, column: &str) {
-    let most = FEW_ROWS.min(log.count() / 100);
+/// Reports the rows that have no label, and each state with very few, at its first.
+pub fn report_labels(log: &Log, column: &str) {
+    let labelled = log.row_labels.iter().flatten().count();
+    if labelled < log.count() {
+        tell(format_args!(
+            "{labelled} of {} have a label. The others count for the states that suit them.",
+            count(log.count(), "row")
+        ));
+    }
+    let most = FEW_ROWS.min(labelled / 100);
     let rare = label_counts(log).into_iter().enumerate().filter(|&(_, rows)| rows <= most);
     let findings = rare.filter_map(|(label, rows)| {
         let first = log.row_labels.iter().position(|&other| other == Some(label as u16))?;
         let (name, rows) = (&log.labels.names[label], count(rows, "row"));
-        let cause = format!("state {name:?} has only {rows} of {}. Is it mistyped?", log.count());
+        let cause = format!("state {name:?} has only {rows} of {labelled}. Is it mistyped?");
         Some(log.fault_in(first, column, cause))
     });
     show(log, findings, "rare state");
@@ -37,8 +44,10 @@ pub fn report_rare_states(log: &Log, column: &str) {
 
 /// Reports each rare symbol of several words among single ones, which may be a debug line.
 pub fn report_stray_symbols(log: &Log) {
-    let is_sentence = |symbol: usize| log.symbols.names[symbol].contains(' ');
-    if !(0..log.symbols.names.len()).any(is_sentence) {
+    // Beside other columns, a message is no row.
+    let [symbols] = &log.symbols[..] else { return };
+    let is_sentence = |symbol: usize| symbols.names[symbol].contains(' ');
+    if !(0..symbols.names.len()).any(is_sentence) {
         return;
     }
     let has_sentence =
@@ -48,7 +57,7 @@ pub fn report_stray_symbols(log: &Log) {
     let (are_rare, mut seen) = (rows.len() <= most, std::collections::HashSet::new());
     rows.retain(|&row| are_rare && seen.insert(log.values[row] as usize));
     let findings = rows.into_iter().map(|row| {
-        let name = &log.symbols.names[log.values[row] as usize];
+        let name = &symbols.names[log.values[row] as usize];
         log.fault(
             row,
             format_args!("{name:?} was learnt as a symbol. If it is a message, remove it"),

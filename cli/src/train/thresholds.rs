@@ -1,11 +1,13 @@
 //! The thresholds by which a bank rejects what is none of its classes.
 
+use super::trainer::in_order;
 use crate::compiled::{Compiled, Row};
 use crate::input::{Log, Sequence};
 use crate::model_file::{ModelFile, Rejection};
 use crate::rejection::filler;
 use anyhow::Result;
 use bumpalo::Bump;
+use rayon::prelude::*;
 use uhmm::Random;
 
 /// At most so many sequences are tried, and so many rows of each.
@@ -44,28 +46,33 @@ fn below(values: &mut [f32], least_slack: f32) -> Option<f32> {
 pub fn choose(file: &ModelFile, log: &Log, random: &mut Random) -> Result<Option<Rejection>> {
     let (arena, classes) = (Bump::new(), file.models.len() - usize::from(file.spotter.is_some()));
     let models = Compiled::all(&file.models, &arena)?;
-    let (mut real, mut impostors) = ([Vec::new(), Vec::new()], [const { Vec::new() }; 4]);
+    // The kinds of impostor, and then the real sequences.
+    let mut tried: [Vec<Vec<Row>>; 5] = Default::default();
     let mut draw = |len: usize| ((random.uniform() * len as f32) as usize).min(len - 1);
     let count = log.sequences.len();
     for index in (0..count.min(SEQUENCES)).map(|index| index * count / count.min(SEQUENCES)) {
         let Sequence { class, rows, .. } = &log.sequences[index];
         let mut rows = Vec::from_iter(log.observations(rows).take(ROWS));
-        let mut add = |kind: usize, rows: &[Row]| -> Result<()> {
-            impostors[kind]
-                .push(measure(&models, classes, rows)?.map_or(f32::MIN, |[lead, _]| lead));
-            Ok(())
-        };
         if *class == Some(classes) {
-            add(0, &rows)?;
+            tried[0].push(rows);
             continue;
         }
-        let own = measure(&models, classes, &rows)?;
-        real.iter_mut().zip(own.into_iter().flatten()).for_each(|(all, own)| all.push(own));
-        add(1, &vec![rows[draw(rows.len())]; rows.len()])?;
+        tried[4].push(rows.clone());
+        tried[1].push(vec![rows[draw(rows.len())]; rows.len()]);
         rows.reverse();
-        add(2, &rows)?;
+        tried[2].push(rows.clone());
         (1..rows.len()).for_each(|row| rows.swap(row, draw(row + 1)));
-        add(3, &rows)?;
+        tried[3].push(rows);
+    }
+    let (mut real, mut impostors) = ([Vec::new(), Vec::new()], Vec::new());
+    for (kind, sequences) in tried.iter().enumerate() {
+        let each =
+            in_order(sequences.par_iter().map(|rows| measure(&models, classes, rows)))?.into_iter();
+        match kind {
+            4 => real = [0, 1].map(|which| each.clone().flatten().map(|own| own[which]).collect()),
+            _ => impostors
+                .push(Vec::from_iter(each.map(|own| own.map_or(f32::MIN, |[lead, _]| lead)))),
+        }
     }
     let [leads, scores] = &mut real;
     let (Some(low), Some(far), Some(score)) =

@@ -1,51 +1,48 @@
 //! Training each model of a file on its own sequences, as the arguments say.
+//!
+//! Each start has its own seed, and results are gathered in order, so threads never change a bit.
 
+use super::data::Data;
 use super::learn::{Learner, Outcome};
-use super::{Arguments, is_left_right};
-use crate::input::{Labels, Log, Sequence};
-use crate::model_file::Spec;
-use crate::output::some_of;
-use anyhow::{Result, bail};
+use super::{Arguments, is_left_right, order, starts};
+use crate::input::Sequence;
+use crate::model_file::{Emission, Spec};
+use anyhow::Result;
 use indicatif::ProgressBar;
-use uhmm::{Random, Training};
+use rayon::prelude::*;
+use uhmm::{Fit, Random, Stop, Training};
+
+const STARTS: u32 = 12;
+/// The heats of a race: so many iterations, after which one in so many goes on.
+const HEATS: [(u32, usize); 2] = [(10, 3), (30, 2)];
+/// The heats of a long log use pieces of so many rows, up to so many products a pass.
+const PIECE: usize = 256;
+const PRODUCTS: usize = 3_000_000;
 
 pub struct Trainer<'a> {
     pub arguments: &'a Arguments,
     pub training: Training,
-    pub log: &'a Log,
+    pub data: &'a Data<'a>,
+    /// For each model, whether it is blank, or else one that was given.
+    pub is_new: &'a [bool],
     pub progress: &'a ProgressBar,
 }
 
-/// The state of each row, by the names of a model's states.
-fn labelled_path(log: &Log, column: &str, spec: &Spec, sequence: &Sequence) -> Result<Vec<u8>> {
-    let states = Labels::new(&spec.states);
-    let states: Vec<_> =
-        log.labels.names.iter().map(|name| states.find(name).ok_or(name)).collect();
-    let state = |row: usize| match log.row_labels[row].map(|label| states[usize::from(label)]) {
-        Some(Ok(state)) => Ok(state as u8),
-        Some(Err(name)) => Err(log.fault_in(
-            row,
-            column,
-            format_args!("{name:?} is not one of the states: {}", some_of(&spec.states)),
-        )),
-        None => Err(log.fault_in(row, column, "the row has no state. Label it, or remove it")),
-    };
-    let path = sequence.rows.clone().map(state).collect::<Result<Vec<u8>>>()?;
-    let entering = |step: usize| {
-        step.checked_sub(1).map_or(&spec.start, |last| &spec.transition[usize::from(path[last])])
-            [usize::from(path[step])]
-    };
-    if let Some(step) = (0..path.len()).find(|&step| entering(step) == 0.0) {
-        bail!(log.fault_in(
-            sequence.rows.start + step,
-            column,
-            "the model's chain does not allow this state here. Does a new --sequence start?"
-        ));
-    }
-    Ok(path)
+/// A start, and how far it has got.
+type Runner = (Spec, Outcome);
+
+/// The results of parallel work, or the first error in their order.
+pub fn in_order<T: Send>(
+    results: impl IndexedParallelIterator<Item = Result<T>>,
+) -> Result<Vec<T>> {
+    results.collect::<Vec<_>>().into_iter().collect()
 }
 
 impl Trainer<'_> {
+    pub fn random(&self, stream: usize) -> Random {
+        Random::new(self.arguments.seed ^ (stream as u64) << 40)
+    }
+
     /// Trains each model on its class's `sequences`, from at most so many starting points. One that has
     /// none is unchanged, and has no outcome.
     pub fn learn(
@@ -53,49 +50,123 @@ impl Trainer<'_> {
         models: &mut [Spec],
         sequences: &[Sequence],
         most_starts: u32,
-        random: &mut Random,
     ) -> Result<Vec<Option<Outcome>>> {
         let mut each = vec![Vec::new(); models.len()];
-        sequences.iter().for_each(|sequence| each[sequence.class.unwrap_or(0)].push(sequence));
-        let learn = |(index, (spec, sequences)): (usize, (&mut Spec, &Vec<&Sequence>))| {
-            let name = format!("model {} of {}", index + 1, each.len());
-            (!sequences.is_empty())
-                .then(|| self.learn_one((spec, &name), sequences, most_starts, random))
-                .transpose()
-        };
-        models.iter_mut().zip(&each).enumerate().map(learn).collect()
+        sequences
+            .iter()
+            .for_each(|sequence| each[sequence.class.unwrap_or(0)].push(sequence.clone()));
+        in_order(models.par_iter_mut().zip(&each).zip(self.is_new).map(
+            |((spec, sequences), &is_new)| {
+                let learner = Learner { data: self.data, sequences, progress: self.progress };
+                (!sequences.is_empty())
+                    .then(|| self.learn_one(&learner, (spec, is_new), most_starts))
+                    .transpose()
+            },
+        ))
+    }
+
+    /// Whether training moves some of a given model's states apart before it starts.
+    pub fn perturbs(&self, given: &Spec) -> bool {
+        let Training { frozen, iterations, .. } = self.training;
+        self.data.known.is_empty()
+            && !frozen.emission
+            && iterations > 0
+            && !starts::twins(given).is_empty()
     }
 
     fn learn_one(
         &self,
-        (spec, name): (&mut Spec, &str),
-        sequences: &[&Sequence],
+        learner: &Learner,
+        (spec, is_new): (&mut Spec, bool),
         most_starts: u32,
-        random: &mut Random,
     ) -> Result<Outcome> {
-        let Self { arguments, training, log, progress } = self;
-        let learner = Learner::new(log, sequences, spec, progress)?;
-        progress.set_prefix(name.to_owned());
-        if let Some(column) = &arguments.state {
-            let paths = sequences.iter().map(|sequence| labelled_path(log, column, spec, sequence));
-            let paths = paths.collect::<Result<Vec<_>>>()?;
-            return learner.count(spec, &paths, training);
-        } else if arguments.from.is_some() {
-            return learner.fit(spec, training);
+        if !self.data.known.is_empty() {
+            return self.learn_from_labels(learner, spec, is_new);
+        } else if !is_new && !self.perturbs(spec) {
+            return learner.fit(spec, &self.training);
         }
-        let left_right = is_left_right(spec) || (arguments.left_right && spec.states.len() == 1);
-        let starts = arguments.restarts.unwrap_or(if left_right { 1 } else { 5 }).min(most_starts);
-        let mut best: Option<(Spec, Outcome)> = None;
-        for start in 0..starts {
-            progress.set_prefix(format!("{name}, start {} of {starts}", start + 1));
-            let mut candidate = learner.starting_point(spec, left_right, start, random)?;
-            let outcome = learner.fit(&mut candidate, training)?;
-            if best.as_ref().is_none_or(|(_, best)| outcome.objective() > best.objective()) {
-                best = Some((candidate, outcome));
-            }
+        let (states, columns) = (spec.states.len(), spec.emission.columns().len());
+        let left_right = is_left_right(spec) || (self.arguments.left_right && states == 1);
+        let is_plain =
+            left_right || spec.emission.is_classifier() || (states == 1 && !has_mixtures(spec));
+        let count =
+            self.arguments.restarts.unwrap_or(if is_plain { 1 } else { STARTS }).min(most_starts)
+                as usize;
+        let rows =
+            (PRODUCTS / (states * (states + 2 * columns))).clamp(8192.max(100 * states), 50_000);
+        // A piece of a sequence may be impossible where the chain has zeros.
+        let thinned =
+            self.data.thinned(learner.sequences, rows, PIECE).filter(|_| is_new && !left_right);
+        let heats =
+            Learner { sequences: thinned.as_deref().unwrap_or(learner.sequences), ..*learner };
+        let mut field = in_order((0..count).into_par_iter().map(|attempt| {
+            let random = &mut self.random(1 + attempt);
+            let start = if is_new {
+                starts::guessed(&heats, spec, attempt, left_right, random)?
+            } else {
+                starts::perturbed(spec, random)
+            };
+            Ok((start, Outcome { fit: None, notes: Vec::new() }))
+        }))?;
+        for (iterations, share) in HEATS.into_iter().filter(|_| count > 1) {
+            self.run(&heats, &mut field, iterations)?;
+            field.truncate(field.len().div_ceil(share).max(2));
         }
-        let (winner, outcome) = best.expect("there is at least one start");
+        for (start, outcome) in field.iter_mut().filter(|_| thinned.is_some()) {
+            // What the pieces lacked is not impossible.
+            starts::soften(start);
+            outcome.fit = None;
+        }
+        self.run(learner, &mut field, u32::MAX)?;
+        let (winner, mut outcome) = field.swap_remove(0);
         *spec = winner;
+        if is_new && !left_right && !spec.emission.is_classifier() {
+            outcome.notes = order::states(spec).into_iter().map(|old| outcome.notes[old]).collect();
+        }
         Ok(outcome)
     }
+
+    /// Gives each runner that has not stopped up to so many more iterations, and puts the best first.
+    fn run(&self, learner: &Learner, field: &mut [Runner], more: u32) -> Result<()> {
+        in_order(field.par_iter_mut().map(|(spec, outcome)| {
+            let done = outcome.fit.map_or(0, |fit| fit.iterations);
+            let iterations = more.min(self.training.iterations - done);
+            if outcome.fit.is_none_or(|fit| fit.stop == Stop::IterationLimit && iterations > 0) {
+                *outcome = learner.fit(spec, &Training { iterations, ..self.training })?;
+                outcome.fit =
+                    outcome.fit.map(|fit| Fit { iterations: done + fit.iterations, ..fit });
+            }
+            Ok(())
+        }))?;
+        let objective = |runner: &Runner| runner.1.fit.map_or(f32::MIN, |fit| fit.objective);
+        field.sort_by(|a, b| objective(b).total_cmp(&objective(a)));
+        Ok(())
+    }
+
+    /// Counting is enough if every row has a label, and no state has components to share it among.
+    fn learn_from_labels(
+        &self,
+        learner: &Learner,
+        spec: &mut Spec,
+        is_new: bool,
+    ) -> Result<Outcome> {
+        let paths = learner.labelled();
+        let is_whole = paths
+            .iter()
+            .map(|(rows, _)| rows)
+            .eq(learner.sequences.iter().map(|sequence| &sequence.rows));
+        if is_whole && !has_mixtures(spec) {
+            return learner.count(spec, &paths, &self.training);
+        } else if is_new {
+            *spec = starts::from_paths(learner, spec, (&paths, !is_whole), &mut self.random(1))?;
+        }
+        learner.fit(spec, &self.training)
+    }
+}
+
+fn has_mixtures(spec: &Spec) -> bool {
+    spec.emission
+        .parts()
+        .iter()
+        .any(|part| matches!(part, Emission::Mixture { weights, .. } if weights[0].len() > 1))
 }

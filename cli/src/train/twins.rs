@@ -61,7 +61,7 @@ fn merge(
 
 /// Settles the twins among the states, classes and symbols that a model to start `from` has not named.
 pub fn settle(log: &mut Log, from: Option<&ModelFile>, case: Option<Case>) -> Result<()> {
-    let Log { file, labels, row_labels, classes, sequences, symbols, values, .. } = log;
+    let Log { file, labels, row_labels, classes, sequences, .. } = log;
     if from.is_none_or(|from| !from.is_bank()) {
         let numbers = merge(file, classes, sequences.iter().filter_map(|one| one.class), case)?;
         sequences.iter_mut().for_each(|one| one.class = one.class.map(|class| numbers[class]));
@@ -70,11 +70,15 @@ pub fn settle(log: &mut Log, from: Option<&ModelFile>, case: Option<Case>) -> Re
         let numbers = merge(file, labels, row_labels.iter().flatten().map(|&at| at.into()), case)?;
         row_labels.iter_mut().flatten().for_each(|at| *at = numbers[usize::from(*at)] as u16);
     }
-    if from.is_none() && !symbols.names.is_empty() {
-        let uses = values.iter().filter(|value| !value.is_nan()).map(|&symbol| symbol as usize);
-        let numbers = merge(file, symbols, uses, case)?;
-        let present = values.iter_mut().filter(|value| !value.is_nan());
-        present.for_each(|symbol| *symbol = numbers[*symbol as usize] as f32);
+    for column in (0..log.columns.len()).filter(|_| from.is_none()) {
+        let mut symbols = std::mem::take(&mut log.symbols[column]);
+        if !symbols.names.is_empty() {
+            let uses =
+                log.column(column).filter(|value| !value.is_nan()).map(|symbol| symbol as usize);
+            let numbers = merge(&log.file, &mut symbols, uses, case)?;
+            log.renumber(column, &numbers);
+        }
+        log.symbols[column] = symbols;
     }
     Ok(())
 }

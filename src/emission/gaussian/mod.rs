@@ -1,5 +1,6 @@
 //! Gaussian emissions with diagonal covariance.
 
+mod spreads;
 mod train;
 
 use super::ranges::{self, Range, UNBOUNDED, WILD, count_missing, is_within};
@@ -16,6 +17,7 @@ use crate::numeric::rows::{fill, get, row, set};
 use crate::numeric::sum::Sum;
 use crate::numeric::words::cast;
 use core::f32::consts::TAU;
+pub(super) use spreads::Spreads;
 #[cfg(feature = "ffi")]
 pub(crate) use train::check_reading;
 

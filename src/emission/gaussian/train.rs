@@ -1,19 +1,19 @@
 //! Learning Gaussians.
 
-use super::{GaussianView, GaussiansMut};
+use super::{GaussianView, GaussiansMut, Spreads};
 use crate::Error;
 use crate::emission::ranges::{Range, UNBOUNDED, is_within};
 use crate::emission::statistics::{LEAST_COUNT, Statistics};
 use crate::emission::{Emission, Estimate, Gather, Inputs};
 use crate::kernel::VECTORS;
 use crate::kernel::lanes::{self, Blockwise, part};
-use crate::model::estimate::NO_DATA;
 use crate::model::settings::{Note, Training};
 use crate::numeric::lanewise;
-use crate::numeric::math::{flush, power_of_two, saturate};
-use crate::numeric::moments::{GREATEST_READING, Shares, pool, single};
-use crate::numeric::rows::{get, row_mut, rows, set};
+use crate::numeric::math::{flush, power_of_two};
+use crate::numeric::moments::GREATEST_READING;
+use crate::numeric::rows::{get, rows};
 use crate::numeric::sum::Sum;
+use crate::numeric::words::cast_mut;
 use core::mem::replace;
 
 /// Expected moments are summed in plain f32 for this many steps, and only then in double precision.
@@ -47,13 +47,9 @@ impl<const N: usize> Gather for GaussianView<'_, N> {
     }
 
     fn add(statistics: &mut Statistics, state: usize, reading: Option<&[f32]>) {
-        let (Some(reading), one) = (reading, Sum::new(1.0)) else { return };
-        for (feature, &value) in reading.iter().enumerate() {
-            let absent = if value.is_nan() { one } else { Sum::ZERO };
-            statistics.pool((state, feature), (one, absent), single(value));
+        if let Some(reading) = reading {
+            statistics.add_reading(state, 1.0, reading.iter().map(|&x| (!x.is_nan()).then_some(x)));
         }
-        statistics.add_weight(state, one);
-        see(statistics, reading);
     }
 
     fn add_expected<'x>(
@@ -193,85 +189,6 @@ impl Blockwise for Block<'_, '_> {
     }
 }
 
-/// A state that never left one value of a quantised feature puts the next value 16 nats behind.
-const SHARE_OF_A_STEP: f32 = 1.0 / 32.0;
-/// Counts that were stored without their steps give such a state this share of the overall variance.
-const SHARE_OF_OVERALL: f32 = 1e-4;
-/// A range grows to hold this many standard deviations on either side of each state's mean.
-const REACH: f32 = 6.0;
-
-impl GaussiansMut<'_> {
-    /// Takes on one feature's means and variances. Returns its variance over all states, if it had data.
-    fn estimate_feature(
-        &mut self,
-        (statistics, feature): (&Statistics, usize),
-        training: &Training,
-        notes: &mut [Note],
-    ) -> Option<f32> {
-        let each =
-            (0..self.states).filter_map(|state| Some((state, statistics.feature(state, feature)?)));
-        let with_data = each.filter(|&(_, (weight, _))| weight >= NO_DATA);
-        let (mut weight, mut overall) = (Sum::ZERO, [Sum::ZERO; 2]);
-        for (_, (added, own)) in with_data.clone() {
-            pool(&mut overall, own, Shares::add(&mut weight, Sum::new(added)));
-        }
-        let overall = overall[1].value();
-        let step = statistics.grains.get(feature).and_then(|grain| grain.step());
-        for (state, (_, [mean, variance])) in with_data {
-            // About the mean as it is rounded, or the new model could explain the data worse.
-            let rounding = mean.minus(Sum::new(mean.value()));
-            let variance = variance.value() + rounding * rounding;
-            let guard = match step {
-                Some(step) if overall > 0.0 => SHARE_OF_A_STEP * step * step,
-                _ if variance == 0.0 => SHARE_OF_OVERALL * overall,
-                _ => 0.0,
-            };
-            let floor = lanes::greatest(&[guard, training.variance_floor(overall)]);
-            set(self.means, state * self.features + feature, mean.value());
-            set(
-                self.variances,
-                state * self.features + feature,
-                lanes::greatest(&[variance, floor]),
-            );
-            if let Some(note) = notes.get_mut(state) {
-                note.0 =
-                    note.0 & !Note::EMISSION | if variance < floor { Note::FLOORED } else { 0 };
-            }
-        }
-        (weight.value() > 0.0).then_some(overall)
-    }
-
-    /// Makes a feature's range hold every state. One that is the same constant in them all gets just
-    /// that value, because any other would give scores so vast that they drowned the other features.
-    fn fit_range(&mut self, feature: usize, is_constant: bool) -> Option<()> {
-        let ranges = self.table.get_mut(self.states + 2 * self.means.len()..)?;
-        let range: &mut Range = row_mut(ranges, feature, 2)?.first_chunk_mut()?;
-        let (first, places) = (
-            get(self.means, feature),
-            (0..self.states).map(|state| state * self.features + feature),
-        );
-        if range[0] == range[1] {
-            *range = UNBOUNDED;
-        }
-        if *range == UNBOUNDED {
-            if is_constant && places.clone().all(|place| get(self.means, place) == first) {
-                *range = [first; 2];
-            }
-            return Some(());
-        }
-        for place in places {
-            let (mean, reach) =
-                (get(self.means, place), REACH * libm::sqrtf(get(self.variances, place)));
-            let ends = [
-                lanes::greatest(&[-range[0], reach - mean]),
-                lanes::greatest(&[range[1], mean + reach]),
-            ];
-            *range = [-saturate(ends[0], f32::MAX), saturate(ends[1], f32::MAX)];
-        }
-        Some(())
-    }
-}
-
 impl Estimate for GaussiansMut<'_> {
     fn sizes(&self) -> (usize, usize, usize) {
         (self.states, 0, self.features)
@@ -279,11 +196,11 @@ impl Estimate for GaussiansMut<'_> {
 
     fn estimate(&mut self, statistics: &Statistics, training: &Training, notes: &mut [Note]) {
         notes.iter_mut().take(self.states).for_each(|note| note.0 |= Note::EMISSION);
-        for feature in 0..self.features {
-            if let Some(overall) = self.estimate_feature((statistics, feature), training, notes) {
-                self.fit_range(feature, overall == 0.0);
-            }
-        }
+        let first = self.states + 2 * self.means.len();
+        let ranges =
+            cast_mut(self.table.get_mut(first..first + 2 * self.features).unwrap_or_default());
+        (Spreads { each: 1, means: self.means, variances: self.variances, ranges })
+            .estimate(statistics, training, notes);
         self.complete();
     }
 }

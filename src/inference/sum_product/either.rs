@@ -86,6 +86,10 @@ impl Form for Either {
         }
     }
 
+    fn log_share(self, vector: &[f32], mass: f32, state: usize) -> f32 {
+        self.0.log_share(vector, mass, state)
+    }
+
     #[inline(always)]
     fn log_mass(mass: f32, before: f32, total: Total) -> f32 {
         Mixing::log_mass(mass, before, total)

@@ -138,6 +138,10 @@ impl Form for Fixed {
         }
     }
 
+    fn log_share(self, vector: &[i32], mass: i32, state: usize) -> i32 {
+        vector.get(state).map_or(i32::IMPOSSIBLE, |score| score.bounded_plus(0.minus(mass)))
+    }
+
     fn log_mass(mass: i32, before: i32, total: FixedTotal) -> i64 {
         total.plus(mass.minus(before).into()).0
     }

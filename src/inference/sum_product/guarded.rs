@@ -18,7 +18,7 @@ use crate::model::chain::{Chain, Products};
 use crate::numeric::cold;
 use crate::numeric::exp::RANGE;
 use crate::numeric::extended::{Extended, UNIT, UNIT_NATS};
-use crate::numeric::math::{floor_log2, flush, greatest, power_of_two, saturate};
+use crate::numeric::math::{floor_log2, flush, greatest, power_of_two, quick_ln, saturate};
 use crate::numeric::rows::{copy, get};
 use crate::numeric::total::{Shift, Total};
 
@@ -219,6 +219,12 @@ impl<const PAIRED: bool> Form for Guarded<PAIRED> {
             // The same on a core that has no subnormal numbers.
             *share = flush(entry * scale, power_of_two(-90));
         }
+    }
+
+    fn log_share(self, vector: &[f32], mass: f32, state: usize) -> f32 {
+        let (entry, mass) = (self.entry(vector, state), Extended::from(mass));
+        quick_ln(entry.value / mass.value)
+            + saturate((entry.exponent - mass.exponent) * UNIT_NATS, FURTHEST)
     }
 
     #[inline(always)]

@@ -19,7 +19,8 @@ use crate::model::chain::{Chain, Products};
 use crate::model::check::UNBOUNDED;
 use crate::numeric::cold;
 use crate::numeric::exp::weights;
-use crate::numeric::math::{floor_log2, flush, power_of_two, split};
+use crate::numeric::math::{floor_log2, flush, power_of_two, quick_ln, split};
+use crate::numeric::rows::get;
 use crate::numeric::score::Score;
 use crate::numeric::total::{Shift, Total};
 
@@ -198,6 +199,10 @@ impl Form for Mixing {
     fn shares(self, vector: &[f32], mass: f32, shares: &mut [f32]) {
         let scale = 1.0 / mass;
         lanes::zip_with(shares, vector, |_, entry| entry * scale);
+    }
+
+    fn log_share(self, vector: &[f32], mass: f32, state: usize) -> f32 {
+        quick_ln(flush(get(vector, state) / mass, power_of_two(-110)))
     }
 
     #[inline(always)]

@@ -1,10 +1,11 @@
 //! The sum-product step, in each of the forms that a vector of probabilities can take.
 //!
 //! The model's tables decide which form is safe: [`Mixing`] if the chain mixes and the emission is
-//! moderate, and otherwise [`Guarded`]. [`Fixed`] is for models in fixed point.
+//! moderate, and otherwise [`Guarded`]. In fixed point they are [`FixedMixing`] and [`Fixed`].
 
 mod either;
 mod fixed;
+mod fixed_mixing;
 pub mod guarded;
 mod mixing;
 
@@ -18,6 +19,7 @@ use crate::numeric::total::Shift;
 use core::fmt::Debug;
 pub use either::Either;
 pub use fixed::Fixed;
+pub use fixed_mixing::FixedMixing;
 pub use guarded::Guarded;
 pub use mixing::Mixing;
 
@@ -109,6 +111,9 @@ pub trait Form: Copy + Debug + 'static {
 
     /// Each entry of a measured vector as its share of the mass.
     fn shares(self, vector: &[Word<Self>], mass: Word<Self>, shares: &mut [Word<Self>]);
+
+    /// The logarithm of one such share, however small it is.
+    fn log_share(self, vector: &[Word<Self>], mass: Word<Self>, state: usize) -> Word<Self>;
 
     /// The logarithm of `mass` as a share of `before`, with `total` put back.
     fn log_mass(mass: Word<Self>, before: Word<Self>, total: Total<Self>) -> LogProb<Self>;

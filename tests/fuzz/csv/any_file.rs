@@ -1,7 +1,7 @@
 //! Whatever a file holds, each of its lines is accounted for, and how its bytes arrive does not matter.
 
 use std::io::{self, Cursor, Read};
-use uhmm_cli::input::{Columns, Observed, Rows, Source};
+use uhmm_cli::input::{Columns, Rows, Source};
 
 /// What the reader made of a file.
 #[derive(Debug, Default, PartialEq)]
@@ -40,7 +40,7 @@ fn read(input: impl Read + 'static, wanted: &[String], live: bool) -> Reading {
         let above = table.account.faults[0].0;
         let first = table.columns.iter().find(|name| !name.is_empty()).cloned();
         let columns = Columns { observed: first.as_slice(), ..Columns::default() };
-        let mut rows = Rows::new(table, columns, Observed::Numbers)?;
+        let mut rows = Rows::new(table, columns, Vec::new())?;
         while rows.advance()? {
             assert!(!rows.values.iter().any(|value| value.is_infinite()));
             let cells = rows.table.cells.iter().map(String::from).collect();

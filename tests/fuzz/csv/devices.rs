@@ -3,7 +3,7 @@
 
 use arbitrary::{Result, Unstructured};
 use std::io::Cursor;
-use uhmm_cli::input::{Columns, Observed, Rows, Source};
+use uhmm_cli::input::{Columns, Rows, Source};
 
 const NAMES: [&str; 4] = ["amps", "shake", "CO2", "T"];
 const UNITS: [&str; 6] = ["", "", "C", "%", "mm/s", "°C"];
@@ -179,7 +179,7 @@ fn try_recipe(recipe: &mut Unstructured) -> Result<()> {
         let table = source.read("log.txt", Box::new(input), wanted, device.live)?;
         assert!(names.iter().all(|name| table.columns.contains(name)), "{device:?}\n{file}");
         let columns = Columns { observed: &names, ..Columns::default() };
-        let (mut rows, mut found) = (Rows::new(table, columns, Observed::Numbers)?, Vec::new());
+        let (mut rows, mut found) = (Rows::new(table, columns, Vec::new())?, Vec::new());
         while rows.advance()? {
             let number = |value: &f32| Some(*value).filter(|value| !value.is_nan());
             found.push(rows.observation().map(|row| Vec::from_iter(row.iter().map(number))));

@@ -2,7 +2,7 @@
 
 use arbitrary::{Result, Unstructured};
 use std::io::Cursor;
-use uhmm_cli::input::{Columns, Mark, Observed, Rows, Source, Table};
+use uhmm_cli::input::{Columns, Mark, Rows, Source, Table};
 
 const NAMES: [&str; 8] = ["x", "CO2", "mode", "Light, lux", "a;b", "°C", "+5V", "door state"];
 const LABELS: [&str; 8] = ["hum", "roar", "c, d", "c;d", "é", "7", "null", "5\" pipe"];
@@ -143,7 +143,7 @@ fn read(table: Table, labels: usize) -> anyhow::Result<Vec<Vec<String>>> {
     let names: Vec<_> = table.columns.iter().filter(|name| !name.is_empty()).cloned().collect();
     let (label, observed) = (names[..labels].first().map(|name| &**name), &names[labels..]);
     let columns = Columns { label, observed, ..Default::default() };
-    let mut rows = Rows::new(table, columns, Observed::Numbers)?;
+    let mut rows = Rows::new(table, columns, Vec::new())?;
     let mut found = vec![names.clone()];
     while rows.advance()? {
         anyhow::ensure!(!rows.table.is_damaged, "{}", rows.table.account.faults[1].1[0]);

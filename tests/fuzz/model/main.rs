@@ -108,7 +108,15 @@ fn check_decoding(spec: &Spec, choice: usize) {
     let method = [Method::Viterbi, Method::Posterior, Method::Filter, Method::Stream][choice % 4];
     let columns = Columns { observed, ..Columns::default() };
     let plot = choice.is_multiple_of(7);
-    let options = decode::Options { method, lag: DEFAULT_LAG, truth: false, plot };
+    let surprise = choice.is_multiple_of(3);
+    let options = decode::Options {
+        method,
+        lag: DEFAULT_LAG,
+        truth: false,
+        plot,
+        surprise,
+        fixed_point: false,
+    };
     let mut out = Vec::new();
     let svg = Source::default()
         .read("log", Box::new(Cursor::new(log.clone())), &columns.names(), false)
@@ -134,8 +142,10 @@ fn check_decoding(spec: &Spec, choice: usize) {
     for row in rows {
         let is_state = |name: &String| *name == row[0] || format!("'{name}") == row[0];
         assert!(spec.states.iter().any(is_state) && !row[0].starts_with(['=', '@']), "{row:?}");
-        let sum: f32 = row.iter().skip(1).map(|cell| cell.parse::<f32>().unwrap()).sum();
-        assert!(row.len() == 1 || (sum - 1.0).abs() < 1e-3, "{row:?}");
+        let mut numbers =
+            Vec::from_iter(row.iter().skip(1).map(|cell| cell.parse::<f32>().unwrap()));
+        assert!(!surprise || numbers.pop().unwrap().is_finite(), "{row:?}");
+        assert!(numbers.is_empty() || (numbers.iter().sum::<f32>() - 1.0).abs() < 1e-3, "{row:?}");
     }
 }
 

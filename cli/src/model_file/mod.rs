@@ -1,12 +1,18 @@
 //! The model file: JSON, with a format version. docs/command.md describes it.
 
-use crate::input::{MAX_LABEL_BYTES, utf8};
+mod emission;
+mod shapes;
+
+use crate::input::utf8;
 use crate::json_number::read;
-use crate::output::{count, excerpt, has_extension, replace_file, some_of, tell};
+use crate::output::{count, has_extension, replace_file, some_of, tell};
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use std::{collections::HashSet, fs::File, io::Read, path::Path};
+use shapes::{check_emission, check_len, check_names, check_rows};
+use std::{fs::File, io::Read, path::Path};
+
+pub use emission::{Component, Emission, Quantised, Range, Rows};
 
 /// The format that this command writes, and the newest that it reads.
 const FORMAT: u64 = 2;
@@ -19,10 +25,6 @@ const MAX_EVENT: u32 = 1 << 30;
 
 /// What a probability is raised to if it would be 0 to a 32-bit float, or to some FPUs.
 const LEAST_PROBABILITY: f32 = 2e-38;
-
-pub type Rows = Vec<Vec<f32>>;
-/// A feature's least and greatest valid value.
-pub type Range = [f32; 2];
 
 /// One hidden Markov model.
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -39,48 +41,16 @@ pub struct Spec {
     #[serde(default, deserialize_with = "read", skip_serializing_if = "Vec::is_empty")]
     pub end: Vec<f32>,
     pub emission: Emission,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub alarm: Option<Alarm>,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
-#[serde(tag = "kind", rename_all = "lowercase", deny_unknown_fields)]
-pub enum Emission {
-    Categorical {
-        columns: Vec<String>,
-        symbols: Vec<String>,
-        #[serde(deserialize_with = "read")]
-        probabilities: Rows,
-    },
-    Gaussian {
-        columns: Vec<String>,
-        #[serde(deserialize_with = "read")]
-        means: Rows,
-        #[serde(deserialize_with = "read")]
-        variances: Rows,
-        #[serde(default, deserialize_with = "read", skip_serializing_if = "Vec::is_empty")]
-        ranges: Vec<Range>,
-    },
-    Codebook {
-        columns: Vec<String>,
-        #[serde(deserialize_with = "read")]
-        centres: Rows,
-        #[serde(default, deserialize_with = "read")]
-        weights: Vec<f32>,
-        #[serde(default, deserialize_with = "read", skip_serializing_if = "Vec::is_empty")]
-        ranges: Vec<Range>,
-        #[serde(deserialize_with = "read")]
-        probabilities: Rows,
-    },
-    Classifier {
-        columns: Vec<String>,
-        #[serde(deserialize_with = "read")]
-        priors: Vec<f32>,
-        #[serde(default = "default_floor", deserialize_with = "read")]
-        floor: f32,
-    },
-}
-
-fn default_floor() -> f32 {
-    uhmm::DEFAULT_FLOOR
+/// A surprise that only this share of ordinary rows exceed.
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Alarm {
+    pub surprise: f32,
+    pub rate: f32,
 }
 
 /// What real sequences reach for each row: see [`uhmm::raw::Thresholds`].
@@ -135,121 +105,18 @@ pub struct ModelFile {
     pub spotter: Option<Spotting>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rejection: Option<Rejection>,
+    /// What training added to each column's variances, as it will for a class that it trains later.
+    #[serde(default, deserialize_with = "read", skip_serializing_if = "Vec::is_empty")]
+    pub widening: Vec<f32>,
     pub models: Vec<Spec>,
     /// How many probabilities were raised to [`LEAST_PROBABILITY`].
     #[serde(skip)]
     raised: usize,
 }
 
-impl Emission {
-    pub fn kind(&self) -> &'static str {
-        match self {
-            Self::Categorical { .. } => "categorical",
-            Self::Gaussian { .. } => "gaussian",
-            Self::Codebook { .. } => "codebook",
-            Self::Classifier { .. } => "classifier",
-        }
-    }
-
-    pub fn columns(&self) -> &[String] {
-        let (Self::Categorical { columns, .. }
-        | Self::Gaussian { columns, .. }
-        | Self::Codebook { columns, .. }
-        | Self::Classifier { columns, .. }) = self;
-        columns
-    }
-
-    pub fn rename(&mut self, names: &[String]) {
-        let (Self::Categorical { columns, .. }
-        | Self::Gaussian { columns, .. }
-        | Self::Codebook { columns, .. }
-        | Self::Classifier { columns, .. }) = self;
-        *columns = names.to_vec();
-    }
-
-    /// One a column, or none.
-    pub fn ranges(&self) -> &[Range] {
-        match self {
-            Self::Gaussian { ranges, .. } | Self::Codebook { ranges, .. } => ranges,
-            _ => &[],
-        }
-    }
-
-    pub fn set_ranges(&mut self, new: &[Range]) {
-        if let Self::Gaussian { ranges, .. } | Self::Codebook { ranges, .. } = self {
-            *ranges = new.to_vec();
-        }
-    }
-
-    /// The number of symbols, and their probabilities with one row a state.
-    pub fn symbol_table(&self) -> (usize, &[Vec<f32>]) {
-        match self {
-            Self::Categorical { symbols, probabilities, .. } => (symbols.len(), probabilities),
-            Self::Codebook { centres, probabilities, .. } => (centres.len(), probabilities),
-            _ => (0, &[]),
-        }
-    }
-
-    /// Whether two models read a log in the same way, as those of a bank must.
-    fn reads_like(&self, other: &Self) -> bool {
-        (self.columns(), self.ranges()) == (other.columns(), other.ranges())
-            && match (self, other) {
-                (Self::Categorical { symbols: a, .. }, Self::Categorical { symbols: b, .. }) => {
-                    a == b
-                }
-                (
-                    Self::Codebook { centres: a, weights: v, .. },
-                    Self::Codebook { centres: b, weights: w, .. },
-                ) => (a, v) == (b, w),
-                (Self::Gaussian { .. }, Self::Gaussian { .. }) => true,
-                _ => self == other,
-            }
-    }
-}
-
-fn check_names(what: &str, names: &[String], most: usize) -> Result<()> {
-    ensure!(
-        (1..=most).contains(&names.len()),
-        "there are {} {what}, and there must be 1 to {most}",
-        names.len()
-    );
-    let mut seen = HashSet::new();
-    for name in names {
-        ensure!(!name.trim().is_empty(), "one of the {what} has no name");
-        ensure!(
-            name.len() <= MAX_LABEL_BYTES,
-            "one of the {what} has a name of over {MAX_LABEL_BYTES} bytes: {}",
-            excerpt(name)
-        );
-        ensure!(seen.insert(name), "two {what} are called {name:?}");
-    }
-    Ok(())
-}
-
 fn check_size(bytes: usize) -> Result<()> {
     ensure!(bytes <= MAX_BYTES, "a model file is at most {} MiB", MAX_BYTES >> 20);
     Ok(())
-}
-
-fn check_len(what: &str, len: usize, expected: usize, each: &str) -> Result<()> {
-    ensure!(
-        len == expected,
-        "{what} needs as many entries as there are {each}, which is {expected}, and has {len}"
-    );
-    Ok(())
-}
-
-/// Checks that a table has a row for each state.
-fn check_rows(
-    what: &str,
-    rows: &Rows,
-    states: &[String],
-    (width, each): (usize, &str),
-) -> Result<()> {
-    check_len(what, rows.len(), states.len(), "states")?;
-    rows.iter().zip(states).try_for_each(|(row, state)| {
-        check_len(&format!("the {what} row of state {state:?}"), row.len(), width, each)
-    })
 }
 
 impl Spec {
@@ -261,78 +128,37 @@ impl Spec {
             transition,
             end: Vec::new(),
             emission,
+            alarm: None,
         }
     }
 
     /// Checks the names and the shapes, and then lets the library check the numbers.
     pub fn check(&mut self) -> Result<()> {
-        let (states, features) = (self.states.len(), (self.emission.columns().len(), "columns"));
+        let states = self.states.len();
         check_names("states", &self.states, uhmm::MAX_STATES)?;
-        check_names("columns", self.emission.columns(), uhmm::MAX_FEATURES)?;
         check_len("\"start\"", self.start.len(), states, "states")?;
         if !self.end.is_empty() {
             check_len("\"end\"", self.end.len(), states, "states")?;
         }
         check_rows("\"transition\"", &self.transition, &self.states, (states, "states"))?;
-        match &mut self.emission {
-            Emission::Categorical { symbols, probabilities, .. } => {
-                ensure!(features.0 == 1, "a categorical emission has one column");
-                check_names("symbols", symbols, uhmm::MAX_SYMBOLS)?;
-                check_rows(
-                    "\"probabilities\"",
-                    probabilities,
-                    &self.states,
-                    (symbols.len(), "symbols"),
-                )?;
-            }
-            Emission::Gaussian { means, variances, .. } => {
-                check_rows("\"means\"", means, &self.states, features)?;
-                check_rows("\"variances\"", variances, &self.states, features)?;
-            }
-            Emission::Codebook { centres, weights, probabilities, .. } => {
-                ensure!(
-                    (1..=uhmm::MAX_SYMBOLS).contains(&centres.len()),
-                    "a codebook has 1 to 255 centres"
-                );
-                if weights.is_empty() {
-                    *weights = vec![1.0; features.0];
-                }
-                for (index, centre) in centres.iter().enumerate() {
-                    check_len(&format!("centre {index}"), centre.len(), features.0, "columns")?;
-                }
-                check_len("\"weights\"", weights.len(), features.0, "columns")?;
-                check_rows(
-                    "\"probabilities\"",
-                    probabilities,
-                    &self.states,
-                    (centres.len(), "centres"),
-                )?;
-            }
-            Emission::Classifier { priors, .. } => {
-                check_len("\"columns\"", features.0, states, "states")?;
-                check_len("\"priors\"", priors.len(), states, "states")?;
-            }
-        }
-        let ranges = self.emission.ranges();
-        if !ranges.is_empty() {
-            check_len("\"ranges\"", ranges.len(), features.0, "columns")?;
-        }
-        for ([least, greatest], column) in ranges.iter().zip(self.emission.columns()) {
-            ensure!(
-                least <= greatest && least.is_finite() && greatest.is_finite(),
-                "the range of column {column:?} must be its least value and then its greatest, both within ±3.4e38"
-            );
-        }
-        crate::compiled::Compiled::check(self)
+        check_emission(&mut self.emission, &self.states)?;
+        let is_sound =
+            |alarm: Alarm| alarm.surprise.is_finite() && (0.0..=1.0).contains(&alarm.rate);
+        ensure!(
+            self.alarm.is_none_or(is_sound),
+            "\"alarm\" has a finite \"surprise\", and a \"rate\" from 0 to 1"
+        );
+        crate::compiled::check(self)
     }
 
     /// Raises each tiny probability to the least, and returns how many there were.
     fn raise(&mut self) -> usize {
-        let emission = match &mut self.emission {
-            Emission::Categorical { probabilities, .. }
-            | Emission::Codebook { probabilities, .. } => &mut probabilities[..],
+        let emission = self.emission.parts_mut().flat_map(|(part, _)| match part {
+            Emission::Categorical { probabilities: rows, .. }
+            | Emission::Codebook { probabilities: rows, .. }
+            | Emission::Mixture { weights: rows, .. } => &mut rows[..],
             _ => &mut [],
-        };
+        });
         let all = self
             .transition
             .iter_mut()
@@ -350,14 +176,22 @@ impl Spec {
 
 impl ModelFile {
     pub fn new(classes: Vec<String>, models: Vec<Spec>) -> Self {
-        Self { format: FORMAT, classes, spotter: None, rejection: None, models, raised: 0 }
+        Self {
+            format: FORMAT,
+            classes,
+            spotter: None,
+            rejection: None,
+            widening: Vec::new(),
+            models,
+            raised: 0,
+        }
     }
 
     /// A bank with a copy of one model for each class. One that could never be saved is refused.
     pub fn copies(classes: Vec<String>, model: &Spec) -> Result<Self> {
         check_size(serde_json::to_vec(model)?.len().saturating_mul(classes.len()))
             .context("the bank would be too large")?;
-        let models = vec![model.clone(); classes.len()];
+        let models = vec![Spec { alarm: None, ..model.clone() }; classes.len()];
         Ok(Self::new(classes, models))
     }
 
@@ -433,7 +267,12 @@ impl ModelFile {
         let alike = bank.models.iter().all(|model| model.emission.reads_like(bank.emission()));
         ensure!(
             alike,
-            "the models of a bank must share their kind of emission, columns, ranges, symbols, codebook and priors"
+            "the models of a bank must share their kind of emission, columns, ranges, resolutions, symbols, codebook and priors"
+        );
+        ensure!(
+            [0, bank.emission().columns().len()].contains(&bank.widening.len())
+                && bank.widening.iter().all(|added| (0.0..=1e35).contains(added)),
+            "\"widening\" has a variance from 0 to 1e35 for each column"
         );
         bank.spotter.iter().try_for_each(|spotting| spotting.check(&bank.models))?;
         let is_finite =

@@ -1,0 +1,295 @@
+//! Models for Baum-Welch to start from. Most guess a state for each row, and count.
+
+use super::k_means::{k_means, moments};
+use super::learn::{Learner, Paths};
+use crate::model_file::{Emission, Spec};
+use anyhow::Result;
+use uhmm::raw::{Topology, random_tables};
+use uhmm::{PerTable, Random, Training};
+
+/// What is clustered. States that last differ in blocks of rows, even where single rows overlap.
+#[derive(Clone, Copy, PartialEq)]
+enum View {
+    /// Nothing: the tables are random.
+    Random,
+    /// Means, and how often each symbol comes.
+    Levels,
+    /// By their ranks, small levels lie as far apart as large ones.
+    Ranks,
+    Spreads,
+    Both,
+}
+
+/// The views that are tried by turns, each with the rows in its blocks. 0 is the root of the log's length.
+const OF_NUMBERS: [(View, usize); 8] = [
+    (View::Levels, 1),
+    (View::Ranks, 1),
+    (View::Spreads, 8),
+    (View::Levels, 4),
+    (View::Levels, 1),
+    (View::Both, 16),
+    (View::Ranks, 4),
+    (View::Levels, 0),
+];
+const OF_SYMBOLS: [(View, usize); 6] = [
+    (View::Random, 1),
+    (View::Levels, 8),
+    (View::Levels, 0),
+    (View::Random, 1),
+    (View::Levels, 32),
+    (View::Levels, 2),
+];
+/// A column's symbols share this many features.
+const BINS: usize = 32;
+
+/// Whatever the user's pseudocount is, a guess must not rule anything out.
+const GUESSING: Training = Training { pseudocounts: PerTable::all(0.1), ..Training::DEFAULT };
+
+/// Slices of time: equal at the first attempt, and uneven at later ones.
+fn slices(learner: &Learner, states: usize, attempt: usize, random: &mut Random) -> Paths {
+    let end = |end: usize| {
+        (end as f32 + if attempt == 0 { 0.0 } else { random.uniform() - 0.5 }) / states as f32
+    };
+    let ends = Vec::from_iter((1..states).map(end));
+    let state = |step: usize, len: usize| {
+        ends.partition_point(|&end| end <= step as f32 / len as f32).min(step) as u8
+    };
+    let path = |len: usize| (0..len).map(|step| state(step, len)).collect();
+    learner
+        .sequences
+        .iter()
+        .map(|sequence| (sequence.rows.clone(), path(sequence.rows.len())))
+        .collect()
+}
+
+/// Adds a block's features for one column, from its values that are there. `sorted` has all of the column's.
+fn describe(
+    values: &mut [f32],
+    (symbols, sorted): (usize, &[f32]),
+    view: View,
+    features: &mut Vec<f32>,
+) {
+    let (first, share) = (features.len(), 1.0 / values.len() as f32);
+    if symbols > 0 {
+        features.resize(first + symbols.min(BINS), 0.0);
+        values
+            .iter()
+            .for_each(|&symbol| features[first + symbol as usize % symbols.min(BINS)] += share);
+    } else {
+        for value in values.iter_mut().filter(|_| view == View::Ranks) {
+            *value = sorted.partition_point(|other| other < value) as f32;
+        }
+        let (mean, variance) = moments(values.iter().copied());
+        features.extend((view != View::Spreads).then_some(mean));
+        if matches!(view, View::Spreads | View::Both) {
+            let is_flat = values.iter().all(|&value| value == values[0]);
+            let span = sorted.last().zip(sorted.first()).map_or(0.0, |(high, low)| high - low);
+            features.push(libm::logf(
+                if is_flat { 0.0 } else { variance } + 1e-8 * span * span + 1e-30,
+            ));
+        }
+    }
+    if values.is_empty() {
+        features[first..].fill(f32::NAN);
+    }
+}
+
+/// Clusters blocks of `len` rows, and gives each row its block's cluster.
+fn clusters(
+    learner: &Learner,
+    spec: &Spec,
+    (view, len): (View, usize),
+    random: &mut Random,
+) -> Paths {
+    let (Learner { data, sequences, .. }, width) = (learner, spec.emission.columns().len());
+    let rows = || sequences.iter().flat_map(|sequence| sequence.rows.clone());
+    let there = |row: usize, column: usize| {
+        Some(data.log.values[row * width + column]).filter(|value| !value.is_nan())
+    };
+    let columns =
+        Vec::from_iter(spec.emission.by_column().enumerate().map(|(column, (part, _))| {
+            let mut sorted = Vec::from_iter(
+                rows().filter(|_| view != View::Levels).filter_map(|row| there(row, column)),
+            );
+            sorted.sort_unstable_by(f32::total_cmp);
+            (part.symbols().len(), sorted)
+        }));
+    let blocks = Vec::from_iter(sequences.iter().flat_map(|sequence| {
+        sequence.rows.clone().step_by(len).map(|first| first..sequence.rows.end.min(first + len))
+    }));
+    let (mut features, mut values) = (Vec::new(), Vec::new());
+    for (block, (column, (symbols, sorted))) in
+        blocks.iter().flat_map(|block| columns.iter().enumerate().map(move |own| (block, own)))
+    {
+        values.clear();
+        values.extend(block.clone().filter_map(|row| there(row, column)));
+        describe(&mut values, (*symbols, sorted), view, &mut features);
+    }
+    let readings = Vec::from_iter(features.chunks(features.len() / blocks.len()));
+    let found = k_means(&readings, spec.states.len(), true, random);
+    let mut states = readings
+        .iter()
+        .zip(&blocks)
+        .scan(0, |state, (reading, block)| {
+            *state = if reading.iter().all(|value| value.is_nan()) {
+                *state
+            } else {
+                found.nearest(reading) as u8
+            };
+            Some(std::iter::repeat_n(*state, block.len()))
+        })
+        .flatten();
+    sequences
+        .iter()
+        .map(|sequence| {
+            (sequence.rows.clone(), states.by_ref().take(sequence.rows.len()).collect())
+        })
+        .collect()
+}
+
+/// Puts the components of each state's mixtures at the k-means centres of its rows.
+fn place_components(learner: &Learner, spec: &mut Spec, paths: &Paths, random: &mut Random) {
+    for (part, places) in spec.emission.parts_mut() {
+        let Emission::Mixture { means, variances, covariances, .. } = part else { continue };
+        let mut each = vec![Vec::new(); means.len()];
+        for (row, &state) in
+            paths.iter().flat_map(|(rows, path)| learner.data.log.observations(rows).zip(path))
+        {
+            each[usize::from(state)].extend(row.map(|row| &row[places.clone()]));
+        }
+        for (state, readings) in
+            each.iter().enumerate().filter(|(_, readings)| !readings.is_empty())
+        {
+            let found = k_means(readings, means[state].len(), true, random);
+            // Narrow enough that each component counts little but its own readings.
+            let narrow = Vec::from_iter(found.weights.iter().map(|weight| 0.1 / weight));
+            variances.get_mut(state).into_iter().flatten().for_each(|own| own.clone_from(&narrow));
+            for (place, row) in covariances
+                .get_mut(state)
+                .into_iter()
+                .flatten()
+                .flat_map(|square| square.iter_mut().enumerate())
+            {
+                row[place] = narrow[place];
+            }
+            means[state] = found.centres;
+        }
+    }
+}
+
+/// A blank model that has counted some paths. With `keeps_start`, they do not begin where sequences do.
+pub fn from_paths(
+    learner: &Learner,
+    blank: &Spec,
+    (paths, keeps_start): (&Paths, bool),
+    random: &mut Random,
+) -> Result<Spec> {
+    let (mut spec, frozen) =
+        (blank.clone(), PerTable { start: keeps_start, ..PerTable::all(false) });
+    place_components(learner, &mut spec, paths, random);
+    learner.count(&mut spec, paths, &Training { frozen, ..GUESSING }).map(|_| spec)
+}
+
+/// One of several starting points, each of which looks at the log in another way.
+pub fn guessed(
+    learner: &Learner,
+    blank: &Spec,
+    attempt: usize,
+    left_right: bool,
+    random: &mut Random,
+) -> Result<Spec> {
+    let (states, emission) = (blank.states.len(), &blank.emission);
+    let has_numbers = emission.parts().iter().any(|part| part.symbols().is_empty());
+    let views = if has_numbers { &OF_NUMBERS[..] } else { &OF_SYMBOLS[..] };
+    let ((view, len), rows) = (
+        views[attempt % views.len()],
+        learner.sequences.iter().map(|own| own.rows.len()).sum::<usize>(),
+    );
+    // Each round has longer blocks, while there are still a few for each state.
+    let len = if len == 0 { rows.isqrt() } else { len }
+        * if len == 1 { 1 } else { 1 + attempt / views.len() % 4 };
+    let paths = match view {
+        _ if left_right => slices(learner, states, attempt, random),
+        _ if view == View::Random || emission.is_classifier() => {
+            return Ok(scattered(blank, random));
+        }
+        _ => clusters(learner, blank, (view, len.min(rows / (4 * states)).max(1)), random),
+    };
+    from_paths(learner, blank, (&paths, false), random)
+}
+
+/// Random tables, for a model with only symbols or a classifier.
+fn scattered(blank: &Spec, random: &mut Random) -> Spec {
+    let (mut spec, states) = (blank.clone(), blank.states.len());
+    let mut transition = vec![0.0; states * states];
+    for (part, _) in spec.emission.parts_mut() {
+        let symbols = part.symbols().len();
+        let mut table = vec![0.0; states * symbols];
+        random_tables(
+            Topology::Dense,
+            symbols,
+            &mut spec.start,
+            &mut transition,
+            &mut table,
+            random,
+        );
+        part.set_tables(&table);
+    }
+    spec.transition = transition.chunks(states).map(<[f32]>::to_vec).collect();
+    spec
+}
+
+/// The states whose emissions are the same as another's. Baum-Welch may never tell those apart.
+pub fn twins(spec: &Spec) -> Vec<usize> {
+    let (tables, states) = (spec.emission.tables(), spec.states.len());
+    let own = |state: usize| {
+        tables.iter().map(move |table| table.chunks(table.len() / states).nth(state))
+    };
+    let is_twin =
+        |&state: &usize| (0..states).any(|other| other != state && own(state).eq(own(other)));
+    (0..states).filter(|_| !tables.is_empty()).filter(is_twin).collect()
+}
+
+/// A model whose twins have been moved apart at random.
+pub fn perturbed(spec: &Spec, random: &mut Random) -> Spec {
+    let (mut moved, twins) = (spec.clone(), twins(spec));
+    for ((part, _), old) in moved.emission.parts_mut().zip(spec.emission.parts()) {
+        for &state in &twins {
+            let mut shift = |means: &mut [f32], component: usize| {
+                for (place, mean) in means.iter_mut().enumerate() {
+                    *mean += (2.0 * random.uniform() - 1.0)
+                        * old.components(state, place)[component].variance.sqrt();
+                }
+            };
+            match part {
+                Emission::Gaussian { means, .. } => shift(&mut means[state], 0),
+                Emission::Mixture { means, .. } => {
+                    means[state].iter_mut().enumerate().for_each(|(at, own)| shift(own, at))
+                }
+                Emission::Poisson { rates, .. } => rates[state]
+                    .iter_mut()
+                    .for_each(|rate| *rate = (*rate * (0.5 + random.uniform())).clamp(1e-30, 1e9)),
+                Emission::Categorical { probabilities, .. }
+                | Emission::Codebook { probabilities, .. } => {
+                    probabilities[state].iter_mut().for_each(|own| *own *= 0.2 + random.uniform());
+                    let sum: f32 = probabilities[state].iter().sum();
+                    probabilities[state].iter_mut().for_each(|own| *own /= sum);
+                }
+                _ => {}
+            }
+        }
+    }
+    moved
+}
+
+/// Gives every start, transition and symbol a slight chance.
+pub fn soften(spec: &mut Spec) {
+    let symbols = spec.emission.parts_mut().flat_map(|(part, _)| match part {
+        Emission::Categorical { probabilities, .. } | Emission::Codebook { probabilities, .. } => {
+            &mut probabilities[..]
+        }
+        _ => &mut [],
+    });
+    let all = spec.transition.iter_mut().chain([&mut spec.start]).chain(symbols);
+    all.flatten().for_each(|probability| *probability = probability.max(1e-7));
+}

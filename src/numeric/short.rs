@@ -1,0 +1,154 @@
+//! Short floats: 16 digits and a power of two, in integer arithmetic.
+//!
+//! A product is one 32-bit multiplication, which a core without an FPU does in a cycle. Each operation
+//! is right to about one part in 2¹⁵.
+
+use super::log_sum::{LN_2, ONE, WEIGHT_BITS, logarithm, table};
+use super::score::Score;
+
+/// digits·2⁻¹⁵·2 to the `doublings`, where `digits` is from 2¹⁵ to below 2¹⁶.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Short {
+    pub digits: u32,
+    pub doublings: i32,
+}
+
+/// 2 to the power of minus each 32nd, out of 2¹⁶, less 1.
+const POWERS: [u16; 33] = table!(33, |step| {
+    let (mut power, mut left) = (65_536.0, step);
+    while left > 0 {
+        power *= 0.978_572_062_087_700_1;
+        left -= 1;
+    }
+    power - 1.0
+});
+/// 1 / (1 + x) at each 64th, likewise.
+const RECIPROCALS: [u16; 65] = table!(65, |step| 65_536.0 / (1.0 + step as f64 / 64.0) - 1.0);
+
+/// A falling table's value between two of its places. `place` has `bits` of fraction.
+#[inline(always)]
+fn between(table: &[u16], place: u32, bits: u32) -> u32 {
+    let entry = |at: u32| table.get(at as usize).map_or(0, |&entry| u32::from(entry));
+    let (high, low) = (entry(place >> bits), entry((place >> bits) + 1));
+    high + 1 - (((high - low) * (place % (1 << bits))) >> bits)
+}
+
+impl Short {
+    pub const ONE: Self = Self { digits: 1 << 15, doublings: 0 };
+    /// It stands for 0, and so does any product with it.
+    pub const ZERO: Self = Self { digits: 1 << 15, doublings: -4096 };
+
+    #[inline(always)]
+    pub const fn is_zero(self) -> bool {
+        self.doublings < Self::ZERO.doublings / 2
+    }
+
+    /// As one word. Words are in the order of their numbers.
+    #[inline(always)]
+    pub const fn word(self) -> i32 {
+        self.doublings << 16 | self.digits as i32
+    }
+
+    #[inline(always)]
+    pub const fn of_word(word: i32) -> Self {
+        Self { digits: word as u16 as u32, doublings: word >> 16 }
+    }
+
+    /// The nearest to a number that is not negative. A subnormal one is 0.
+    pub const fn of_float(number: f32) -> Self {
+        let bits = number.to_bits() + (1 << 7);
+        match bits >> 23 {
+            0 => Self::ZERO,
+            exponent => {
+                Self { digits: 1 << 15 | (bits >> 8) & 0x7FFF, doublings: exponent as i32 - 127 }
+            }
+        }
+    }
+
+    /// The same number, where `digits` may be 2¹⁶ or more.
+    #[inline(always)]
+    pub fn narrowed(mut self) -> Self {
+        while self.digits >> 16 != 0 {
+            self = Self { digits: self.digits >> 1, doublings: self.doublings + 1 };
+        }
+        self
+    }
+
+    /// The same number, where `digits` may be too few, and has at most `BITS` that count.
+    #[inline(always)]
+    pub fn widened<const BITS: u32>(mut self) -> Self {
+        let mut widen = |step: u32| {
+            if step < BITS && self.digits >> (16 - step) == 0 {
+                self =
+                    Self { digits: self.digits << step, doublings: self.doublings - step as i32 };
+            }
+        };
+        widen(8);
+        widen(4);
+        widen(2);
+        widen(1);
+        self
+    }
+
+    #[inline(always)]
+    pub fn times(self, other: Self) -> Self {
+        let product = self.digits * other.digits;
+        let carry = product >> 31;
+        Self {
+            digits: product >> 15 >> carry,
+            doublings: self.doublings + other.doublings + carry as i32,
+        }
+    }
+
+    /// 2³¹ / digits.
+    #[inline(always)]
+    pub fn reciprocal(self) -> u32 {
+        between(&RECIPROCALS, self.digits % (1 << 15), 9)
+    }
+
+    /// e to the power −`distance`, which is a fixed-point logarithm. It stops falling at 128 nats.
+    #[inline(always)]
+    pub fn exp(distance: u32) -> Self {
+        // log₂ e − 1, out of 2¹⁶.
+        const MORE: u32 = 29_012;
+        let nats = distance.min(128 * ONE as u32);
+        let halvings = nats + (((nats >> 6) * MORE + (((nats % 64) * MORE) >> 6)) >> 10);
+        let digits = between(&POWERS, halvings % (1 << 16), 11).min(0xFFFF);
+        Self { digits, doublings: -1 - (halvings >> 16) as i32 }
+    }
+
+    /// Its fixed-point logarithm.
+    #[inline(always)]
+    pub fn ln(self) -> i32 {
+        match self.is_zero() {
+            true => i32::IMPOSSIBLE,
+            false => logarithm(self.digits << (WEIGHT_BITS - 15)) + self.doublings * LN_2,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn value(short: Short) -> f64 {
+        assert!((1 << 15..1 << 16).contains(&short.digits));
+        f64::from(short.digits) * 2_f64.powi(short.doublings - 15)
+    }
+
+    #[test]
+    fn each_operation_is_right_to_four_digits() {
+        let is_near = |found: f64, exact: f64| (found / exact - 1.0).abs() < 1.3e-4;
+        for distance in (0..12 * ONE as u32).step_by(7) {
+            let (short, nats) = (Short::exp(distance), f64::from(distance) / f64::from(ONE));
+            assert!((value(short).ln() + nats).abs() < 1.3e-4 + 1e-5 * nats, "{nats}");
+            assert!((f64::from(short.ln()) / f64::from(ONE) - value(short).ln()).abs() < 1.3e-4);
+            assert!(is_near(short.reciprocal().into(), 2_f64.powi(31) / f64::from(short.digits)));
+            assert!(is_near(value(short.times(Short::of_float(0.3))), 0.3 * value(short)));
+        }
+        for digits in 1..1 << 15 {
+            let exact = f64::from(digits) / 32_768.0;
+            assert_eq!(value(Short { digits, doublings: 0 }.widened::<16>()), exact);
+        }
+    }
+}
