@@ -42,7 +42,14 @@
 #define UHMM_FILTER_BYTES(states) UHMM_BYTES_(UHMM_FILTER_WORDS_(states))
 #define UHMM_DECODER_BYTES(states, lag) \
     (UHMM_BYTES_(UHMM_DECODER_WORDS_(states)) + UHMM_RING_BYTES_(states, lag))
+#define UHMM_FORECAST_BYTES(states) UHMM_BYTES_(UHMM_FORECAST_WORDS_(states))
 #define UHMM_GAUSSIANS_BYTES(states, features) UHMM_BYTES_(UHMM_GAUSSIANS_WORDS_(states, features))
+#define UHMM_CATEGORICAL_BYTES(states, symbols) UHMM_BYTES_(UHMM_CATEGORICAL_WORDS_(states, symbols))
+#define UHMM_POISSON_BYTES(states, features) UHMM_BYTES_(UHMM_POISSON_WORDS_(states, features))
+#define UHMM_MIXTURE_BYTES(states, features, components) \
+    UHMM_BYTES_(UHMM_MIXTURE_WORDS_(states, features, components))
+#define UHMM_FULL_MIXTURE_BYTES(states, features, components) \
+    UHMM_BYTES_(UHMM_FULL_MIXTURE_WORDS_(states, features, components))
 #define UHMM_COUNTS_BYTES(states, symbols, features) \
     UHMM_BYTES_(UHMM_COUNTS_WORDS_(states, symbols, features))
 #define UHMM_EXPECT_BYTES(states, symbols, features, len) \
@@ -94,6 +101,18 @@
 /* The words of the Gaussians' storage. */
 #define UHMM_GAUSSIANS_WORDS_(states, features) \
     (5 * (size_t)(features) * (size_t)(states) + (size_t)(states) + 2 * (size_t)(features))
+/* The words of the storage of a part with symbols. */
+#define UHMM_CATEGORICAL_WORDS_(states, symbols) \
+    (4 * (size_t)(states) * (size_t)(symbols) + 2)
+/* The same for counts. */
+#define UHMM_POISSON_WORDS_(states, features) \
+    (7 * (size_t)(states) * (size_t)(features) + 2 * (size_t)(features))
+/* The same for mixtures with diagonal covariance. */
+#define UHMM_MIXTURE_WORDS_(states, features, components) \
+    (10 * (size_t)(states) * (size_t)(components) * (size_t)(features) + 4 * (size_t)(states) * (size_t)(components) + 6 * (size_t)(features))
+/* The same with full covariance. */
+#define UHMM_FULL_MIXTURE_WORDS_(states, features, components) \
+    ((size_t)(states) * (size_t)(components) * (size_t)(features) * (size_t)(features) + 3 * (size_t)(states) * (size_t)(components) * ((size_t)(features) * ((size_t)(features) + 1) / 2) + 10 * (size_t)(states) * (size_t)(components) * (size_t)(features) + 6 * (size_t)(states) * (size_t)(components) + 6 * (size_t)(features))
 /* The floats in the `values` of counts. */
 #define UHMM_COUNTS_VALUES_(states, symbols, features) \
     (2 * (size_t)(states) * (size_t)(states) + 2 * (size_t)(symbols) * (size_t)(states) + 6 * (size_t)(features) * (size_t)(states) + 6 * (size_t)(states) + 4 * (size_t)(features))
@@ -130,6 +149,12 @@
 /* The words of a filter's storage: that, its total and its work. */
 #define UHMM_FILTER_WORDS_(states) \
     ((UHMM_FILTER_STATE_WORDS_((size_t)(states), 2)) + 5 + 2 * (size_t)(states))
+/* The words of work for a filter to skip steps. */
+#define UHMM_SKIP_WORDS_(states) \
+    (2 * (size_t)(states) * (size_t)(states) + 2 * (size_t)(states))
+/* The words of work for a forecast: that, and a copy of α. */
+#define UHMM_FORECAST_WORDS_(states) \
+    ((UHMM_SKIP_WORDS_((size_t)(states))) + 2 * (size_t)(states))
 /* The words that a bank keeps for one model. */
 #define UHMM_MEMBER_WORDS_(states, rows) \
     ((size_t)(rows) * (size_t)(states) + 7)
@@ -262,9 +287,19 @@
 #define UHMM_LEFT_TO_RIGHT 1
 
 /**
+ * The `tag` of a part that is ready for use.
+ */
+#define UHMM_PART_TAG (20480 + UHMM_LAYOUT)
+
+/**
  * One nat, or a probability of 1, in fixed point.
  */
 #define UHMM_FIXED_ONE 65536
+
+/**
+ * In a fixed-point reading, a feature that is missing.
+ */
+#define UHMM_FIXED_MISSING (-2147483647 - 1)
 
 /**
  * The `tag` of a fixed-point model that is ready for use.
@@ -275,21 +310,6 @@
  * What a call returns: UHMM_OK, or the kind of fault.
  */
 typedef int32_t uhmm_status;
-
-/**
- * Turns a reading into the symbol of the nearest centre. Its members may be read.
- */
-typedef struct uhmm_codebook {
-    uint16_t tag;
-    uint16_t symbols;
-    uint16_t features;
-    const float *centres;
-    const float *weights;
-    /**
-     * Null, or the least and the greatest valid value of each feature.
-     */
-    const float *ranges;
-} uhmm_codebook;
 
 /**
  * A chain and an emission, as probabilities or as logarithms. Its members belong to the library.
@@ -307,7 +327,7 @@ typedef struct uhmm_tables {
     const void *chain;
     const void *end;
     const void *emission;
-    const struct uhmm_codebook *codebook;
+    const void *codebook;
 } uhmm_tables;
 
 /**
@@ -396,6 +416,21 @@ typedef struct uhmm_classifier {
     float floor;
     const float *priors;
 } uhmm_classifier;
+
+/**
+ * Turns a reading into the symbol of the nearest centre. Its members may be read.
+ */
+typedef struct uhmm_codebook {
+    uint16_t tag;
+    uint16_t symbols;
+    uint16_t features;
+    const float *centres;
+    const float *weights;
+    /**
+     * Null, or the least and the greatest valid value of each feature.
+     */
+    const float *ranges;
+} uhmm_codebook;
 
 /**
  * The model of a bank that best explains a sequence.
@@ -503,6 +538,28 @@ typedef struct uhmm_fit_result {
      */
     float objective;
 } uhmm_fit_result;
+
+/**
+ * One kind of sensor, over some columns of a reading.
+ *
+ * An array of parts is an emission. A reading has the first one's features, then the second's, and so
+ * on. A symbol is its number. A feature that is NaN or outside its range is missing, and the others
+ * still count. A program links the code of only those kinds whose init function it calls.
+ *
+ * The sizes may be read, and so may `parameters`, which are as the init function took them or as
+ * training left them. An exported part has none.
+ */
+typedef struct uhmm_part {
+    uint16_t tag;
+    uint16_t states;
+    uint16_t features;
+    uint16_t size;
+    uint32_t len;
+    const float *table;
+    void (*scorer)(void);
+    const void *kind;
+    float *parameters;
+} uhmm_part;
 
 /**
  * A model in fixed point, for cores without an FPU.
@@ -911,6 +968,25 @@ uhmm_status uhmm_filter_push(struct uhmm_filter *filter, uint8_t symbol);
  * Like uhmm_filter_push, for a row of `states` scores.
  */
 uhmm_status uhmm_filter_push_scores(struct uhmm_filter *filter, const float *scores);
+
+/**
+ * Takes in `steps` gaps at once, as after a long sleep. It costs about states³ times log₂ steps.
+ *
+ * `work` has UHMM_FORECAST_BYTES(states).
+ */
+uhmm_status uhmm_filter_skip(struct uhmm_filter *filter,
+                             uint32_t steps,
+                             void *work,
+                             size_t work_bytes);
+
+/**
+ * The belief that the filter would have after uhmm_filter_skip. The filter does not change.
+ */
+uhmm_status uhmm_filter_forecast(const struct uhmm_filter *filter,
+                                 uint32_t steps,
+                                 void *work,
+                                 size_t work_bytes,
+                                 float *belief);
 
 /**
  * The probability of each state at the latest observation. Before any, it is the model's start.
@@ -1373,6 +1449,130 @@ uhmm_status uhmm_gaussians_sample(const struct uhmm_gaussians *gaussians,
                                   float *reading);
 
 /**
+ * Builds a part for one column of symbols, from `states` rows of `symbols` probabilities.
+ *
+ * Every part copies its parameters. `storage` has UHMM_CATEGORICAL_BYTES(states, symbols), and must
+ * last as long as the part.
+ */
+uhmm_status uhmm_categorical_init(struct uhmm_part *part,
+                                  size_t states,
+                                  size_t symbols,
+                                  const float *probabilities,
+                                  void *storage,
+                                  size_t storage_bytes);
+
+/**
+ * Builds a part for counts of events, from `states` rows of `features` rates, each from 1e-30 to 1e9.
+ *
+ * `storage` has UHMM_POISSON_BYTES(states, features).
+ */
+uhmm_status uhmm_poisson_init(struct uhmm_part *part,
+                              size_t states,
+                              size_t features,
+                              const float *rates,
+                              void *storage,
+                              size_t storage_bytes);
+
+/**
+ * Builds a part of Gaussian mixtures with diagonal covariance, with 1 to 16 `components` a state.
+ *
+ * `parameters` has a row of weights for each state, then the `features` means of each state's
+ * components, and then their variances. `storage` has UHMM_MIXTURE_BYTES(states, features, components).
+ */
+uhmm_status uhmm_mixture_init(struct uhmm_part *part,
+                              size_t states,
+                              size_t features,
+                              size_t components,
+                              const float *parameters,
+                              void *storage,
+                              size_t storage_bytes);
+
+/**
+ * Like uhmm_mixture_init, with full covariance and up to 16 features.
+ *
+ * In place of its variances, each component has a symmetric, positive definite table of `features`
+ * rows. `storage` has UHMM_FULL_MIXTURE_BYTES(states, features, components).
+ */
+uhmm_status uhmm_full_mixture_init(struct uhmm_part *part,
+                                   size_t states,
+                                   size_t features,
+                                   size_t components,
+                                   const float *parameters,
+                                   void *storage,
+                                   size_t storage_bytes);
+
+/**
+ * Like uhmm_gaussians_set_ranges, for one part.
+ */
+uhmm_status uhmm_part_set_ranges(struct uhmm_part *part, const float *ranges);
+
+/**
+ * Writes each state's score for one reading of `count` parts.
+ *
+ * `ignored` is null, or gets the number of features that count as missing. Each number outside its
+ * range lowers every score by 50.
+ */
+uhmm_status uhmm_parts_scores(const struct uhmm_part *parts,
+                              size_t count,
+                              const float *reading,
+                              float *scores,
+                              size_t *ignored);
+
+/**
+ * Draws one reading from a state, and advances `seed`. An exported part gets UHMM_ERROR_READ_ONLY.
+ */
+uhmm_status uhmm_parts_sample(const struct uhmm_part *parts,
+                              size_t count,
+                              uint8_t state,
+                              uint64_t *seed,
+                              float *reading);
+
+/**
+ * Counts one reading whose state is known, in the parts' own storage. To count the chain too, give
+ * uhmm_counts_step the state and UHMM_MISSING.
+ *
+ * A mixture shares the reading among that state's components as they are now. So to fit one, count,
+ * commit and reset several times.
+ */
+uhmm_status uhmm_parts_count(struct uhmm_part *parts,
+                             size_t count,
+                             uint8_t state,
+                             const float *reading);
+
+/**
+ * Like uhmm_counts_commit, for what the parts have counted.
+ *
+ * A component that got less than half a reading keeps its means and its spread, and its weight falls
+ * to the pseudocount's share.
+ */
+uhmm_status uhmm_parts_commit(struct uhmm_part *parts,
+                              size_t count,
+                              const struct uhmm_training *training,
+                              uint8_t *notes);
+
+/**
+ * Forgets what the parts have counted.
+ */
+uhmm_status uhmm_parts_reset(struct uhmm_part *parts, size_t count);
+
+/**
+ * Like uhmm_fit, for a model of no symbols and `count` parts. It replaces what they had counted.
+ *
+ * `work` has UHMM_FIT_BYTES(states, 0, 0, longest).
+ */
+uhmm_status uhmm_parts_fit(struct uhmm_part *parts,
+                           size_t count,
+                           struct uhmm_model *model,
+                           const struct uhmm_training *training,
+                           const float *readings,
+                           const size_t *lengths,
+                           size_t sequences,
+                           void *work,
+                           size_t work_bytes,
+                           uint8_t *notes,
+                           struct uhmm_fit_result *result);
+
+/**
  * Converts a model, which is not needed afterwards.
  *
  * `storage` has UHMM_FIXED_MODEL_BYTES(states, symbols), and must last as long as `fixed`.
@@ -1533,20 +1733,22 @@ extern "C" {
 #endif
 #define UHMM_FORM_(form, log_prob) \
     log_prob uhmm_filter_##form##_surprise_(const void *, size_t); \
-    uhmm_status uhmm_bank_##form##_pick_(const uhmm_tables *, const void *, uhmm_pick *, void *, const void *, \
-        const uint32_t *); \
+    uhmm_status uhmm_filter_##form##_skip_(const uhmm_tables *, void *, uint32_t, void *); \
     uhmm_status uhmm_decoder_##form##_flush_(const uhmm_tables *, void *, void *, uint8_t *, uhmm_decided *)
 UHMM_FORM_(mixing, float);
 UHMM_FORM_(guarded, float);
 UHMM_FORM_(fixed, int64_t);
-uhmm_status uhmm_bank_either_pick_(const uhmm_tables *, const void *, uhmm_pick *, void *, const void *,
+UHMM_FORM_(fixedmixing, int64_t);
+typedef uhmm_status uhmm_picker_(const uhmm_tables *, const void *, uhmm_pick *, void *, const void *,
     const uint32_t *);
+uhmm_picker_ uhmm_bank_mixing_pick_, uhmm_bank_guarded_pick_, uhmm_bank_either_pick_, uhmm_bank_fixed_pick_;
 uint8_t uhmm_filter_state_(const void *, size_t);
 size_t uhmm_filter_ignored_(const void *, size_t);
 uint8_t uhmm_decoder_state_(const void *, size_t);
 size_t uhmm_decoder_ignored_(const void *);
 uhmm_status uhmm_spotter_flush_(void *, size_t, uhmm_event *);
 uhmm_status uhmm_spotter_fixed_flush_(void *, size_t, uhmm_event *);
+void uhmm_categorical_(void), uhmm_poisson_(void), uhmm_mixture_(void), uhmm_full_mixture_(void);
 size_t uhmm_spotter_ignored_(const void *);
 #ifdef __cplusplus
 }

@@ -192,7 +192,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         suspects::report_labels(&log, column);
     }
     suspects::report_stray_symbols(&log);
-    report::models(&file.classes, &learnt, &outcomes, &data)?;
+    report::models(&file, &learnt, &outcomes, &data)?;
     said.into_iter().for_each(tell);
     verdict
         .zip(arguments.validate)

@@ -3,7 +3,7 @@
 use super::data::Data;
 use super::learn::Outcome;
 use crate::compiled::Compiled;
-use crate::model_file::{Emission, Spec};
+use crate::model_file::{Emission, ModelFile, Spec};
 use crate::output::{count, some_of, tell};
 use anyhow::Result;
 use bumpalo::Bump;
@@ -27,7 +27,8 @@ fn parameters(spec: &Spec) -> usize {
     chain + spec.states.len() * spec.emission.parts().iter().map(of_state).sum::<usize>()
 }
 
-fn notes(prefix: &str, spec: &Spec, outcome: &Outcome) {
+/// A floor does not matter to variances that are `widened` afterwards.
+fn notes(prefix: &str, spec: &Spec, outcome: &Outcome, widened: bool) {
     for ((name, row), note) in spec.states.iter().zip(&spec.transition).zip(&outcome.notes) {
         match note.kept() {
             PerTable { emission: true, .. } => tell(format_args!(
@@ -40,7 +41,7 @@ fn notes(prefix: &str, spec: &Spec, outcome: &Outcome) {
             }
             _ => {}
         }
-        if note.floored() {
+        if note.floored() && !widened {
             tell(format_args!(
                 "{prefix}state {name:?} had a variance raised to the floor. Is a column constant there?"
             ));
@@ -50,7 +51,7 @@ fn notes(prefix: &str, spec: &Spec, outcome: &Outcome) {
 
 /// Tells how each of some `learnt` models ended, and which had too few rows.
 pub fn models(
-    classes: &[String],
+    ModelFile { classes, widening, .. }: &ModelFile,
     learnt: &[Spec],
     outcomes: &[Option<Outcome>],
     data: &Data,
@@ -93,7 +94,7 @@ pub fn models(
         let free = parameters(spec);
         let bic = free as f64 * (rows.max(1) as f64).ln() - 2.0 * log_likelihood;
         tell(format_args!("{prefix}{how}; log-likelihood {log_likelihood:.2}, BIC {bic:.2}"));
-        notes(&prefix, spec, outcome);
+        notes(&prefix, spec, outcome, !widening.is_empty());
         let values = rows
             * if spec.emission.symbol_table().0 > 0 { 1 } else { spec.emission.columns().len() };
         starved.extend((values < free).then_some((index, rows, free)));
