@@ -3,15 +3,34 @@
 #include <math.h>
 #include <string.h>
 
-#if GAUSSIAN
+/* The scores of a step. A mixture has one for each of a state's two components. */
+#define SCORES (MIXTURE ? 2 * N : N)
+
+#if POISSON
+/* The factorials are the same in every state, and are left out. */
 static inline void c_scores(int model, int t, float *scores)
 {
     for (int k = 0; k < N; k++) {
         float score = peaks[model][k];
-        for (int d = 0; d < D; d++) {
-            float gap = readings[t][d] - means[model][k][d];
-            score -= gap * gap * weights[model][k][d];
+        for (int d = 0; d < D; d++) score += readings[t][d] * log_rates[k][d];
+        scores[k] = score;
+    }
+}
+#elif READINGS
+static inline void c_scores(int model, int t, float *scores)
+{
+    for (int k = 0; k < SCORES; k++) {
+        float score = peaks[model][k], gaps[D];
+        for (int d = 0; d < D - MIXED; d++) {
+            gaps[d] = readings[t][d] - means[model][k][d];
+#if FULL
+            for (int e = 0; e < d; e++) gaps[d] -= lower[k][d][e] * gaps[e];
+#endif
+            score -= gaps[d] * gaps[d] * weights[model][k][d];
         }
+#if MIXED
+        score += log_switch[(int)readings[t][D - 1]][k];
+#endif
         scores[k] = score;
     }
 }
@@ -26,7 +45,13 @@ static inline void c_scores(int model, int t, float *scores)
 static inline float c_weights(int model, int t, float *b)
 {
     float top = 0;
-#if GAUSSIAN
+#if MIXTURE
+    float each[SCORES];
+    c_scores(model, t, each);
+    top = each[0];
+    for (int k = 1; k < SCORES; k++) top = each[k] > top ? each[k] : top;
+    for (int k = 0; k < N; k++) b[k] = expf(each[2 * k] - top) + expf(each[2 * k + 1] - top);
+#elif READINGS
     c_scores(model, t, b);
     top = b[0];
     for (int k = 1; k < N; k++) top = b[k] > top ? b[k] : top;
@@ -73,7 +98,7 @@ static inline float c_likelihood(int model)
     return total + logf(product);
 }
 
-#if !CLASSIFIER
+#if !CLASSIFIER && !MIXTURE
 static inline int c_leader(const float *delta)
 {
     int leader = 0;

@@ -11,7 +11,8 @@ from workload import Case
 Figures = dict[str, dict[str, int]]  # By job, and then by what was measured.
 
 M0_VITERBI = ("viterbi:symbols:4", "viterbi:symbols:8", "viterbi:symbols:16")
-M0_STREAMS = ("filter:symbols:8", "decoder:symbols:8")
+M0_STREAMS = ("filter:gaussian:3x2", "filter:gaussian:8x3", "filter:classifier:4", "filter:symbols:8", "decoder:gaussian:8x3")
+PARTS = tuple(f"filter:{kind}:8x3" for kind in ("poisson", "mixture", "full", "mixed"))
 SIZED_FLASH = "viterbi:symbols:8"
 
 
@@ -34,6 +35,10 @@ def measure(with_c: bool) -> Figures:
             time(name, "general calls", Setup(calls=True))
         else:
             time(name, "default archive", Setup(variant="any"))
+    for name in PARTS:
+        time(name, "cycles", Setup(), "c")
+    for name in worst.SKIPPED:
+        note(name, {"skip": worst.skip(name)})
     for name in export_rust.CASES:
         time(name, "rust", Setup(rust=True))
     for name in worst.CASES:
@@ -45,8 +50,9 @@ def measure(with_c: bool) -> Figures:
         note(name, dict(sorted(pushes.items())))
     for name in M0_VITERBI:
         time(name, "m0", Setup("m0", fixed_point=True), "m0 c")
-    for name in M0_VITERBI + M0_STREAMS:
         time(name, "m0 default archive", Setup("m0", fixed_point=True, variant="any"))
+    for name in M0_STREAMS:
+        time(name, "m0", Setup("m0", fixed_point=True), "m0 c")
     for name in memory.CASES:
         note(name, memory.footprint(name) | {"stack": memory.stack(name)})
     note(SIZED_FLASH, {"sized flash": memory.footprint(SIZED_FLASH, "sized")["flash"]})

@@ -30,7 +30,7 @@ def archive(variant: str, core: str = "m4f") -> Path:
 def export(case: Case, models: list[Json], output: Path, *options: str) -> None:
     bank = {"classes": [f"class{index}" for index in range(len(models))], "models": models}
     file = output.with_suffix(".json")
-    file.write_text(json.dumps({"format": 1} | (bank if case.job == "bank" else models[0])))
+    file.write_text(json.dumps({"format": 2} | (bank if case.job == "bank" else models[0])))
     if case.job == "decoder":
         options += ("--lag", str(case.lag))
     if case.emission == "classifier":

@@ -34,5 +34,10 @@ int main(void)
             OK(status);
         }
     }
+#ifdef SLEEP
+    mark();
+    OK(m_filter_skip(streams, SLEEP));
+    mark();
+#endif
     _exit(0);
 }

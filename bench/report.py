@@ -16,7 +16,7 @@ PAGE = Path("docs/performance.md")
 
 def measure_host() -> HostFigures:
     figures: HostFigures = {}
-    for script in ("bench/host_gaussians.py", "bench/host_symbols.py"):
+    for script in ("bench/host_gaussians.py", "bench/host_parts.py", "bench/host_symbols.py"):
         for job, library, figure in csv.reader(call(sys.executable, "-B", script).splitlines()):
             figures.setdefault(job, {})[library] = float(figure)
     return figures

@@ -12,7 +12,7 @@ from typing import Any
 
 from cycles import Region, measure
 from firmware import CORES, TRACED, archive, build, call, export, write_case
-from workload import Case, Json, make_models, sample
+from workload import Case, Json, cholesky, make_models, sample
 
 CASES = [
     *(f"filter:gaussian:{size}" for size in ("3x2", "8x3", "16x6")),
@@ -57,6 +57,31 @@ def transposed(rows: list[list[float]]) -> list[list[float]]:
     return list(map(list, zip(*rows, strict=True)))
 
 
+def gaussian_tables(means: Any, variances: Any) -> dict[str, Any]:
+    logs = each(lambda variance: math.log(math.tau * variance), variances)
+    peaks = [[-0.5 * sum(row) for row in rows] for rows in logs]
+    return {"means": means, "weights": each(lambda variance: 0.5 / variance, variances), "peaks": peaks}
+
+
+def part_tables(kind: str, emission: Any) -> dict[str, Any]:
+    """A mixture's tables have a row for each component of each state."""
+    if kind == "poisson":
+        return {"log_rates": each(math.log, emission["rates"]), "peaks": [[-sum(row) for row in emission["rates"]]]}
+    if kind == "mixed":
+        switch = each(math.log, transposed(emission[1]["probabilities"]))
+        return gaussian_tables([emission[0]["means"]], [emission[0]["variances"]]) | {"log_switch": switch}
+    means, weights = ([[own for row in emission[name] for own in row]] for name in ("means", "weights"))
+    if kind == "mixture":
+        tables = gaussian_tables(means, [[own for row in emission["variances"] for own in row]])
+        peaks = zip(tables["peaks"][0], weights[0], strict=True)
+        return tables | {"peaks": [[peak + math.log(weight) for peak, weight in peaks]]}
+    # With L·D·Lᵀ, a reading less what the earlier features explain has the variances D.
+    lowers = [cholesky(own[0]) for own in emission["covariances"]]
+    units = [[[entry / lower[j][j] for j, entry in enumerate(row)] for row in lower] for lower in lowers]
+    variances = [[row[i] ** 2 for i, row in enumerate(lower)] for lower in lowers]
+    return gaussian_tables(means, [variances]) | {"lower": units}
+
+
 def float_tables(case: Case, models: list[Json]) -> dict[str, Any]:
     """The tables for by_hand.h, laid out in its favour."""
     emissions = [model["emission"] for model in models]
@@ -67,11 +92,9 @@ def float_tables(case: Case, models: list[Json]) -> dict[str, Any]:
     for name, table in list(tables.items()):
         tables[f"log_{name}"] = each(lambda p: math.log(p) if p else -math.inf, table)
     if case.emission == "gaussian":
-        variances = [emission["variances"] for emission in emissions]
-        tables["means"] = [emission["means"] for emission in emissions]
-        tables["weights"] = each(lambda variance: 0.5 / variance, variances)
-        logs = each(lambda variance: math.log(math.tau * variance), variances)
-        tables["peaks"] = [[-0.5 * sum(row) for row in rows] for rows in logs]
+        tables |= gaussian_tables(*([own[name] for own in emissions] for name in ("means", "variances")))
+    elif case.has_readings:
+        tables |= part_tables(case.emission, emissions[0])
     return {f"float {name}": table for name, table in tables.items()}
 
 
@@ -103,7 +126,7 @@ def build_jobs(name: str, setup: Setup, folder: Path) -> Iterator[Path]:
     macros = case.macros | {"T": steps, "STREAMS": int(setup.has_streams(case))}
     macros |= {"FIXED": int(setup.fixed_point), "RUST": int(setup.rust)}
     macros["RUST_JOB"] = f"uhmm_bench_{rust_name(name)}"
-    tables = float_tables(case, models) | {INPUTS[case.emission]: sample(models[0], steps)}
+    tables = float_tables(case, models) | {INPUTS.get(case.emission, INPUTS["gaussian"]): sample(models[0], steps)}
     if case.emission == "gaussian":
         tables["int32_t integers"] = tables[INPUTS["gaussian"]]
     others = ["-O3", "-O3 -ffp-contract=off"] if setup.core == "m4f" else ["-O3"]
@@ -139,7 +162,7 @@ def main() -> None:
     add("--core", choices=CORES, default="m4f")
     add("--seed", default="0", help="another model and input")
     add("--calls", action="store_true", help="stream through the general calls")
-    add("--fixed-point", action="store_true", help="for symbols; only Viterbi's C is in integers")
+    add("--fixed-point", action="store_true", help="only Viterbi's C is then in integers")
     add("--variant", help="the Makefile's archive to link: any or sized")
     add("--profile", action="store_true", help="list uhmm's costliest functions")
     given = parser.parse_args()

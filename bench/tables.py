@@ -11,6 +11,7 @@ from workload import Case
 
 HostFigures = dict[str, dict[str, float]]  # By job, and then by library.
 EMISSIONS = {"gaussian": "Gaussians", "classifier": "int8 classifier", "symbols": "symbols"}
+PARTS = {"poisson": "Poisson counts", "mixture": "mixtures of 2", "full": "full covariance", "mixed": "mixed sensors"}
 LIBRARIES = ("uhmm", "hmmlearn", "bio")
 HOST_JOBS = ("likelihood", "viterbi", "posteriors")
 SPOTTER = ("cycles", "worst", "flash", "tables", "stream", "stack")
@@ -29,10 +30,10 @@ def title(name: str) -> str:
     if name.endswith(":pump"):
         return f"The pump's {name.partition(':')[0]}"
     case = Case.parse(name)
-    size = f"{case.states} × {case.features}" if case.emission == "gaussian" else str(case.states)
+    size = f"{case.states} × {case.features}" if case.has_readings else str(case.states)
     job = f"Bank of {case.models}" if case.job == "bank" else case.job.capitalize()
     notes = ["left-to-right"] * ("left-right" in name) + [f"lag {case.lag}"] * ("lag" in name)
-    return ", ".join([job, EMISSIONS[case.emission], size, *notes])
+    return ", ".join([job, (EMISSIONS | PARTS)[case.emission], size, *notes])
 
 
 def ratio(theirs: float, ours: float) -> str:
@@ -65,7 +66,7 @@ def device_tables(figures: device.Figures, states: str) -> dict[str, str]:
             rows((name for name in timed if name not in streams), *race, "default archive"),
         ),
         "mean": f"The geometric mean of the speed-ups is {mean:.2f}, over the {len(speed.CASES)} "
-        f"jobs other than the\nleft-to-right filter and decoder and the long lag. "
+        f"jobs with symbols, a classifier or\nplain Gaussians, other than the left-to-right filter and decoder and the long lag.\n"
         f'Here `STATES` is "{states}".',
         "worst": table(
             ["Stream", "Average", "First", "Ambiguous", "Outlier or merge", "Feature missing"],
@@ -73,11 +74,11 @@ def device_tables(figures: device.Figures, states: str) -> dict[str, str]:
         ),
         "m0": table(
             ["Job", "C in `int32`", *heads[2:], "Without `STATES`"],
-            rows(
-                device.M0_VITERBI + device.M0_STREAMS,
-                *("m0 c", "m0", ("m0 c", "m0"), "m0 default archive"),
-            ),
+            rows(device.M0_VITERBI, "m0 c", "m0", ("m0 c", "m0"), "m0 default archive"),
         ),
+        "m0 streams": table(["Job", "C in floats", *heads[2:]], rows(device.M0_STREAMS, "m0 c", "m0", ("m0 c", "m0"))),
+        "skip": f"Skipping {worst.SLEEP:,} steps takes {figures[worst.SKIPPED[0]]['skip']:,} cycles with 3 states, and "
+        f"{figures[worst.SKIPPED[1]]['skip']:,} with 8.",
         "memory": table(
             ["Job", "Flash", "Of which tables", "Stream's RAM", "Stack"],
             rows(memory.CASES, "flash", "tables", "stream", "stack"),
@@ -100,7 +101,16 @@ def host_tables(figures: HostFigures) -> dict[str, str]:
         ours, hmmlearn, bio = map(figures[f"symbols {job} {states}"].__getitem__, LIBRARIES)
         return f"{ours:,.{int(ours < 100)}f} / {hmmlearn / ours:.1f}× / {bio / ours:.0f}×"
 
+    def parts(kind: str, job: str) -> str:
+        theirs, ours = (figures[f"{kind} {job}"][each] for each in ("hmmlearn", "uhmm"))
+        return f"{ours:,.1f} / {theirs / ours:.1f}×"
+
+    jobs = ("likelihood", "viterbi", "training")
     return {
+        "host parts": table(
+            ["Emission", *map(str.title, jobs)],
+            ([name[0].upper() + name[1:], *(parts(kind, job) for job in jobs)] for kind, name in PARTS.items()),
+        ),
         "host gaussians": table(
             ["Milliseconds", "hmmlearn", "uhmm", "Speed-up"],
             [gaussian(job.capitalize(), job) for job in HOST_JOBS]

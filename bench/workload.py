@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,17 +38,61 @@ class Case:
         return self.job in JOBS[:3]
 
     @property
+    def has_readings(self) -> bool:
+        return self.emission not in ("symbols", "classifier")
+
+    @property
     def macros(self) -> dict[str, object]:
         """The case, for a C program."""
         macros: dict[str, object] = {job.upper(): number for number, job in enumerate(JOBS)}
         macros |= {"JOB": self.job.upper(), "N": self.states, "D": self.features, "LAG": self.lag}
         macros |= {"MODELS": self.models, "LEFT_RIGHT": int(self.left_right)}
-        return macros | {k.upper(): int(self.emission == k) for k in ("gaussian", "classifier")}
+        kinds = ("gaussian", "classifier", "poisson", "mixture", "full", "mixed")
+        macros["READINGS"] = int(self.has_readings)
+        return macros | {kind.upper(): int(self.emission == kind) for kind in kinds}
 
 
 def distribution(size: int, skew: int) -> list[float]:
     weights = [random.random() ** skew + 0.01 for _ in range(size)]
     return [weight / sum(weights) for weight in weights]
+
+
+def make_parts(case: Case, columns: list[str]) -> Json | list[Json]:
+    """Counts, mixtures of two, full covariance, or Gaussians and then a switch."""
+
+    def table(draw: Callable[[], Any], width: int = len(columns)) -> list[list[Any]]:
+        return [[draw() for _ in range(width)] for _ in range(case.states)]
+
+    def means() -> list[float]:
+        return [random.gauss(0, 2 * UNIT) for _ in columns]
+
+    def variances() -> list[float]:
+        return [random.uniform(0.5, 2) * UNIT**2 for _ in columns]
+
+    def square() -> list[list[float]]:
+        shared = list(enumerate(random.gauss(0, UNIT / 2) for _ in columns))
+        return [[a * b + (i == j) * UNIT**2 for j, b in shared] for i, a in shared]
+
+    if case.emission == "poisson":
+        return {"kind": "poisson", "columns": columns, "rates": table(lambda: random.uniform(1, 15))}
+    if case.emission == "mixed":
+        switch = {"kind": "categorical", "columns": [columns.pop()], "symbols": ["0", "1"]}
+        gaussian = {"kind": "gaussian", "columns": columns, "means": [means() for _ in range(case.states)]}
+        gaussian["variances"] = [variances() for _ in range(case.states)]
+        return [gaussian, switch | {"probabilities": [distribution(2, 2) for _ in range(case.states)]}]
+    size = 1 if case.emission == "full" else 2
+    spreads = {"covariances": table(square, 1)} if size == 1 else {"variances": table(variances, 2)}
+    weights = [distribution(size, 1) for _ in range(case.states)]
+    return {"kind": "mixture", "columns": columns, "weights": weights, "means": table(means, size)} | spreads
+
+
+def cholesky(square: list[list[float]]) -> list[list[float]]:
+    lower = [[0.0] * len(square) for _ in square]
+    for i, row in enumerate(square):
+        for j in range(i + 1):
+            rest = row[j] - sum(lower[i][k] * lower[j][k] for k in range(j))
+            lower[i][j] = math.sqrt(rest) if i == j else rest / lower[j][j]
+    return lower
 
 
 def make_model(case: Case) -> Json:
@@ -61,12 +106,14 @@ def make_model(case: Case) -> Json:
         start = distribution(n, 1)
         moves = [distribution(n, 2) for _ in states]
         rows = [[0.95 * (k == i) + 0.05 * moves[i][k] for k in states] for i in states]
-    emission: Json = {"kind": case.emission, "columns": columns}
+    emission: Any = {"kind": case.emission, "columns": columns}
     if case.emission == "gaussian":
         emission["means"] = [[random.gauss(0, 2 * UNIT) for _ in columns] for _ in states]
         emission["variances"] = [
             [random.uniform(0.5, 2) * UNIT**2 for _ in columns] for _ in states
         ]
+    elif case.has_readings:
+        emission = make_parts(case, columns)
     elif case.emission == "classifier":
         emission |= {"columns": [f"p{k}" for k in states], "priors": [1 / n] * n}
     else:
@@ -83,12 +130,33 @@ def make_models(name: str, seed: str = "0") -> list[Json]:
     return [make_model(case) for _ in range(case.models)]
 
 
-def observe(emission: Json, state: int) -> int | list[int]:
+def count(rate: float) -> int:
+    """The events in one unit of time."""
+    events, time = 0, random.expovariate(rate)
+    while time < 1:
+        events, time = events + 1, time + random.expovariate(rate)
+    return events
+
+
+def observe(emission: Any, state: int) -> Any:
+    if isinstance(emission, list):
+        return [*observe(emission[0], state), observe(emission[1], state)]
+    if emission["kind"] == "poisson":
+        return [count(rate) for rate in emission["rates"][state]]
+    if emission["kind"] == "mixture":
+        weights = emission["weights"][state]
+        component = random.choices(range(len(weights)), weights)[0]
+        if "variances" in emission:
+            own = {name: emission[name][state] for name in ("means", "variances")}
+            return observe(own | {"kind": "gaussian"}, component)
+        draws = [random.gauss(0, 1) for _ in emission["columns"]]
+        rows = zip(emission["means"][state][0], cholesky(emission["covariances"][state][0]), strict=True)
+        return [round(mean + sum(a * b for a, b in zip(row, draws, strict=True))) for mean, row in rows]
     if emission["kind"] == "gaussian":
         sensors = zip(emission["means"][state], emission["variances"][state], strict=True)
         return [round(random.gauss(mean, variance**0.5)) for mean, variance in sensors]
     if emission["kind"] == "categorical":
-        return random.choices(range(SYMBOLS), emission["probabilities"][state])[0]
+        return random.choices(range(len(emission["symbols"])), emission["probabilities"][state])[0]
     odds = [math.exp(random.gauss(3 * (k == state), 1.5)) for k in range(len(emission["priors"]))]
     return [min(round(256 * odd / sum(odds)), 255) - 128 for odd in odds]
 

@@ -21,6 +21,8 @@ CASES = [
     *(f"{job}:gaussian:{size}" for job in ("filter", "decoder") for size in SIZES),
     *("decoder:gaussian:8x3:lag=256", "bank:gaussian:5x6"),
 ]
+SKIPPED = ("filter:gaussian:3x2", "filter:gaussian:8x3")
+SLEEP = 8 * 3600
 OUTLIER = 100  # standard deviations, roughly
 Push = tuple[str, list[float]]  # Its kind, and its reading.
 
@@ -82,6 +84,16 @@ def worst_pushes(name: str, seed: str = "0") -> dict[str, Region]:
     pushes = zip((kind for run in runs for kind, _ in run), regions, strict=True)
     # Of each kind, the last one stays.
     return dict(sorted(pushes, key=lambda push: push[1].cycles))
+
+
+def skip(name: str) -> int:
+    """The cycles of a filter's skip over a long sleep."""
+    case = Case.parse(name)
+    with tempfile.TemporaryDirectory() as path:
+        export(case, make_models(name), Path(path) / "m.h")
+        macros = case.macros | {"RUNS": 1, "T": 1, "SLEEP": SLEEP}
+        write_case(Path(path), macros, {"float readings": [[[0.0] * case.features]]})
+        return measure(build("pushes.c", Path(path), archive("any"), f"-O2 {TRACED}"), "m4f")[1].cycles
 
 
 def main() -> None:

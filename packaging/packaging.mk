@@ -15,6 +15,7 @@ install: build/uhmm
 		&& sed "s|@UP@|$$(test $$target = host || echo /..)|; s|@VERSION@|$(VERSION)|" packaging/cmake/uhmm.pc.in \
 			> "$$directory/pkgconfig/uhmm.pc" || exit; done
 	@install build/uhmm "$(staged)/bin"
+	@install cli/from_hmmlearn.py "$(staged)/share/doc/uhmm"
 	@install -m 644 include/* "$(staged)/include"
 	@install -m 644 packaging/cmake/*.cmake packaging/cmake/target.c "$(staged)/lib/cmake/uhmm"
 	@sed "s|@VERSION@|$(VERSION)|" packaging/cmake/uhmm-config-version.cmake.in > "$(staged)/lib/cmake/uhmm/uhmm-config-version.cmake"

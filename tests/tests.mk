@@ -50,7 +50,7 @@ test-archives: $(call archives,any,host $(DEVICES)) $(call archives,sized microm
 
 TRAPPING := m4f m0-large
 check_trap = $(RUN) $b build/$v/$b/tests/c/unaligned 2>&1 | grep -q 'processor fault'
-C_TESTS := published edges streams training fixed glitches
+C_TESTS := published edges streams training fixed glitches parts
 run_c_tests = for test in $(C_TESTS); do printf '%s' "$$test/$v/$b: "; $(RUN) $b build/$v/$b/tests/c/$$test || exit; done
 test-c: $(call programs,any,host $(DEVICES),$(C_TESTS:%=tests/c/%)) $(call programs,sized,$(SIZED),$(C_TESTS:%=tests/c/%)) \
 		$(call programs,any,$(TRAPPING),tests/c/unaligned)
@@ -78,7 +78,8 @@ test-examples: $(call programs,any,host $(DEVICES),$(EXAMPLES:%=ffi-examples/%))
 
 test-examples: test-office
 .PHONY: test-office
-test-office: build/uhmm build/any/$(m4f.target).a
+test-office: build/uhmm build/any/$(m4f.target).a build/any/$(m0.target).a
+	@tests/firmware/office_fixed.sh $< $(word 3,$^) '$(m0.cc) -std=c99 $(PROGRAM_FLAGS)' '$(m0.link)'
 	@tests/firmware/office.sh $< $(m4f.cc) -std=c99 $(PROGRAM_FLAGS) -Iffi-examples tests/firmware/office.c \
 		$(word 2,$^) $(m4f.link) -lm
 
@@ -88,7 +89,7 @@ test-readme: build/uhmm build/any/$(m4f.target).a
 test-python: $(VENV) build/libuhmm.so build/uhmm
 	build/venv/bin/ruff check --quiet --no-cache .
 	build/venv/bin/ruff format --quiet --no-cache --check .
-	build/venv/bin/mypy --config-file tests/python/pyproject.toml --no-error-summary tests/python/binding.py $(wildcard bench/*.py)
+	build/venv/bin/mypy --config-file tests/python/pyproject.toml --no-error-summary tests/python/binding.py cli/from_hmmlearn.py $(wildcard bench/*.py)
 	UHMM_COMMAND="$(CURDIR)/build/uhmm" $(PYTHON) -m pytest --quiet tests/python
 
 include tests/export.mk tests/cpp.mk tests/rust.mk tests/callers.mk tests/packaging.mk

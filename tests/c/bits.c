@@ -81,6 +81,9 @@ static void stream(void)
         mix_result(uhmm_filter_log_likelihood(&filter, &p), &p, 4);
         mix_result(uhmm_filter_latest_log_likelihood(&filter, &p), &p, 4);
     }
+    if (states <= 8) {
+        mix_result(uhmm_filter_forecast(&filter, 100, table + states, UHMM_FORECAST_BYTES(states), table), table, states * sizeof(float));
+    }
 }
 
 /* Any tables of positive numbers will do as means, variances, priors and centres. */
@@ -126,6 +129,36 @@ static void train(float *start, float *transition, float *emission)
     mix(emission, states * SYMBOLS * sizeof(float));
     OK(uhmm_random_tables(states, SYMBOLS, (uint32_t)states % 2, &seed, start, transition, emission));
     mix(transition, states * states * sizeof(float));
+}
+
+/* One part of each kind: their samples, their scores with a feature missing, and what they learn. */
+static void parts(void)
+{
+    enum { STEPS = 12, WIDTH = 6 };
+    const size_t n = states % 3 + 1, len = STEPS;
+    uhmm_training training = uhmm_training_defaults();
+    uhmm_part all[4];
+    uhmm_fit_result result;
+    uint64_t seed = random_below(1000);
+    float given[21], *readings = fenced(STEPS * WIDTH * sizeof(float)), out[3];
+    for (size_t i = 0; i < COUNT(given); i++) given[i] = 1 / (float)n;
+    uhmm_model chain = make_model(n, 0, given, given, NULL);
+    OK(uhmm_categorical_init(all, n, n, given, BUFFER(UHMM_CATEGORICAL_BYTES(n, n))));
+    for (size_t i = 0; i < COUNT(given); i++) given[i] = i < 2 * n ? 0.5f : 0.1f + 60 * random_unit();
+    OK(uhmm_poisson_init(all + 1, n, 2, given + 2 * n, BUFFER(UHMM_POISSON_BYTES(n, 2))));
+    OK(uhmm_mixture_init(all + 2, n, 1, 2, given, BUFFER(UHMM_MIXTURE_BYTES(n, 1, 2))));
+    for (size_t k = 0; k < n; k++) given[k] = 1, given[3 * n + 4 * k + 1] = given[3 * n + 4 * k + 2] = 0.09f;
+    OK(uhmm_full_mixture_init(all + 3, n, 2, 1, given, BUFFER(UHMM_FULL_MIXTURE_BYTES(n, 2, 1))));
+    for (size_t t = 0; t < STEPS; t++) {
+        OK(uhmm_parts_sample(all, 4, (uint8_t)(t % n), &seed, readings + t * WIDTH));
+        mix(readings + t * WIDTH, WIDTH * sizeof(float));
+        readings[t * WIDTH + t % WIDTH] = t < WIDTH ? NAN : 1;
+        mix_result(uhmm_parts_scores(all, 4, readings + t * WIDTH, out, NULL), out, n * sizeof(float));
+    }
+    training.iterations = 2;
+    mix_result(uhmm_parts_fit(all, 4, &chain, &training, readings, &len, 1, BUFFER(UHMM_FIT_BYTES(n, 0, 0, STEPS)), NULL, &result),
+               &result, sizeof result);
+    for (size_t part = 0; part < 4; part++) mix(all[part].table, all[part].len * sizeof(float));
 }
 
 /* What makes a dense model hard for the shortcuts. */
@@ -213,6 +246,9 @@ static void run(model_kind kind, hardness hard)
     print_hash("fixed");
     train(start, transition, emission);
     print_hash("training");
+    free_buffers();
+    parts();
+    print_hash("parts");
     printf("\n");
     free_buffers();
 }
@@ -221,7 +257,7 @@ int main(void)
 {
     static const size_t sizes[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 13, 16, 21, 32, 45};
     /* The usual buffer would take RAM that the small board needs. */
-    static char line[160];
+    static char line[176];
     setvbuf(stdout, line, _IOLBF, sizeof line);
     test_name = "bits";
     for (size_t i = 0; i < COUNT(sizes); i++) {

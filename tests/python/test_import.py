@@ -1,28 +1,66 @@
-"""The recipe in docs/command.md, run as printed. UHMM_COMMAND is the path of the command."""
+"""Each kind of model, imported and then used through the command, whose path is UHMM_COMMAND."""
 
 import csv
+import json
 import os
-import re
+import pickle
+import runpy
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from hmmlearn.hmm import CategoricalHMM, GaussianHMM
+from hmmlearn.hmm import GMMHMM, CategoricalHMM, GaussianHMM, MultinomialHMM, PoissonHMM
 from numpy.testing import assert_allclose, assert_array_equal
 
-MANUAL = Path(__file__).resolve().parents[2] / "docs" / "command.md"
+SCRIPT = Path(__file__).resolve().parents[2] / "cli" / "from_hmmlearn.py"
+save = runpy.run_path(str(SCRIPT))["save"]
 STATES = 3
-LENGTHS = [300, 1, 120]
+LENGTHS = [500, 1, 320]
+RUNS = np.repeat(np.arange(len(LENGTHS)), LENGTHS)
+TYPES = ("diag", "spherical", "full", "tied")
 
 
-@pytest.fixture(scope="module")
-def save():
-    section = MANUAL.read_text(encoding="utf-8").split("\n## From hmmlearn\n")[1].split("\n## ")[0]
-    (block,) = re.findall(r"```python\n(.*?)```", section, re.DOTALL)
-    names = {}
-    exec(block, names)  # noqa: S102
-    return names["save"]
+class ExactGMMHMM(GMMHMM):
+    """hmmlearn 0.3.3 takes a component's covariance about its old mean, and EM about its new one."""
+
+    def _do_mstep(self, stats):
+        old = self.means_.copy()
+        super()._do_mstep(stats)
+        shift = self.means_ - old
+        is_full = self.covariance_type == "full"
+        self.covars_ -= shift[..., None] * shift[..., None, :] if is_full else shift**2
+
+
+class MixedHMM(GaussianHMM):
+    """Gaussians, then a column of symbols, then one of counts. Each part is hmmlearn's own."""
+
+    def _check_and_set_n_features(self, data):
+        self.n_features = data.shape[1] - 2
+
+    def _init(self, data, lengths=None):
+        pass
+
+    def others(self, data):
+        return (self.symbols, data[:, -2:-1].astype(int)), (self.counts, data[:, -1:].astype(int))
+
+    def _compute_log_likelihood(self, data):
+        logs = (part._compute_log_likelihood(own) for part, own in self.others(data))
+        return super()._compute_log_likelihood(data[:, :-2]) + sum(logs)
+
+    def _initialize_sufficient_statistics(self):
+        return super()._initialize_sufficient_statistics() | {"symbols": 0, "counts": 0}
+
+    def _accumulate_sufficient_statistics(self, stats, data, lattice, gamma, *rest):
+        super()._accumulate_sufficient_statistics(stats, data[:, :-2], lattice, gamma, *rest)
+        stats["symbols"] += gamma.T @ np.eye(3)[data[:, -2].astype(int)]
+        stats["counts"] += gamma.T @ data[:, -1:]
+
+    def _do_mstep(self, stats):
+        super()._do_mstep(stats)
+        self.symbols.emissionprob_ = stats["symbols"] / stats["post"][:, None]
+        self.counts.lambdas_ = stats["counts"] / stats["post"][:, None]
 
 
 def uhmm(*arguments):
@@ -32,28 +70,70 @@ def uhmm(*arguments):
     return list(csv.DictReader(done.stdout.splitlines()))
 
 
-def fitted(kind, features):
-    """A model that hmmlearn has fitted, and the data that it saw."""
-    rng = np.random.default_rng(features)
-    hidden = np.repeat(rng.integers(STATES, size=sum(LENGTHS)), 10)[: sum(LENGTHS), None]
+def draw(kind, seed):
+    rng = np.random.default_rng(seed)
+    hidden = np.repeat(rng.integers(STATES, size=len(RUNS)), 10)[: len(RUNS), None]
     if kind is CategoricalHMM:
-        data = 3 * hidden + rng.integers(6, size=hidden.shape)
-    else:
-        data = (2 * hidden + rng.normal(size=(len(hidden), features))) * (1 + np.arange(features))
-    return kind(STATES, n_iter=20, random_state=0).fit(data, LENGTHS), data
+        return 3 * hidden + rng.integers(6, size=hidden.shape)
+    if kind is PoissonHMM:
+        return rng.poisson((1 + hidden) * np.array([1.5, 40]))
+    noise = rng.normal(size=(len(hidden), 3)) @ np.array([[1, 0.5, 0], [0, 1, -0.7], [0, 0, 1]])
+    readings = (2 * hidden + noise + rng.choice([-1.5, 1.5], hidden.shape)) * np.array([1, 2, 3])
+    if kind is MixedHMM:
+        symbols = np.where(rng.random(hidden.shape) < 0.5, hidden, rng.integers(3, size=hidden.shape))
+        return np.hstack([readings, symbols, rng.poisson(2 + 3 * hidden)])
+    return readings
+
+
+def names(data):
+    return [f"x{index}" for index in range(data.shape[1])]
+
+
+def write_log(folder, data):
+    header = ",".join(["run", *names(data)])
+    np.savetxt(folder / "log.csv", np.column_stack([RUNS, data]), "%.9g", ",", header=header, comments="")
+    return folder / "log.csv"
+
+
+def fitted(kind, covariance, iterations):
+    data = draw(kind, 0)
+    if kind is MixedHMM:
+        theirs = MixedHMM(STATES, covars_prior=0)
+        vars(theirs).update(vars(fitted(GaussianHMM, "diag", iterations)))
+        theirs.symbols, theirs.counts = CategoricalHMM(STATES), PoissonHMM(STATES)
+        theirs.symbols.emissionprob_ = (1 + np.eye(3)) / 4
+        theirs.counts.lambdas_ = np.array([[4.0], [5], [6]])
+        return theirs
+    settings = {"covariance_type": covariance} if covariance else {}
+    settings |= {GaussianHMM: {"covars_prior": 0}, ExactGMMHMM: {"n_mix": 2}, GMMHMM: {"n_mix": 2}}.get(kind, {})
+    return kind(STATES, n_iter=iterations, random_state=0, **settings).fit(data, LENGTHS)
+
+
+def export(theirs, columns, path):
+    """Returns what it writes."""
+    parts = [(theirs, columns)]
+    if isinstance(theirs, MixedHMM):
+        parts = [(theirs.symbols, columns[-2:-1]), (theirs.counts, columns[-1:])]
+        for part, _ in parts:
+            part.startprob_, part.transmat_ = theirs.startprob_, theirs.transmat_
+        parts.insert(0, (theirs, columns[:-2]))
+    files = []
+    for part, own in parts:
+        save(part, own, path)
+        files.append(json.loads(path.read_text()))
+    path.write_text(json.dumps(files[0] | {"emission": [file["emission"] for file in files]}))
+    return json.loads(path.read_text())
 
 
 @pytest.mark.parametrize(
-    ("kind", "features"), [(CategoricalHMM, 1), (GaussianHMM, 1), (GaussianHMM, 4)]
+    ("kind", "covariance"),
+    [(CategoricalHMM, None), (PoissonHMM, None), (MixedHMM, None)]
+    + [(kind, covariance) for kind in (GaussianHMM, GMMHMM) for covariance in TYPES],
 )
-def test_decodes_and_scores_as_hmmlearn_does(save, tmp_path, kind, features):
-    theirs, data = fitted(kind, features)
-    model, log = tmp_path / "model.json", tmp_path / "log.csv"
-    columns = [f"x{index}" for index in range(features)]
-    save(theirs, columns, model)
-    runs = np.repeat(np.arange(len(LENGTHS)), LENGTHS)
-    header = ",".join(["run", *columns])
-    np.savetxt(log, np.column_stack([runs, data]), "%.9g", ",", header=header, comments="")
+def test_new_data_decodes_and_scores_as_in_hmmlearn(tmp_path, kind, covariance):
+    theirs, data, model = fitted(kind, covariance, 10), draw(kind, 1), tmp_path / "model.json"
+    export(theirs, names(data), model)
+    log = write_log(tmp_path, data)
 
     path = [int(row["state"]) for row in uhmm("decode", model, log)]
     assert len(set(path)) > 1
@@ -64,10 +144,42 @@ def test_decodes_and_scores_as_hmmlearn_does(save, tmp_path, kind, features):
     assert_allclose(posteriors, theirs.predict_proba(data, LENGTHS), atol=1e-5)
 
     scores = [float(row["log_likelihood"]) for row in uhmm("score", model, log)]
-    expected = [theirs.score(data[runs == run]) for run in range(len(LENGTHS))]
+    expected = [theirs.score(data[run == RUNS]) for run in range(len(LENGTHS))]
     assert_allclose(scores, expected, rtol=1e-5)
 
 
-def test_refuses_full_covariance(save, tmp_path):
-    with pytest.raises(AssertionError):
-        save(GaussianHMM(STATES, covariance_type="full"), ["x", "y"], tmp_path / "model.json")
+@pytest.mark.parametrize(
+    ("kind", "covariance"),
+    [(PoissonHMM, None), (MixedHMM, None), (GaussianHMM, "full"), (ExactGMMHMM, "diag"), (ExactGMMHMM, "full")],
+)
+def test_ten_iterations_agree_from_the_same_start(tmp_path, kind, covariance):
+    theirs, data, model = fitted(kind, covariance, 2), draw(kind, 1), tmp_path / "model.json"
+    theirs.startprob_ = np.full(STATES, 1 / STATES)
+    before = export(theirs, names(data), model)
+    exactly = ("--iterations=10", "--tolerance=0", "--pseudocount=0", "--missing=none")
+    uhmm("train", write_log(tmp_path, data), "--from", model, *exactly, "-o", model)
+    ours = json.loads(model.read_text())
+
+    theirs.init_params, theirs.n_iter, theirs.tol = "", 10, -np.inf
+    theirs.monitor_.n_iter, theirs.monitor_.tol = 10, -np.inf
+    expected = export(theirs.fit(data, LENGTHS), names(data), model)
+    assert not np.allclose(before["transition"], expected["transition"], atol=1e-3)
+    assert_allclose(ours["transition"], expected["transition"], atol=1e-4)
+    parts = ours["emission"] if kind is MixedHMM else [ours["emission"]]
+    for part, their_part in zip(parts, expected["emission"], strict=True):
+        for table in their_part.keys() - {"kind", "columns", "symbols"}:
+            assert_allclose(part[table], their_part[table], rtol=1e-3, atol=1e-3)
+
+
+def test_the_file_runs_on_a_saved_model_and_refuses_what_it_cannot_import(tmp_path):
+    def run(model, *columns):
+        (tmp_path / "hmm.pkl").write_bytes(pickle.dumps(model))
+        command = [sys.executable, SCRIPT, "hmm.pkl", *columns, "-o", "m.json"]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+
+    counts = fitted(PoissonHMM, None, 2)
+    assert "has 2 columns, and 1 are named" in run(counts, "x0").stderr
+    assert run(counts, "x0", "x1").returncode == 0
+    assert len(uhmm("decode", tmp_path / "m.json", write_log(tmp_path, draw(PoissonHMM, 1)))) == len(RUNS)
+    with pytest.raises(ValueError, match="fitted"):
+        save(MultinomialHMM(2), ["x"], tmp_path / "m.json")

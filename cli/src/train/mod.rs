@@ -142,6 +142,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     );
     let (mut file, verdict) = choose(&trainer, files, &mut said)?;
     let blank = file.clone();
+    ensure!(
+        !training.frozen.emission || arguments.state.is_some() || !starts::is_flat(&file.models[0]),
+        "every state has the same emissions, so with --freeze emission nothing can tell them apart"
+    );
     progress.set_message("training");
     let outcomes = trainer.learn(&mut file.models, &log.sequences, u32::MAX)?;
     let (learnt, is_whole) = (file.models.clone(), outcomes.iter().all(Option::is_some));

@@ -250,6 +250,14 @@ pub fn twins(spec: &Spec) -> Vec<usize> {
     (0..states).filter(|_| !tables.is_empty()).filter(is_twin).collect()
 }
 
+/// Whether there are several states, and they all have the same emissions.
+pub fn is_flat(spec: &Spec) -> bool {
+    let is_even = |table: &Vec<f32>| {
+        table.iter().zip(&table[table.len() / spec.states.len()..]).all(|(a, b)| a == b)
+    };
+    !twins(spec).is_empty() && spec.emission.tables().iter().all(is_even)
+}
+
 /// A model whose twins have been moved apart at random.
 pub fn perturbed(spec: &Spec, random: &mut Random) -> Spec {
     let (mut moved, twins) = (spec.clone(), twins(spec));

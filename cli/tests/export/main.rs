@@ -1,6 +1,7 @@
 //! Compiles and runs what `uhmm export` writes. `make test-export` builds the archives that the C
 //! needs, and runs the ignored tests too.
 
+mod sensors;
 mod spotters;
 mod streams;
 
@@ -144,7 +145,17 @@ fn cases() -> Vec<(String, Value, bool)> {
     ];
     let fixed = discrete.clone().map(|(name, file)| (format!("{name}_fixed"), file, true));
     let floats = discrete.into_iter().chain(continuous);
-    floats.map(|(name, file)| (name.to_owned(), file, false)).chain(fixed).collect()
+    let banks =
+        [(sensors::parts(3), false), (sensors::sixteenths(3), true)].map(|(emission, fixed)| {
+            (
+                format!("bank_{fixed}"),
+                bank(&[ergodic(3, emission.clone()), left_right(3, emission)]),
+                fixed,
+            )
+        });
+    let sensors =
+        sensors::models().into_iter().filter(|(name, ..)| !name.ends_with(['9', '7'])).chain(banks);
+    floats.map(|(name, file)| (name.to_owned(), file, false)).chain(fixed).chain(sensors).collect()
 }
 
 /// An empty directory.
@@ -360,7 +371,7 @@ fn a_refusal_says_why_and_leaves_the_old_file() {
     }
     for (name, file, fixed, message) in [
         ("m.h", &ergodic(1, twins), false, "two centres are alike"),
-        ("m.h", &model, true, "need floating point"),
+        ("m.h", &ergodic(2, sensors::parts(2)), true, "need floating point"),
         ("m.txt", &model, false, "NAME.h"),
         ("uhmm.h", &model, false, "the library's own header"),
         ("m.h", &wordy(1001), false, "over 1000 bytes"),

@@ -7,7 +7,11 @@ use std::sync::LazyLock;
 /// Every kind of input and chain, and each size that has code of its own.
 fn cases() -> Vec<Case> {
     let sizes = (2..=9).chain([16, 17]).map(|states| (Gaussians, LeftRight, states));
-    let kinds: [(Input, Chain, usize); 10] = [
+    let kinds: [(Input, Chain, usize); 14] = [
+        (Integers, LeftRight, 5),
+        (Integers, Cycle, 3),
+        (Parts, LeftRight, 4),
+        (Parts, Holes, 3),
         (Symbols, LeftRight, 3),
         (Symbols, Holes, 4),
         (Fixed, LeftRight, 4),
@@ -36,7 +40,10 @@ fn export_all(directory: &Path, extension: &str) {
         // This background is poor, so that there are many events.
         let background = &mut file["models"][2]["emission"];
         if let Some(variances) = background.get_mut("variances") {
-            *variances = json!(vec![[1e6, 1e12]; states]);
+            *variances = match case.input {
+                Parts => json!(vec![[[1e6, 1e12]; 2]; states]),
+                _ => json!(vec![[1e6, 1e12]; states]),
+            };
         }
         file["spotter"] =
             json!({ "price": 0.01, "wait": 2, "lengths": [[1, states + 3], [2, states + 5]] });
@@ -81,7 +88,7 @@ fn c_and_cpp_give_the_same_bits_on_every_board() {
 #[ignore = "needs the boards"]
 fn the_events_and_the_pick_are_those_of_the_command() {
     let (mut events, mut verdicts) = (0, [0; 2]);
-    for case in cases().iter().filter(|case| case.input != Fixed) {
+    for case in cases() {
         let log = case.write_log(&HOST.0, case.rows.len());
         let command = |arguments: &[&str]| {
             let mut command = Command::new(env!("CARGO_BIN_EXE_uhmm"));
@@ -93,7 +100,7 @@ fn the_events_and_the_pick_are_those_of_the_command() {
         };
         let bits = |cell: &str| cell.parse::<f32>().unwrap().to_bits();
         let mut expected = format!("{}:", case.name);
-        for row in command(&["spot"]) {
+        for row in command(&Vec::from_iter(["spot"].into_iter().chain(case.input.flag()))) {
             expected += &format!(
                 " {} {} {} {} {:08x};",
                 &row[0][1..],
@@ -103,6 +110,14 @@ fn the_events_and_the_pick_are_those_of_the_command() {
                 bits(&row[4])
             );
             events += 1;
+        }
+        if case.input.flag().is_some() {
+            assert!(
+                HOST.1.contains(&(expected.clone() + " pick")),
+                "{expected} is not in:\n{}",
+                HOST.1
+            );
+            continue;
         }
         let [plain, rejecting] =
             [&["score"][..], &["score", "--reject"]].map(|arguments| command(arguments).remove(0));

@@ -13,6 +13,9 @@ pub enum Input {
     Symbols,
     Fixed,
     Gaussians,
+    /// Gaussians in fixed point, and Gaussians as parts. Only spotters have these.
+    Integers,
+    Parts,
     Codebook,
     Float,
     Int8,
@@ -37,7 +40,8 @@ impl Input {
     pub fn types(self) -> [&'static str; 3] {
         match self {
             Symbols | Fixed => ["uint8_t", "u8", "SYMBOL"],
-            Gaussians | Codebook | Float => ["float", "f32", "FLOAT"],
+            Gaussians | Parts | Codebook | Float => ["float", "f32", "FLOAT"],
+            Integers => ["int32_t", "i32", ""],
             Int8 => ["int8_t", "i8", "INT8"],
             Uint8 => ["uint8_t", "u8", "UINT8"],
             Int16 => ["int16_t", "i16", "INT16"],
@@ -54,6 +58,10 @@ impl Input {
         }
     }
 
+    pub fn flag(self) -> Option<&'static str> {
+        matches!(self, Fixed | Integers).then_some("--fixed-point")
+    }
+
     pub fn takes_symbols(self) -> bool {
         matches!(self, Symbols | Fixed)
     }
@@ -62,7 +70,19 @@ impl Input {
     fn emission(self, states: usize, class: usize) -> Value {
         match self {
             Symbols | Fixed => symbols(rows(states, 5, |_, j| j < 4 - usize::from(class == 1))),
-            Gaussians => gaussian(states, 1.0 + class as f64 / 8.0),
+            Gaussians | Integers => gaussian(states, 1.0 + class as f64 / 8.0),
+            Parts => {
+                let mut mixture = gaussian(states, 1.0 + class as f64 / 8.0);
+                for table in ["means", "variances"] {
+                    mixture[table]
+                        .as_array_mut()
+                        .unwrap()
+                        .iter_mut()
+                        .for_each(|row| *row = json!([row, row]));
+                }
+                (mixture["kind"], mixture["weights"]) = (json!("mixture"), json!(dense(states, 2)));
+                mixture
+            }
             Codebook => codebook(states),
             _ => json!({
                 "kind": "classifier", "columns": numbered("p", states), "priors": dense(1, states)[0],
@@ -75,7 +95,8 @@ impl Input {
         let (k, mut unit) = (state as f32, || random.uniform());
         match self {
             Symbols | Fixed => vec![(unit() * if t < 30 { 3.0 } else { 4.0 }).floor()],
-            Gaussians => vec![k + 3.0 * unit(), -490.3 * (k + unit() - 0.5)],
+            Gaussians | Parts => vec![k + 3.0 * unit(), -490.3 * (k + unit() - 0.5)],
+            Integers => vec![(k + 3.0 * unit()).round(), (-490.3 * (k + unit() - 0.5)).round()],
             Codebook => vec![unit(), if unit() < 0.2 { 1e7 } else { 40.0 * unit() }],
             _ => {
                 let weights = (0..states).map(|j| unit().powi(4) + f32::from(j == state) / 2.0);
@@ -157,7 +178,7 @@ impl Case {
     /// Writes NAME.json, and exports it with this extension.
     pub fn export_file(&self, file: &Value, directory: &Path, extension: &str) {
         let mut options = Vec::from_iter(self.lag.map(|lag| format!("--lag={lag}")));
-        options.extend((self.input == Fixed).then(|| "--fixed-point".into()));
+        options.extend(self.input.flag().map(String::from));
         options
             .extend(self.input.scale().map(|_| format!("--input={:?}", self.input).to_lowercase()));
         succeeds(export_with(
@@ -171,7 +192,7 @@ impl Case {
     pub fn write_log(&self, beside: &Path, rows: usize) -> PathBuf {
         let cell = |&x: &f32| match self.input {
             _ if x.is_nan() => ",".into(),
-            Symbols => format!(",o{x}"),
+            Symbols | Fixed => format!(",o{x}"),
             _ => format!(",{x:?}"),
         };
         let columns = self.input.emission(self.models[0].1, 0)["columns"].take();
@@ -191,6 +212,13 @@ impl Case {
         let item = |&x: &f32| match self.input.scale() {
             Some((one, zero)) => format!("{}", x * one + zero),
             None if self.input.takes_symbols() => format!("{}", x.min(uhmm::MISSING.into())),
+            None if self.input == Integers => {
+                if x.is_nan() {
+                    "-2147483647 - 1".into()
+                } else {
+                    x.to_string()
+                }
+            }
             None if x.is_nan() => nan.into(),
             None => format!("{x:?}{suffix}"),
         };
@@ -428,15 +456,17 @@ fn no_stream_reads_out_of_bounds_or_depends_on_its_work_memory() {
 #[ignore = "needs the boards"]
 fn the_states_are_those_of_the_command() {
     let (source, _, lines) = &*VARIED;
-    // The command has no fixed point.
-    for case in varied().iter().chain(&uneven()).filter(|case| case.input != Fixed) {
+    // Only `decode` and `spot` have fixed point.
+    for case in
+        varied().iter().chain(&uneven()).filter(|case| case.input != Fixed || !case.is_bank())
+    {
         let log = case.write_log(source, LEN);
 
         // Compares a column of the command's output with the last of the stream's first states.
         let compare = |stream: &str, arguments: &str, column: usize, count: usize| {
             let mut command = Command::new(env!("CARGO_BIN_EXE_uhmm"));
             let csv = succeeds(run(command
-                .args(arguments.split(' '))
+                .args(arguments.split(' ').chain(case.input.flag()))
                 .arg(log.with_extension("json"))
                 .arg(&log)));
             let theirs = csv.lines().skip(1).map(|row| &row.split(',').nth(column).unwrap()[1..]);

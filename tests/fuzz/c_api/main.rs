@@ -18,6 +18,7 @@ mod draw;
 mod emissions;
 mod model;
 mod observations;
+mod parts;
 mod ranges;
 mod sizes;
 mod streams;
@@ -40,7 +41,7 @@ fn run(bytes: &[u8]) {
         if draw.is_empty() {
             break;
         }
-        let (action, side) = (draw.below(20), usize::from(draw.one_in(3)));
+        let (action, side) = (draw.below(22), usize::from(draw.one_in(3)));
         if side == 1 && !fixed.handle.is_ready() && !draw.one_in(8) {
             fixed.convert(draw, &model);
         }
@@ -60,6 +61,7 @@ fn run(bytes: &[u8]) {
             13 => emissions::codebook(draw),
             14 => model.sample(draw),
             15..=17 => counts.act(draw, &model, &mut gaussians),
+            19 | 20 => parts::act(draw),
             18 => commit::commit(draw, &counts, &mut model, &mut gaussians),
             _ => commit::fit(draw, &mut model, &mut gaussians),
         }

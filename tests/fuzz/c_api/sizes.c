@@ -11,6 +11,10 @@ size_t filter_bytes(size_t n) { return UHMM_FILTER_BYTES(n); }
 size_t decoder_bytes(size_t n, size_t lag) { return UHMM_DECODER_BYTES(n, lag); }
 size_t decoder_capacity(size_t lag) { return UHMM_DECODER_CAPACITY(lag); }
 size_t gaussians_bytes(size_t n, size_t d) { return UHMM_GAUSSIANS_BYTES(n, d); }
+size_t categorical_bytes(size_t n, size_t m) { return UHMM_CATEGORICAL_BYTES(n, m); }
+size_t poisson_bytes(size_t n, size_t d) { return UHMM_POISSON_BYTES(n, d); }
+size_t mixture_bytes(size_t n, size_t d, size_t k) { return UHMM_MIXTURE_BYTES(n, d, k); }
+size_t full_mixture_bytes(size_t n, size_t d, size_t k) { return UHMM_FULL_MIXTURE_BYTES(n, d, k); }
 size_t counts_bytes(size_t n, size_t m, size_t d) { return UHMM_COUNTS_BYTES(n, m, d); }
 size_t counts_values(size_t n, size_t m, size_t d) { return UHMM_COUNTS_VALUES(n, m, d); }
 size_t expect_bytes(size_t n, size_t m, size_t d, size_t len) { return UHMM_EXPECT_BYTES(n, m, d, len); }

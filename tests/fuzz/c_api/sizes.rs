@@ -11,6 +11,10 @@ unsafe extern "C" {
     pub safe fn decoder_bytes(n: usize, lag: usize) -> usize;
     pub safe fn decoder_capacity(lag: usize) -> usize;
     pub safe fn gaussians_bytes(n: usize, d: usize) -> usize;
+    pub safe fn categorical_bytes(n: usize, m: usize) -> usize;
+    pub safe fn poisson_bytes(n: usize, d: usize) -> usize;
+    pub safe fn mixture_bytes(n: usize, d: usize, components: usize) -> usize;
+    pub safe fn full_mixture_bytes(n: usize, d: usize, components: usize) -> usize;
     pub safe fn counts_bytes(n: usize, m: usize, d: usize) -> usize;
     pub safe fn counts_values(n: usize, m: usize, d: usize) -> usize;
     pub safe fn expect_bytes(n: usize, m: usize, d: usize, len: usize) -> usize;

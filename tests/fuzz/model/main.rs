@@ -58,12 +58,16 @@ fn check_export(file: &ModelFile, name: &str, options: export::Options) {
     let states = |spec: &Spec| spec.states.len();
     let uneven = file.models.iter().any(|spec| states(spec) != states(&file.models[0]));
     let source = export::source(file, name.as_ref(), options);
-    if (options.fixed_point && file.emission().symbol_table().0 == 0) || (uneven && name == "m.rs")
+    let is_float =
+        |part: &Emission| matches!(part, Emission::Poisson { .. } | Emission::Mixture { .. });
+    if (options.fixed_point && file.emission().parts().iter().any(is_float))
+        || (uneven && name == "m.rs")
     {
         return assert!(source.is_err());
     }
     let source = match source.map_err(|error| format!("{error:#}")) {
         Err(error) if has_twin_centres(file.emission()) && error.contains("are alike") => return,
+        Err(error) if file.emission().has_variances() && error.contains("fixed point") => return,
         source => source.unwrap_or_else(|error| panic!("{error}\n{file:?}")),
     };
     let code = code(&source).replace("In a reading, NaN is missing.", "");
@@ -96,13 +100,16 @@ fn are_plain(names: &[String]) -> bool {
 fn check_decoding(spec: &Spec, choice: usize) {
     let log = written(|out| sample::sample(spec, STEPS as u64, choice as u64, out));
     let observed = spec.emission.columns();
-    let symbols = match &spec.emission {
-        Emission::Categorical { symbols, .. } => &symbols[..],
-        _ => &[],
-    };
+    let parts = spec.emission.parts();
+
     // Among numbers, a row that spells the header is skipped, and the command says so.
-    let repeats = symbols.is_empty() && log.lines().skip(1).any(|row| log.starts_with(row));
-    if repeats || !are_plain(observed) || !are_plain(symbols) || log.contains('\0') {
+    let repeats =
+        spec.emission.symbols().is_empty() && log.lines().skip(1).any(|row| log.starts_with(row));
+    if repeats
+        || !are_plain(observed)
+        || !parts.iter().all(|part| are_plain(part.symbols()))
+        || log.contains('\0')
+    {
         return;
     }
     let method = [Method::Viterbi, Method::Posterior, Method::Filter, Method::Stream][choice % 4];

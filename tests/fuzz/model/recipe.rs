@@ -41,9 +41,9 @@ impl Recipe<'_> {
 
     fn emission(&mut self, states: usize) -> Result<Value> {
         let (symbols, width) = (self.0.int_in_range(1..=4)?, self.0.int_in_range(1..=3)?);
-        Ok(match self.0.int_in_range(0..=3)? {
+        Ok(match self.0.int_in_range(0..=7)? {
             0 => json!({
-                "kind": "categorical", "columns": self.names(1)?, "symbols": self.names(symbols)?,
+            "kind": "categorical", "columns": self.names(1)?, "symbols": self.names(symbols)?,
                 "probabilities": list(states, |_| self.probabilities(symbols))?,
             }),
             1 => json!({
@@ -56,6 +56,33 @@ impl Recipe<'_> {
                 "centres": list(symbols, |_| self.signed(width))?,
                 "probabilities": list(states, |_| self.probabilities(symbols))?,
             }),
+            4 => json!({
+                "kind": "poisson", "columns": self.names(width)?,
+                "rates": list(states, |_| list(width, |_| self.0.choose(&[1.0, 1e-30, 40.0, 1e9]).copied()))?,
+            }),
+            kind @ (5 | 6) => {
+                let spread = |this: &mut Self| {
+                    let (variances, shared) =
+                        (this.positive(width)?, *this.0.choose(&[0.0, 0.5, 0.9999])?);
+                    let entry = |i: usize, j: usize| {
+                        variances[i].sqrt()
+                            * variances[j].sqrt()
+                            * if i == j { 1.0 } else { shared }
+                    };
+                    Ok(if kind == 5 {
+                        json!(variances)
+                    } else {
+                        json!(list(width, |i| list(width, |j| Ok(entry(i, j))))?)
+                    })
+                };
+                json!({
+                    "kind": "mixture", "columns": self.names(width)?,
+                    "weights": list(states, |_| self.probabilities(symbols.min(2)))?,
+                    "means": list(states, |_| list(symbols.min(2), |_| self.signed(width)))?,
+                    (["variances", "covariances"][kind - 5]): list(states, |_| list(symbols.min(2), |_| spread(self)))?,
+                })
+            }
+            7 => json!(list(2, |_| self.emission(states))?),
             _ => json!({
                 "kind": "classifier", "columns": self.names(states)?,
                 "priors": self.probabilities(states)?, "floor": self.0.choose(&[0.001, 0.0, 1.0])?,
