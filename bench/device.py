@@ -11,7 +11,13 @@ from workload import Case
 Figures = dict[str, dict[str, int]]  # By job, and then by what was measured.
 
 M0_VITERBI = ("viterbi:symbols:4", "viterbi:symbols:8", "viterbi:symbols:16")
-M0_STREAMS = ("filter:gaussian:3x2", "filter:gaussian:8x3", "filter:classifier:4", "filter:symbols:8", "decoder:gaussian:8x3")
+M0_STREAMS = (
+    "filter:gaussian:3x2",
+    "filter:gaussian:8x3",
+    "filter:classifier:4",
+    "filter:symbols:8",
+    "decoder:gaussian:8x3",
+)
 PARTS = tuple(f"filter:{kind}:8x3" for kind in ("poisson", "mixture", "full", "mixed"))
 SIZED_FLASH = "viterbi:symbols:8"
 

@@ -24,7 +24,10 @@ score_rows = ctypes.CDLL("build/bench/host_scores.so").score_part_rows
 
 def make(kind: str) -> tuple[Any, list[Part]]:
     """The same model for hmmlearn and for uhmm."""
-    rng, settings = np.random.default_rng(0), {"init_params": "", "n_iter": ITERATIONS, "tol": -np.inf}
+    rng, settings = (
+        np.random.default_rng(0),
+        {"init_params": "", "n_iter": ITERATIONS, "tol": -np.inf},
+    )
     size = 2 if kind == "mixture" else 1
     weights, sizes = np.full((STATES, size), 1 / size), (FEATURES, size)
     means = rng.normal(0, 2, (STATES, size, FEATURES))
@@ -53,7 +56,11 @@ def make(kind: str) -> tuple[Any, list[Part]]:
 
 def ours(theirs: Any, parts: list[Part], log: Array) -> dict[str, Callable[[], float]]:
     switches = np.random.default_rng(1).integers(2, size=(ROWS, len(parts) - 1))
-    readings, scores, score = floats(np.hstack([log, switches])), floats(np.zeros((ROWS, STATES))), floats([0])
+    readings, scores, score = (
+        floats(np.hstack([log, switches])),
+        floats(np.zeros((ROWS, STATES))),
+        floats([0]),
+    )
     built, memory = np.zeros((len(parts), PART_WORDS), np.uint64), [handle(4096) for _ in parts]
 
     def build(steps: int) -> Model:
@@ -71,14 +78,22 @@ def ours(theirs: Any, parts: list[Part], log: Array) -> dict[str, Callable[[], f
         return float(score[0]) + switches.size * float(np.log(2))
 
     def train() -> float:
-        chain, result, training = build(0), np.zeros(4, np.uint32), Training((0, 0, 0), 0, 0, 1e-12, ITERATIONS, 0)
+        chain, result, training = (
+            build(0),
+            np.zeros(4, np.uint32),
+            Training((0, 0, 0), 0, 0, 1e-12, ITERATIONS, 0),
+        )
         data = (readings, np.array([ROWS], np.uintp), 1, *model.work)
         call("parts_fit", built, len(parts), chain.pointer, training, *data, None, result)
         assert result[1] == ITERATIONS
         return float(result.view(np.float32)[2])
 
     path = np.zeros(ROWS, np.uint8)
-    return {"likelihood": lambda: infer("log_likelihood"), "viterbi": lambda: infer("viterbi", path), "training": train}
+    return {
+        "likelihood": lambda: infer("log_likelihood"),
+        "viterbi": lambda: infer("viterbi", path),
+        "training": train,
+    }
 
 
 def rival(model: Any, log: Array, implementation: str) -> dict[str, Callable[[], float]]:

@@ -60,24 +60,37 @@ def transposed(rows: list[list[float]]) -> list[list[float]]:
 def gaussian_tables(means: Any, variances: Any) -> dict[str, Any]:
     logs = each(lambda variance: math.log(math.tau * variance), variances)
     peaks = [[-0.5 * sum(row) for row in rows] for rows in logs]
-    return {"means": means, "weights": each(lambda variance: 0.5 / variance, variances), "peaks": peaks}
+    return {
+        "means": means,
+        "weights": each(lambda variance: 0.5 / variance, variances),
+        "peaks": peaks,
+    }
 
 
 def part_tables(kind: str, emission: Any) -> dict[str, Any]:
     """A mixture's tables have a row for each component of each state."""
     if kind == "poisson":
-        return {"log_rates": each(math.log, emission["rates"]), "peaks": [[-sum(row) for row in emission["rates"]]]}
+        return {
+            "log_rates": each(math.log, emission["rates"]),
+            "peaks": [[-sum(row) for row in emission["rates"]]],
+        }
     if kind == "mixed":
         switch = each(math.log, transposed(emission[1]["probabilities"]))
-        return gaussian_tables([emission[0]["means"]], [emission[0]["variances"]]) | {"log_switch": switch}
-    means, weights = ([[own for row in emission[name] for own in row]] for name in ("means", "weights"))
+        return gaussian_tables([emission[0]["means"]], [emission[0]["variances"]]) | {
+            "log_switch": switch
+        }
+    means, weights = (
+        [[own for row in emission[name] for own in row]] for name in ("means", "weights")
+    )
     if kind == "mixture":
         tables = gaussian_tables(means, [[own for row in emission["variances"] for own in row]])
         peaks = zip(tables["peaks"][0], weights[0], strict=True)
         return tables | {"peaks": [[peak + math.log(weight) for peak, weight in peaks]]}
     # With L·D·Lᵀ, a reading less what the earlier features explain has the variances D.
     lowers = [cholesky(own[0]) for own in emission["covariances"]]
-    units = [[[entry / lower[j][j] for j, entry in enumerate(row)] for row in lower] for lower in lowers]
+    units = [
+        [[entry / lower[j][j] for j, entry in enumerate(row)] for row in lower] for lower in lowers
+    ]
     variances = [[row[i] ** 2 for i, row in enumerate(lower)] for lower in lowers]
     return gaussian_tables(means, [variances]) | {"lower": units}
 
@@ -92,7 +105,9 @@ def float_tables(case: Case, models: list[Json]) -> dict[str, Any]:
     for name, table in list(tables.items()):
         tables[f"log_{name}"] = each(lambda p: math.log(p) if p else -math.inf, table)
     if case.emission == "gaussian":
-        tables |= gaussian_tables(*([own[name] for own in emissions] for name in ("means", "variances")))
+        tables |= gaussian_tables(
+            *([own[name] for own in emissions] for name in ("means", "variances"))
+        )
     elif case.has_readings:
         tables |= part_tables(case.emission, emissions[0])
     return {f"float {name}": table for name, table in tables.items()}
@@ -126,7 +141,9 @@ def build_jobs(name: str, setup: Setup, folder: Path) -> Iterator[Path]:
     macros = case.macros | {"T": steps, "STREAMS": int(setup.has_streams(case))}
     macros |= {"FIXED": int(setup.fixed_point), "RUST": int(setup.rust)}
     macros["RUST_JOB"] = f"uhmm_bench_{rust_name(name)}"
-    tables = float_tables(case, models) | {INPUTS.get(case.emission, INPUTS["gaussian"]): sample(models[0], steps)}
+    tables = float_tables(case, models) | {
+        INPUTS.get(case.emission, INPUTS["gaussian"]): sample(models[0], steps)
+    }
     if case.emission == "gaussian":
         tables["int32_t integers"] = tables[INPUTS["gaussian"]]
     others = ["-O3", "-O3 -ffp-contract=off"] if setup.core == "m4f" else ["-O3"]

@@ -11,7 +11,12 @@ from workload import Case
 
 HostFigures = dict[str, dict[str, float]]  # By job, and then by library.
 EMISSIONS = {"gaussian": "Gaussians", "classifier": "int8 classifier", "symbols": "symbols"}
-PARTS = {"poisson": "Poisson counts", "mixture": "mixtures of 2", "full": "full covariance", "mixed": "mixed sensors"}
+PARTS = {
+    "poisson": "Poisson counts",
+    "mixture": "mixtures of 2",
+    "full": "full covariance",
+    "mixed": "mixed sensors",
+}
 LIBRARIES = ("uhmm", "hmmlearn", "bio")
 HOST_JOBS = ("likelihood", "viterbi", "posteriors")
 SPOTTER = ("cycles", "worst", "flash", "tables", "stream", "stack")
@@ -76,7 +81,10 @@ def device_tables(figures: device.Figures, states: str) -> dict[str, str]:
             ["Job", "C in `int32`", *heads[2:], "Without `STATES`"],
             rows(device.M0_VITERBI, "m0 c", "m0", ("m0 c", "m0"), "m0 default archive"),
         ),
-        "m0 streams": table(["Job", "C in floats", *heads[2:]], rows(device.M0_STREAMS, "m0 c", "m0", ("m0 c", "m0"))),
+        "m0 streams": table(
+            ["Job", "C in floats", *heads[2:]],
+            rows(device.M0_STREAMS, "m0 c", "m0", ("m0 c", "m0")),
+        ),
         "skip": f"Skipping {worst.SLEEP:,} steps takes {figures[worst.SKIPPED[0]]['skip']:,} cycles with 3 states, and "
         f"{figures[worst.SKIPPED[1]]['skip']:,} with 8.",
         "memory": table(
@@ -109,7 +117,10 @@ def host_tables(figures: HostFigures) -> dict[str, str]:
     return {
         "host parts": table(
             ["Emission", *map(str.title, jobs)],
-            ([name[0].upper() + name[1:], *(parts(kind, job) for job in jobs)] for kind, name in PARTS.items()),
+            (
+                [name[0].upper() + name[1:], *(parts(kind, job) for job in jobs)]
+                for kind, name in PARTS.items()
+            ),
         ),
         "host gaussians": table(
             ["Milliseconds", "hmmlearn", "uhmm", "Speed-up"],

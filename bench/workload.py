@@ -74,16 +74,32 @@ def make_parts(case: Case, columns: list[str]) -> Json | list[Json]:
         return [[a * b + (i == j) * UNIT**2 for j, b in shared] for i, a in shared]
 
     if case.emission == "poisson":
-        return {"kind": "poisson", "columns": columns, "rates": table(lambda: random.uniform(1, 15))}
+        return {
+            "kind": "poisson",
+            "columns": columns,
+            "rates": table(lambda: random.uniform(1, 15)),
+        }
     if case.emission == "mixed":
         switch = {"kind": "categorical", "columns": [columns.pop()], "symbols": ["0", "1"]}
-        gaussian = {"kind": "gaussian", "columns": columns, "means": [means() for _ in range(case.states)]}
+        gaussian = {
+            "kind": "gaussian",
+            "columns": columns,
+            "means": [means() for _ in range(case.states)],
+        }
         gaussian["variances"] = [variances() for _ in range(case.states)]
-        return [gaussian, switch | {"probabilities": [distribution(2, 2) for _ in range(case.states)]}]
+        return [
+            gaussian,
+            switch | {"probabilities": [distribution(2, 2) for _ in range(case.states)]},
+        ]
     size = 1 if case.emission == "full" else 2
     spreads = {"covariances": table(square, 1)} if size == 1 else {"variances": table(variances, 2)}
     weights = [distribution(size, 1) for _ in range(case.states)]
-    return {"kind": "mixture", "columns": columns, "weights": weights, "means": table(means, size)} | spreads
+    return {
+        "kind": "mixture",
+        "columns": columns,
+        "weights": weights,
+        "means": table(means, size),
+    } | spreads
 
 
 def cholesky(square: list[list[float]]) -> list[list[float]]:
@@ -150,8 +166,12 @@ def observe(emission: Any, state: int) -> Any:
             own = {name: emission[name][state] for name in ("means", "variances")}
             return observe(own | {"kind": "gaussian"}, component)
         draws = [random.gauss(0, 1) for _ in emission["columns"]]
-        rows = zip(emission["means"][state][0], cholesky(emission["covariances"][state][0]), strict=True)
-        return [round(mean + sum(a * b for a, b in zip(row, draws, strict=True))) for mean, row in rows]
+        rows = zip(
+            emission["means"][state][0], cholesky(emission["covariances"][state][0]), strict=True
+        )
+        return [
+            round(mean + sum(a * b for a, b in zip(row, draws, strict=True))) for mean, row in rows
+        ]
     if emission["kind"] == "gaussian":
         sensors = zip(emission["means"][state], emission["variances"][state], strict=True)
         return [round(random.gauss(mean, variance**0.5)) for mean, variance in sensors]

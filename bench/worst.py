@@ -93,7 +93,9 @@ def skip(name: str) -> int:
         export(case, make_models(name), Path(path) / "m.h")
         macros = case.macros | {"RUNS": 1, "T": 1, "SLEEP": SLEEP}
         write_case(Path(path), macros, {"float readings": [[[0.0] * case.features]]})
-        return measure(build("pushes.c", Path(path), archive("any"), f"-O2 {TRACED}"), "m4f")[1].cycles
+        return measure(build("pushes.c", Path(path), archive("any"), f"-O2 {TRACED}"), "m4f")[
+            1
+        ].cycles
 
 
 def main() -> None:

@@ -45,7 +45,7 @@ fn observations_of_the_wrong_size_are_refused() {
         log_likelihood((model.chain, two), [0.0; 3].chunks(3), work).map(drop),
         log_likelihood((model.chain, three), [0.0; 3].chunks(3), work).map(drop),
         log_joint((model.logs, model.symbols), [0, 0].into_iter(), &[0], work).map(drop),
-        FilterView::new(3, work).unwrap().push((&model.chain, &model.symbols), 0),
+        <FilterView>::new(3, work).unwrap().push((&model.chain, &model.symbols), 0),
         gaussians.view().scores(&[0.0], &mut [0.0]),
         classifier.admit(Some(&[1.0])).map(drop),
         counts.step::<GaussianView>(None, 0, Some(&[0.0])),

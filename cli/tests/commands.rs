@@ -232,7 +232,7 @@ fn training_shows_progress_only_on_a_terminal() {
         .output()
         .expect("this test needs util-linux's script");
     let screen = String::from_utf8_lossy(&output.stdout);
-    assert_has(&screen, &["model 1 of 1, start 1 of 5, iteration 1", "Wrote m.json"]);
+    assert_has(&screen, &["training, pass ", "Wrote m.json"]);
 }
 
 #[test]
@@ -268,7 +268,7 @@ fn show_prints_tables_and_dwell_times_and_draws_the_chain() {
     let folder = Folder::new();
     let text = folder.run("show pump.json --graphviz chain.dot").out;
     let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    assert_has(&words, &["idle 0.5000 10.00 busy 0.5000 4.000", "busy 0 0.2000 0.8000"]);
+    assert_has(&words, &["idle 0.5000 10.00 0.7143 busy 0.5000 4.000", "busy 0 0.2000 0.8000"]);
     assert_has(&folder.read("chain.dot"), &["label=\"idle\"", "s0_1 -> s0_0 [label=\"0.2500\""]);
 }
 
@@ -425,7 +425,7 @@ fn a_failure_leaves_the_old_file() {
     let folder = Folder::new();
     folder.write("log.csv", "sound,mode\nhum,idle\nbang,\n");
     folder.write("old", "precious");
-    folder.refuses("train log.csv --state mode -o old", &["line 3"]);
+    folder.refuses("train log.csv --class mode --states 1 -o old", &["line 3"]);
     folder.refuses("decode pump.json log.csv --method stream --plot old", &["line 3"]);
     folder.refuses("show log.csv --graphviz old", &["not a uhmm model"]);
     assert_eq!(folder.read("old"), "precious");

@@ -77,17 +77,18 @@ impl Short {
     /// The same number, where `digits` may be too few, and has at most `BITS` that count.
     #[inline(always)]
     pub fn widened<const BITS: u32>(mut self) -> Self {
-        let mut widen = |step: u32| {
-            if step < BITS && self.digits >> (16 - step) == 0 {
-                self =
-                    Self { digits: self.digits << step, doublings: self.doublings - step as i32 };
-            }
+        const ZEROS: [u8; 16] = [4, 3, 2, 2, 1, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0];
+        let widen = |this: Self, step: u32| Self {
+            digits: this.digits << step,
+            doublings: this.doublings - step as i32,
         };
-        widen(8);
-        widen(4);
-        widen(2);
-        widen(1);
-        self
+        if BITS > 8 && self.digits >> 8 == 0 {
+            self = widen(self, 8);
+        }
+        if self.digits >> 12 == 0 {
+            self = widen(self, 4);
+        }
+        widen(self, ZEROS.get((self.digits >> 12) as usize % 16).map_or(0, |&zeros| zeros.into()))
     }
 
     #[inline(always)]

@@ -80,7 +80,9 @@ def draw(kind, seed):
     noise = rng.normal(size=(len(hidden), 3)) @ np.array([[1, 0.5, 0], [0, 1, -0.7], [0, 0, 1]])
     readings = (2 * hidden + noise + rng.choice([-1.5, 1.5], hidden.shape)) * np.array([1, 2, 3])
     if kind is MixedHMM:
-        symbols = np.where(rng.random(hidden.shape) < 0.5, hidden, rng.integers(3, size=hidden.shape))
+        symbols = np.where(
+            rng.random(hidden.shape) < 0.5, hidden, rng.integers(3, size=hidden.shape)
+        )
         return np.hstack([readings, symbols, rng.poisson(2 + 3 * hidden)])
     return readings
 
@@ -91,7 +93,9 @@ def names(data):
 
 def write_log(folder, data):
     header = ",".join(["run", *names(data)])
-    np.savetxt(folder / "log.csv", np.column_stack([RUNS, data]), "%.9g", ",", header=header, comments="")
+    np.savetxt(
+        folder / "log.csv", np.column_stack([RUNS, data]), "%.9g", ",", header=header, comments=""
+    )
     return folder / "log.csv"
 
 
@@ -105,7 +109,11 @@ def fitted(kind, covariance, iterations):
         theirs.counts.lambdas_ = np.array([[4.0], [5], [6]])
         return theirs
     settings = {"covariance_type": covariance} if covariance else {}
-    settings |= {GaussianHMM: {"covars_prior": 0}, ExactGMMHMM: {"n_mix": 2}, GMMHMM: {"n_mix": 2}}.get(kind, {})
+    settings |= {
+        GaussianHMM: {"covars_prior": 0},
+        ExactGMMHMM: {"n_mix": 2},
+        GMMHMM: {"n_mix": 2},
+    }.get(kind, {})
     return kind(STATES, n_iter=iterations, random_state=0, **settings).fit(data, LENGTHS)
 
 
@@ -150,7 +158,13 @@ def test_new_data_decodes_and_scores_as_in_hmmlearn(tmp_path, kind, covariance):
 
 @pytest.mark.parametrize(
     ("kind", "covariance"),
-    [(PoissonHMM, None), (MixedHMM, None), (GaussianHMM, "full"), (ExactGMMHMM, "diag"), (ExactGMMHMM, "full")],
+    [
+        (PoissonHMM, None),
+        (MixedHMM, None),
+        (GaussianHMM, "full"),
+        (ExactGMMHMM, "diag"),
+        (ExactGMMHMM, "full"),
+    ],
 )
 def test_ten_iterations_agree_from_the_same_start(tmp_path, kind, covariance):
     theirs, data, model = fitted(kind, covariance, 2), draw(kind, 1), tmp_path / "model.json"
@@ -180,6 +194,8 @@ def test_the_file_runs_on_a_saved_model_and_refuses_what_it_cannot_import(tmp_pa
     counts = fitted(PoissonHMM, None, 2)
     assert "has 2 columns, and 1 are named" in run(counts, "x0").stderr
     assert run(counts, "x0", "x1").returncode == 0
-    assert len(uhmm("decode", tmp_path / "m.json", write_log(tmp_path, draw(PoissonHMM, 1)))) == len(RUNS)
+    assert len(
+        uhmm("decode", tmp_path / "m.json", write_log(tmp_path, draw(PoissonHMM, 1)))
+    ) == len(RUNS)
     with pytest.raises(ValueError, match="fitted"):
         save(MultinomialHMM(2), ["x"], tmp_path / "m.json")

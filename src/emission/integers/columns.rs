@@ -9,7 +9,7 @@ use crate::emission::ranges::{Range, WILD};
 use crate::emission::{Emission, LogRow};
 use crate::numeric::cold;
 use crate::numeric::log_sum::ONE;
-use crate::numeric::rows::{copy, row};
+use crate::numeric::rows::copy;
 use core::f64::consts::{SQRT_2, TAU};
 
 /// The fraction bits of z. So an `i32` holds it up to 16.
@@ -44,8 +44,8 @@ pub enum Column<'a> {
 
 /// Gaussians and symbols in fixed point. `N` is the number of states, or 0.
 ///
-/// The table has its own length, and the sum of each state's peaks. Then each column has its range and
-/// its number of symbols, and a row of logarithms for each. If there are none, it has four words for
+/// The table has its own length, the sum of each state's peaks, and each column's range. Then each column
+/// has its number of symbols, and a row of logarithms for each. If there are none, it has four words for
 /// each state, as [`cost`] reads them, and then a row of peaks.
 #[derive(Clone, Copy, Debug)]
 pub struct FixedColumns<'a, const N: usize = 0> {
@@ -74,13 +74,24 @@ fn after_far(score: i32, value: i32, &[first, more, slope, _]: &[i32; 4]) -> i32
     score.wrapping_sub(cost + rest as i32).max(FLOOR)
 }
 
-/// Takes a missing column's peaks back out of the scores, and charges for a wild value.
+/// Adds a symbol's logarithms to the scores. For a value that is not there, it takes any peaks back out,
+/// and charges for a wild one. Returns the rest of the table.
 #[inline(never)]
-fn leave_out(value: i32, peaks: &[i32], scores: &mut [i32]) {
-    let charge = if value == MISSING_FEATURE { 0 } else { i32::from(WILD) * ONE };
+fn other_column<'a>(
+    mut table: &'a [i32],
+    (symbols, value, is_there): (u8, i32, bool),
+    scores: &mut [i32],
+) -> Option<&'a [i32]> {
+    let (states, rows) = (scores.len(), if symbols == 0 { 5 } else { usize::from(symbols) });
+    let entries = table.split_off(..rows * states)?;
+    let charge = if is_there || value == MISSING_FEATURE { 0 } else { i32::from(WILD) * ONE };
+    let (own, sign) =
+        if is_there { (usize::from(value as u8), 1) } else { (4, -i32::from(symbols == 0)) };
     for (state, score) in scores.iter_mut().enumerate() {
-        *score = score.wrapping_sub(charge).wrapping_sub(peaks.get(state).copied().unwrap_or(0));
+        let entry = entries.get(own * states + state).map_or(0, |entry| entry.wrapping_mul(sign));
+        *score = score.wrapping_add(entry).wrapping_sub(charge);
     }
+    Some(table)
 }
 
 impl<'a, const N: usize> FixedColumns<'a, N> {
@@ -90,12 +101,12 @@ impl<'a, const N: usize> FixedColumns<'a, N> {
         Self { states, features, table }
     }
 
-    /// Takes the next column off a table: its range, whether it has symbols, and its entries.
+    /// The peaks, the ranges of so many columns, and the rest.
     #[inline(always)]
-    fn next(&self, table: &mut &'a [i32]) -> Option<([i32; 2], bool, &'a [i32])> {
-        let &[least, greatest, symbols] = table.split_off(..3)? else { return None };
-        let rows = if symbols == 0 { 5 } else { usize::from(symbols as u8) };
-        Some(([least, greatest], symbols != 0, table.split_off(..rows * self.states())?))
+    fn parts(&self, features: usize) -> Option<(&'a [i32], &'a [[i32; 2]], &'a [i32])> {
+        let (peaks, rest) = self.table.get(1..)?.split_at_checked(self.states())?;
+        let (ranges, columns) = rest.split_at_checked(2 * features)?;
+        Some((peaks, ranges.as_chunks().0, columns))
     }
 }
 
@@ -129,17 +140,21 @@ impl FixedColumns<'_> {
         };
         table.extend([(1 + states + columns.iter().map(len).sum::<usize>()) as i32]);
         table.extend((0..states).map(|state| peaks(state).sum()));
+        table.extend(columns.iter().flat_map(|column| match *column {
+            Column::Symbols(all) => [0, (all.len() / states) as i32 - 1],
+            Column::Gaussian { range, unit, .. } => whole_range(range, unit),
+        }));
         for (row, column) in columns.iter().enumerate() {
             match *column {
                 Column::Symbols(all) => {
                     let symbols = all.len() / states;
-                    table.extend([0, symbols as i32 - 1, symbols as i32]);
+                    table.extend([symbols as i32]);
                     let each =
                         (0..symbols).flat_map(|symbol| all.iter().skip(symbol).step_by(symbols));
                     table.extend(each.map(|&p| nats(libm::log(p.into())).max(-KNEE)));
                 }
                 Column::Gaussian { means, variances, range, unit } => {
-                    table.extend(whole_range(range, unit).into_iter().chain([0]));
+                    table.extend([0]);
                     for (&mean, &variance) in means.iter().zip(variances) {
                         let (mean, deviation) =
                             (f64::from(mean) / unit, libm::sqrt(variance.into()) / unit);
@@ -184,10 +199,13 @@ impl<const N: usize> Emission<i32> for FixedColumns<'_, N> {
 
     #[inline(always)]
     fn admit<'x>(&self, reading: Self::Input<'x>) -> Result<Self::Admitted<'x>, Error> {
-        let table = self.table.get(1 + self.states()..).filter(|_| reading.len() == self.features);
-        let (mut table, mut missing) = (table.ok_or(Error::Size)?, 0);
-        for &value in reading {
-            missing += u16::from(!is_within(value, self.next(&mut table).ok_or(Error::Size)?.0));
+        let parts = self.parts(reading.len()).filter(|_| reading.len() == self.features);
+        let mut missing = 0;
+        for (&value, &range) in reading.iter().zip(parts.ok_or(Error::Size)?.1) {
+            if !is_within(value, range) {
+                cold();
+                missing += 1;
+            }
         }
         Ok((reading, missing))
     }
@@ -203,33 +221,23 @@ impl<const N: usize> Emission<i32> for FixedColumns<'_, N> {
         (reading, missing): Self::Admitted<'x>,
         work: &'a mut [i32],
     ) -> Option<LogRow<'a, i32>> {
-        let (states, mut table) = (self.states(), self.table.get(1..)?);
+        let (states, (peaks, ranges, mut table)) = (self.states(), self.parts(reading.len())?);
         let scores = work.get_mut(..states)?;
-        copy(table.split_off(..states)?, scores);
-        for &value in reading {
-            let (range, has_symbols, entries) = self.next(&mut table)?;
-            if missing != 0 && !is_within(value, range) {
-                cold();
-                leave_out(
-                    value,
-                    if has_symbols { &[] } else { entries.get(4 * states..)? },
-                    scores,
-                );
-            } else if has_symbols {
-                let logs = row(entries, usize::from(value as u8), states)?;
-                scores
-                    .iter_mut()
-                    .zip(logs)
-                    .for_each(|(score, log)| *score = score.wrapping_add(*log));
-            } else {
-                for (score, words) in
-                    scores.iter_mut().zip(entries.get(..4 * states)?.as_chunks().0)
-                {
+        copy(peaks, scores);
+        for (place, &value) in reading.iter().enumerate() {
+            let (symbols, is_there) =
+                (*table.split_off_first()?, missing == 0 || is_within(value, *ranges.get(place)?));
+            if symbols == 0 && is_there {
+                let entries = table.split_off(..5 * states)?.get(..4 * states)?;
+                for (score, words) in scores.iter_mut().zip(entries.as_chunks().0) {
                     *score = match cost(value, words) {
                         Some(cost) => score.wrapping_sub(cost),
                         None => (cold(), after_far(*score, value, words)).1,
                     };
                 }
+            } else {
+                cold();
+                table = other_column(table, (symbols as u8, value, is_there), scores)?;
             }
         }
         if reading.len() > FEW {

@@ -107,7 +107,7 @@ impl Form for FixedMixing {
         let predicted = |state| {
             let column = columns.next()?;
             let own = doublings(from, state)? + doublings(column, state)?;
-            Some(dot(from, column, own.max(doublings(column, leader)?)))
+            Some(dot::<N>(from, column, own.max(doublings(column, leader)?)))
         };
         let top =
             if let Evidence::Logs(logs) = evidence { kernel::leader(logs.row, false).1 } else { 0 };
