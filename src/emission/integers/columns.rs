@@ -24,6 +24,8 @@ const FLOOR: i32 = -3072 * ONE;
 /// So many columns cannot take a score out of bounds from there.
 const FEW: usize = 4;
 
+type Words<'a> = &'a [i32];
+
 /// One column's parameters, in the units of the model.
 #[derive(Clone, Copy, Debug)]
 pub enum Column<'a> {
@@ -103,7 +105,7 @@ impl<'a, const N: usize> FixedColumns<'a, N> {
 
     /// The peaks, the ranges of so many columns, and the rest.
     #[inline(always)]
-    fn parts(&self, features: usize) -> Option<(&'a [i32], &'a [[i32; 2]], &'a [i32])> {
+    fn parts(&self, features: usize) -> Option<(Words<'a>, &'a [[i32; 2]], Words<'a>)> {
         let (peaks, rest) = self.table.get(1..)?.split_at_checked(self.states())?;
         let (ranges, columns) = rest.split_at_checked(2 * features)?;
         Some((peaks, ranges.as_chunks().0, columns))
