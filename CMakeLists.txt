@@ -12,7 +12,7 @@ macro(_uhmm_setting name type help)
     set(${name} "" CACHE ${type} "${help}")
   endif()
 endmacro()
-_uhmm_setting(UHMM_TARGET STRING "The Rust target, if the compiler's flags do not tell")
+_uhmm_setting(UHMM_TARGET STRING "The archive's target, if the compiler's flags do not tell")
 _uhmm_setting(UHMM_STATES STRING "State counts to add faster code for, such as 4 8")
 _uhmm_setting(UHMM_FEATURES STRING "Cargo features, such as micromath")
 _uhmm_setting(UHMM_COMMAND FILEPATH "A uhmm command for uhmm_add_model, instead of building one")
@@ -27,10 +27,17 @@ find_program(UHMM_CARGO cargo HINTS "$ENV{HOME}/.cargo/bin" NO_CMAKE_FIND_ROOT_P
 if(NOT UHMM_CARGO)
   message(FATAL_ERROR "uhmm's source needs cargo. Install Rust, or use find_package(uhmm) on a prebuilt package.")
 endif()
+find_program(UHMM_BASH bash REQUIRED NO_CMAKE_FIND_ROOT_PATH)
 get_filename_component(rust "${UHMM_CARGO}" DIRECTORY)
+set(path "${rust}:$ENV{PATH}")
+set(suffix "")
+if(CMAKE_HOST_WIN32)
+  string(REPLACE ";" "$<SEMICOLON>" path "${rust};$ENV{PATH}")
+  set(suffix .exe)
+endif()
 # The project's environment may have variables of these names for its own ends.
 set(with_cargo "${CMAKE_COMMAND}" -E env --unset=MAKEFLAGS --unset=MFLAGS --unset=PACKAGE --unset=PLAIN
-  --unset=CARGO_BUILD_TARGET "PATH=${rust}:$ENV{PATH}" "CARGO_TARGET_DIR=${PROJECT_BINARY_DIR}/cargo")
+  --unset=CARGO_BUILD_TARGET "PATH=${path}" "CARGO_TARGET_DIR=${PROJECT_BINARY_DIR}/cargo")
 
 # Cargo knows what is out of date, so it runs every time. A Debug build gets the optimised archive
 # too: only optimisation proves that it cannot panic.
@@ -38,8 +45,8 @@ set(archive "${PROJECT_BINARY_DIR}/libuhmm.a")
 string(REPLACE ";" " " states "${UHMM_STATES}")
 string(REPLACE ";" " " features "${UHMM_FEATURES}")
 add_custom_target(uhmm_archive
-  COMMAND ${with_cargo} "STATES=${states}" "FEATURES=${features}" "AR=${CMAKE_AR}" "OBJCOPY=${CMAKE_OBJCOPY}"
-    "${PROJECT_SOURCE_DIR}/packaging/build-archive" "${target}" "${archive}"
+  COMMAND ${with_cargo} "STATES=${states}" "FEATURES=${features}" "AR=${CMAKE_AR}" "NM=${CMAKE_NM}"
+    "OBJCOPY=${CMAKE_OBJCOPY}" "${UHMM_BASH}" "${PROJECT_SOURCE_DIR}/packaging/build-archive" "${target}" "${archive}"
   BYPRODUCTS "${archive}"
   COMMENT "Updating libuhmm.a"
   VERBATIM)
@@ -50,7 +57,7 @@ add_dependencies(uhmm::uhmm uhmm_archive)
 
 set(command "${UHMM_COMMAND}")
 if(NOT command)
-  set(command "${PROJECT_BINARY_DIR}/cargo/debug/uhmm")
+  set(command "${PROJECT_BINARY_DIR}/cargo/debug/uhmm${suffix}")
   add_custom_target(uhmm_command
     COMMAND ${with_cargo} cargo build --quiet --locked --package uhmm-cli
     BYPRODUCTS "${command}"

@@ -17,8 +17,13 @@ $(if $($(BOARD).target),,$(error There is no board $(BOARD): see $(BOARD_DIR)/bo
 CARGO := env -u MAKEFLAGS -u MFLAGS cargo
 RUN := $(BOARD_DIR)/run
 WARNINGS := -Wall -Wextra -Wpedantic -Wconversion -Werror
+# Apple's linker has its own names for these.
+LINK_FLAGS := -Wl,--gc-sections,--fatal-warnings
+ifeq ($(shell uname) $(BOARD),Darwin host)
+LINK_FLAGS := -Wl,-dead_strip
+endif
 PROGRAM_FLAGS := -O2 -g -Iinclude -I$(BOARD_DIR) -ffp-contract=off -ffunction-sections -fdata-sections \
-	-Wl,--gc-sections,--fatal-warnings $(WARNINGS)
+	$(LINK_FLAGS) $(WARNINGS)
 HEADERS := $(wildcard include/* ffi-examples/*.h $(BOARD_DIR)/* tests/*/*.h bench/*.h)
 
 lib:
@@ -50,7 +55,8 @@ clean:
 # the streams of exported models, which take the longest to compile.
 BOARDS := host m4f m0 m0-large rv32
 # Only `make test-dist` needs these, so `make setup` leaves their Rust targets out.
-OTHER_BOARDS := m3 m4 m7f m7-softfp m33 m33f rv32f
+OTHER_BOARDS := m3 m4 m7f m7-softfp m23 m33 m33f m33-softfp m55 m55-nofp m85 rv32a rv32f
+OTHER_HOSTS := aarch64 windows
 VARIANTS := any sized micromath
 sized.states := 3 4 5 8 9 12 16
 micromath.features := micromath
@@ -65,7 +71,7 @@ build/$1/$2/%: %.c build/$1/$($2.target).a $(HEADERS)
 	@$($2.cc) -std=c99 $(PROGRAM_FLAGS) $$(EXTRA_FLAGS) $$(filter-out $(HEADERS),$$^) $($2.link) -lm -o $$@
 endef
 $(foreach variant,$(VARIANTS),$(eval $(call variant_rules,$(variant))) \
-	$(foreach board,$(BOARDS) $(OTHER_BOARDS),$(eval $(call program_rules,$(variant),$(board)))))
+	$(foreach board,$(BOARDS) $(OTHER_BOARDS) $(OTHER_HOSTS),$(eval $(call program_rules,$(variant),$(board)))))
 
 # With CHECKED=1, as in `make test`, the command has overflow checks, and is the one that Cargo's tests use.
 CARGO_BUILDS = "$$(cd "$${CARGO_TARGET_DIR:-target}" && pwd)"

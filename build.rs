@@ -1,6 +1,7 @@
-//! Chooses the state counts that the C API specialises and, on request, generates its header.
+//! Chooses the kernels and the state counts that the C API specialises and, on request, generates its header.
 
-use std::{env, error::Error, fs, path::PathBuf};
+use std::path::{Path, PathBuf};
+use std::{env, error::Error, fs, process::Command};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
@@ -11,13 +12,41 @@ fn main() -> Result<(), Box<dyn Error>> {
     #[cfg(feature = "header")]
     write_header(&out)?;
 
-    // Stable Rust does not show Arm's FPU as a target feature, so the triple has to tell.
-    println!("cargo::rustc-check-cfg=cfg(arm_fpu)");
+    // Stable Rust does not show these units as target features.
     let target = env::var("TARGET")?;
-    if target.starts_with("thumb") && target.ends_with("-none-eabihf") {
+    let has = |instruction| target.starts_with("thumb") && assembles(&target, instruction, &out);
+    println!("cargo::rustc-check-cfg=cfg(arm_fpu, helium)");
+    if target.starts_with("thumb") && target.ends_with("-none-eabihf") || has("vadd.f32 s0, s0, s0")
+    {
         println!("cargo::rustc-cfg=arm_fpu");
+        if has("vadd.f32 q0, q0, r0") {
+            println!("cargo::rustc-cfg=helium");
+        }
     }
     Ok(())
+}
+
+/// Whether the target, with this build's flags, has an instruction.
+fn assembles(target: &str, instruction: &str, out: &Path) -> bool {
+    let (source, flags) =
+        (out.join("probe.rs"), env::var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default());
+    let text = format!(
+        "#![no_std]\n#[inline(never)] pub unsafe fn probe() {{ core::arch::asm!({instruction:?}) }}"
+    );
+    fs::write(&source, text).is_ok()
+        && Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()))
+            .args(flags.split('\x1f').filter(|flag| !flag.is_empty()))
+            .args([
+                "--crate-type=lib",
+                "--emit=obj",
+                "--cap-lints=allow",
+                "--target",
+                target,
+                "--out-dir",
+            ])
+            .args([out, &source])
+            .output()
+            .is_ok_and(|done| done.status.success())
 }
 
 /// Reads `STATES`, a list such as "4 8".
@@ -68,7 +97,7 @@ fn size_macros() -> String {
         let words = spaced.split_whitespace().map(|word| match word {
             "*" | "+" | "/" => format!(" {word} "),
             "," => ", ".into(),
-            _ if arguments.contains(&word) => format!("(size_t)({word})"),
+            _ if arguments.contains(&word) => format!("(uint64_t)({word})"),
             _ if word.starts_with(char::is_alphabetic) => format!("UHMM_{}_", word.to_uppercase()),
             _ => word.into(),
         });
@@ -80,7 +109,7 @@ fn size_macros() -> String {
 }
 
 #[cfg(feature = "header")]
-fn write_header(out: &std::path::Path) -> Result<(), Box<dyn Error>> {
+fn write_header(out: &Path) -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=src/ffi");
     let mut config = cbindgen::Config::from_file("src/ffi/cbindgen.toml")?;
     let version = env::var("CARGO_PKG_VERSION")?;

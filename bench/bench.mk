@@ -1,8 +1,8 @@
 # make bench [DOCS=1]    prints every figure; DOCS=1 puts them in docs/performance.md and budgets.csv
-# make bench-device [DOCS=1]    make bench-host [DOCS=1]    the same for one half
+# make bench-device, bench-cores or bench-host [DOCS=1]    the same for one part
 # make test-budgets      fails if a device figure has grown beyond budgets.csv
 
-.PHONY: bench bench-device bench-host test-budgets
+.PHONY: bench bench-device bench-cores bench-host test-budgets
 DEVICE_INPUTS := build/uhmm build/bench/typed.a \
 	$(foreach variant,any sized,$(foreach board,m4f m0,build/$(variant)/$($(board).target).a))
 REPORT = $(PYTHON) bench/report.py --states "$(sized.states)" $(if $(DOCS),--write)
@@ -10,10 +10,20 @@ REPORT = $(PYTHON) bench/report.py --states "$(sized.states)" $(if $(DOCS),--wri
 # The host is timed last, and alone.
 bench: setup
 	@$(MAKE) -s -j$(JOBS) bench-device
+	@$(MAKE) -s -j$(JOBS) bench-cores
 	@$(MAKE) -s bench-host
 
 bench-device: $(DEVICE_INPUTS) $(VENV)
 	@$(REPORT) device
+
+bench-cores: build/uhmm $(VENV) build/cmsisdsp build/any/$(m33-softfp.target).a \
+		$(foreach variant,any sized,$(foreach board,m33f m55,build/$(variant)/$($(board).target).a))
+	@$(REPORT) cores
+
+# Arm's own source package.
+build/cmsisdsp: | $(VENV)
+	@build/venv/bin/pip download --quiet --no-deps --no-binary cmsisdsp --dest build cmsisdsp==1.10.3
+	@tar -xzf $@-1.10.3.tar.gz -C build && mv $@-1.10.3 $@
 
 bench-host: build/uhmm build/libuhmm.so build/bench/host_scores.so $(VENV)
 	@$(CARGO) build --quiet --locked --release --manifest-path bench/bio/Cargo.toml --target-dir target/bio

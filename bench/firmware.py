@@ -12,6 +12,9 @@ from workload import Case, Json
 CORES = {
     "m4f": ("thumbv7em-none-eabihf", "-mcpu=cortex-m4 -mfloat-abi=hard -mfpu=fpv4-sp-d16"),
     "m0": ("thumbv6m-none-eabi", "-mcpu=cortex-m0plus"),
+    "m33": ("thumbv8m.main-none-eabihf", "-mcpu=cortex-m33 -mfloat-abi=hard"),
+    "pico2": ("thumbv8m.main-none-eabi+fpu", "-march=armv8-m.main+fp+dsp -mfloat-abi=softfp"),
+    "m55": ("thumbv8m.main-none-eabihf+helium", "-mcpu=cortex-m55 -mfloat-abi=hard"),
 }
 TRACED = "bench/start.c --specs=rdimon.specs -lm -Wl,--section-start=.vectors=0,-u,vectors"
 

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import budgets
+import cores
 import device
 from firmware import call
 from tables import HostFigures, device_tables, host_tables
@@ -35,12 +36,14 @@ def rewrite(tables: dict[str, str]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("machine", choices=("device", "host"))
+    parser.add_argument("machine", choices=("device", "cores", "host"))
     parser.add_argument("--states", required=True, help="those of the sized archives")
     parser.add_argument("--write", action="store_true", help="rewrite the page and the budgets")
     given = parser.parse_args()
     if given.machine == "host":
         tables = host_tables(measure_host())
+    elif given.machine == "cores":
+        tables = cores.tables()
     else:
         figures = device.measure(with_c=True)
         tables = device_tables(figures, given.states)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from cycles import Region, measure
-from firmware import CORES, TRACED, archive, build, call, export, write_case
+from firmware import TRACED, archive, build, call, export, write_case
 from workload import Case, Json, cholesky, make_models, sample
 
 CASES = [
@@ -39,6 +39,7 @@ class Setup:
     fixed_point: bool = False
     rust: bool = False
     variant: str | None = None
+    flags: str = ""
 
     def has_streams(self, case: Case) -> bool:
         return case.is_stream and not self.calls
@@ -155,7 +156,7 @@ def build_jobs(name: str, setup: Setup, folder: Path) -> Iterator[Path]:
     export(case, models, folder / "m.h", *["--fixed-point"] * setup.fixed_point)
     write_case(folder, macros, tables)
     for flags in ["-O2 -DBOTH=1"] + [f"{flags} -DBOTH=0" for flags in others]:
-        yield build("jobs.c", folder, setup.library(case), f"{flags} {TRACED}", setup.core)
+        yield build("jobs.c", folder, setup.library(case), f"{flags} {setup.flags} {TRACED}", setup.core)
 
 
 def time_case(name: str, setup: Setup, tune_c: bool = True) -> tuple[int, Region, Region]:
@@ -176,7 +177,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("cases", nargs="*", default=CASES, help=Case.__doc__)
-    add("--core", choices=CORES, default="m4f")
+    add("--core", choices=("m4f", "m0"), default="m4f")
     add("--seed", default="0", help="another model and input")
     add("--calls", action="store_true", help="stream through the general calls")
     add("--fixed-point", action="store_true", help="only Viterbi's C is then in integers")

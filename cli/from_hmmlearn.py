@@ -43,7 +43,8 @@ def emission(hmm: Any) -> tuple[dict[str, Any], int]:
     states, width = hmm.n_components, hmm.means_.shape[-1]
     hmm.n_features = width
     weights = np.asarray(getattr(hmm, "weights_", np.ones((states, 1))))
-    tables = spreads(hmm, *weights.shape, width) | {"means": hmm.means_.reshape(states, -1, width)}
+    tables = spreads(hmm, states, weights.shape[1], width)
+    tables["means"] = hmm.means_.reshape(states, -1, width)
     if weights.shape[1] == 1 and "variances" in tables:
         return {"kind": "gaussian"} | {name: table[:, 0] for name, table in tables.items()}, width
     return {"kind": "mixture", "weights": weights} | tables, width

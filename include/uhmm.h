@@ -28,20 +28,26 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define UHMM_VERSION "0.1.0"
+#define UHMM_VERSION "0.2.0"
 
-/* Buffer sizes in bytes. Each has 3 to spare, for alignment. */
-#define UHMM_BYTES_(words) (4 * (words) + 3)
+#if defined __SIZEOF_SIZE_T__ ? __SIZEOF_SIZE_T__ == 2 : SIZE_MAX == 0xFFFF
+#define UHMM_16_BITS_
+#endif
+
+/* Buffer sizes in bytes. Each has 3 to spare, for alignment. One that a size_t cannot hold is SIZE_MAX. */
+#define UHMM_SIZE_(size) ((size_t)((size) < (size_t)-1 ? (size) : (size_t)-1))
+#define UHMM_BYTES_AND_(words, bytes) UHMM_SIZE_(4 * (words) + 3 + (bytes))
+#define UHMM_BYTES_(words) UHMM_BYTES_AND_(words, 0)
 #define UHMM_MODEL_BYTES(states, symbols) UHMM_BYTES_(UHMM_MODEL_WORDS_(states, symbols))
 #define UHMM_LIKELIHOOD_BYTES(states) UHMM_BYTES_(UHMM_LIKELIHOOD_WORDS_(states))
 #define UHMM_BACKWARD_BYTES(states) UHMM_BYTES_(UHMM_BACKWARD_WORDS_(states))
 #define UHMM_VITERBI_BYTES(states, len) \
-    (UHMM_BYTES_(UHMM_VITERBI_WORDS_(states)) + (size_t)(states) * (size_t)(len))
+    UHMM_BYTES_AND_(UHMM_VITERBI_WORDS_(states), (uint64_t)(states) * (uint64_t)(len))
 #define UHMM_POSTERIORS_BYTES(states, len) UHMM_BYTES_(UHMM_POSTERIORS_WORDS_(states, len))
 #define UHMM_POSTERIOR_DECODE_BYTES(states, len) UHMM_BYTES_(UHMM_POSTERIOR_DECODE_WORDS_(states, len))
 #define UHMM_FILTER_BYTES(states) UHMM_BYTES_(UHMM_FILTER_WORDS_(states))
 #define UHMM_DECODER_BYTES(states, lag) \
-    (UHMM_BYTES_(UHMM_DECODER_WORDS_(states)) + UHMM_RING_BYTES_(states, lag))
+    UHMM_BYTES_AND_(UHMM_DECODER_WORDS_(states), UHMM_RING_BYTES_(states, lag))
 #define UHMM_FORECAST_BYTES(states) UHMM_BYTES_(UHMM_FORECAST_WORDS_(states))
 #define UHMM_GAUSSIANS_BYTES(states, features) UHMM_BYTES_(UHMM_GAUSSIANS_WORDS_(states, features))
 #define UHMM_CATEGORICAL_BYTES(states, symbols) UHMM_BYTES_(UHMM_CATEGORICAL_WORDS_(states, symbols))
@@ -65,10 +71,10 @@
 #define UHMM_FIXED_IMPOSSIBLE INT64_MIN
 
 /* The floats in the `values` of uhmm_counts. */
-#define UHMM_COUNTS_VALUES(states, symbols, features) UHMM_COUNTS_VALUES_(states, symbols, features)
+#define UHMM_COUNTS_VALUES(states, symbols, features) UHMM_SIZE_(UHMM_COUNTS_VALUES_(states, symbols, features))
 
 /* The most states that one call to a decoder can give out. */
-#define UHMM_DECODER_CAPACITY(lag) UHMM_DECODER_CAPACITY_(lag)
+#define UHMM_DECODER_CAPACITY(lag) UHMM_SIZE_(UHMM_DECODER_CAPACITY_(lag))
 
 /* The least share of its prior that a classifier gives a class, unless it is set otherwise. */
 #define UHMM_DEFAULT_FLOOR 0.001f
@@ -94,94 +100,94 @@
 /* The formulas behind those sizes. Names that end in an underscore belong to the library. */
 /* The words of a model's storage. */
 #define UHMM_MODEL_WORDS_(states, symbols) \
-    (4 * (size_t)(states) * (size_t)(states) + 2 * (size_t)(symbols) * (size_t)(states) + 8 * (size_t)(states))
+    (4 * (uint64_t)(states) * (uint64_t)(states) + 2 * (uint64_t)(symbols) * (uint64_t)(states) + 8 * (uint64_t)(states))
 /* The words of a fixed-point model's storage. */
 #define UHMM_FIXED_MODEL_WORDS_(states, symbols) \
-    (2 * (size_t)(states) * (size_t)(states) + (size_t)(symbols) * (size_t)(states) + 5 * (size_t)(states))
+    (2 * (uint64_t)(states) * (uint64_t)(states) + (uint64_t)(symbols) * (uint64_t)(states) + 5 * (uint64_t)(states))
 /* The words of the Gaussians' storage. */
 #define UHMM_GAUSSIANS_WORDS_(states, features) \
-    (5 * (size_t)(features) * (size_t)(states) + (size_t)(states) + 2 * (size_t)(features))
+    (5 * (uint64_t)(features) * (uint64_t)(states) + (uint64_t)(states) + 2 * (uint64_t)(features))
 /* The words of the storage of a part with symbols. */
 #define UHMM_CATEGORICAL_WORDS_(states, symbols) \
-    (4 * (size_t)(states) * (size_t)(symbols) + 2)
+    (4 * (uint64_t)(states) * (uint64_t)(symbols) + 2)
 /* The same for counts. */
 #define UHMM_POISSON_WORDS_(states, features) \
-    (7 * (size_t)(states) * (size_t)(features) + 2 * (size_t)(features))
+    (7 * (uint64_t)(states) * (uint64_t)(features) + 2 * (uint64_t)(features))
 /* The same for mixtures with diagonal covariance. */
 #define UHMM_MIXTURE_WORDS_(states, features, components) \
-    (10 * (size_t)(states) * (size_t)(components) * (size_t)(features) + 4 * (size_t)(states) * (size_t)(components) + 6 * (size_t)(features))
+    (10 * (uint64_t)(states) * (uint64_t)(components) * (uint64_t)(features) + 4 * (uint64_t)(states) * (uint64_t)(components) + 6 * (uint64_t)(features))
 /* The same with full covariance. */
 #define UHMM_FULL_MIXTURE_WORDS_(states, features, components) \
-    ((size_t)(states) * (size_t)(components) * (size_t)(features) * (size_t)(features) + 3 * (size_t)(states) * (size_t)(components) * ((size_t)(features) * ((size_t)(features) + 1) / 2) + 10 * (size_t)(states) * (size_t)(components) * (size_t)(features) + 6 * (size_t)(states) * (size_t)(components) + 6 * (size_t)(features))
+    ((uint64_t)(states) * (uint64_t)(components) * (uint64_t)(features) * (uint64_t)(features) + 3 * (uint64_t)(states) * (uint64_t)(components) * ((uint64_t)(features) * ((uint64_t)(features) + 1) / 2) + 10 * (uint64_t)(states) * (uint64_t)(components) * (uint64_t)(features) + 6 * (uint64_t)(states) * (uint64_t)(components) + 6 * (uint64_t)(features))
 /* The floats in the `values` of counts. */
 #define UHMM_COUNTS_VALUES_(states, symbols, features) \
-    (2 * (size_t)(states) * (size_t)(states) + 2 * (size_t)(symbols) * (size_t)(states) + 6 * (size_t)(features) * (size_t)(states) + 6 * (size_t)(states) + 4 * (size_t)(features))
+    (2 * (uint64_t)(states) * (uint64_t)(states) + 2 * (uint64_t)(symbols) * (uint64_t)(states) + 6 * (uint64_t)(features) * (uint64_t)(states) + 6 * (uint64_t)(states) + 4 * (uint64_t)(features))
 /* The words of the storage of counts, which start with those. */
 #define UHMM_COUNTS_WORDS_(states, symbols, features) \
-    ((UHMM_COUNTS_VALUES_((size_t)(states), (size_t)(symbols), (size_t)(features))) + 2 * (size_t)(states) + 2)
+    ((UHMM_COUNTS_VALUES_((uint64_t)(states), (uint64_t)(symbols), (uint64_t)(features))) + 2 * (uint64_t)(states) + 2)
 /* The words of work for a likelihood. */
 #define UHMM_LIKELIHOOD_WORDS_(states) \
-    (4 * (size_t)(states))
+    (4 * (uint64_t)(states))
 /* The words of work for the backward algorithm. */
 #define UHMM_BACKWARD_WORDS_(states) \
-    (4 * (size_t)(states))
+    (4 * (uint64_t)(states))
 /* The words of work for Viterbi. It needs a byte for each state and step besides. */
 #define UHMM_VITERBI_WORDS_(states) \
-    (4 * (size_t)(states))
+    (4 * (uint64_t)(states))
 /* The words of work for posteriors. */
 #define UHMM_POSTERIORS_WORDS_(states, len) \
-    ((size_t)(len) * (size_t)(states) + 4 * (size_t)(states))
+    ((uint64_t)(len) * (uint64_t)(states) + 4 * (uint64_t)(states))
 /* The words of work for posterior decoding. */
 #define UHMM_POSTERIOR_DECODE_WORDS_(states, len) \
-    (2 * (size_t)(len) * (size_t)(states) + 4 * (size_t)(states))
+    (2 * (uint64_t)(len) * (uint64_t)(states) + 4 * (uint64_t)(states))
 /* The words of work for one expectation step. */
 #define UHMM_EXPECT_WORDS_(states, symbols, len) \
-    ((size_t)(states) * (UHMM_EXPECT_ROWS_((size_t)(states), (size_t)(symbols), (size_t)(len))))
+    ((uint64_t)(states) * (UHMM_EXPECT_ROWS_((uint64_t)(states), (uint64_t)(symbols), (uint64_t)(len))))
 /* The same in rows. */
 #define UHMM_EXPECT_ROWS_(states, symbols, len) \
-    (2 * (size_t)(len) + (size_t)(states) + (size_t)(symbols) + 6)
+    (2 * (uint64_t)(len) + (uint64_t)(states) + (uint64_t)(symbols) + 6)
 /* The words of work for a fit. */
 #define UHMM_FIT_WORDS_(states, symbols, features, longest) \
-    ((UHMM_COUNTS_WORDS_((size_t)(states), (size_t)(symbols), (size_t)(features))) + (UHMM_EXPECT_WORDS_((size_t)(states), (size_t)(symbols), (size_t)(longest))))
+    ((UHMM_COUNTS_WORDS_((uint64_t)(states), (uint64_t)(symbols), (uint64_t)(features))) + (UHMM_EXPECT_WORDS_((uint64_t)(states), (uint64_t)(symbols), (uint64_t)(longest))))
 /* The words that a filter keeps, with `rows` words a state. */
 #define UHMM_FILTER_STATE_WORDS_(states, rows) \
-    ((size_t)(rows) * (size_t)(states) + 6)
+    ((uint64_t)(rows) * (uint64_t)(states) + 6)
 /* The words of a filter's storage: that, its total and its work. */
 #define UHMM_FILTER_WORDS_(states) \
-    ((UHMM_FILTER_STATE_WORDS_((size_t)(states), 2)) + 5 + 2 * (size_t)(states))
+    ((UHMM_FILTER_STATE_WORDS_((uint64_t)(states), 2)) + 5 + 2 * (uint64_t)(states))
 /* The words of work for a filter to skip steps. */
 #define UHMM_SKIP_WORDS_(states) \
-    (2 * (size_t)(states) * (size_t)(states) + 2 * (size_t)(states))
+    (2 * (uint64_t)(states) * (uint64_t)(states) + 2 * (uint64_t)(states))
 /* The words of work for a forecast: that, and a copy of α. */
 #define UHMM_FORECAST_WORDS_(states) \
-    ((UHMM_SKIP_WORDS_((size_t)(states))) + 2 * (size_t)(states))
+    ((UHMM_SKIP_WORDS_((uint64_t)(states))) + 2 * (uint64_t)(states))
 /* The words that a bank keeps for one model. */
 #define UHMM_MEMBER_WORDS_(states, rows) \
-    ((size_t)(rows) * (size_t)(states) + 7)
+    ((uint64_t)(rows) * (uint64_t)(states) + 7)
 /* The words that a bank keeps for its filler, over so many states in all. */
 #define UHMM_FILLER_WORDS_(states) \
-    ((size_t)(states) + 8)
+    ((uint64_t)(states) + 8)
 /* The words that a spotter keeps, after its price. */
 #define UHMM_SPOTTER_WORDS_(states, models) \
-    (2 * (size_t)(models) * (size_t)(states) + 9)
+    (2 * (uint64_t)(models) * (uint64_t)(states) + 9)
 /* The words of work for one push to a spotter. */
 #define UHMM_SPOTTER_WORK_WORDS_(states) \
-    (3 * (size_t)(states))
+    (3 * (uint64_t)(states))
 /* The words that a decoder keeps, before its ring. */
 #define UHMM_DECODER_STATE_WORDS_(states) \
-    (3 * (size_t)(states) + 5)
+    (3 * (uint64_t)(states) + 5)
 /* The bytes of a decoder's ring. */
 #define UHMM_RING_BYTES_(states, lag) \
-    ((size_t)(lag) * (size_t)(states) + (size_t)(states) + ((size_t)(lag) / 8) + 1)
+    ((uint64_t)(lag) * (uint64_t)(states) + (uint64_t)(states) + ((uint64_t)(lag) / 8) + 1)
 /* The words of work for one push to a decoder. */
 #define UHMM_DECODER_WORK_WORDS_(states) \
-    (2 * (size_t)(states) + (((size_t)(states) + 3) / 4))
+    (2 * (uint64_t)(states) + (((uint64_t)(states) + 3) / 4))
 /* The words of a decoder's storage, before its ring: its state, its total and its work. */
 #define UHMM_DECODER_WORDS_(states) \
-    ((UHMM_DECODER_STATE_WORDS_((size_t)(states))) + 5 + (UHMM_DECODER_WORK_WORDS_((size_t)(states))))
+    ((UHMM_DECODER_STATE_WORDS_((uint64_t)(states))) + 5 + (UHMM_DECODER_WORK_WORDS_((uint64_t)(states))))
 /* The most states that one call to a decoder can give out. */
 #define UHMM_DECODER_CAPACITY_(lag) \
-    ((size_t)(lag) + 1)
+    ((uint64_t)(lag) + 1)
 
 
 /**
@@ -194,10 +200,19 @@
  */
 #define UHMM_MISSING 255
 
+#if !defined(UHMM_16_BITS_)
 /**
  * The most states that a model can have.
  */
 #define UHMM_MAX_STATES 256
+#endif
+
+#if defined(UHMM_16_BITS_)
+/**
+ * The same where `size_t` has 16 bits.
+ */
+#define UHMM_MAX_STATES 32
+#endif
 
 /**
  * The most symbols that a model can have.
@@ -224,15 +239,33 @@
  */
 #define UHMM_TABLE_EMISSION 4
 
+#if !defined(UHMM_16_BITS_)
 /**
  * The longest lag that a decoder can have.
  */
 #define UHMM_MAX_LAG 1048576
+#endif
 
+#if defined(UHMM_16_BITS_)
+/**
+ * The same where `size_t` has 16 bits.
+ */
+#define UHMM_MAX_LAG 1000
+#endif
+
+#if !defined(UHMM_16_BITS_)
 /**
  * The most features that a reading can have.
  */
 #define UHMM_MAX_FEATURES 4096
+#endif
+
+#if defined(UHMM_16_BITS_)
+/**
+ * The same where `size_t` has 16 bits.
+ */
+#define UHMM_MAX_FEATURES 32
+#endif
 
 /**
  * The `tag` of Gaussians that are ready for use.

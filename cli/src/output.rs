@@ -2,6 +2,7 @@
 
 use crate::signals::uninterrupted;
 use anyhow::{Result, ensure};
+use same_file::Handle;
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, Seek, Write};
@@ -57,19 +58,10 @@ pub fn check_other_output(output: &Path, inputs: &[&Path], what: &str) -> Result
 }
 
 /// Whether standard input was redirected from this file.
-#[cfg(unix)]
 fn is_standard_input(path: &Path) -> bool {
-    use std::os::{fd::AsFd, unix::fs::MetadataExt};
-    let input = io::stdin().as_fd().try_clone_to_owned().map(fs::File::from);
-    match (input.and_then(|input| input.metadata()), fs::metadata(path)) {
-        (Ok(a), Ok(b)) => a.is_file() && (a.dev(), a.ino()) == (b.dev(), b.ino()),
-        _ => false,
-    }
-}
-
-#[cfg(not(unix))]
-fn is_standard_input(_: &Path) -> bool {
-    false
+    // Opening a pipe could wait for ever.
+    path.is_file()
+        && matches!((Handle::stdin(), Handle::from_path(path)), (Ok(input), Ok(file)) if input == file)
 }
 
 /// Where a file is or would be, once links are followed.

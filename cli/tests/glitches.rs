@@ -217,7 +217,7 @@ fn running_out_of_memory_is_an_error_with_advice() {
     let rows = format!("x\n{}", "a\nb\n".repeat(200_000));
     folder.write("log.csv", rows);
     let line = format!(
-        "ulimit -v 400000; exec '{}' train log.csv --states 256 -o m.json",
+        "ulimit -v 400000; exec '{}' train log.csv --states 256 --restarts 1 --iterations 1 -o m.json",
         env!("CARGO_BIN_EXE_uhmm")
     );
     let output = std::process::Command::new("sh")

@@ -179,16 +179,20 @@ fn a_classifier_may_give_one_output_or_bytes() {
                 )),
             );
         };
-    let forms: [(&str, fn(f64) -> String); 4] = [
+    type Cells = fn(f64) -> String;
+    let forms: [(&str, Cells); 4] = [
         ("p_high", |p| p.to_string()),
         ("high", |p| format!("{:.0}", 255.0 * p)),
         ("high,low", |p| format!("{:.0},{:.0}", 255.0 * p - 128.0, 127.0 - 255.0 * p)),
         ("low,high", |p| format!("{:.0},{:.0}", 255.0 - 255.0 * p, 255.0 * p)),
     ];
+    let best = accuracy(&folder, "true.json log.csv");
+    assert!(best > 90.0, "{best}");
     for (header, cells) in forms {
         rewritten(header, cells);
         folder.run("train new.csv --state state --emission classifier -o m.json");
-        assert!(accuracy(&folder, "m.json new.csv") > 95.0, "{header}");
+        let own = accuracy(&folder, "m.json new.csv");
+        assert!(own > best - 1.0, "{header}: {own} for {best}");
     }
     folder.run("export m.json -o m.h");
     assert_has(&folder.read("m.h"), &["const uint8_t reading[M_FEATURES]"]);

@@ -155,7 +155,24 @@ fn a_wild_reading_is_reported_by_column_and_line() {
                 &report,
                 &[&format!("line 100, column \"y\": left out {wild} as an error code")],
             );
-            assert!(!report.contains("floor") && !report.contains("column \"x\""), "{report}");
+            assert!(!report.contains("column \"x\""), "{report}");
+            // No state is spent on it, or stretched by it.
+            let model: serde_json::Value = serde_json::from_str(&folder.read("m.json")).unwrap();
+            let (emission, most) = (&model["emission"], 4.0 * scale as f64);
+            let y = emission["columns"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .position(|name| name == "y")
+                .unwrap();
+            for state in 0..2 {
+                let [mean, variance] =
+                    ["means", "variances"].map(|table| emission[table][state][y].as_f64().unwrap());
+                assert!(
+                    (0.0..=most).contains(&mean) && variance <= most * most / 4.0,
+                    "{emission}"
+                );
+            }
         }
     }
     // Neither a brief state's own readings nor a flag that is seldom set are wild.

@@ -161,7 +161,7 @@ fn recordings(classes: &[(&str, f32)]) -> String {
 
 #[test]
 fn a_bank_is_widened_and_gains_a_class_without_changing_the_others() {
-    let (folder, classes) = (Folder::new(), [("up", 0.3), ("down", -0.3), ("steep", 0.6)]);
+    let (folder, classes) = (Folder::new(), [("up", 0.3), ("down", -0.3), ("steep", 1.5)]);
     folder.write("log.csv", recordings(&classes[..2]));
     folder.write("more.csv", recordings(&classes[2..]));
     folder.write("new.csv", recordings(&classes));

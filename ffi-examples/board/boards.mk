@@ -1,6 +1,6 @@
 # How to build a C program for each board. `run`, beside this file, runs it.
 #
-# For each board: the Rust target of its libuhmm.a, its compiler, and what it links with.
+# For each board: the target of its libuhmm.a, its compiler, and what it links with.
 
 BOARD_DIR := $(patsubst %/,%,$(dir $(lastword $(MAKEFILE_LIST))))
 
@@ -47,7 +47,7 @@ m7f.cc := $(arm_gcc) -mcpu=cortex-m7 -mfloat-abi=hard -mfpu=fpv5-d16
 m7f.link := $(m4f.link)
 
 # Floats are passed as in soft float, though the C uses the FPU.
-m7-softfp.target := $(m4.target)
+m7-softfp.target := $(m4.target)+fpu
 m7-softfp.cc := $(arm_gcc) -mcpu=cortex-m7 -mfloat-abi=softfp -mfpu=fpv5-sp-d16
 m7-softfp.link := $(m4f.link)
 
@@ -59,6 +59,40 @@ m33f.target := thumbv8m.main-none-eabihf
 m33f.cc := $(arm_gcc) -mcpu=cortex-m33 -mfloat-abi=hard -mfpu=fpv5-sp-d16
 m33f.link := $(m33.link)
 
+# A Raspberry Pi Pico 2's flags.
+m33-softfp.target := $(m33.target)+fpu
+m33-softfp.cc := $(arm_gcc) -mcpu=cortex-m33 -march=armv8-m.main+fp+dsp -mfloat-abi=softfp -mcmse
+m33-softfp.link := $(m33.link)
+
+# QEMU has no Cortex-M23 or M85, so their code runs on the M33 and the M55.
+m23.target := $(m0.target)
+m23.cc := $(arm_gcc) -mcpu=cortex-m23
+m23.link := $(m33.link)
+
+m55.target := $(m33f.target)+helium
+m55.cc := $(arm_gcc) -mcpu=cortex-m55 -mfloat-abi=hard
+m55.link := $(call cortex_m,0,512K,0x21000000,4M)
+
+m85.target := $(m55.target)
+m85.cc := $(arm_gcc) -mcpu=cortex-m85+nopacbti -mfloat-abi=hard
+m85.link := $(m55.link)
+
+m55-nofp.target := $(m33.target)
+m55-nofp.cc := $(arm_gcc) -mcpu=cortex-m55+nofp -mfloat-abi=softfp
+m55-nofp.link := $(m55.link)
+
+rv32a.target := $(rv32.target)
+rv32a.cc := riscv64-unknown-elf-gcc -march=rv32imac -mabi=ilp32
+rv32a.link := $(riscv)
+
 rv32f.target := riscv32imafc-unknown-none-elf
 rv32f.cc := riscv64-unknown-elf-gcc -march=rv32imafc -mabi=ilp32f
 rv32f.link := $(riscv)
+
+# Other hosts, under emulation.
+aarch64.target := aarch64-unknown-linux-gnu
+aarch64.cc := aarch64-linux-gnu-gcc
+aarch64.link := -static
+
+windows.target := x86_64-pc-windows-gnu
+windows.cc := x86_64-w64-mingw32-gcc

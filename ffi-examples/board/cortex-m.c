@@ -1,4 +1,5 @@
 /* Start-up for a Cortex-M under QEMU. newlib's _start does the rest, and calls main. */
+#include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 #include <unistd.h>
@@ -9,7 +10,7 @@ void reset(void);
 
 void reset(void)
 {
-#ifdef __ARM_FP
+#if defined __ARM_FP || defined __ARM_FEATURE_MVE
     *(volatile uint32_t *)0xE000ED88 |= 0xFu << 20; /* CPACR: turn the FPU on. */
 #endif
     *(volatile uint32_t *)0xE000ED14 |= 1u << 3; /* CCR.UNALIGN_TRP: fault on unaligned access. */
@@ -33,6 +34,16 @@ __attribute__((used)) void *memcpy(void *restrict destination, const void *restr
         *(volatile uint8_t *)to++ = *(const uint8_t *)from++;
     }
     return destination;
+}
+#endif
+
+#if __ARM_ARCH >= 8
+/* On the Cortex-M55's machine, newlib's own believes that there is no heap. */
+__attribute__((used)) void *_sbrk(ptrdiff_t bytes)
+{
+    extern char end[];
+    static char *top = end;
+    return (top += bytes) - bytes;
 }
 #endif
 

@@ -1,23 +1,43 @@
-/* Preprocessed with the caller's flags, this names the Rust target that they can link with. */
+/* Preprocessed with the caller's flags, this names the archive that they can link with. It never names
+   one that needs a unit that they turn off. */
 #if defined __linux__ || defined __APPLE__ || defined _WIN32
 uhmm_target "host"
-#elif defined __ARM_BIG_ENDIAN
-#elif defined __ARM_PCS_VFP && defined __ARM_ARCH_7EM__
-uhmm_target "thumbv7em-none-eabihf"
-#elif defined __ARM_PCS_VFP && defined __ARM_ARCH_8M_MAIN__
-uhmm_target "thumbv8m.main-none-eabihf"
-#elif defined __ARM_ARCH_6M__
+#if defined __linux__ && defined __aarch64__
+uhmm_cross "aarch64-unknown-linux-gnu"
+#elif defined __MINGW64__ && defined __x86_64__
+uhmm_cross "x86_64-pc-windows-gnu"
+#endif
+
+#elif __ARM_ARCH_PROFILE == 'M' && !defined __ARM_BIG_ENDIAN
+#if defined __ARM_PCS_VFP && !(__ARM_FP & 4)
+/* Floats would be passed in the registers of an FPU that is not there. */
+#elif __ARM_ARCH_ISA_THUMB == 1
 uhmm_target "thumbv6m-none-eabi"
-#elif defined __ARM_ARCH_7M__
-uhmm_target "thumbv7m-none-eabi"
-#elif defined __ARM_ARCH_7EM__
-uhmm_target "thumbv7em-none-eabi"
-#elif defined __ARM_ARCH_8M_MAIN__
+#elif __ARM_ARCH >= 8 && defined __ARM_PCS_VFP && __ARM_FEATURE_MVE & 2
+uhmm_target "thumbv8m.main-none-eabihf+helium"
+#elif __ARM_ARCH >= 8 && defined __ARM_PCS_VFP
+uhmm_target "thumbv8m.main-none-eabihf"
+#elif __ARM_ARCH >= 8 && __ARM_FP & 4
+uhmm_target "thumbv8m.main-none-eabi+fpu"
+#elif __ARM_ARCH >= 8
 uhmm_target "thumbv8m.main-none-eabi"
+#elif defined __ARM_FEATURE_DSP && defined __ARM_PCS_VFP
+uhmm_target "thumbv7em-none-eabihf"
+#elif defined __ARM_FEATURE_DSP && __ARM_FP & 4
+uhmm_target "thumbv7em-none-eabi+fpu"
+#elif defined __ARM_FEATURE_DSP
+uhmm_target "thumbv7em-none-eabi"
+#elif !defined __ARM_PCS_VFP
+uhmm_target "thumbv7m-none-eabi"
+#endif
+
 #elif __riscv_xlen == 32 && defined __riscv_mul && defined __riscv_compressed && !defined __riscv_32e
 #if defined __riscv_float_abi_soft
 uhmm_target "riscv32imc-unknown-none-elf"
 #elif defined __riscv_float_abi_single && defined __riscv_atomic
 uhmm_target "riscv32imafc-unknown-none-elf"
 #endif
+
+#elif defined __AVR_ATmega2560__
+uhmm_target "avr-none"
 #endif

@@ -1,6 +1,6 @@
 # What the source tree and the installed package share.
 
-# Sets `result` to UHMM_TARGET, or else to the Rust target that suits the toolchain's flags. If there is
+# Sets `result` to UHMM_TARGET, or else to the archive that suits the toolchain's flags. If there is
 # none, `problem` says what to do.
 function(_uhmm_find_target result problem)
   set(${problem} "" PARENT_SCOPE)
@@ -30,20 +30,15 @@ function(_uhmm_find_target result problem)
   if(output MATCHES "uhmm_target \"([^\"]+)\"")
     set(target "${CMAKE_MATCH_1}")
   endif()
+  if(CMAKE_CROSSCOMPILING AND output MATCHES "uhmm_cross \"([^\"]+)\"")
+    set(target "${CMAKE_MATCH_1}")
+  endif()
   if(NOT target OR (target STREQUAL "host" AND CMAKE_CROSSCOMPILING))
     string(CONCAT advice
-      "uhmm does not know the CPU and float ABI of this toolchain. Put -mcpu and -mfloat-abi (or -march "
-      "and -mabi) in CMAKE_${language}_FLAGS, or set UHMM_TARGET to one of:\n"
-      "  thumbv6m-none-eabi             Cortex-M0\n"
-      "  thumbv7m-none-eabi             Cortex-M3\n"
-      "  thumbv7em-none-eabi            Cortex-M4 or M7, soft or softfp\n"
-      "  thumbv7em-none-eabihf          Cortex-M4 or M7, hard float\n"
-      "  thumbv8m.main-none-eabi        Cortex-M33, soft or softfp\n"
-      "  thumbv8m.main-none-eabihf      Cortex-M33, hard float\n"
-      "  riscv32imc-unknown-none-elf    RV32IMC, ilp32\n"
-      "  riscv32imafc-unknown-none-elf  RV32IMAFC, ilp32f\n"
-      "A build from source also takes other names from 'rustc --print target-list', which are untested.")
-    set(${problem} "${advice}" PARENT_SCOPE)
+      "uhmm has no archive for the CPU and float ABI of this toolchain. Put -mcpu and -mfloat-abi (or -march "
+      "and -mabi) in CMAKE_${language}_FLAGS, or set UHMM_TARGET to one of the Targets in docs/integration.md, "
+      "such as thumbv7em-none-eabihf. A core without an FPU needs -mfloat-abi=soft or softfp.")
+set(${problem} "${advice}" PARENT_SCOPE)
   endif()
   set(${result} "${target}" PARENT_SCOPE)
 endfunction()

@@ -20,7 +20,8 @@ use crate::numeric::score::Score;
 use statistics::Statistics;
 
 /// The most features that a reading can have.
-pub const MAX_FEATURES: usize = 4096;
+/// Where `usize` has 16 bits it is 32.
+pub const MAX_FEATURES: usize = if usize::BITS == 16 { 32 } else { 4096 };
 
 /// What one observation says about each state.
 #[derive(Clone, Copy, Debug)]

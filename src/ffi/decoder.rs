@@ -6,7 +6,11 @@ use super::streams::{Decoder, Output};
 use core::ffi::c_void;
 
 /// The longest lag that a decoder can have.
+#[cfg(not(target_pointer_width = "16"))]
 pub const UHMM_MAX_LAG: usize = 1_048_576;
+/// The same where `size_t` has 16 bits.
+#[cfg(target_pointer_width = "16")]
+pub const UHMM_MAX_LAG: usize = 1000;
 const _: () = assert!(UHMM_MAX_LAG == crate::MAX_LAG);
 
 /// Viterbi decoding of endless input. Its members belong to the library.

@@ -13,7 +13,11 @@ use core::ffi::c_void;
 use core::{ptr, slice};
 
 /// The most features that a reading can have.
+#[cfg(not(target_pointer_width = "16"))]
 pub const UHMM_MAX_FEATURES: usize = 4096;
+/// The same where `size_t` has 16 bits.
+#[cfg(target_pointer_width = "16")]
+pub const UHMM_MAX_FEATURES: usize = 32;
 /// The `tag` of Gaussians that are ready for use.
 pub const UHMM_GAUSSIANS_TAG: u16 = 0x4700 + UHMM_LAYOUT;
 /// The `tag` of a classifier that is ready for use.

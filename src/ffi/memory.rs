@@ -76,7 +76,7 @@ pub unsafe fn carve<'a, T>(
     words: usize,
     tail: usize,
 ) -> Result<(&'a mut [T], &'a mut [u8]), Refusal> {
-    const { assert!(size_of::<T>() == 4 && align_of::<T>() == 4) };
+    const { assert!(size_of::<T>() == 4 && align_of::<T>() <= 4) };
     let buffer = buffer.cast::<u8>();
     check(buffer)?;
     let head = bytes::<T>(words)?;

@@ -17,7 +17,11 @@ use core::slice;
 /// The symbol for a gap. The chain advances, and no state gains on another.
 pub const UHMM_MISSING: u8 = 255;
 /// The most states that a model can have.
+#[cfg(not(target_pointer_width = "16"))]
 pub const UHMM_MAX_STATES: usize = 256;
+/// The same where `size_t` has 16 bits.
+#[cfg(target_pointer_width = "16")]
+pub const UHMM_MAX_STATES: usize = 32;
 /// The most symbols that a model can have.
 pub const UHMM_MAX_SYMBOLS: usize = 255;
 /// The `tag` of a model that is ready for use.

@@ -248,13 +248,13 @@ macro_rules! weights {
     };
 }
 
-static CONSTANTS: [f32; 8] = {
+pub static CONSTANTS: [f32; 8] = {
     let [a, b, c, d, e, f] = exp::POWERS_OF_TWO;
     [LOG2_E, exp::ROUNDER, a, b, c, d, e, f]
 };
 
 /// The bits of the least rounded exponent that counts.
-const LEAST: u32 = exp::ROUNDER.to_bits() - exp::NEGLIGIBLE as u32;
+pub const LEAST: u32 = exp::ROUNDER.to_bits() - exp::NEGLIGIBLE as u32;
 
 /// [`super::lanes::weights`].
 #[inline(always)]
@@ -320,7 +320,7 @@ pub fn weigh<const W: usize>(entries: &mut [f32; W], scores: &[f32; W], top: f32
 }
 
 /// The bits, without the sign, of the least score that is not near.
-const FAR: u32 = f32::NEAR.to_bits() << 1;
+pub const FAR: u32 = f32::NEAR.to_bits() << 1;
 
 /// [`super::max_plus_step`] for up to 16 states, with two rows in registers.
 #[inline(always)]

@@ -44,6 +44,10 @@ pub fn cover<const N: usize, B: Blockwise>(states: usize, mut work: B) -> Option
             }
         };
     }
+    #[cfg(helium)]
+    if const { B::WIDEST >= 16 && super::helium::takes(N) } {
+        return work.block::<N>(0);
+    }
     // Without vectors every lane costs, so a small known size gets blocks that fit it exactly.
     if const { !VECTORS && B::WIDEST >= 8 && matches!(N, 1..=16) } {
         blocks!(8, N > 8, 7);
@@ -70,11 +74,26 @@ pub fn sum_product<const N: usize>(
     (vector, least): (&[f32], Option<f32>),
     sums: &mut [f32],
 ) -> Option<()> {
-    struct Product<'a>(&'a [f32], &'a [f32], Option<f32>, &'a mut [f32]);
-    impl Blockwise for Product<'_> {
-        const WIDEST: usize = if VECTORS { 32 } else { 8 };
+    struct Product<'a, const N: usize>(&'a [f32], &'a [f32], Option<f32>, &'a mut [f32]);
+    impl<const N: usize> Blockwise for Product<'_, N> {
+        const WIDEST: usize = if VECTORS {
+            32
+        } else if cfg!(helium) {
+            16
+        } else {
+            8
+        };
         #[inline(always)]
         fn block<const W: usize>(&mut self, first: usize) -> Option<()> {
+            #[cfg(helium)]
+            if const { super::helium::takes(W) } {
+                let sources = (self.1, self.2, first);
+                return super::helium::sum_product::<W, N>(
+                    self.0,
+                    sources,
+                    part_mut(self.3, first)?,
+                );
+            }
             let (states, least, Self(entries, vector, _, results)) = (self.1.len(), self.2, self);
             let (mut entries, mut sums) = (entries.get(..states * states)?, [0.0; W]);
             if least.is_none() {
@@ -98,10 +117,10 @@ pub fn sum_product<const N: usize>(
         }
     }
     #[cfg(arm_fpu)]
-    if const { matches!(N, 9..=16) } {
+    if const { !cfg!(helium) && matches!(N, 9..=16) } {
         return super::arm::sum_product::<N>(entries, (vector, least), sums);
     }
-    cover::<N, _>(vector.len(), Product(entries, vector, least, sums))
+    cover::<N, _>(vector.len(), Product::<N>(entries, vector, least, sums))
 }
 
 /// results(k) = peaks(k) − Σ weights(d, k)·(reading(d) − centres(d, k))², where those two tables have
@@ -114,10 +133,14 @@ pub fn quadratic<const N: usize>(
 ) -> Option<()> {
     struct Quadratic<'a, const N: usize>([&'a [f32]; 3], &'a [f32], &'a mut [f32]);
     impl<const N: usize> Blockwise for Quadratic<'_, N> {
-        const WIDEST: usize = if VECTORS { 16 } else { 8 };
+        const WIDEST: usize = if VECTORS || cfg!(helium) { 16 } else { 8 };
         #[inline(always)]
         fn block<const W: usize>(&mut self, first: usize) -> Option<()> {
             let ([peaks, centres, weights], results) = (self.0, part_mut::<_, W>(self.2, first)?);
+            #[cfg(helium)]
+            if const { super::helium::takes(W) } {
+                return super::helium::quadratic::<W, N>(self.0, (self.1, first), results);
+            }
             #[cfg(arm_fpu)]
             if const { W <= 8 } {
                 return super::arm::quadratic::<W, N>(self.0, (self.1, first), results);
@@ -149,6 +172,10 @@ pub fn all_within(values: &[f32], ranges: &[[f32; 2]]) -> bool {
 /// The [`exp::weights`] of the scores less the greatest, and that score, which must be possible.
 #[inline(always)]
 pub fn weights<const W: usize>(scores: &[f32; W]) -> ([f32; W], f32) {
+    #[cfg(helium)]
+    if const { !cfg!(feature = "micromath") && super::helium::takes(W) } {
+        return super::helium::weights::<W, false>(scores, f32::NEG_INFINITY);
+    }
     #[cfg(arm_fpu)]
     if !cfg!(feature = "micromath")
         && let Some(weights) = super::arm::weights(scores)
@@ -164,6 +191,11 @@ pub fn weights<const W: usize>(scores: &[f32; W]) -> ([f32; W], f32) {
 pub fn weigh<const N: usize>(mut entries: &mut [f32], mut scores: &[f32], top: f32) {
     #[inline(always)]
     fn block<const W: usize>(entries: &mut [f32; W], scores: &[f32; W], top: f32) {
+        #[cfg(helium)]
+        if const { !cfg!(feature = "micromath") && super::helium::takes(W) } {
+            let (weights, _) = super::helium::weights::<W, true>(scores, top);
+            return *entries = lanewise!(W, |k| entries[k] * weights[k]);
+        }
         #[cfg(arm_fpu)]
         if !cfg!(feature = "micromath") && super::arm::weigh(entries, scores, top).is_some() {
             return;

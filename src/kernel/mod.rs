@@ -10,6 +10,9 @@
 mod arm;
 mod banded;
 mod fused;
+#[cfg(helium)]
+#[allow(unsafe_code)]
+mod helium;
 pub mod lanes;
 mod matrix;
 pub mod portable;
@@ -30,7 +33,7 @@ pub use pruned::Pruning;
 /// Without an FPU the arithmetic costs so much more than the loops that tuning them gains nothing.
 pub const SOFT_FLOAT: bool = cfg!(all(
     target_os = "none",
-    any(target_arch = "arm", target_arch = "riscv32"),
+    any(target_arch = "arm", target_arch = "riscv32", target_arch = "avr"),
     not(arm_fpu),
     not(target_abi = "eabihf"),
 ));
@@ -41,7 +44,7 @@ pub const VECTORS: bool = cfg!(target_pointer_width = "64");
 /// Whether a row of `N` is small enough to stay in registers.
 #[inline(always)]
 pub const fn fits_registers<const N: usize>() -> bool {
-    N != 0 && N <= if VECTORS { 16 } else { 8 }
+    N != 0 && N <= if VECTORS || cfg!(helium) { 16 } else { 8 }
 }
 
 /// `own` if it can stay in registers, and otherwise `memory`.
@@ -146,6 +149,12 @@ pub fn max_plus_step<const N: usize, S: Score>(
     if const { has_max_plus_step::<N, S>() } {
         let pruning = Pruning { stays: cast(pruning.stays), thresholds: cast(pruning.thresholds) };
         let tables = (Matrix::<N>::dense(cast(matrix.entries), N), pruning);
+        #[cfg(helium)]
+        if const { helium::takes(N) } {
+            let (leader, top) =
+                helium::max_plus_step(tables, (cast_mut(scores), leader), cast(logs), from)?;
+            return cast(&[top]).first().map(|&top| (leader, top));
+        }
         let (leader, top) =
             arm::max_plus_step(tables, (cast_mut(scores), leader), cast(logs), from)?;
         return cast(&[top]).first().map(|&top| (leader, top));

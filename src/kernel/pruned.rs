@@ -34,11 +34,17 @@ pub fn max_plus<const N: usize, S: Score>(
     let led = row(matrix.entries, leader.into(), states)?;
     let thresholds = row(pruning.thresholds, leader.into(), states)?;
     let own = scores.iter().zip(stays).map(|(score, &stay)| score.plus(stay));
-    for (state, ((best, from), (own, &led))) in
-        best.iter_mut().zip(from.iter_mut()).zip(own.zip(led)).enumerate()
-    {
-        let stays = own.rank() < led.rank() + u32::from(state < leader.into());
-        (*best, *from) = if stays { (own, state as u8) } else { (led, leader) };
+    if cfg!(helium) && S::FLOATS {
+        best.iter_mut().zip(own).for_each(|(best, own)| *best = own);
+        from.iter_mut().enumerate().for_each(|(state, from)| *from = state as u8);
+        challenge(led, (S::ZERO, leader), best, from);
+    } else {
+        for (state, ((best, from), (own, &led))) in
+            best.iter_mut().zip(from.iter_mut()).zip(own.zip(led)).enumerate()
+        {
+            let stays = own.rank() < led.rank() + u32::from(state < leader.into());
+            (*best, *from) = if stays { (own, state as u8) } else { (led, leader) };
+        }
     }
     for (source, (&score, threshold)) in scores.iter().zip(thresholds).enumerate() {
         if score.rank() < threshold.rank() {
@@ -52,6 +58,19 @@ pub fn max_plus<const N: usize, S: Score>(
 /// Lets one source try every destination.
 #[inline(always)]
 fn challenge<S: Score>(entries: &[S], (score, source): (S, u8), best: &mut [S], from: &mut [u8]) {
+    #[cfg(helium)]
+    if S::FLOATS {
+        use crate::numeric::{
+            rows::get,
+            words::{cast, cast_mut},
+        };
+        return super::helium::challenge(
+            cast(entries),
+            (get(cast(&[score]), 0), source),
+            cast_mut(best),
+            from,
+        );
+    }
     for ((best, from), &entry) in best.iter_mut().zip(from).zip(entries) {
         let candidate = score.plus(entry);
         if candidate.rank() <= best.rank() {

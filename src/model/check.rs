@@ -8,7 +8,8 @@ use crate::numeric::sum::Sum;
 use crate::{Error, Table};
 
 /// The most states that a model can have: a state fits in a byte.
-pub const MAX_STATES: usize = 256;
+/// Where `usize` has 16 bits it is 32.
+pub const MAX_STATES: usize = if usize::BITS == 16 { 32 } else { 256 };
 /// The most symbols that a model can have: a symbol fits in a byte, beside [`MISSING`](crate::MISSING).
 pub const MAX_SYMBOLS: usize = 255;
 

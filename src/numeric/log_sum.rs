@@ -39,7 +39,9 @@ pub fn weight(distance: i32) -> u32 {
     // For r up to 1/16, 1 − e⁻ʳ is r − r²/2 to within 4e-5.
     let rest = distance as u32 % (1 << 12);
     let fall = rest - ((rest * rest) >> 17);
-    WEIGHTS.get(distance as usize >> 12).map_or(0, |coarse| coarse - (((coarse >> 4) * fall) >> 12))
+    WEIGHTS
+        .get(usize::try_from(distance as u32 >> 12).unwrap_or(usize::MAX))
+        .map_or(0, |coarse| coarse - (((coarse >> 4) * fall) >> 12))
 }
 
 /// The logarithm of a sum of weights, which is at least 1.

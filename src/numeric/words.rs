@@ -8,7 +8,7 @@ use core::slice;
 /// Nothing but 32-bit words, of which any bits are valid.
 ///
 /// # Safety
-/// The type has no padding and no invalid value, and is aligned to 4 bytes.
+/// The type has no padding and no invalid value, and is aligned as a `u32` is.
 pub unsafe trait Words: Copy + 'static {}
 
 /// Two blocks of words, end to end.
@@ -18,7 +18,8 @@ pub struct Join<A, B>(pub A, pub B);
 
 /// One word in two parts.
 #[derive(Clone, Copy, Debug)]
-#[repr(C, align(4))]
+#[repr(C)]
+#[cfg_attr(not(target_pointer_width = "16"), repr(align(4)))]
 pub struct Halves(pub u16, pub u16);
 
 // SAFETY: these are words.

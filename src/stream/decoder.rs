@@ -14,7 +14,8 @@ use crate::numeric::score::Score;
 use crate::numeric::words::{bytes_mut, cast_mut};
 
 /// The longest lag that a decoder can have.
-pub const MAX_LAG: usize = 1 << 20;
+/// Where `usize` has 16 bits it is 1000.
+pub const MAX_LAG: usize = if usize::BITS == 16 { 1000 } else { (1_u32 << 20) as usize };
 
 /// One state of the decoded path. Each observation gets exactly one, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -23,6 +23,18 @@ expect "for thumbv6m-none-eabi $built" C 'set(UHMM_TARGET thumbv6m-none-eabi)' "
 expect "for thumbv7em-none-eabihf $built" C "add_compile_options(\"SHELL:$hard\")" "$source"
 expect "for thumbv7m-none-eabi $built" C 'set(CMAKE_C_FLAGS_DEBUG -mcpu=cortex-m3)' "$source"
 expect "for thumbv7em-none-eabihf $built" CXX "add_compile_options($hard)" "$source"
+while read -r archive flags; do
+  expect "for $archive $built" C "add_compile_options($flags)" "$source"
+done <<'ROWS'
+thumbv6m-none-eabi -mcpu=cortex-m23
+thumbv7em-none-eabi -mcpu=cortex-m4 -mfloat-abi=soft
+thumbv7em-none-eabi.fpu -mcpu=cortex-m7 -mfloat-abi=softfp
+thumbv8m.main-none-eabi.fpu -mcpu=cortex-m33 -mfloat-abi=softfp
+thumbv8m.main-none-eabi -mcpu=cortex-m55+nofp -mfloat-abi=softfp
+thumbv8m.main-none-eabihf -mcpu=cortex-m55+nomve.fp -mfloat-abi=hard
+thumbv8m.main-none-eabihf.helium -mcpu=cortex-m55 -mfloat-abi=hard
+ROWS
+expect 'Error .* set UHMM_TARGET to one of' C 'add_compile_options(-mcpu=cortex-m55+nofp -mfloat-abi=hard)' "$source"
 expect 'already has a model named like door' C 'set(UHMM_TARGET host)' "$source" 'add_executable(a a.c)' \
   'uhmm_add_model(a door.json)' 'uhmm_add_model(a old/door.json)'
 expect 'no uhmm command at /nowhere/uhmm' C 'set(UHMM_TARGET host)' 'set(UHMM_COMMAND /nowhere/uhmm)' "$source" \
@@ -41,7 +53,7 @@ where="PATHS \"$package\" NO_DEFAULT_PATH"
 expect 'set UHMM_TARGET to one of' C "find_package(uhmm REQUIRED $where)"
 expect "with 'make install TARGET=thumbv7m-none-eabi'" C 'add_compile_options(-mcpu=cortex-m3)' \
   "find_package(uhmm REQUIRED $where)"
-expect 'found: 0.3, 0.3.1, 0.3.2;EXACT, 0.2...0.3.2, 0.2...<1, end' C 'add_compile_options(-mcpu=cortex-m0plus)' \
+expect 'found: 0.2, 0.3, 0.3.1, 0.3.2;EXACT, 0.2...0.3.2, 0.2...<1, end' C 'add_compile_options(-mcpu=cortex-m0plus)' \
   'foreach(request 0.2 0.3 0.3.1 "0.3.1;EXACT" "0.3.2;EXACT" 0.3.3 0.4 1 0.2...0.3.2 0.2...<0.3.2 0.2...<1 0.4...1)' \
   "  find_package(uhmm \${request} QUIET $where)" \
   '  if(uhmm_FOUND)' '    string(APPEND found "${request}, ")' '  endif()' \

@@ -321,6 +321,15 @@ pub fn source(export: &Export, stem: &str) -> Result<String> {
     for (size, value) in export.sizes() {
         writeln!(header.text, "#define {upper}_{size} {value}")?;
     }
+    writeln!(
+        header.text,
+        "
+#if {upper}_STATES > UHMM_MAX_STATES || {} > UHMM_MAX_FEATURES || {} > UHMM_MAX_LAG
+#error \"This model has more states, features or lag than a 16-bit size_t allows.\"
+#endif",
+        export.file.emission().columns().len(),
+        export.streams.lag
+    )?;
     for (what, names) in export.names() {
         let constants = identifiers(names)
             .into_iter()

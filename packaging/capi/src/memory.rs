@@ -42,7 +42,7 @@ unsafe extern "C" fn memcpy(to: *mut u8, from: *const u8, bytes: usize) -> *mut 
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn memset(to: *mut u8, byte: i32, bytes: usize) -> *mut u8 {
+unsafe extern "C" fn memset(to: *mut u8, byte: core::ffi::c_int, bytes: usize) -> *mut u8 {
     // SAFETY: the contract is the same.
     unsafe { fill(to, byte as u8, bytes) };
     to

@@ -55,7 +55,10 @@ impl Sizes {
     }
 
     fn are_valid(self) -> bool {
-        matches!(self.all(), (1..=MAX_STATES, 1..=super::MAX_FEATURES, 1..))
+        let (states, features, size) = self.all();
+        // No kind has 64 words for each of these, so no length wraps.
+        matches!((states, features, size), (1..=MAX_STATES, 1..=super::MAX_FEATURES, 1..))
+            && (usize::BITS > 16 || (states * features).saturating_mul(size) <= usize::MAX / 64)
     }
 }
 

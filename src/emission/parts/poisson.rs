@@ -19,11 +19,14 @@ const GREATEST: f32 = 1e9;
 /// From this count up the three terms would cancel, so they are taken together.
 const LARGE: usize = 32;
 
-/// ln x! for each count below [`LARGE`].
+/// Logarithms are of rates and counts times this, which keeps the terms small and so their rounding.
+const UNIT: f32 = 1.0 / 16.0;
+
+/// ln (x!·UNITˣ) for each count below [`LARGE`].
 const LOG_FACTORIALS: [f32; LARGE] = {
-    let (mut table, mut sum, mut count) = ([0.0; LARGE], Sum::ZERO, 2);
+    let (mut table, mut sum, mut count) = ([0.0; LARGE], Sum::ZERO, 1);
     while count < LARGE {
-        sum.add(const_ln(count as f32));
+        sum.add(const_ln(count as f32 * UNIT));
         set(&mut table, count, sum.value());
         count += 1;
     }
@@ -37,7 +40,8 @@ pub struct Poisson;
 
 #[inline(always)]
 fn whole(count: f32) -> u32 {
-    if count < 8_388_608.0 { (count + 0.5) as u32 } else { count as u32 }
+    // Adding a half itself would round the float before it up.
+    (count + 0.5_f32.next_down()) as u32
 }
 
 /// x·ln (x / λ) + λ − x, which is small where the two are near. See Loader (2000).
@@ -56,7 +60,8 @@ fn deviance(count: f32, rate: f32, log_ratio: f32) -> f32 {
 /// ln x! less x·ln x − x, by Stirling's series.
 #[inline(always)]
 fn stirling(count: f32, log: f32) -> f32 {
-    0.5 * (log + const { const_ln(TAU) }) + (1.0 - 1.0 / (30.0 * count * count)) / (12.0 * count)
+    0.5 * (log + const { const_ln(TAU / UNIT) })
+        + (1.0 - 1.0 / (30.0 * count * count)) / (12.0 * count)
 }
 
 /// Adds ln b for one count to each score, from each rate and its logarithm.
@@ -64,10 +69,10 @@ fn stirling(count: f32, log: f32) -> f32 {
 fn add_count(count: f32, rates: &[f32], scores: &mut [f32]) {
     let (each, number) = (scores.iter_mut().zip(rates.as_chunks::<2>().0), whole(count));
     let count = number as f32;
-    if let Some(factorial) = LOG_FACTORIALS.get(number as usize) {
+    if let Some(factorial) = usize::try_from(number).ok().and_then(|at| LOG_FACTORIALS.get(at)) {
         return each.for_each(|(score, [rate, log])| *score += count * log - rate - factorial);
     }
-    let own = quick_ln(count);
+    let own = quick_ln(count * UNIT);
     let rest = stirling(count, own);
     each.for_each(|(score, &[rate, log])| *score -= deviance(count, rate, own - log) + rest);
 }
@@ -110,7 +115,7 @@ fn draw(rate: f32, random: &mut Random) -> f32 {
         let count = (2.0 * a / edge + b) * u + rate - 0.07;
         if (-0.5..2.0 * GREATEST).contains(&count) {
             let mut log = [0.0];
-            add_count(count, &[rate, ln(rate)], &mut log);
+            add_count(count, &[rate, ln(rate * UNIT)], &mut log);
             if ln(v * area / (a / (edge * edge) + b)) <= log[0] {
                 return whole(count) as f32;
             }
@@ -141,7 +146,7 @@ impl Kind for Poisson {
         for (state, rates) in rows(parameters, features).enumerate() {
             for (feature, &rate) in rates.iter().enumerate() {
                 set(derived, 2 * (feature * states + state), rate);
-                set(derived, 2 * (feature * states + state) + 1, ln(rate));
+                set(derived, 2 * (feature * states + state) + 1, ln(rate * UNIT));
             }
         }
     }

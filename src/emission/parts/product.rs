@@ -72,7 +72,10 @@ impl<'a, P: Part, const N: usize> Product<'a, P, N> {
             if usize::from(part.sizes.states) != scores.len() {
                 return None;
             }
-            (part.scorer)(&part, own, missing == 0, scores)?;
+            // A part with no feature adds exactly nothing, as a gap does.
+            if missing == 0 || count_missing(own, part.ranges()) < own.len() {
+                (part.scorer)(&part, own, missing == 0, scores)?;
+            }
             if missing != 0 {
                 cold();
                 let wild = own

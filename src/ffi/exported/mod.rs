@@ -25,7 +25,8 @@ use streams::*;
 
 /// The `N` of the code for so many states.
 const fn specialised<K: Kind>(states: usize) -> usize {
-    if cfg!(target_os = "none") && K::Score::FLOATS != SOFT_FLOAT { states } else { 0 }
+    let is_device = cfg!(all(target_os = "none", target_pointer_width = "32"));
+    if is_device && K::Score::FLOATS != SOFT_FLOAT { states } else { 0 }
 }
 
 /// Defines one C function whose name is made of the given words.
