@@ -14,6 +14,7 @@ TARGET ?= $($(BOARD).target)
 
 include ffi-examples/board/boards.mk
 $(if $($(BOARD).target),,$(error There is no board $(BOARD): see $(BOARD_DIR)/boards.mk))
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CARGO := env -u MAKEFLAGS -u MFLAGS cargo
 RUN := $(BOARD_DIR)/run
 WARNINGS := -Wall -Wextra -Wpedantic -Wconversion -Werror

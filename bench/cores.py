@@ -48,7 +48,9 @@ def by_cmsis(name: str) -> int:
     files = [next(CMSIS.glob(f"Source/*/arm_{own}_f32.c")) for own in ROUTINES]
     files.append(CMSIS / "Source/CommonTables/arm_common_tables.c")
     flags = f"-Ofast -DCMSIS -D__GNUC_PYTHON__ -DARM_MATH_HELIUM -DARM_MATH_LOOPUNROLL -w -I{CMSIS}/Include"
-    flags += f" -I{CMSIS}/PrivateInclude -flax-vector-conversions -include arm_mve.h -fdata-sections "
+    flags += (
+        f" -I{CMSIS}/PrivateInclude -flax-vector-conversions -include arm_mve.h -fdata-sections "
+    )
     flags += " ".join(map(str, files))
     return min(a_step(name, Setup("m55", flags=flags + more), 0) for more in ("", " -flto"))
 

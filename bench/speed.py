@@ -156,7 +156,9 @@ def build_jobs(name: str, setup: Setup, folder: Path) -> Iterator[Path]:
     export(case, models, folder / "m.h", *["--fixed-point"] * setup.fixed_point)
     write_case(folder, macros, tables)
     for flags in ["-O2 -DBOTH=1"] + [f"{flags} -DBOTH=0" for flags in others]:
-        yield build("jobs.c", folder, setup.library(case), f"{flags} {setup.flags} {TRACED}", setup.core)
+        yield build(
+            "jobs.c", folder, setup.library(case), f"{flags} {setup.flags} {TRACED}", setup.core
+        )
 
 
 def time_case(name: str, setup: Setup, tune_c: bool = True) -> tuple[int, Region, Region]:

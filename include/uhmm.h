@@ -1415,6 +1415,7 @@ uhmm_status uhmm_fit_scores(struct uhmm_model *model,
                             uint8_t *notes,
                             struct uhmm_fit_result *result);
 
+#if !defined(UHMM_16_BITS_)
 /**
  * Like uhmm_fit, for a model of no symbols and its Gaussians.
  *
@@ -1432,6 +1433,7 @@ uhmm_status uhmm_fit_readings(struct uhmm_model *model,
                               size_t work_bytes,
                               uint8_t *notes,
                               struct uhmm_fit_result *result);
+#endif
 
 /**
  * Fills the three arrays that uhmm_model_init takes with a starting point for Baum-Welch. From a
@@ -1588,6 +1590,7 @@ uhmm_status uhmm_parts_commit(struct uhmm_part *parts,
  */
 uhmm_status uhmm_parts_reset(struct uhmm_part *parts, size_t count);
 
+#if !defined(UHMM_16_BITS_)
 /**
  * Like uhmm_fit, for a model of no symbols and `count` parts. It replaces what they had counted.
  *
@@ -1604,6 +1607,7 @@ uhmm_status uhmm_parts_fit(struct uhmm_part *parts,
                            size_t work_bytes,
                            uint8_t *notes,
                            struct uhmm_fit_result *result);
+#endif
 
 /**
  * Converts a model, which is not needed afterwards.

@@ -5,6 +5,7 @@ PREFIX ?= /usr/local
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 DIST := uhmm-$(VERSION)
 DIST_BOARDS := host m0 m4f rv32 $(OTHER_BOARDS)
+DIST_TARGETS := $(sort avr-none $(foreach board,$(DIST_BOARDS),$($(board).target)))
 staged = $(DESTDIR)$(PREFIX)
 
 install: build/uhmm
@@ -24,8 +25,14 @@ install: build/uhmm
 	@cp -R ffi-examples include "$(staged)/share/doc/uhmm"
 	@echo "Installed in $(staged)"
 
+# Two runs of rustup at once would lose each other's records, so the targets come first.
 dist:
-	@rm -rf build/dist
-	@$(MAKE) -s install DESTDIR= PREFIX=build/dist/$(DIST) TARGET="$(sort $(foreach board,$(DIST_BOARDS),$($(board).target)))"
+	@packaging/add-rust-target $(filter-out host,$(subst +fpu,,$(subst +helium,,$(DIST_TARGETS))))
+	@$(MAKE) -s -j$(JOBS) build/uhmm $(DIST_TARGETS:%=build/any/%.a)
+	@rm -rf build/dist build/$(DIST)-arduino.zip
+	@$(MAKE) -s install DESTDIR= PREFIX=build/dist/$(DIST) TARGET="$(DIST_TARGETS)"
+	@packaging/notices build/dist/$(DIST)/share/doc/uhmm
+	@packaging/arduino/build build/dist/$(DIST) $(VERSION) build/dist/uhmm
 	@tar -czf build/$(DIST).tar.gz -C build/dist $(DIST)
-	@echo build/$(DIST).tar.gz
+	@cd build/dist && python3 -m zipfile -c ../$(DIST)-arduino.zip uhmm
+	@echo build/$(DIST).tar.gz build/$(DIST)-arduino.zip

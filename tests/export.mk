@@ -58,7 +58,8 @@ test-hand: build/any/m4f/ffi-examples/hand $(HAND_LOGS)/test.csv
 test-gestures: build/any/m4f/ffi-examples/gestures $(GESTURE_LOGS)/test.csv
 	tests/firmware/gestures.sh build/uhmm $(GESTURES)/bank.json $(GESTURE_LOGS)/test.csv $(RUN) m4f $<
 
+board_settings = CC='$(CC)' CXX='$(CXX)' \
+	$(foreach b,$1,$(foreach setting,cc link target,UHMM_$(subst -,_,$b)_$(setting)='$($b.$(setting))'))
 EXPORT_BOARDS := host m4f m0 m0-large rv32
 test-export: checked-programs test-gestures test-hand $(foreach b,$(EXPORT_BOARDS),build/any/$($b.target).a)
-	@$(foreach b,$(EXPORT_BOARDS),$(foreach setting,cc link target,UHMM_$(subst -,_,$b)_$(setting)='$($b.$(setting))')) \
-		CC='$(CC)' CXX='$(CXX)' $(call checked,test) --test export -- --include-ignored
+	@$(call board_settings,$(EXPORT_BOARDS)) $(call checked,test) --test export -- --include-ignored --skip helium

@@ -1,8 +1,8 @@
 # uhmm as other builds take it in. `make test-dist` builds for every target and on the oldest Rust, and
 # takes the last commit as a git URL, so it is a check before a release and not part of `make test`.
 
-RELEASE_CHECKS := test-dist-archive test-dist-flags test-dist-git test-dist-oldest-rust
-.PHONY: test-dist $(RELEASE_CHECKS)
+RELEASE_CHECKS := $(addprefix test-dist-,archive clang avr arduino platformio pico softfp helium hosts macos flags git oldest-rust)
+.PHONY: test-dist unpacked $(RELEASE_CHECKS)
 project = tests/cmake/project.sh $1 '$($1.cc)' '$($1.link)'
 
 test-cmake: build/uhmm
@@ -10,24 +10,80 @@ test-cmake: build/uhmm
 	@$(call project,m0) -DFROM_DIRECTORY=uhmm -DUHMM_COMMAND="$(CURDIR)/build/uhmm"
 
 test-dist: setup
-	@$(MAKE) --no-print-directory -j1 $(RELEASE_CHECKS)
+	@tests/dist/setup
+	@packaging/add-rust-target $(foreach board,$(OTHER_HOSTS),$($(board).target)) aarch64-apple-darwin
+	@$(oldest) packaging/add-rust-target $(m4f.target)
+	@$(MAKE) --no-print-directory unpacked
+	@$(MAKE) --no-print-directory -j$(JOBS) --output-sync=target $(RELEASE_CHECKS)
 	@echo "The release checks passed."
 
 UNPACKED := $(CURDIR)/build/unpacked/$(DIST)
+LIBRARY := $(CURDIR)/build/unpacked/uhmm
 WITHOUT_RUST := env PATH=/usr/bin:/bin
+unpacked: dist
+	@rm -rf build/unpacked && mkdir build/unpacked && tar -xzf build/$(DIST).tar.gz -C build/unpacked
+	@python3 -m zipfile -e build/$(DIST)-arduino.zip build/unpacked
+
 from_dist = $(WITHOUT_RUST) $(call project,$b) -Duhmm_DIR="$(UNPACKED)/lib/cmake/uhmm"
 # $(call with_pkg_config,board,directory of its archive)
 with_pkg_config = $($1.cc) ffi-examples/casino.c $($1.link) -o build/unpacked/casino \
 	$$(PKG_CONFIG_PATH=build/unpacked/$(DIST)/$2/pkgconfig pkg-config --cflags --libs uhmm) \
 	&& $(RUN) $1 build/unpacked/casino | diff tests/firmware/casino.txt -
-test-dist-archive: dist $(call programs,any,host $(OTHER_BOARDS),tests/c/bits)
-	@rm -rf build/unpacked && mkdir build/unpacked && tar -xzf build/$(DIST).tar.gz -C build/unpacked
+test-dist-archive: $(call programs,any,host $(OTHER_BOARDS),tests/c/bits)
+	@for part in firmware command; do grep -q 'Sun Microsystems, Inc' "$(UNPACKED)/share/doc/uhmm/NOTICES-$$part.txt" \
+		&& ! grep 'NOT FOUND' "$(UNPACKED)/share/doc/uhmm/NOTICES-$$part.txt" || exit; done
+	$(call each,any,m3 m4 m7-softfp m33 m33f m33-softfp m55,check_archive)
 	@$(WITHOUT_RUST) sh -c '! command -v cargo'
 	$(call each,any,$(DIST_BOARDS),from_dist)
 	$(call each,any,host $(OTHER_BOARDS),check_bits)
 	@$(call with_pkg_config,host,lib)
 	@$(call with_pkg_config,m4f,lib/$(m4f.target))
 	@$(WITHOUT_RUST) tests/docs/integration.sh "$(UNPACKED)" '$(m4f.cc)' '$(m4f.link)'
+
+m23.clang := arm-none-eabi '-mcpu=cortex-m23 -mfloat-abi=soft'
+m33-softfp.clang := arm-none-eabi '-mcpu=cortex-m33 -mfloat-abi=softfp'
+m55.clang := arm-none-eabi '-mcpu=cortex-m55 -mfloat-abi=hard'
+m55-nofp.clang := arm-none-eabi '-mcpu=cortex-m55+nofp -mfloat-abi=softfp'
+rv32a.clang := riscv32-unknown-elf '-march=rv32imac -mabi=ilp32'
+described = $b $($b.target) '$($b.cc)' '$($b.link)'
+with_clang = $(WITHOUT_RUST) tests/dist/clang.sh "$(UNPACKED)" $(described) $($b.clang)
+test-dist-clang:
+	$(call each,any,m23 m33-softfp m55 m55-nofp rv32a,with_clang)
+
+test-dist-avr:
+	@$(WITHOUT_RUST) tests/dist/avr.sh "$(UNPACKED)"
+
+test-dist-arduino:
+	@$(WITHOUT_RUST) tests/dist/arduino.sh "$(LIBRARY)" '$(m4f.link)'
+
+with_platformio = $(WITHOUT_RUST) tests/dist/platformio.sh "$(LIBRARY)" $(described)
+test-dist-platformio:
+	$(call each,any,m0 m4f m33-softfp,with_platformio)
+
+test-dist-pico:
+	@tests/dist/pico.sh "$(UNPACKED)"
+
+test-dist-softfp: build/uhmm $(VENV) $(call archives,any,m33f m33-softfp)
+	@$(PYTHON) bench/cores.py
+
+# Helium's kernels are for known sizes too, so they meet every size of exported model.
+test-dist-helium: checked-programs $(call archives,any,host m55) $(call programs,sized,m55,tests/c/bits) \
+		$(call programs,any,m55,$(C_TESTS:%=tests/c/%)) test-dist-archive
+	$(call each,any,m55,run_c_tests)
+	$(call each,sized,m55,check_bits)
+	@$(call board_settings,host m55) $(call checked,test) --test export helium -- --include-ignored
+
+aarch64.system := Linux
+windows.system := Windows
+run_demo = $(MAKE) -s demo BOARD=$b | diff tests/firmware/casino.txt -
+as_host = tests/dist/host.sh $b $($b.target) $($b.cc) $($b.system)
+test-dist-hosts: build/uhmm $(call programs,any,$(OTHER_HOSTS),tests/c/bits) test-dist-archive
+	$(call each,any,$(OTHER_HOSTS),check_bits)
+	$(call each,any,$(OTHER_HOSTS),run_demo)
+	$(call each,any,$(OTHER_HOSTS),as_host)
+
+test-dist-macos: build/uhmm build/any/host.a
+	@tests/dist/macos.sh
 
 # An archive built with other flags must not be mistaken for the usual one afterwards.
 test-dist-flags: build/any/$(m0.target).a
@@ -53,8 +109,7 @@ build/oldest/%.a: FORCE
 	@$(oldest) packaging/build-archive $* $@
 $(foreach board,host m4f,$(eval $(call program_rules,oldest,$(board))))
 same_bits = $(RUN) $b build/$v/$b/tests/c/bits > build/$v/$b/bits.txt && diff build/any/host/bits.txt build/$v/$b/bits.txt
-test-dist-oldest-rust: $(call programs,oldest,host m4f,tests/c/bits) build/any/host/tests/c/bits
-	$(call each,any,host,check_bits)
+test-dist-oldest-rust: $(call programs,oldest,host m4f,tests/c/bits) test-dist-archive
 	$(call each,oldest,host m4f,check_archive)
 	$(call each,oldest,host m4f,same_bits)
 	@$(oldest) $(CARGO) check --quiet --locked --package uhmm-cli --package uhmm --features uhmm/defmt,uhmm/micromath

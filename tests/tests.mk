@@ -2,7 +2,6 @@
 
 SUITES := lint rust header archives c bits examples readme callers export cpp cmake rust-users python budgets fuzz
 .PHONY: test $(SUITES:%=test-%)
-JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 DEVICES := m4f m0 rv32
 # The boards with room for every function.
 LARGE := host m4f m0-large rv32
@@ -89,7 +88,7 @@ test-readme: build/uhmm build/any/$(m4f.target).a
 test-python: $(VENV) build/libuhmm.so build/uhmm
 	build/venv/bin/ruff check --quiet --no-cache .
 	build/venv/bin/ruff format --quiet --no-cache --check .
-	build/venv/bin/mypy --config-file tests/python/pyproject.toml --no-error-summary tests/python/binding.py cli/from_hmmlearn.py $(wildcard bench/*.py)
+	build/venv/bin/mypy --config-file tests/python/pyproject.toml --no-error-summary tests/python/binding.py cli/from_hmmlearn.py packaging/arduino/pick.py $(wildcard bench/*.py)
 	UHMM_COMMAND="$(CURDIR)/build/uhmm" $(PYTHON) -m pytest --quiet tests/python
 
 include tests/export.mk tests/cpp.mk tests/rust.mk tests/callers.mk tests/packaging.mk

@@ -347,6 +347,7 @@ pub unsafe extern "C" fn uhmm_parts_reset(parts: *mut uhmm_part, count: usize) -
 /// Like uhmm_fit, for a model of no symbols and `count` parts. It replaces what they had counted.
 ///
 /// `work` has UHMM_FIT_BYTES(states, 0, 0, longest).
+#[cfg(not(target_pointer_width = "16"))] // See packaging/avr-arguments.awk.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uhmm_parts_fit(
     parts: *mut uhmm_part,

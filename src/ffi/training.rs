@@ -279,6 +279,7 @@ pub unsafe extern "C" fn uhmm_fit_scores(
 ///
 /// `readings` and `gaps` are as uhmm_counts_add_labelled_readings takes them. `work` has
 /// UHMM_FIT_BYTES(states, 0, features, longest).
+#[cfg(not(target_pointer_width = "16"))] // See packaging/avr-arguments.awk.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uhmm_fit_readings(
     model: *mut uhmm_model,

@@ -43,7 +43,8 @@ pub fn viterbi<'x, const N: usize, S: Score, E: Emission<S>>(
 
 /// δ₀(k) = ln b(k, x₀) + ln π(k), and δₜ(k) = ln b(k, xₜ) + maxᵢ (δₜ₋₁(i) + ln a(i, k)), with each
 /// winning i in `pointers`. Returns the state with the greatest δ + ln e at the end, and that sum.
-#[inline(never)]
+#[cfg_attr(not(target_arch = "avr"), inline(never))]
+#[cfg_attr(target_arch = "avr", inline(always))] // See packaging/avr-arguments.awk.
 fn trellis<'x, const N: usize, S: Score, E: Emission<S>, const MIXES: bool>(
     mut max_plus: MaxPlus<N, S, MIXES>,
     emission: E,

@@ -6,12 +6,6 @@
 use super::{Matrix, Pruning, arm};
 use crate::numeric::rows::row;
 use core::arch::asm;
-use core::mem::MaybeUninit;
-
-/// Whether there are kernels for a block.
-pub const fn takes(width: usize) -> bool {
-    matches!(width, 4..=16)
-}
 
 /// Repeats instructions for each quad of `{width}` lanes. In them `\q` is its number, `.Lfirst` its first
 /// lane, `.Lat` that lane's offset in a row of floats, and `.Lnext` the way from there to the next quad or the end.
@@ -54,6 +48,82 @@ macro_rules! predicated {
     ([$($line:expr,)*] $($operands:tt)*) => {
         vectors!("vmrs {predicate}, p0", $($line,)* "vmsr p0, {predicate}", predicate = out(reg) _, $($operands)*)
     };
+}
+
+/// [`super::lanes::scale`].
+#[inline(always)]
+pub fn scale(results: &mut [f32], values: &[f32], factor: f32) {
+    // SAFETY: the loop's own predicate keeps it within both.
+    unsafe {
+        vectors!(
+            "wlstp.32 lr, lr, 3f",
+            "2: vldrw.u32 q0, [{values}], #16",
+            "vmul.f32 q0, q0, {factor}",
+            "vstrw.32 q0, [{results}], #16",
+            "letp lr, 2b",
+            "3:",
+            values = inout(reg) values.as_ptr() => _,
+            results = inout(reg) results.as_mut_ptr() => _,
+            factor = in(reg) factor.to_bits(),
+            inout("lr") values.len().min(results.len()) => _,
+        );
+    }
+}
+
+/// [`super::lanes::sum`] of whole quads.
+#[inline(always)]
+pub fn sum(quads: &[[f32; 4]]) -> f32 {
+    let Some(later) = quads.len().checked_sub(1) else { return 0.0 };
+    let sum: u32;
+    // SAFETY: this reads the first quad, and then each later one.
+    unsafe {
+        vectors!(
+            "vldrw.u32 q0, [{quads}]",
+            "wls lr, lr, 3f",
+            "2: vldrw.u32 q1, [{quads}, #16]!",
+            "vadd.f32 q0, q0, q1",
+            "le lr, 2b",
+            "3: vadd.f32 s0, s0, s2",
+            "vadd.f32 s1, s1, s3",
+            "vadd.f32 s0, s0, s1",
+            "vmov {quads}, s0",
+            quads = inout(reg) quads.as_ptr() => sum,
+            inout("lr") later => _,
+        );
+    }
+    f32::from_bits(sum)
+}
+
+/// [`super::lanes::all_within`].
+#[inline(always)]
+pub fn all_within(values: &[f32], ranges: &[[f32; 2]]) -> Option<bool> {
+    let (ranges, mut count) = (ranges.get(..values.len())?, 0);
+    // SAFETY: the loop's own predicate keeps it to the values and their ranges.
+    unsafe {
+        predicated!(
+            [
+                "vidup.u32 q3, r2, #2",
+                "vmov.i32 q4, #1",
+                "vadd.i32 q5, q3, q4",
+                "wlstp.32 lr, lr, 3f",
+                "2: vldrw.u32 q0, [{values}], #16",
+                "vldrw.u32 q1, [{ranges}, q3, uxtw #2]",
+                "vldrw.u32 q2, [{ranges}, q5, uxtw #2]",
+                "vptt.f32 ge, q0, q1",
+                "vcmpt.f32 ge, q2, q0",
+                "vaddvat.u32 r0, q4",
+                "add {ranges}, #32",
+                "letp lr, 2b",
+                "3:",
+            ]
+            values = inout(reg) values.as_ptr() => _,
+            ranges = inout(reg) ranges.as_ptr() => _,
+            inout("r0") count,
+            inout("r2") 0 => _,
+            inout("lr") values.len() => _,
+        );
+    }
+    Some(values.len() == count)
 }
 
 /// One block of [`super::lanes::sum_product`].
@@ -149,12 +219,16 @@ pub fn quadratic<const W: usize, const N: usize>(
     Some(())
 }
 
-/// [`super::lanes::weights`], or with `TOP` those of the scores less the given `top`.
+/// One block of [`super::lanes::weigh`]. Unless `top` is `GIVEN`, it is raised to the greatest score, and returned.
 #[inline(always)]
-pub fn weights<const W: usize, const TOP: bool>(scores: &[f32; W], top: f32) -> ([f32; W], f32) {
+pub fn weigh<const W: usize, const GIVEN: bool>(
+    entries: &mut [f32; W],
+    scores: &[f32; W],
+    top: f32,
+) -> f32 {
     const { assert!(matches!(crate::numeric::exp::POWERS_OF_TWO, [.., 1.0])) };
-    let (mut weights, mut top) = (MaybeUninit::<[f32; W]>::uninit(), top.to_bits());
-    // SAFETY: this reads the constants and the scores, and writes every weight.
+    let mut top = top.to_bits();
+    // SAFETY: this reads the constants and the scores, and rewrites the entries.
     unsafe {
         predicated!(
             [
@@ -181,12 +255,14 @@ pub fn weights<const W: usize, const TOP: bool>(scores: &[f32; W], top: f32) -> 
                     "vpte.s32 ge, q4, {least}",
                     "vaddt.i32 q5, q5, q6",
                     "vmove.i32 q5, #0",
-                    "vstrw.32 q5, [{weights}, #.Lat]"
+                    "vldrw.u32 q4, [{entries}, #.Lat]",
+                    "vmul.f32 q\\q, q4, q5"
                 ),
+                quads!("vstrw.32 q\\q, [{entries}, #.Lat]"),
             ]
             width = const W,
-            given = const TOP as u8,
-            weights = in(reg) weights.as_mut_ptr(),
+            given = const GIVEN as u8,
+            entries = in(reg) entries,
             constants = inout(reg) arm::CONSTANTS.as_ptr() => _,
             least = in(reg) arm::LEAST,
             top = inout(reg) top,
@@ -195,8 +271,8 @@ pub fn weights<const W: usize, const TOP: bool>(scores: &[f32; W], top: f32) -> 
             c = out(reg) _,
             d = out(reg) _,
         );
-        (weights.assume_init(), f32::from_bits(top))
     }
+    f32::from_bits(top)
 }
 
 /// Lets the source in q6 try a quad with the candidates in q4. q5 has the quad's sources so far.

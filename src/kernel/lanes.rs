@@ -45,7 +45,7 @@ pub fn cover<const N: usize, B: Blockwise>(states: usize, mut work: B) -> Option
         };
     }
     #[cfg(helium)]
-    if const { B::WIDEST >= 16 && super::helium::takes(N) } {
+    if const { B::WIDEST >= 16 && super::fits_helium::<N>() } {
         return work.block::<N>(0);
     }
     // Without vectors every lane costs, so a small known size gets blocks that fit it exactly.
@@ -86,7 +86,7 @@ pub fn sum_product<const N: usize>(
         #[inline(always)]
         fn block<const W: usize>(&mut self, first: usize) -> Option<()> {
             #[cfg(helium)]
-            if const { super::helium::takes(W) } {
+            if const { super::fits_helium::<W>() } {
                 let sources = (self.1, self.2, first);
                 return super::helium::sum_product::<W, N>(
                     self.0,
@@ -138,7 +138,7 @@ pub fn quadratic<const N: usize>(
         fn block<const W: usize>(&mut self, first: usize) -> Option<()> {
             let ([peaks, centres, weights], results) = (self.0, part_mut::<_, W>(self.2, first)?);
             #[cfg(helium)]
-            if const { super::helium::takes(W) } {
+            if const { super::fits_helium::<W>() } {
                 return super::helium::quadratic::<W, N>(self.0, (self.1, first), results);
             }
             #[cfg(arm_fpu)]
@@ -162,6 +162,10 @@ pub fn quadratic<const N: usize>(
 /// Whether each value is from the one end of its range to the other. NaN is not.
 #[inline(always)]
 pub fn all_within(values: &[f32], ranges: &[[f32; 2]]) -> bool {
+    #[cfg(helium)]
+    if let Some(within) = super::helium::all_within(values, ranges) {
+        return within;
+    }
     #[cfg(arm_fpu)]
     if let Some(within) = super::arm::all_within(values, ranges) {
         return within;
@@ -172,10 +176,6 @@ pub fn all_within(values: &[f32], ranges: &[[f32; 2]]) -> bool {
 /// The [`exp::weights`] of the scores less the greatest, and that score, which must be possible.
 #[inline(always)]
 pub fn weights<const W: usize>(scores: &[f32; W]) -> ([f32; W], f32) {
-    #[cfg(helium)]
-    if const { !cfg!(feature = "micromath") && super::helium::takes(W) } {
-        return super::helium::weights::<W, false>(scores, f32::NEG_INFINITY);
-    }
     #[cfg(arm_fpu)]
     if !cfg!(feature = "micromath")
         && let Some(weights) = super::arm::weights(scores)
@@ -186,15 +186,27 @@ pub fn weights<const W: usize>(scores: &[f32; W]) -> ([f32; W], f32) {
     (exp::weights(lanewise!(W, |k| scores[k] - top), exp::NEGLIGIBLE), top)
 }
 
+/// [`weigh`] that finds the greatest score and returns it, where one kernel does both.
+#[allow(unused_variables)]
+#[inline(always)]
+pub fn weigh_at_once<const N: usize>(entries: &mut [f32], scores: &[f32]) -> Option<f32> {
+    #[cfg(helium)]
+    if const { !cfg!(feature = "micromath") && super::fits_helium::<N>() } {
+        let (entries, scores) = (part_mut(entries, 0)?, part(scores, 0)?);
+        return Some(super::helium::weigh::<N, false>(entries, scores, f32::NEG_INFINITY));
+    }
+    None
+}
+
 /// Multiplies each entry by its one of the [`weights`], where `top` is the greatest score.
 #[inline(always)]
 pub fn weigh<const N: usize>(mut entries: &mut [f32], mut scores: &[f32], top: f32) {
     #[inline(always)]
     fn block<const W: usize>(entries: &mut [f32; W], scores: &[f32; W], top: f32) {
         #[cfg(helium)]
-        if const { !cfg!(feature = "micromath") && super::helium::takes(W) } {
-            let (weights, _) = super::helium::weights::<W, true>(scores, top);
-            return *entries = lanewise!(W, |k| entries[k] * weights[k]);
+        if const { !cfg!(feature = "micromath") && super::fits_helium::<W>() } {
+            super::helium::weigh::<W, true>(entries, scores, top);
+            return;
         }
         #[cfg(arm_fpu)]
         if !cfg!(feature = "micromath") && super::arm::weigh(entries, scores, top).is_some() {
@@ -246,6 +258,15 @@ pub fn zip_with(mut values: &mut [f32], operands: &[f32], change: impl Fn(f32, f
     }
 }
 
+/// results(k) = values(k)·factor.
+#[inline(always)]
+pub fn scale(results: &mut [f32], values: &[f32], factor: f32) {
+    #[cfg(helium)]
+    super::helium::scale(results, values, factor);
+    #[cfg(not(helium))]
+    zip_with(results, values, |_, value| value * factor);
+}
+
 /// Folds `len` values, at least one, in the one order that every target uses: four interleaved
 /// partial results, then those in pairs, and then any that are left.
 #[inline(always)]
@@ -276,6 +297,10 @@ pub fn sum_of(len: usize, value: impl Fn(usize) -> f32) -> f32 {
 /// The sum of a row.
 #[inline(always)]
 pub fn sum(values: &[f32]) -> f32 {
+    #[cfg(helium)]
+    if let (quads @ [_, ..], rest) = values.as_chunks() {
+        return rest.iter().fold(super::helium::sum(quads), |sum, value| sum + value);
+    }
     sum_of(values.len(), |place| get(values, place))
 }
 

@@ -44,7 +44,13 @@ pub const VECTORS: bool = cfg!(target_pointer_width = "64");
 /// Whether a row of `N` is small enough to stay in registers.
 #[inline(always)]
 pub const fn fits_registers<const N: usize>() -> bool {
-    N != 0 && N <= if VECTORS || cfg!(helium) { 16 } else { 8 }
+    N != 0 && N <= if VECTORS { 16 } else { 8 }
+}
+
+/// Whether kernels take a row of `N` whole, from memory, so that it should stay there.
+#[inline(always)]
+pub const fn fits_helium<const N: usize>() -> bool {
+    cfg!(helium) && matches!(N, 4..=16)
 }
 
 /// `own` if it can stay in registers, and otherwise `memory`.
@@ -150,7 +156,7 @@ pub fn max_plus_step<const N: usize, S: Score>(
         let pruning = Pruning { stays: cast(pruning.stays), thresholds: cast(pruning.thresholds) };
         let tables = (Matrix::<N>::dense(cast(matrix.entries), N), pruning);
         #[cfg(helium)]
-        if const { helium::takes(N) } {
+        if const { fits_helium::<N>() } {
             let (leader, top) =
                 helium::max_plus_step(tables, (cast_mut(scores), leader), cast(logs), from)?;
             return cast(&[top]).first().map(|&top| (leader, top));

@@ -173,7 +173,8 @@ impl<F: Form> Member<F> {
     }
 
     /// The log-probability of all the observations so far, if they end here. `work` is the size of α.
-    #[inline(never)]
+    #[cfg_attr(not(target_arch = "avr"), inline(never))]
+    #[cfg_attr(target_arch = "avr", inline(always))] // See packaging/avr-arguments.awk.
     pub(crate) fn log_likelihood(
         &self,
         chain: &Chain<0, F::Domain>,

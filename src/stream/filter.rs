@@ -6,7 +6,7 @@ use crate::emission::{Emission, Evidence, LogRow};
 use crate::inference::forecast::forecast;
 use crate::inference::states;
 use crate::inference::sum_product::{Form, LogProb, Taken, Total, Word};
-use crate::kernel::fits_registers;
+use crate::kernel::{fits_helium, fits_registers};
 use crate::model::chain::{Chain, Domain, Logs};
 use crate::model::sizes::skip_words;
 use crate::numeric::cold;
@@ -55,7 +55,8 @@ impl<F: Form> FilterState<F> {
             (take(&mut work, E::ROWS * states)?, take(&mut work, F::ROWS * states)?);
         let alpha = alpha.get_mut(..memory.len()).ok_or(Error::Buffer)?;
         let evidence = emission.evidence(admitted, row).ok_or(Error::Size)?;
-        let (mut own, in_registers) = ([Word::<F>::ZERO; N], F::ROWS == 1 && fits_registers::<N>());
+        let is_small = F::ROWS == 1 && matches!(N, 1..=16) && !fits_helium::<N>();
+        let (mut own, in_registers) = ([Word::<F>::ZERO; N], is_small && fits_registers::<N>());
         let mut taken = Word::<F>::NO_SHIFT;
         let mut take = |shift| Word::<F>::extend(&mut taken, shift);
 
@@ -72,7 +73,6 @@ impl<F: Form> FilterState<F> {
             )
         };
         // What is left takes fewer registers than the step.
-        let is_small = F::ROWS == 1 && matches!(N, 1..=16);
         if is_small && !in_registers {
             copy(memory, &mut own);
         }

@@ -445,6 +445,19 @@ fn the_code_for_each_size_gives_the_bits_of_the_host() {
 }
 
 #[test]
+#[ignore = "needs the boards of make test-dist"]
+fn helium_gives_the_bits_of_the_host() {
+    // The board's flash takes only a few sizes at a time.
+    let cases = Vec::from_iter(every_size().into_iter().chain(varied()));
+    for some in cases.chunks(12) {
+        let source = c_program("helium", some);
+        let [host, m55] =
+            ["host", "m55"].map(|board| Board(board).build_and_run(&source, LANGUAGES[0]));
+        assert_same_lines(&m55, &host, "m55");
+    }
+}
+
+#[test]
 #[ignore = "needs the boards"]
 fn no_stream_reads_out_of_bounds_or_depends_on_its_work_memory() {
     let mut valgrind = Command::new("valgrind");

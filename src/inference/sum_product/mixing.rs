@@ -168,7 +168,9 @@ impl Form for Mixing {
         // Weights that come first leave the registers to a small prediction.
         let (row, top): ([f32; N], f32);
         let evidence = match evidence {
-            Evidence::Logs(logs) if kernel::fits_registers::<N>() && !SOFT_FLOAT => {
+            Evidence::Logs(logs)
+                if kernel::fits_registers::<N>() && !SOFT_FLOAT && !kernel::fits_helium::<N>() =>
+            {
                 (row, top) = lanes::weights(logs.row.first_chunk()?);
                 take_top(top, &mut take)?;
                 Evidence::Factors { row: &row, decay: UNBOUNDED, moderate: true }
@@ -190,6 +192,12 @@ impl Form for Mixing {
         Some(self)
     }
 
+    #[cfg(helium)]
+    #[inline(always)]
+    fn store(self, vector: &[f32], to: &mut [f32]) {
+        lanes::scale(to, vector, 1.0);
+    }
+
     #[inline(always)]
     fn measure(self, vector: &mut [f32], _: impl FnMut(Shift)) -> Option<f32> {
         Some(lanes::sum(vector)).filter(|mass| mass.to_bits() != 0)
@@ -197,8 +205,7 @@ impl Form for Mixing {
 
     #[inline(always)]
     fn shares(self, vector: &[f32], mass: f32, shares: &mut [f32]) {
-        let scale = 1.0 / mass;
-        lanes::zip_with(shares, vector, |_, entry| entry * scale);
+        lanes::scale(shares, vector, 1.0 / mass);
     }
 
     fn log_share(self, vector: &[f32], mass: f32, state: usize) -> f32 {
@@ -242,6 +249,9 @@ impl Reversible for Mixing {
             Evidence::Factors { row, .. } => lanes::zip_with(vector, row, |entry, b| entry * b),
             Evidence::Logs(logs) => {
                 let scores = logs.row.get(..vector.len())?;
+                if let Some(top) = lanes::weigh_at_once::<N>(vector, scores) {
+                    return take_top(top, take).map(|()| Self);
+                }
                 let top = lanes::greatest(scores);
                 take_top(top, take)?;
                 lanes::weigh::<N>(vector, scores, top);
