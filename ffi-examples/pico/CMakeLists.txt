@@ -9,7 +9,7 @@ find_package(uhmm 0.2 REQUIRED)
 
 add_executable(pump main.c)
 target_link_libraries(pump PRIVATE pico_stdlib uhmm::uhmm)
-uhmm_add_model(pump pump.json SELF_TEST)
+uhmm_add_model(pump ../unit-test/pump.json SELF_TEST)
 if(NOT PICO_NO_PICOTOOL)
   pico_add_extra_outputs(pump)
 endif()

@@ -2,9 +2,9 @@
 # Builds the Pico example with the real SDK for both chips, and runs it on an emulated RP2040.
 # Usage: pico.sh PACKAGE
 . tests/dist/common.sh
-cp -R "$1/share/doc/uhmm/ffi-examples/pico" "$work/source"
+cp -R "$1/share/doc/uhmm/ffi-examples" "$work"
 # On an RP2040 the SDK's helpers are in the boot ROM, which the emulator lacks. So it gets the compiler's.
-cat >>"$work/source/CMakeLists.txt" <<'END'
+cat >>"$work/ffi-examples/pico/CMakeLists.txt" <<'END'
 if(PICO_BOARD STREQUAL pico)
   foreach(part float double divider mem_ops bit_ops)
     cmake_language(CALL pico_set_${part}_implementation pump compiler)
@@ -12,7 +12,7 @@ if(PICO_BOARD STREQUAL pico)
 endif()
 END
 for board in pico:thumbv6m-none-eabi pico2:thumbv8m.main-none-eabi+fpu; do
-  quietly cmake -GNinja -S "$work/source" -B "$work/${board%:*}" -DPICO_BOARD="${board%:*}" -DPICO_NO_PICOTOOL=1 \
+  quietly cmake -GNinja -S "$work/ffi-examples/pico" -B "$work/${board%:*}" -DPICO_BOARD="${board%:*}" -DPICO_NO_PICOTOOL=1 \
     -DPICO_SDK_PATH="$root/build/tools/pico/usr/src/pico-sdk" -DFETCHCONTENT_FULLY_DISCONNECTED=ON -Duhmm_DIR="$1/lib/cmake/uhmm"
   said "uhmm: using the archive for ${board#*:}"
   quietly cmake --build "$work/${board%:*}" --target pump

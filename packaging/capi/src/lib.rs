@@ -6,6 +6,8 @@
 extern crate std;
 extern crate uhmm;
 
+#[cfg(target_arch = "avr")]
+mod avr;
 #[cfg(target_os = "none")]
 mod memory;
 
