@@ -27,10 +27,22 @@ unsafe fn copy(to: *mut u8, from: *const u8, bytes: usize) {
 }
 
 #[inline(always)]
-unsafe fn fill(to: *mut u8, byte: u8, bytes: usize) {
-    for index in 0..bytes {
+unsafe fn fill_as<T: Copy>(to: *mut T, value: T, bytes: usize) {
+    for index in 0..bytes / size_of::<T>() {
         // SAFETY: the caller provides `bytes` at the pointer.
-        unsafe { to.add(index).write_volatile(byte) }
+        unsafe { to.add(index).write_volatile(value) }
+    }
+}
+
+#[inline(never)]
+unsafe fn fill(to: *mut u8, byte: u8, bytes: usize) {
+    // SAFETY: the contract is the same, and words are used only where they fit.
+    unsafe {
+        if (to.addr() | bytes).is_multiple_of(4) {
+            fill_as(to.cast(), u32::from_ne_bytes([byte; 4]), bytes);
+        } else {
+            fill_as(to, byte, bytes);
+        }
     }
 }
 

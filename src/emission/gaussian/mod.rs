@@ -113,13 +113,16 @@ fn partial_scores(table: &[f32], reading: &[f32], scores: &mut [f32]) -> Option<
     let (mut weights, rest) = rest.split_at_checked(len)?;
     let (ranges, mut peaks) = rest.split_at_checked(2 * reading.len())?;
     for (&value, range) in reading.iter().zip(cast(ranges)) {
-        for score in scores.iter_mut() {
-            let (gap, weight) = (value - means.split_off_first()?, weights.split_off_first()?);
-            *score += match peaks.split_off_first()? {
-                peak if is_within(value, range) => peak - weight * gap * gap,
-                _ if value.is_nan() => 0.0,
-                _ => -f32::from(WILD),
-            };
+        let own =
+            (means.split_off(..states)?, weights.split_off(..states)?, peaks.split_off(..states)?);
+        if is_within(value, range) {
+            for (((score, mean), weight), peak) in
+                scores.iter_mut().zip(own.0).zip(own.1).zip(own.2)
+            {
+                *score += peak - weight * (value - mean) * (value - mean);
+            }
+        } else if !value.is_nan() {
+            scores.iter_mut().for_each(|score| *score -= f32::from(WILD));
         }
     }
     Some(())

@@ -7,6 +7,7 @@ use crate::emission::ranges::{Range, is_within};
 use crate::model::estimate::{LogPrior, NO_DATA};
 use crate::model::settings::{Note, Training};
 use crate::numeric::exp::weights;
+use crate::numeric::lanewise;
 use crate::numeric::math::{const_ln, ln, quick_ln};
 use crate::numeric::random::Random;
 use crate::numeric::rows::{get, row, row_mut, rows, set};
@@ -67,11 +68,19 @@ fn stirling(count: f32, log: f32) -> f32 {
 /// Adds ln b for one count to each score, from each rate and its logarithm.
 #[inline(always)]
 fn add_count(count: f32, rates: &[f32], scores: &mut [f32]) {
-    let (each, number) = (scores.iter_mut().zip(rates.as_chunks::<2>().0), whole(count));
+    let (rates, number) = (rates.as_chunks::<2>().0, whole(count));
     let count = number as f32;
     if let Some(factorial) = usize::try_from(number).ok().and_then(|at| LOG_FACTORIALS.get(at)) {
-        return each.for_each(|(score, [rate, log])| *score += count * log - rate - factorial);
+        let log = |[rate, log]: [f32; 2]| count * log - rate - factorial;
+        // Four at a time, so that their instructions interleave.
+        let ((quads, rest), (rate_quads, other_rates)) =
+            (scores.as_chunks_mut::<4>(), rates.as_chunks::<4>());
+        for (scores, rates) in quads.iter_mut().zip(rate_quads) {
+            *scores = lanewise!(4, |k| scores[k] + log(rates[k]));
+        }
+        return rest.iter_mut().zip(other_rates).for_each(|(score, &own)| *score += log(own));
     }
+    let each = scores.iter_mut().zip(rates);
     let own = quick_ln(count * UNIT);
     let rest = stirling(count, own);
     each.for_each(|(score, &[rate, log])| *score -= deviance(count, rate, own - log) + rest);
