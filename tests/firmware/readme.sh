@@ -16,3 +16,4 @@ block c 1 | diff - ffi-examples/pump.c
 block sh 2 | (cd "$walk" && env -u MAKEFLAGS -u MFLAGS -u MAKELEVEL GNUMAKEFLAGS=--no-print-directory sh -e) > "$walk/output.txt"
 test -s "$walk/output.txt"
 block text 1 | diff - "$walk/output.txt"
+cmp "$walk/pump.svg" docs/pump.svg
