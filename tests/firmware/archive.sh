@@ -29,9 +29,9 @@ helpers+='|__(ashl|ashr|lshr)di3|__clzsi2|(__aeabi_)?mem(cpy|move|set|clr)[48]?|
 writable=$(readelf -SW "$archive" | sed 's/^.*\] //' | awk '$7 ~ /W/ && $5 !~ /^0+$/ && $1 !~ /^\.data\.rel\.ro/')
 [[ -z $writable ]] || fail "has writable data: $writable"
 
-# Firmware may keep r9 for itself.
+# Firmware may keep r9 for itself. LLVM may still push and pop it unchanged, to align the stack.
 if [[ $1 == *-eabi-* ]]; then
-  ! "${1%gcc}objdump" -d "$archive" | cut -f4 | grep -w r9 >/dev/null || fail "uses r9"
+  ! "${1%gcc}objdump" -d "$archive" | cut -f4 | grep -w r9 | grep -v '^sp!, {' || fail "uses r9"
 fi
 
 # On a device it must link with no C library, and the helpers must not bring f64 in.

@@ -7,6 +7,7 @@ import pickle
 import runpy
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -87,6 +88,12 @@ def draw(kind, seed):
     return readings
 
 
+def steps(path, symbols):
+    """The transitions and the emissions of a path, without their order."""
+    before = np.where(np.diff(RUNS, prepend=-1), -1, np.roll(path, 1))
+    return Counter(zip(before, path, strict=True)), Counter(zip(path, symbols[:, 0], strict=True))
+
+
 def names(data):
     return [f"x{index}" for index in range(data.shape[1])]
 
@@ -145,7 +152,12 @@ def test_new_data_decodes_and_scores_as_in_hmmlearn(tmp_path, kind, covariance):
 
     path = [int(row["state"]) for row in uhmm("decode", model, log)]
     assert len(set(path)) > 1
-    assert_array_equal(path, theirs.predict(data, LENGTHS))
+    expected = theirs.predict(data, LENGTHS)
+    if kind is CategoricalHMM:
+        # A run of one symbol can take the same steps in another order, which is an exact tie.
+        assert steps(path, data) == steps(expected, data)
+    else:
+        assert_array_equal(path, expected)
 
     rows = uhmm("decode", model, log, "--method", "posterior")
     posteriors = [[float(row[f"p_{state}"]) for state in range(STATES)] for row in rows]
@@ -169,6 +181,8 @@ def test_new_data_decodes_and_scores_as_in_hmmlearn(tmp_path, kind, covariance):
 def test_ten_iterations_agree_from_the_same_start(tmp_path, kind, covariance):
     theirs, data, model = fitted(kind, covariance, 2), draw(kind, 1), tmp_path / "model.json"
     theirs.startprob_ = np.full(STATES, 1 / STATES)
+    # hmmlearn would learn a state from counts of 1e-24, which we take as no data.
+    theirs.transmat_ = 0.9 * theirs.transmat_ + 0.1 / STATES
     before = export(theirs, names(data), model)
     exactly = ("--iterations=10", "--tolerance=0", "--pseudocount=0", "--missing=none")
     uhmm("train", write_log(tmp_path, data), "--from", model, *exactly, "-o", model)

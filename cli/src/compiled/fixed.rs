@@ -18,6 +18,8 @@ pub trait Number: Score {
     fn of(number: f32) -> Self;
     fn value(self) -> f32;
     fn in_fixed_point(log_prob: Self::LogProb) -> i64;
+    /// Rounded as a conversion in C would.
+    fn in_nats(log_prob: Self::LogProb) -> f32;
 }
 
 impl Number for f32 {
@@ -32,6 +34,10 @@ impl Number for f32 {
     fn in_fixed_point(log_prob: f32) -> i64 {
         (log_prob * ONE as f32) as i64
     }
+
+    fn in_nats(log_prob: f32) -> f32 {
+        log_prob
+    }
 }
 
 impl Number for i32 {
@@ -45,6 +51,10 @@ impl Number for i32 {
 
     fn in_fixed_point(log_prob: i64) -> i64 {
         log_prob
+    }
+
+    fn in_nats(log_prob: i64) -> f32 {
+        log_prob as f32 / ONE as f32
     }
 }
 

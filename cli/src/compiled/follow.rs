@@ -41,7 +41,7 @@ impl<F: Form<Domain: Domain<Entry: Number>>, E: OfRows<Word<F>>> Follow for Foll
     }
 
     fn surprise(&self) -> f32 {
-        0.0 - Word::<F>::nats(self.filter.latest_log_likelihood())
+        0.0 - Word::<F>::in_nats(self.filter.latest_log_likelihood())
     }
 
     fn fixed_surprise(&self) -> i64 {

@@ -92,10 +92,12 @@ pub fn hold_symbols(tables: &mut [Table], names: &[&String], is_alone: bool) -> 
             }
         }
     }
+    // Beside other columns, one with many numbers is more likely a damaged measurement.
+    let share = if is_alone { 2 } else { 5 };
     let are_levels =
         |own: &Contents| is_alone && !own.has_fractions && own.values.len() <= MOST_LEVELS;
     Ok(each
         .iter()
-        .map(|own| (own.cells > 0 && 2 * own.numbers <= own.cells) || are_levels(own))
+        .map(|own| (own.cells > 0 && share * own.numbers <= own.cells) || are_levels(own))
         .collect())
 }

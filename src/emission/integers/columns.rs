@@ -48,7 +48,7 @@ pub enum Column<'a> {
 ///
 /// The table has its own length, the sum of each state's peaks, and each column's range. Then each column
 /// has its number of symbols, and a row of logarithms for each. If there are none, it has four words for
-/// each state, as [`cost`] reads them, and then a row of peaks.
+/// each state, as `cost` reads them, and then a row of peaks.
 #[derive(Clone, Copy, Debug)]
 pub struct FixedColumns<'a, const N: usize = 0> {
     states: usize,
