@@ -181,7 +181,7 @@ fn a_wrong_log_is_refused_with_its_place_and_cause() {
         (b"Light,CO2,mode\n1,2,a\n1e99,2,a\n", &["line 3, column \"Light\"", "too large"]),
         (b"Light,CO2,mode\n1,2,a\n1,2\n", &["line 3", "2 fields"]),
         (b"Light,CO2,mode\n1,2,a\n1,5,2,5,a\n", &["line 3", "decimal commas"]),
-        (b"Light,CO2,mode\n1,2,\n1,2,\n", &["mode"]),
+        (b"Light,CO2,mode\n1,2,\n1,2,\n", &["--state is empty"]),
         (b"Light,CO2,mode\n1,2,b\xFCsy\n", &["line 2, column \"mode\"", "UTF-8"]),
         (b"PK\x03\x04\0\0\n", &["not a text file"]),
     ];

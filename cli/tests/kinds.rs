@@ -186,13 +186,13 @@ fn a_classifier_may_give_one_output_or_bytes() {
         ("high,low", |p| format!("{:.0},{:.0}", 255.0 * p - 128.0, 127.0 - 255.0 * p)),
         ("low,high", |p| format!("{:.0},{:.0}", 255.0 - 255.0 * p, 255.0 * p)),
     ];
-    let best = accuracy(&folder, "true.json log.csv");
-    assert!(best > 90.0, "{best}");
+    let mut first = None;
     for (header, cells) in forms {
         rewritten(header, cells);
         folder.run("train new.csv --state state --emission classifier -o m.json");
         let own = accuracy(&folder, "m.json new.csv");
-        assert!(own > best - 1.0, "{header}: {own} for {best}");
+        // Unsmoothed, these outputs are right 5 times in 6. Every form of them does as well as the first.
+        assert!(own > 90.0 && (own - *first.get_or_insert(own)).abs() <= 0.5, "{header}: {own}");
     }
     folder.run("export m.json -o m.h");
     assert_has(&folder.read("m.h"), &["const uint8_t reading[M_FEATURES]"]);

@@ -112,7 +112,7 @@ fn each_log_is_a_sequence_whatever_its_form() {
     assert_has(&folder.run("score pump.json a.csv b.csv --sequence mode").out, &["b.csv:busy,"]);
 
     folder.refuses("score pump.json a.csv b.csv -o b.csv", &["is an input"]);
-    folder.write("b.csv", "sound,mode\nhum,idle\nhum,\n");
+    folder.write("b.csv", "sound,mode\nhum,idle\nhum,idle,3\n");
     folder.refuses(&train, &["b.csv, line 3"]);
     folder.write("b.csv", "noise,mode\nhum,idle\n");
     folder.refuses(&train, &["b.csv", "no column \"sound\""]);
@@ -133,7 +133,7 @@ fn a_class_can_come_from_the_name_of_its_file() {
     assert_has(&said.err, &["100.00% (4 of 4 sequences)"]);
     assert_has(&folder.run("score m.json up.csv =1+1.csv").out, &["\n'=1+1.csv,"]);
     let again = "train =1+1.csv --class-from-name --from m.json -o n.json";
-    folder.refuses(again, &["=1+1.csv", "not one of the bank's"]);
+    assert_has(&folder.run(again).err, &["Adding =1+1 to the bank"]);
 }
 
 #[test]

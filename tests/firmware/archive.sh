@@ -30,8 +30,9 @@ writable=$(readelf -SW "$archive" | sed 's/^.*\] //' | awk '$7 ~ /W/ && $5 !~ /^
 [[ -z $writable ]] || fail "has writable data: $writable"
 
 # Firmware may keep r9 for itself. LLVM may still push and pop it unchanged, to align the stack.
+# objdump misreads Helium as coprocessor 15.
 if [[ $1 == *-eabi-* ]]; then
-  ! "${1%gcc}objdump" -d "$archive" | cut -f4 | grep -w r9 | grep -v '^sp!, {' || fail "uses r9"
+  ! "${1%gcc}objdump" -d "$archive" | cut -f4 | grep -w r9 | grep -vE '^sp!, \{|^15, cr' || fail "uses r9"
 fi
 
 # On a device it must link with no C library, and the helpers must not bring f64 in.

@@ -4,7 +4,7 @@ use super::{Compiled, Fixed, Number, OfRows, Row};
 use bumpalo::Bump;
 use uhmm::Error;
 use uhmm::exported::{self, Either, FixedMixing, Form};
-use uhmm::raw::{Chain, Domain, FilterView, Score};
+use uhmm::raw::{Chain, Domain, FilterView};
 
 pub trait Follow {
     /// Takes in a row, which may start a sequence.
