@@ -58,8 +58,10 @@ BOARDS := host m4f m0 m0-large rv32
 # Only `make test-dist` needs these, so `make setup` leaves their Rust targets out.
 OTHER_BOARDS := m3 m4 m7f m7-softfp m23 m33 m33f m33-softfp m55 m55-nofp m85 rv32a rv32f
 OTHER_HOSTS := aarch64 windows
-VARIANTS := any sized micromath
+VARIANTS := any sized few micromath
 sized.states := 3 4 5 8 9 12 16
+# As many as the Cortex-M55's board has room for.
+few.states := 5 8 16
 micromath.features := micromath
 
 define variant_rules

@@ -17,7 +17,7 @@ bench-device: $(DEVICE_INPUTS) $(VENV)
 	@$(REPORT) device
 
 bench-cores: build/uhmm $(VENV) build/cmsisdsp build/any/$(m33-softfp.target).a \
-		$(foreach variant,any sized,$(foreach board,m33f m55,build/$(variant)/$($(board).target).a))
+		$(foreach variant,any few,$(foreach board,m33f m55,build/$(variant)/$($(board).target).a))
 	@$(REPORT) cores
 
 # Arm's own source package.

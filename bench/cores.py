@@ -67,7 +67,7 @@ def pico2() -> tuple[int, int]:
 
 def tables() -> dict[str, str]:
     def row(name: str) -> list[object]:
-        variant = "any" if Case.parse(name).is_stream else "sized"
+        variant = "any" if Case.parse(name).is_stream else "few"
         scalar, helium = (a_step(name, Setup(core, variant=variant)) for core in ("m33", "m55"))
         theirs = by_cmsis(name) if name in FILTERS else None
         return [title(name), scalar, helium, f"{helium / scalar:.2f}", theirs]

@@ -67,10 +67,10 @@ test-dist-softfp: build/uhmm $(VENV) $(call archives,any,m33f m33-softfp)
 	@$(PYTHON) bench/cores.py
 
 # Helium's kernels are for known sizes too, so they meet every size of exported model.
-test-dist-helium: checked-programs $(call archives,any,host m55) $(call programs,sized,m55,tests/c/bits) \
+test-dist-helium: checked-programs $(call archives,any,host m55) $(call programs,few,m55,tests/c/bits) \
 		$(call programs,any,m55,$(C_TESTS:%=tests/c/%)) test-dist-archive
 	$(call each,any,m55,run_c_tests)
-	$(call each,sized,m55,check_bits)
+	$(call each,few,m55,check_bits)
 	@$(call board_settings,host m55) $(call checked,test) --test export helium -- --include-ignored
 
 aarch64.system := Linux

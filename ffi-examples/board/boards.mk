@@ -74,7 +74,8 @@ m55.cc := $(arm_gcc) -mcpu=cortex-m55 -mfloat-abi=hard
 m55.link := $(call cortex_m,0,512K,0x21000000,4M)
 
 m85.target := $(m55.target)
-m85.cc := $(arm_gcc) -mcpu=cortex-m85+nopacbti -mfloat-abi=hard
+# GCC 12.2 knows the M85 only by its architecture.
+m85.cc := $(arm_gcc) -march=armv8.1-m.main+mve.fp+fp.dp -mfloat-abi=hard
 m85.link := $(m55.link)
 
 m55-nofp.target := $(m33.target)
