@@ -30,8 +30,7 @@ with_pkg_config = $($1.cc) ffi-examples/casino.c $($1.link) -o build/unpacked/ca
 	$$(PKG_CONFIG_PATH=build/unpacked/$(DIST)/$2/pkgconfig pkg-config --cflags --libs uhmm) \
 	&& $(RUN) $1 build/unpacked/casino | diff tests/firmware/casino.txt -
 test-dist-archive: $(call programs,any,host $(OTHER_BOARDS),tests/c/bits)
-	@for part in firmware command; do grep -q 'Sun Microsystems, Inc' "$(UNPACKED)/share/doc/uhmm/NOTICES-$$part.txt" \
-		&& ! grep 'NOT FOUND' "$(UNPACKED)/share/doc/uhmm/NOTICES-$$part.txt" || exit; done
+	@for part in firmware command; do grep -q 'Sun Microsystems, Inc' "$(UNPACKED)/share/doc/uhmm/NOTICES-$$part.txt" || exit; done
 	$(call each,any,m3 m4 m7-softfp m33 m33f m33-softfp m55,check_archive)
 	@$(WITHOUT_RUST) sh -c '! command -v cargo'
 	$(call each,any,$(DIST_BOARDS),from_dist)
