@@ -448,8 +448,7 @@ fn the_code_for_each_size_gives_the_bits_of_the_host() {
 #[ignore = "needs the boards of make test-dist"]
 fn helium_gives_the_bits_of_the_host() {
     // The board's flash takes only a few sizes at a time.
-    let cases = Vec::from_iter(every_size().into_iter().chain(varied()));
-    for some in cases.chunks(12) {
+    for some in [every_size(), varied()].iter().flat_map(|cases| cases.chunks(12)) {
         let source = c_program("helium", some);
         let [host, m55] =
             ["host", "m55"].map(|board| Board(board).build_and_run(&source, LANGUAGES[0]));
