@@ -74,7 +74,7 @@ test-dist-helium: checked-programs $(call archives,any,host m55) $(call programs
 
 aarch64.system := Linux
 windows.system := Windows
-run_demo = $(MAKE) -s demo BOARD=$b | diff tests/firmware/casino.txt -
+run_demo = env -u MAKEFLAGS -u MFLAGS $(MAKE) -s demo BOARD=$b | diff tests/firmware/casino.txt -
 as_host = tests/dist/host.sh $b $($b.target) $($b.cc) $($b.system)
 test-dist-hosts: build/uhmm $(call programs,any,$(OTHER_HOSTS),tests/c/bits) test-dist-archive
 	$(call each,any,$(OTHER_HOSTS),check_bits)
