@@ -6,6 +6,12 @@ board=$1 target=$2 compiler=$3
 run() { ffi-examples/board/run "$board" "$@"; }
 
 quietly cargo build --locked --package uhmm-cli --target "$target" --config "target.$target.linker='$compiler'"
+if [[ $board == windows ]]; then
+  # Wine 8.0 lacks the library from which Rust takes random bytes.
+  printf '%s\n' 'unsigned char SystemFunction036(void *, unsigned long);' \
+    'int ProcessPrng(void *to, unsigned long long bytes) { return SystemFunction036(to, (unsigned long)bytes); }' |
+    "$compiler" -shared -Wall -Wextra -Werror -xc - -ladvapi32 -o "${CARGO_TARGET_DIR:-target}/$target/debug/bcryptprimitives.dll"
+fi
 # The same model and the same source as this host's command gives.
 for uhmm in "run ${CARGO_TARGET_DIR:-target}/$target/debug/uhmm" build/uhmm; do
   folder=$work/${uhmm:0:3} && mkdir "$folder"
