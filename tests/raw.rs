@@ -47,7 +47,7 @@ fn observations_of_the_wrong_size_are_refused() {
         log_joint((model.logs, model.symbols), [0, 0].into_iter(), &[0], work).map(drop),
         <FilterView>::new(3, work).unwrap().push((&model.chain, &model.symbols), 0),
         gaussians.view().scores(&[0.0], &mut [0.0]),
-        classifier.admit(Some(&[1.0])).map(drop),
+        classifier.admit(Some(&[0.25; 3])).map(drop),
         counts.step::<GaussianView>(None, 0, Some(&[0.0])),
         random_gaussians(ragged, (1, 2), &mut [0.0; 2], &mut [0.0; 2], &mut Random::new(0)),
     ];
