@@ -26,7 +26,8 @@ def regions(program: Path) -> list[Counter[str]]:
         function = line.split()[-1]
         if function == b"mark" and before != b"mark":
             marks += 1
-            found += [Counter()] * (marks % 2)
+            if marks % 2:
+                found.append(Counter())
         elif marks % 2:
             found[-1][function.decode()] += 1
         before = function
@@ -58,7 +59,8 @@ def by_cmsis(name: str) -> int:
 def pico2() -> tuple[int, int]:
     """The pump's size of filter in softfp and in hard float. It fails if the first is not as good."""
     ran = count(PUMP, Setup("pico2"))[1]
-    soft, hard = (a_step(PUMP, Setup(core)) for core in ("pico2", "m33"))
+    soft = ran.total() // steps_of(Case.parse(PUMP), Setup("pico2"))
+    hard = a_step(PUMP, Setup("m33"))
     helpers = [name for name in ran if name.startswith(("__aeabi_f", "__addsf", "__mulsf"))]
     if helpers or soft > 1.1 * hard:
         sys.exit(f"softfp takes {soft} instructions for {hard}, and calls {helpers}")
