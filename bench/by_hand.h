@@ -1,6 +1,7 @@
 /* The steps that a capable firmware engineer would write for one fixed model, whose sizes and tables
    are in case.h. They check nothing, and can lose a state that trails. */
 #include <math.h>
+#include <stdint.h>
 #include <string.h>
 
 /* The scores of a step. A mixture has one for each of a state's two components. */
@@ -41,6 +42,23 @@ static inline void c_scores(int model, int t, float *scores)
 }
 #endif
 
+#if INLINE_EXP
+/* What an expert puts in the place of the C library's: right to about 4e-6, for x from -80 to 0. */
+static inline float c_exp(float x)
+{
+    float y = (x > -80 ? x : -80) * 1.44269504f;
+    int32_t whole = (int32_t)(y - 0.5f), bits;
+    float f = y - (float)whole;
+    f = 0.99999926f + f * (0.69312181f + f * (0.24024745f + f * (0.05591786f + f * 0.00957010f)));
+    memcpy(&bits, &f, sizeof bits);
+    bits += whole * (1 << 23);
+    memcpy(&f, &bits, sizeof f);
+    return f;
+}
+#else
+#define c_exp expf
+#endif
+
 /* Emission probabilities up to a factor, whose logarithm is returned. */
 static inline float c_weights(int model, int t, float *b)
 {
@@ -50,12 +68,12 @@ static inline float c_weights(int model, int t, float *b)
     c_scores(model, t, each);
     top = each[0];
     for (int k = 1; k < SCORES; k++) top = each[k] > top ? each[k] : top;
-    for (int k = 0; k < N; k++) b[k] = expf(each[2 * k] - top) + expf(each[2 * k + 1] - top);
+    for (int k = 0; k < N; k++) b[k] = c_exp(each[2 * k] - top) + c_exp(each[2 * k + 1] - top);
 #elif READINGS
     c_scores(model, t, b);
     top = b[0];
     for (int k = 1; k < N; k++) top = b[k] > top ? b[k] : top;
-    for (int k = 0; k < N; k++) b[k] = expf(b[k] - top);
+    for (int k = 0; k < N; k++) b[k] = c_exp(b[k] - top);
 #elif CLASSIFIER
     (void)model;
     for (int k = 0; k < N; k++) {

@@ -38,6 +38,7 @@ class Setup:
     calls: bool = False
     fixed_point: bool = False
     rust: bool = False
+    inline_exp: bool = False  # The C has its own polynomial in place of newlib's expf.
     variant: str | None = None
     flags: str = ""
 
@@ -141,6 +142,7 @@ def build_jobs(name: str, setup: Setup, folder: Path) -> Iterator[Path]:
     steps = steps_of(case, setup)
     macros = case.macros | {"T": steps, "STREAMS": int(setup.has_streams(case))}
     macros |= {"FIXED": int(setup.fixed_point), "RUST": int(setup.rust)}
+    macros["INLINE_EXP"] = int(setup.inline_exp)
     macros["RUST_JOB"] = f"uhmm_bench_{rust_name(name)}"
     tables = float_tables(case, models) | {
         INPUTS.get(case.emission, INPUTS["gaussian"]): sample(models[0], steps)
@@ -183,10 +185,18 @@ def main() -> None:
     add("--seed", default="0", help="another model and input")
     add("--calls", action="store_true", help="stream through the general calls")
     add("--fixed-point", action="store_true", help="only Viterbi's C is then in integers")
+    add("--inline-exp", action="store_true", help="give the C a polynomial in place of expf")
     add("--variant", help="the Makefile's archive to link: any or sized")
     add("--profile", action="store_true", help="list uhmm's costliest functions")
     given = parser.parse_args()
-    setup = Setup(given.core, given.seed, given.calls, given.fixed_point, variant=given.variant)
+    setup = Setup(
+        given.core,
+        given.seed,
+        given.calls,
+        given.fixed_point,
+        inline_exp=given.inline_exp,
+        variant=given.variant,
+    )
     libraries = {setup.library(Case.parse(name)) for name in given.cases}
     call("make", "-s", "build/uhmm", *libraries)
     print(f"{'a step':24} {'C cycles':>9} {'uhmm':>7} {'speed-up':>9} {'C instr.':>9} {'uhmm':>7}")
