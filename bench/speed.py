@@ -199,15 +199,15 @@ def main() -> None:
     )
     libraries = {setup.library(Case.parse(name)) for name in given.cases}
     call("make", "-s", "build/uhmm", *libraries)
-    print(f"{'a step':24} {'C cycles':>9} {'uhmm':>7} {'speed-up':>9} {'C instr.':>9} {'uhmm':>7}")
+    print(f"{'a step':32} {'C cycles':>9} {'uhmm':>7} {'speed-up':>9} {'C instr.':>9} {'uhmm':>7}")
     ratios = []
     for name in given.cases:
         steps, c, uhmm = time_case(name, setup)
         ratios.append(c.cycles / uhmm.cycles)
-        print(f"{name:24} {c.cycles // steps:9} {uhmm.cycles // steps:7} {ratios[-1]:9.2f}", end="")
+        print(f"{name:32} {c.cycles // steps:9} {uhmm.cycles // steps:7} {ratios[-1]:9.2f}", end="")
         print(f" {c.instructions // steps:9} {uhmm.instructions // steps:7}", flush=True)
         for function, cycles in uhmm.by_function.most_common(8 if given.profile else 0):
-            print(f"{cycles // steps:42}  {function[:70]}")
+            print(f"{cycles // steps:50}  {function[:70]}")
     mean = statistics.geometric_mean(ratios)
     print(f"speed-up: least {min(ratios):.2f}, geometric mean {mean:.2f}")
 

@@ -4,9 +4,12 @@ import math
 import random
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import permutations
 from typing import Any
 
 JOBS = ("filter", "decoder", "bank", "viterbi", "likelihood")
+CHAINS = {"left-right", "ring", "zeros"}
+RING_FLOOR = 1e-4  # The probability that a ring's row spreads evenly over all the states.
 SYMBOLS = 16
 UNIT = 100  # A sensor's counts to a standard deviation, roughly. Readings are whole numbers.
 Json = dict[str, Any]
@@ -14,7 +17,11 @@ Json = dict[str, Any]
 
 @dataclass(frozen=True)
 class Case:
-    """JOB:EMISSION:STATES[xFEATURES][:lag=K][:models=K][:left-right], as in filter:gaussian:8x3."""
+    """JOB:EMISSION:STATES[xFEATURES][:lag=K][:models=K][:CHAIN], as in filter:gaussian:8x3.
+
+    The chain is dense unless CHAIN is left-right, ring (stay or move to the next state, over an even
+    floor) or zeros=K (dense, but for K moves that never happen). A bank's are left-to-right.
+    """
 
     job: str
     emission: str
@@ -23,15 +30,31 @@ class Case:
     lag: int
     models: int
     left_right: bool
+    ring: bool
+    zeros: int
 
     @classmethod
     def parse(cls, name: str) -> "Case":
         job, emission, sizes, *rest = name.split(":")
         states, _, features = sizes.partition("x")
         options = dict(option.partition("=")[::2] for option in rest)
-        lag, models = int(options.get("lag", 32)), int(options.get("models", 4))
-        chain = (models, True) if job == "bank" else (1, "left-right" in options)
-        return cls(job, emission, int(states), int(features or 1), lag, *chain)
+        if unknown := options.keys() - CHAINS - {"lag", "models"}:
+            raise ValueError(f"{name}: there is no option {min(unknown)}")
+        if job == "bank":
+            options["left-right"] = ""
+        if len(chains := options.keys() & CHAINS) > 1:
+            raise ValueError(f"{name}: a chain cannot be {' and '.join(sorted(chains))}")
+        return cls(
+            job,
+            emission,
+            int(states),
+            int(features or 1),
+            lag=int(options.get("lag", 32)),
+            models=int(options.get("models", 4)) if job == "bank" else 1,
+            left_right="left-right" in options,
+            ring="ring" in options,
+            zeros=int(options.get("zeros", 0)),
+        )
 
     @property
     def is_stream(self) -> bool:
@@ -111,6 +134,25 @@ def cholesky(square: list[list[float]]) -> list[list[float]]:
     return lower
 
 
+def ring_rows(n: int) -> list[list[float]]:
+    def entry(source: int, target: int) -> float:
+        on_ring = 0.95 * (target == source) + 0.05 * (target == (source + 1) % n)
+        return (1 - RING_FLOOR) * on_ring + RING_FLOOR / n
+
+    return [[entry(i, k) for k in range(n)] for i in range(n)]
+
+
+def dense_rows(n: int, zeros: int) -> list[list[float]]:
+    """A move that is set to 0 gives its probability to staying."""
+    states = range(n)
+    moves = [distribution(n, 2) for _ in states]
+    rows = [[0.95 * (k == i) + 0.05 * moves[i][k] for k in states] for i in states]
+    for i, k in random.sample(list(permutations(states, 2)), zeros):
+        rows[i][i] += rows[i][k]
+        rows[i][k] = 0.0
+    return rows
+
+
 def make_model(case: Case) -> Json:
     """A model like a trained one: states that last, and emissions that overlap."""
     n, columns = case.states, [f"c{d}" for d in range(case.features)]
@@ -120,8 +162,7 @@ def make_model(case: Case) -> Json:
         rows = [[0.8 * (k == i) + 0.2 * (k == min(i + 1, n - 1)) for k in states] for i in states]
     else:
         start = distribution(n, 1)
-        moves = [distribution(n, 2) for _ in states]
-        rows = [[0.95 * (k == i) + 0.05 * moves[i][k] for k in states] for i in states]
+        rows = ring_rows(n) if case.ring else dense_rows(n, case.zeros)
     emission: Any = {"kind": case.emission, "columns": columns}
     if case.emission == "gaussian":
         emission["means"] = [[random.gauss(0, 2 * UNIT) for _ in columns] for _ in states]
