@@ -19,6 +19,12 @@ M0_STREAMS = (
     "decoder:gaussian:8x3",
 )
 PARTS = tuple(f"filter:{kind}:8x3" for kind in ("poisson", "mixture", "full", "mixed"))
+LARGE_OR_SPARSE = (
+    "filter:full:6x15",
+    "filter:gaussian:8x3:zeros=1",
+    "filter:gaussian:16x3:ring",
+    "filter:gaussian:32x3:ring",
+)
 SIZED_FLASH = "viterbi:symbols:8"
 
 
@@ -41,7 +47,7 @@ def measure(with_c: bool) -> Figures:
             time(name, "general calls", Setup(calls=True))
         else:
             time(name, "default archive", Setup(variant="any"))
-    for name in PARTS:
+    for name in PARTS + LARGE_OR_SPARSE:
         time(name, "cycles", Setup(), "c")
     for name in worst.SKIPPED:
         note(name, {"skip": worst.skip(name)})

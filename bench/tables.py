@@ -38,6 +38,9 @@ def title(name: str) -> str:
     size = f"{case.states} × {case.features}" if case.has_readings else str(case.states)
     job = f"Bank of {case.models}" if case.job == "bank" else case.job.capitalize()
     notes = ["left-to-right"] * ("left-right" in name) + [f"lag {case.lag}"] * ("lag" in name)
+    notes += ["ring"] * case.ring
+    if case.zeros:
+        notes.append("1 zero" if case.zeros == 1 else f"{case.zeros} zeros")
     return ", ".join([job, (EMISSIONS | PARTS)[case.emission], size, *notes])
 
 

@@ -65,6 +65,11 @@ class Case:
         return self.emission not in ("symbols", "classifier")
 
     @property
+    def c_calls_exp(self) -> bool:
+        """The hand-written C's Viterbi and decoder stay in logarithms."""
+        return self.has_readings and self.job not in ("decoder", "viterbi")
+
+    @property
     def macros(self) -> dict[str, object]:
         """The case, for a C program."""
         macros: dict[str, object] = {job.upper(): number for number, job in enumerate(JOBS)}
