@@ -41,21 +41,28 @@ def measure(with_c: bool) -> Figures:
         if with_c and c_figure:
             note(name, {c_figure: c.cycles // steps})
 
-    for name in speed.CASES:
+    def race(name: str) -> None:
+        """A job of the streams or sequences table."""
         time(name, "cycles", Setup(), "c")
+        if with_c and Case.parse(name).c_calls_exp:
+            steps, c, _ = speed.time_case(name, Setup(inline_exp=True))
+            note(name, {"own exp c": c.cycles // steps})
+
+    for name in speed.CASES:
+        race(name)
         if Case.parse(name).is_stream:
             time(name, "general calls", Setup(calls=True))
         else:
             time(name, "default archive", Setup(variant="any"))
     for name in PARTS + LARGE_OR_SPARSE:
-        time(name, "cycles", Setup(), "c")
+        race(name)
     for name in worst.SKIPPED:
         note(name, {"skip": worst.skip(name)})
     for name in export_rust.CASES:
         time(name, "rust", Setup(rust=True))
     for name in worst.CASES:
         if name not in speed.CASES:
-            time(name, "cycles", Setup(), "c")
+            race(name)
         pushes = {kind: push.cycles for kind, push in worst.worst_pushes(name).items()}
         pushes["outlier or merge"] = max(pushes.pop("outlier"), pushes.pop("merge"))
         pushes["push"] = figures[name]["cycles"] * Case.parse(name).models

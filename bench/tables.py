@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 
 import device
 import memory
-import speed
 import worst
 from workload import Case
 
@@ -64,17 +63,24 @@ def device_tables(figures: device.Figures, states: str) -> dict[str, str]:
     timed = [name for name, found in figures.items() if "c" in found]
     streams = [name for name in timed if Case.parse(name).is_stream]
     race, heads = ("c", "cycles", ("c", "cycles")), ("Job", "C", "uhmm", "Speed-up")
-    mean = statistics.geometric_mean(figures[n]["c"] / figures[n]["cycles"] for n in speed.CASES)
+    own_exp = ("own exp c", ("own exp c", "cycles"))
+    raced = [figures[name] for name in timed]
+    mean = statistics.geometric_mean(job["c"] / job["cycles"] for job in raced)
+    mean_over_best = statistics.geometric_mean(
+        job.get("own exp c", job["c"]) / job["cycles"] for job in raced
+    )
     return {
         "streams": table(
-            [*heads, "In Rust", "General calls"], rows(streams, *race, "rust", "general calls")
+            [*heads, "C, own exp", "Speed-up", "In Rust", "General calls"],
+            rows(streams, *race, *own_exp, "rust", "general calls"),
         ),
         "sequences": table(
             [*heads, "Without `STATES`"],
             rows((name for name in timed if name not in streams), *race, "default archive"),
         ),
-        "mean": f"The geometric mean of the speed-ups is {mean:.2f}, over the {len(speed.CASES)} "
-        f"jobs with symbols, a classifier or\nplain Gaussians, other than the left-to-right filter and decoder and the long lag.\n"
+        "mean": f"Over all {len(timed)} jobs of these two tables, the geometric mean of the "
+        f"speed-ups is {mean:.2f} against the C with\nnewlib's `expf`, and {mean_over_best:.2f} "
+        "against the best C, which has its own `exp` wherever it calls one.\n"
         f'Here `STATES` is "{states}".',
         "worst": table(
             ["Stream", "Average", "First", "Ambiguous", "Outlier or merge", "Feature missing"],
