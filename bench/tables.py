@@ -19,6 +19,12 @@ PARTS = {
 LIBRARIES = ("uhmm", "hmmlearn", "bio")
 HOST_JOBS = ("likelihood", "viterbi", "posteriors")
 SPOTTER = ("cycles", "worst", "flash", "tables", "stream", "stack")
+WORST_PUSHES = {
+    "first": "First",
+    "ambiguous": "Ambiguous",
+    "outlier or merge": "Outlier or merge",
+    "missing": "Feature missing",
+}
 HOST_STATES = (2, 4, 8, 16, 32, 64)
 
 
@@ -47,6 +53,11 @@ def ratio(theirs: float, ours: float) -> str:
     """Bold where uhmm is the slower."""
     text = f"{theirs / ours:.2f}"
     return f"**{text}**" if theirs < ours else text
+
+
+def worst_row(name: str, found: dict[str, int]) -> list[object]:
+    average, pushes = found["push"], [found[kind] for kind in WORST_PUSHES]
+    return [title(name), average, *pushes, f"{max(pushes) / average:.2f}"]
 
 
 def device_tables(figures: device.Figures, states: str) -> dict[str, str]:
@@ -83,8 +94,8 @@ def device_tables(figures: device.Figures, states: str) -> dict[str, str]:
         "against the best C, which has its own `exp` wherever it calls one.\n"
         f'Here `STATES` is "{states}".',
         "worst": table(
-            ["Stream", "Average", "First", "Ambiguous", "Outlier or merge", "Feature missing"],
-            rows(worst.CASES, "push", "first", "ambiguous", "outlier or merge", "missing"),
+            ["Stream", "Average", *WORST_PUSHES.values(), "Worst / average"],
+            (worst_row(name, figures[name]) for name in worst.CASES),
         ),
         "m0": table(
             ["Job", "C in `int32`", *heads[2:], "Without `STATES`"],
