@@ -15,7 +15,14 @@ fn main() -> Result<(), Box<dyn Error>> {
     // Stable Rust does not show these units as target features.
     let target = env::var("TARGET")?;
     let has = |instruction| target.starts_with("thumb") && assembles(&target, instruction, &out);
-    println!("cargo::rustc-check-cfg=cfg(arm_fpu, helium)");
+    println!("cargo::rustc-check-cfg=cfg(arm_fpu, arm_dsp, helium, x86_sse2)");
+    let features = env::var("CARGO_CFG_TARGET_FEATURE").unwrap_or_default();
+    if target.starts_with("x86_64") && features.split(',').any(|feature| feature == "sse2") {
+        println!("cargo::rustc-cfg=x86_sse2");
+    }
+    if has("smmla r0, r0, r0, r0") {
+        println!("cargo::rustc-cfg=arm_dsp");
+    }
     if target.starts_with("thumb") && target.ends_with("-none-eabihf") || has("vadd.f32 s0, s0, s0")
     {
         println!("cargo::rustc-cfg=arm_fpu");
@@ -72,15 +79,25 @@ fn specialised_sizes() -> Result<Vec<usize>, String> {
     Ok(sizes)
 }
 
-/// The source of `sized!(states, object.method(arguments))`, which calls `method::<N>`.
+/// The source of `sized!(states, N => call, _ => other)`, which is `call` if `states` is one of these
+/// sizes, with that as `N`. Without `other`, it is otherwise `call` with 0 as `N`.
 fn dispatch_macro(sizes: &[usize]) -> String {
-    let arms: String = sizes
-        .iter()
-        .map(|size| format!("{size} => $object.$method::<{size}> $arguments, "))
-        .collect();
+    let arm = |size| format!("{size} => {{ const $n: usize = {size}; $call }} ");
+    let arms: String = sizes.iter().map(arm).collect();
     format!(
-        "macro_rules! sized {{ ($states:expr, $object:ident . $method:ident $arguments:tt) => \
-         {{ match $states {{ {arms} _ => $object.$method::<0> $arguments }} }}; }}"
+        "macro_rules! sized {{
+            ($states:expr, $n:ident => $call:expr) => {{
+                sized!($states, $n => $call, _ => {{ const $n: usize = 0; $call }})
+            }};
+            ($states:expr, $n:ident => $call:expr, _ => $other:expr) => {{
+                match $states {{
+                    {arms}
+                    // So that `call` is checked, and counts as used, even with no sizes.
+                    _ if false => {{ const $n: usize = 1; $call }}
+                    _ => $other,
+                }}
+            }};
+        }}"
     )
 }
 

@@ -46,8 +46,7 @@
 #define UHMM_POSTERIORS_BYTES(states, len) UHMM_BYTES_(UHMM_POSTERIORS_WORDS_(states, len))
 #define UHMM_POSTERIOR_DECODE_BYTES(states, len) UHMM_BYTES_(UHMM_POSTERIOR_DECODE_WORDS_(states, len))
 #define UHMM_FILTER_BYTES(states) UHMM_BYTES_(UHMM_FILTER_WORDS_(states))
-#define UHMM_DECODER_BYTES(states, lag) \
-    UHMM_BYTES_AND_(UHMM_DECODER_WORDS_(states), UHMM_RING_BYTES_(states, lag))
+#define UHMM_DECODER_BYTES(states, lag) UHMM_BYTES_(UHMM_DECODER_WORDS_(states, lag))
 #define UHMM_FORECAST_BYTES(states) UHMM_BYTES_(UHMM_FORECAST_WORDS_(states))
 #define UHMM_GAUSSIANS_BYTES(states, features) UHMM_BYTES_(UHMM_GAUSSIANS_WORDS_(states, features))
 #define UHMM_CATEGORICAL_BYTES(states, symbols) UHMM_BYTES_(UHMM_CATEGORICAL_WORDS_(states, symbols))
@@ -98,93 +97,135 @@
 #endif
 
 /* The formulas behind those sizes. Names that end in an underscore belong to the library. */
+/* The words of a chain that training can change. */
+#define UHMM_CHAIN_WORDS_(states) \
+    (4 * (uint64_t)(states) * (uint64_t)(states) + 8 * (uint64_t)(states) + 1)
+/* The words of one table of symbols. */
+#define UHMM_SYMBOL_WORDS_(states, symbols) \
+    ((uint64_t)(states) * (uint64_t)(symbols) + (uint64_t)(states) + 1)
 /* The words of a model's storage. */
 #define UHMM_MODEL_WORDS_(states, symbols) \
-    (4 * (uint64_t)(states) * (uint64_t)(states) + 2 * (uint64_t)(symbols) * (uint64_t)(states) + 8 * (uint64_t)(states))
+    ((UHMM_CHAIN_WORDS_((uint64_t)(states))) + 2 * (UHMM_SYMBOL_WORDS_((uint64_t)(states), (uint64_t)(symbols))))
+/* The words of a chain in fixed point. */
+#define UHMM_FIXED_CHAIN_WORDS_(states) \
+    (3 * (uint64_t)(states) * (uint64_t)(states) + 6 * (uint64_t)(states) + 1)
 /* The words of a fixed-point model's storage. */
 #define UHMM_FIXED_MODEL_WORDS_(states, symbols) \
-    (2 * (uint64_t)(states) * (uint64_t)(states) + (uint64_t)(symbols) * (uint64_t)(states) + 5 * (uint64_t)(states))
+    ((UHMM_FIXED_CHAIN_WORDS_((uint64_t)(states))) + (UHMM_SYMBOL_WORDS_((uint64_t)(states), (uint64_t)(symbols))))
+/* The floats in the statistics of an emission, with so many rows. */
+#define UHMM_STATISTICS_VALUES_(rows, symbols, features) \
+    (2 * (uint64_t)(rows) * (uint64_t)(symbols) + 6 * (uint64_t)(rows) * (uint64_t)(features) + 2 * (uint64_t)(rows) + 4 * (uint64_t)(features))
+/* The words that each part has besides its parameters, its table and its statistics. */
+#define UHMM_PART_WORDS_(states, features) \
+    (2 * (uint64_t)(states) + 2 * (uint64_t)(features) + 2)
 /* The words of the Gaussians' storage. */
 #define UHMM_GAUSSIANS_WORDS_(states, features) \
-    (5 * (uint64_t)(features) * (uint64_t)(states) + (uint64_t)(states) + 2 * (uint64_t)(features))
+    (5 * (uint64_t)(features) * (uint64_t)(states) + 2 * (uint64_t)(states) + 2 * (uint64_t)(features) + 2)
 /* The words of the storage of a part with symbols. */
 #define UHMM_CATEGORICAL_WORDS_(states, symbols) \
-    (4 * (uint64_t)(states) * (uint64_t)(symbols) + 2)
+    (2 * (uint64_t)(states) * (uint64_t)(symbols) + (UHMM_PART_WORDS_((uint64_t)(states), 1)) + (UHMM_STATISTICS_VALUES_((uint64_t)(states), (uint64_t)(symbols), 0)))
 /* The same for counts. */
 #define UHMM_POISSON_WORDS_(states, features) \
-    (7 * (uint64_t)(states) * (uint64_t)(features) + 2 * (uint64_t)(features))
+    (3 * (uint64_t)(states) * (uint64_t)(features) + (UHMM_PART_WORDS_((uint64_t)(states), (uint64_t)(features))) + (UHMM_STATISTICS_VALUES_((uint64_t)(states), 0, (uint64_t)(features))))
 /* The same for mixtures with diagonal covariance. */
 #define UHMM_MIXTURE_WORDS_(states, features, components) \
-    (10 * (uint64_t)(states) * (uint64_t)(components) * (uint64_t)(features) + 4 * (uint64_t)(states) * (uint64_t)(components) + 6 * (uint64_t)(features))
+    (11 * (uint64_t)(states) * (uint64_t)(components) * (uint64_t)(features) + 4 * (uint64_t)(states) * (uint64_t)(components) + 4 * (uint64_t)(features) + (UHMM_PART_WORDS_((uint64_t)(states), (uint64_t)(features))))
 /* The same with full covariance. */
 #define UHMM_FULL_MIXTURE_WORDS_(states, features, components) \
-    ((uint64_t)(states) * (uint64_t)(components) * (uint64_t)(features) * (uint64_t)(features) + 3 * (uint64_t)(states) * (uint64_t)(components) * ((uint64_t)(features) * ((uint64_t)(features) + 1) / 2) + 10 * (uint64_t)(states) * (uint64_t)(components) * (uint64_t)(features) + 6 * (uint64_t)(states) * (uint64_t)(components) + 6 * (uint64_t)(features))
+    ((uint64_t)(states) * (uint64_t)(components) * (uint64_t)(features) * (uint64_t)(features) + 3 * (uint64_t)(states) * (uint64_t)(components) * ((uint64_t)(features) * ((uint64_t)(features) + 1) / 2) + 10 * (uint64_t)(states) * (uint64_t)(components) * (uint64_t)(features) + 6 * (uint64_t)(states) * (uint64_t)(components) + 4 * (uint64_t)(features) + (UHMM_PART_WORDS_((uint64_t)(states), (uint64_t)(features))))
 /* The floats in the `values` of counts. */
 #define UHMM_COUNTS_VALUES_(states, symbols, features) \
-    (2 * (uint64_t)(states) * (uint64_t)(states) + 2 * (uint64_t)(symbols) * (uint64_t)(states) + 6 * (uint64_t)(features) * (uint64_t)(states) + 6 * (uint64_t)(states) + 4 * (uint64_t)(features))
+    (2 * (uint64_t)(states) * (uint64_t)(states) + 4 * (uint64_t)(states) + (UHMM_STATISTICS_VALUES_((uint64_t)(states), (uint64_t)(symbols), (uint64_t)(features))))
 /* The words of the storage of counts, which start with those. */
 #define UHMM_COUNTS_WORDS_(states, symbols, features) \
     ((UHMM_COUNTS_VALUES_((uint64_t)(states), (uint64_t)(symbols), (uint64_t)(features))) + 2 * (uint64_t)(states) + 2)
+/* The rows of a vector, where `wide` is 1 if the chain may not mix and otherwise 0. */
+#define UHMM_VECTOR_ROWS_(wide) \
+    (1 + (uint64_t)(wide))
+/* The words of work for one sum-product step, with its evidence. */
+#define UHMM_SUM_STEP_WORDS_(states, wide) \
+    (2 * (uint64_t)(states) + 5 * (uint64_t)(wide) * (uint64_t)(states))
+/* The words of work for one max-plus step, without its evidence. */
+#define UHMM_MAX_STEP_WORDS_(states) \
+    (2 * (uint64_t)(states))
 /* The words of work for a likelihood. */
 #define UHMM_LIKELIHOOD_WORDS_(states) \
-    (4 * (uint64_t)(states))
+    (2 * (uint64_t)(states) + (UHMM_SUM_STEP_WORDS_((uint64_t)(states), 1)))
 /* The words of work for the backward algorithm. */
 #define UHMM_BACKWARD_WORDS_(states) \
-    (4 * (uint64_t)(states))
-/* The words of work for Viterbi. It needs a byte for each state and step besides. */
+    ((UHMM_LIKELIHOOD_WORDS_((uint64_t)(states))))
+/* The words of work for Viterbi on symbols or scores. Any other emission needs a row more. */
 #define UHMM_VITERBI_WORDS_(states) \
-    (4 * (uint64_t)(states))
+    (2 * (uint64_t)(states) + (UHMM_MAX_STEP_WORDS_((uint64_t)(states))))
 /* The words of work for posteriors. */
 #define UHMM_POSTERIORS_WORDS_(states, len) \
-    ((uint64_t)(len) * (uint64_t)(states) + 4 * (uint64_t)(states))
+    ((uint64_t)(len) * (uint64_t)(states) + (UHMM_LIKELIHOOD_WORDS_((uint64_t)(states))))
 /* The words of work for posterior decoding. */
 #define UHMM_POSTERIOR_DECODE_WORDS_(states, len) \
-    (2 * (uint64_t)(len) * (uint64_t)(states) + 4 * (uint64_t)(states))
-/* The words of work for one expectation step. */
+    ((uint64_t)(len) * (uint64_t)(states) + (UHMM_POSTERIORS_WORDS_((uint64_t)(states), (uint64_t)(len))))
+/* The rows of work for one expectation step. */
+#define UHMM_EXPECT_ROWS_(states, symbols, len) \
+    (2 * (uint64_t)(len) + (uint64_t)(states) + (uint64_t)(symbols) + (UHMM_LIKELIHOOD_WORDS_(1)))
+/* The same in words. */
 #define UHMM_EXPECT_WORDS_(states, symbols, len) \
     ((uint64_t)(states) * (UHMM_EXPECT_ROWS_((uint64_t)(states), (uint64_t)(symbols), (uint64_t)(len))))
-/* The same in rows. */
-#define UHMM_EXPECT_ROWS_(states, symbols, len) \
-    (2 * (uint64_t)(len) + (uint64_t)(states) + (uint64_t)(symbols) + 6)
 /* The words of work for a fit. */
 #define UHMM_FIT_WORDS_(states, symbols, features, longest) \
     ((UHMM_COUNTS_WORDS_((uint64_t)(states), (uint64_t)(symbols), (uint64_t)(features))) + (UHMM_EXPECT_WORDS_((uint64_t)(states), (uint64_t)(symbols), (uint64_t)(longest))))
-/* The words that a filter keeps, with `rows` words a state. */
-#define UHMM_FILTER_STATE_WORDS_(states, rows) \
-    ((uint64_t)(rows) * (uint64_t)(states) + 6)
-/* The words of a filter's storage: that, its total and its work. */
+/* The words of a running total. */
+#define UHMM_TOTAL_WORDS_() \
+    (5)
+/* The words that a filter keeps, without a total. */
+#define UHMM_FILTER_STATE_WORDS_(states, wide) \
+    ((uint64_t)(states) * (UHMM_VECTOR_ROWS_((uint64_t)(wide))) + 6)
+/* The words of a general filter's storage: that, its total and its work. */
 #define UHMM_FILTER_WORDS_(states) \
-    ((UHMM_FILTER_STATE_WORDS_((uint64_t)(states), 2)) + 5 + 2 * (uint64_t)(states))
+    ((UHMM_FILTER_STATE_WORDS_((uint64_t)(states), 1)) + (UHMM_TOTAL_WORDS_()) + (UHMM_SUM_STEP_WORDS_((uint64_t)(states), 1)))
 /* The words of work for a filter to skip steps. */
 #define UHMM_SKIP_WORDS_(states) \
-    (2 * (uint64_t)(states) * (uint64_t)(states) + 2 * (uint64_t)(states))
-/* The words of work for a forecast: that, and a copy of α. */
+    (2 * (uint64_t)(states) * (uint64_t)(states) + (UHMM_SUM_STEP_WORDS_((uint64_t)(states), 1)))
+/* The words of work for a forecast: that, and a copy of the filter. */
 #define UHMM_FORECAST_WORDS_(states) \
-    ((UHMM_SKIP_WORDS_((uint64_t)(states))) + 2 * (uint64_t)(states))
-/* The words that a bank keeps for one model. */
-#define UHMM_MEMBER_WORDS_(states, rows) \
-    ((uint64_t)(rows) * (uint64_t)(states) + 7)
-/* The words that a bank keeps for its filler, over so many states in all. */
+    ((UHMM_SKIP_WORDS_((uint64_t)(states))) + (UHMM_FILTER_STATE_WORDS_((uint64_t)(states), 1)))
+/* The words that a bank keeps, without a filler, for models with so many states in all. */
+#define UHMM_BANK_WORDS_(models, states, wide) \
+    (7 * (uint64_t)(models) + (uint64_t)(states) * (UHMM_VECTOR_ROWS_((uint64_t)(wide))) + 1)
+/* The words that it keeps for a filler. */
 #define UHMM_FILLER_WORDS_(states) \
     ((uint64_t)(states) + 8)
-/* The words that a spotter keeps, after its price. */
-#define UHMM_SPOTTER_WORDS_(states, models) \
-    (2 * (uint64_t)(models) * (uint64_t)(states) + 9)
+/* The words that a spotter keeps, which start with its price. */
+#define UHMM_SPOTTER_WORDS_(states, classes) \
+    (2 * (uint64_t)(classes) * (uint64_t)(states) + (uint64_t)(states) + 11)
 /* The words of work for one push to a spotter. */
 #define UHMM_SPOTTER_WORK_WORDS_(states) \
     (3 * (uint64_t)(states))
-/* The words that a decoder keeps, before its ring. */
-#define UHMM_DECODER_STATE_WORDS_(states) \
-    (3 * (uint64_t)(states) + 5)
-/* The bytes of a decoder's ring. */
-#define UHMM_RING_BYTES_(states, lag) \
-    ((uint64_t)(lag) * (uint64_t)(states) + (uint64_t)(states) + ((uint64_t)(lag) / 8) + 1)
+/* The nibbles in which a decoder keeps a state: 1 for up to 16 states, and otherwise 2. */
+#define UHMM_STATE_NIBBLES_(states) \
+    ((((uint64_t)(states) + 495) / 256))
+/* The nibbles of one path through a decoder's ring, and enough to round them up to a word. */
+#define UHMM_RING_NIBBLES_(states, lag) \
+    ((uint64_t)(lag) * (UHMM_STATE_NIBBLES_((uint64_t)(states))) + 7)
+/* The blocks of the ring. It holds one step fewer than the lag. */
+#define UHMM_RING_BLOCKS_(states, lag) \
+    (((UHMM_RING_NIBBLES_((uint64_t)(states), (uint64_t)(lag))-UHMM_STATE_NIBBLES_((uint64_t)(states))) / 8))
+/* The rows of bytes that mark the states with no survivor, if the chain may not mix. */
+#define UHMM_MARK_ROWS_(lag) \
+    (((uint64_t)(lag) / 8) + 1)
+/* The bytes of those and of the anchors, and enough to round them up to a word. */
+#define UHMM_RING_BYTES_(states, lag, wide) \
+    ((uint64_t)(states) + (uint64_t)(wide) * (uint64_t)(states) * (UHMM_MARK_ROWS_((uint64_t)(lag))) + 3)
+/* The words of the ring, with those bytes. */
+#define UHMM_RING_WORDS_(states, lag, wide) \
+    ((uint64_t)(states) * (UHMM_RING_BLOCKS_((uint64_t)(states), (uint64_t)(lag))) + (UHMM_RING_BYTES_((uint64_t)(states), (uint64_t)(lag), (uint64_t)(wide)) / 4))
+/* The words that a decoder keeps, without its ring or a total. */
+#define UHMM_DECODER_STATE_WORDS_(states, wide) \
+    ((uint64_t)(states) + (uint64_t)(states) * (UHMM_VECTOR_ROWS_((uint64_t)(wide))) + 10)
 /* The words of work for one push to a decoder. */
 #define UHMM_DECODER_WORK_WORDS_(states) \
-    (2 * (uint64_t)(states) + (((uint64_t)(states) + 3) / 4))
-/* The words of a decoder's storage, before its ring: its state, its total and its work. */
-#define UHMM_DECODER_WORDS_(states) \
-    ((UHMM_DECODER_STATE_WORDS_((uint64_t)(states))) + 5 + (UHMM_DECODER_WORK_WORDS_((uint64_t)(states))))
+    (2 * (uint64_t)(states) + (UHMM_MAX_STEP_WORDS_((uint64_t)(states))))
+/* The words of a general decoder's storage. */
+#define UHMM_DECODER_WORDS_(states, lag) \
+    ((UHMM_DECODER_STATE_WORDS_((uint64_t)(states), 1)) + (UHMM_TOTAL_WORDS_()) + (UHMM_RING_WORDS_((uint64_t)(states), (uint64_t)(lag), 1)) + (UHMM_DECODER_WORK_WORDS_((uint64_t)(states))))
 /* The most states that one call to a decoder can give out. */
 #define UHMM_DECODER_CAPACITY_(lag) \
     ((uint64_t)(lag) + 1)
@@ -193,7 +234,7 @@
 /**
  * The version of the layout of the structs in this header.
  */
-#define UHMM_LAYOUT 2
+#define UHMM_LAYOUT 3
 
 /**
  * The symbol for a gap. The chain advances, and no state gains on another.
@@ -345,23 +386,20 @@
 typedef int32_t uhmm_status;
 
 /**
- * A chain and an emission, as probabilities or as logarithms. Its members belong to the library.
+ * Where each of a model's records lies: in its storage, or in an exported image. Its members belong
+ * to the library.
  */
-typedef struct uhmm_tables {
-    uint16_t states;
-    uint16_t diagonals;
-    uint8_t decay;
-    uint8_t kind;
-    uint8_t symbols;
-    uint8_t symbol_decay;
-    uint16_t features;
-    uint32_t count;
-    const int16_t *offsets;
-    const void *chain;
+typedef struct uhmm_records_ {
+    const void *shape;
+    const void *probabilities;
+    const void *transposed;
     const void *end;
-    const void *emission;
-    const void *codebook;
-} uhmm_tables;
+    const void *logs;
+    const void *thresholds;
+    const void *costs;
+    const void *symbols;
+    const void *symbol_logs;
+} uhmm_records_;
 
 /**
  * A model. Only training changes it, so any number of callers can share it.
@@ -372,8 +410,7 @@ typedef struct uhmm_model {
     uint16_t tag;
     uint16_t states;
     uint8_t symbols;
-    struct uhmm_tables products;
-    struct uhmm_tables logs;
+    struct uhmm_records_ records;
     void *storage;
 } uhmm_model;
 
@@ -436,7 +473,7 @@ typedef struct uhmm_gaussians {
     const float *means;
     const float *variances;
     const float *ranges;
-    const float *table;
+    const void *record;
     void *storage;
 } uhmm_gaussians;
 
@@ -587,8 +624,7 @@ typedef struct uhmm_part {
     uint16_t states;
     uint16_t features;
     uint16_t size;
-    uint32_t len;
-    const float *table;
+    const void *record;
     void (*scorer)(void);
     const void *kind;
     float *parameters;
@@ -597,10 +633,10 @@ typedef struct uhmm_part {
 /**
  * A model in fixed point, for cores without an FPU.
  *
- * Each uhmm_fixed_ function is like its namesake, with integers that stand for themselves divided
- * by UHMM_FIXED_ONE. A score of UHMM_FIXED_IMPOSSIBLE_SCORE, and a log-likelihood of
- * UHMM_FIXED_IMPOSSIBLE, are -infinity. Only uhmm_fixed_model_init uses floating point, and a model
- * from `uhmm export --fixed-point` does not need it.
+ * Each uhmm_fixed_ function is like its namesake, in Q16 fixed point: UHMM_FIXED_ONE is 1. A score
+ * of UHMM_FIXED_IMPOSSIBLE_SCORE, and a log-likelihood of UHMM_FIXED_IMPOSSIBLE, are -infinity. Only
+ * uhmm_fixed_model_init uses floating point, and a model from `uhmm export --fixed-point` does not
+ * need it.
  *
  * Results are within 0.001 nat a step of exact.
  *
@@ -610,7 +646,7 @@ typedef struct uhmm_fixed_model {
     uint16_t tag;
     uint16_t states;
     uint8_t symbols;
-    struct uhmm_tables logs;
+    struct uhmm_records_ records;
 } uhmm_fixed_model;
 
 /**
@@ -1125,10 +1161,10 @@ uhmm_status uhmm_check_gaussians(size_t states,
                                  size_t *row);
 
 /**
- * The log-density in each state of one reading of `features` finite numbers.
+ * The log-density in each state of one reading of `features` numbers.
  *
- * `scores` gets `states` entries. A feature outside its range counts as missing, and lowers them all
- * by 50. One that is too low for a float is -infinity.
+ * `scores` gets `states` entries, and one that is too low for a float is -infinity. A feature that is
+ * NaN or outside its range counts as missing. Each number outside its range lowers every score by 50.
  */
 uhmm_status uhmm_gaussians_scores(const struct uhmm_gaussians *gaussians,
                                   const float *reading,
@@ -1575,6 +1611,23 @@ uhmm_status uhmm_parts_count(struct uhmm_part *parts,
                              const float *reading);
 
 /**
+ * What one part has counted, to store or to send to another device for uhmm_part_merge.
+ *
+ * `values` gets a pointer into the part's storage, and `len` the number of floats there.
+ */
+uhmm_status uhmm_part_values(const struct uhmm_part *part, const float **values, size_t *len);
+
+/**
+ * Like uhmm_counts_merge, for the uhmm_part_values of another part of the same kind and sizes.
+ */
+uhmm_status uhmm_part_merge(struct uhmm_part *part, const float *values, size_t len);
+
+/**
+ * Like uhmm_counts_decay, for what the parts have counted.
+ */
+uhmm_status uhmm_parts_decay(struct uhmm_part *parts, size_t count, float factor);
+
+/**
  * Like uhmm_counts_commit, for what the parts have counted.
  *
  * A component that got less than half a reading keeps its means and its spread, and its weight falls
@@ -1761,33 +1814,3 @@ uhmm_status uhmm_fixed_decoder_reset(struct uhmm_fixed_decoder *decoder);
 #endif  // __cplusplus
 
 #endif  /* UHMM_H */
-
-
-/* What exported headers call, besides the pushes that they declare. */
-#ifndef UHMM_FORM_
-#ifdef __cplusplus
-extern "C" {
-#endif
-#define UHMM_FORM_(form, log_prob) \
-    log_prob uhmm_filter_##form##_surprise_(const void *, size_t); \
-    uhmm_status uhmm_filter_##form##_skip_(const uhmm_tables *, void *, uint32_t, void *); \
-    uhmm_status uhmm_decoder_##form##_flush_(const uhmm_tables *, void *, void *, uint8_t *, uhmm_decided *)
-UHMM_FORM_(mixing, float);
-UHMM_FORM_(guarded, float);
-UHMM_FORM_(fixed, int64_t);
-UHMM_FORM_(fixedmixing, int64_t);
-typedef uhmm_status uhmm_picker_(const uhmm_tables *, const void *, uhmm_pick *, void *, const void *,
-    const uint32_t *);
-uhmm_picker_ uhmm_bank_mixing_pick_, uhmm_bank_guarded_pick_, uhmm_bank_either_pick_, uhmm_bank_fixed_pick_;
-uint8_t uhmm_filter_state_(const void *, size_t);
-size_t uhmm_filter_ignored_(const void *, size_t);
-uint8_t uhmm_decoder_state_(const void *, size_t);
-size_t uhmm_decoder_ignored_(const void *);
-uhmm_status uhmm_spotter_flush_(void *, size_t, uhmm_event *);
-uhmm_status uhmm_spotter_fixed_flush_(void *, size_t, uhmm_event *);
-void uhmm_categorical_(void), uhmm_poisson_(void), uhmm_mixture_(void), uhmm_full_mixture_(void);
-size_t uhmm_spotter_ignored_(const void *);
-#ifdef __cplusplus
-}
-#endif
-#endif

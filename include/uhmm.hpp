@@ -131,7 +131,7 @@ template <class Self, size_t States, size_t Symbols, class Kind> class AnyModel 
 public:
     const typename Kind::CModel *c() const { return static_cast<const Self *>(this)->c(); }
 
-    /// Both forms keep their work on the stack: 16 bytes a state, or 8 in fixed point.
+    /// Both forms keep their work on the stack: 36 bytes a state.
     Status log_likelihood(Span<uint8_t> symbols, typename Kind::LogProb &log_prob) const
     {
         uint8_t work[Kind::likelihood_bytes(States)];

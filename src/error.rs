@@ -75,6 +75,8 @@ pub enum Error {
     Setting,
     /// Counts to merge are negative, NaN or too large.
     Counts,
+    /// An image is damaged, or was written for another layout.
+    Image,
 }
 
 impl Error {
@@ -129,6 +131,9 @@ impl fmt::Display for Error {
                 )
             }
             Self::Counts => f.write_str("the counts to merge are corrupt"),
+            Self::Image => {
+                f.write_str("the image is damaged or from another version: export it again")
+            }
             Self::Setting => f.write_str("a setting is out of range"),
             Self::Impossible => f.write_str("the observations are impossible under the model"),
         }

@@ -34,7 +34,7 @@
     deny(clippy::indexing_slicing, clippy::unwrap_used, clippy::expect_used, clippy::panic)
 )]
 
-// Each imports only from those before it, and from `error`.
+// Each imports only from those before it.
 mod error;
 
 mod numeric;
@@ -48,6 +48,8 @@ mod emission;
 mod inference;
 
 mod stream;
+
+mod image;
 
 mod train;
 
@@ -66,15 +68,15 @@ pub use api::fixed;
 pub use api::hmm::{Hmm, Tables};
 pub use api::observation::{Observation, Reading};
 pub use api::path::PathBuffer;
-pub use emission::MAX_FEATURES;
 pub use emission::classifier::DEFAULT_FLOOR;
 pub use emission::symbols::MISSING;
 pub use error::{Error, Table};
-pub use model::check::{MAX_STATES, MAX_SYMBOLS};
+pub use image::layout::LAYOUT;
+pub use model::check::{MAX_FEATURES, MAX_STATES, MAX_SYMBOLS};
 pub use model::settings::{CONSTANT_VARIANCE, Note, PerTable, Training};
 pub use numeric::random::Random;
-pub use stream::bank::Pick;
 pub use stream::decoder::{Decision, MAX_LAG};
+pub use stream::pick::Pick;
 pub use stream::spotter::Event;
 pub use train::fit::{Fit, Stop};
 
@@ -84,57 +86,64 @@ pub use train::fit::{Fit, Stop};
 /// [`Product::scores`](parts::Product::scores) gives rows that any method of [`Hmm`] takes, and
 /// [`Hmm::fit_parts`] trains them.
 pub mod parts {
-    pub use crate::emission::parts::{
-        Categorical, FullMixture, Kind, MAX_COMPONENTS, MAX_CORRELATED, Mixture, Part, PartMut,
-        PartView, Poisson, Product, ProductMut, Sizes,
-    };
+    pub use crate::api::product::Product;
+    pub use crate::emission::parts::full::MAX_CORRELATED;
+    pub use crate::emission::parts::kind::{Kind, Sizes};
+    pub use crate::emission::parts::mixture::MAX_COMPONENTS;
+    pub use crate::emission::parts::product::{Part, PartView};
+    pub use crate::emission::parts::registry::{Categorical, FullMixture, Mixture, Poisson};
+    pub use crate::emission::parts::train::{PartMut, ProductMut};
     pub use crate::model::sizes;
 }
 
 /// The same algorithms with sizes known only at run time, in flat slices that the caller owns.
 ///
-/// Each takes a chain and an [`Emission`](raw::Emission). [`Hmm`] and the C API are both thin layers
-/// over these. Tools that load models from files use them directly; firmware seldom needs to. They
-/// may change in any release.
+/// Each takes a [`Model`](raw::Model), which is a chain with an [`Emission`](raw::Emission). [`Hmm`], the C API
+/// and exported source are all thin layers over these. Tools that load models from files use them directly;
+/// firmware seldom needs to. They may change in any release.
 pub mod raw {
-    pub use crate::api::decoder::{Decodable, DecoderView};
-    pub use crate::api::filter::FilterView;
-    pub use crate::api::model::{FixedModel, Header, Model, ModelMut};
-    pub use crate::emission::classifier::{ClassifierView, Output};
-    pub use crate::emission::codebook::{CodebookView, Quantised};
-    pub use crate::emission::gaussian::{GaussianView, GaussiansMut, sample_gaussian};
-    pub use crate::emission::integers::{
-        Column, FixedClassifier, FixedCodebook, FixedColumns, QuantisedOutput,
-    };
+    pub use crate::api::model::{Drawn, ModelMut, ModelView, TablesMut};
+    pub use crate::emission::classifier::{ClassifierView, Output, write_classifier};
+    pub use crate::emission::codebook::{CodebookView, Nearest, Quantised, Quantiser};
+    pub use crate::emission::evidence::{Emission, Evidence, Inputs, Missing, Unit};
+    pub use crate::emission::fixed::codebook::FixedCodebook;
+    pub use crate::emission::fixed::columns::{Column, FixedColumns};
+    pub use crate::emission::model::Model;
+    pub use crate::emission::parts::kind::{Record, Scorer, Scoring};
+    pub use crate::emission::parts::plain::{GaussianParameters, GaussianView, GaussiansMut};
+    pub use crate::emission::parts::product::{Parts, Readings, Stored};
+    pub use crate::emission::parts::registry;
     pub use crate::emission::scores::Scores;
+    pub use crate::emission::statistics::Dimensions;
     pub use crate::emission::symbols::{Symbols, SymbolsMut};
-    pub use crate::emission::{Emission, Estimate, Evidence, Gather, Inputs, LogRow};
+    pub use crate::emission::training::{Estimate, Gather};
+    pub use crate::image::calls::Call;
+    pub use crate::image::check::{Image, StoredParts};
+    pub use crate::image::layout::{Census, Input, Job, Purpose, Section, Settings};
+    pub use crate::image::program::Program;
+    pub use crate::image::read::{Printed, Recorded, Sections};
+    pub use crate::image::write::{Contents, Entry, PartRecords, Records};
     pub use crate::inference::backward::log_backward;
-    pub use crate::inference::forward::{fixed_log_likelihood, log_likelihood};
+    pub use crate::inference::forward::log_likelihood;
     pub use crate::inference::joint::log_joint;
     pub use crate::inference::posterior::{posterior_decode, posteriors};
+    pub use crate::inference::sum_product::Arithmetic;
     pub use crate::inference::viterbi::viterbi;
+    pub use crate::kernel::work::Work;
     pub use crate::model::build::ChainMut;
-    pub use crate::model::chain::{Chain, Domain, Logs, Products, Shape, Shorts};
+    pub use crate::model::chain::Chain;
     pub use crate::model::check::Probabilities;
+    pub use crate::model::shape::{Family, Shape};
     pub use crate::model::sizes;
     pub use crate::numeric::score::Score;
-    pub use crate::stream::filler::{Filler, Thresholds};
-    pub use crate::stream::spotter::{Rules, Spotter};
+    pub use crate::stream::bank::{Bank, BankView, Judge};
+    pub use crate::stream::decoder::{Decoder, DecoderView};
+    pub use crate::stream::filler::{Filler, FillerView, Thresholds};
+    pub use crate::stream::filter::{Filter, FilterView};
+    pub use crate::stream::room::Room;
+    pub use crate::stream::spotter::{Models, Rules, Spotter, SpotterView};
+    pub use crate::train::baum_welch::Expected;
     pub use crate::train::counts::CountsView;
     pub use crate::train::fit::Tally;
     pub use crate::train::start::{Topology, random_gaussians, random_tables};
 }
-
-/// What source from `uhmm export` is written in. It can change with [`LAYOUT`].
-#[doc(hidden)]
-pub mod exported {
-    pub use crate::api::bank::PlainBank;
-    pub use crate::api::decoder::PlainDecoder;
-    pub use crate::api::plain_filter::PlainFilter;
-    pub use crate::api::plain_spotter::PlainSpotter;
-    pub use crate::inference::sum_product::{Either, Fixed, FixedMixing, Form, Guarded, Mixing};
-}
-
-/// The version of the layout of a model's tables. Exported source checks it.
-pub const LAYOUT: u16 = 2;

@@ -5,7 +5,7 @@ mod common;
 use common::reference::Reference;
 use common::*;
 use fastrand::Rng;
-use uhmm::raw::{CountsView, Model, ModelMut, Scores, sizes};
+use uhmm::raw::{CountsView, Dimensions, Model, ModelMut, ModelView, TablesMut, Work, sizes};
 use uhmm::{PerTable, Stop, Training};
 
 /// Start, transition and emission, end to end, with one row a state.
@@ -56,12 +56,12 @@ fn reference_iteration(model: &Flat, spec: &Spec, sequences: &[Vec<u8>], pseudoc
     counts
 }
 
-fn flatten(model: &Model) -> Vec<f32> {
-    let n = model.chain.states();
-    let mut flat = vec![0.0; n * (1 + n + model.symbols.symbols())];
+fn flatten(model: &ModelView) -> Vec<f32> {
+    let n = model.states();
+    let mut flat = vec![0.0; n * (1 + n + model.emission().symbols())];
     let (start, rest) = flat.split_at_mut(n);
     let (transition, emission) = rest.split_at_mut(n * n);
-    model.probabilities([start, transition, emission]).unwrap();
+    model.probabilities(TablesMut { start, transition, emission }).unwrap();
     flat
 }
 
@@ -73,7 +73,7 @@ fn follows_f64_for_20_iterations(
 ) {
     let (n, m) = (start.states(), start.symbols);
     let (mut model, mut storage) = (start.build_mut(), vec![0.0; sizes::counts_words(n, m, 0)]);
-    let mut counts = CountsView::new((n, m, 0), &mut storage).unwrap();
+    let mut counts = CountsView::new(Dimensions::new(n, m, 0), &mut storage).unwrap();
     let longest = sequences.iter().map(Vec::len).max().unwrap();
     let mut work = vec![f32::NAN; sizes::expect_words(n, m, longest)];
     let training = Training {
@@ -88,10 +88,11 @@ fn follows_f64_for_20_iterations(
     for _ in 0..20 {
         let ModelMut { chain, symbols } = &mut model;
         let fit = counts
-            .fit(&training, (chain, symbols), &mut [], |counts, (chain, symbols), tally| {
+            .fit(&training, chain, symbols, &mut [], |counts, chain, symbols, tally| {
+                let model = Model::new(chain, symbols.view())?;
                 sequences.iter().try_for_each(|sequence| {
                     counts
-                        .add_expected((chain, symbols.view()), sequence.iter().copied(), &mut work)
+                        .add_expected(&model, sequence.iter().copied(), Work::<0>::new(&mut work))
                         .map(|likelihood| tally.add(sequence.len(), likelihood))
                 })
             })
@@ -133,13 +134,20 @@ fn a_left_to_right_model_follows_f64_on_a_million_steps() {
 #[test]
 fn expected_counts_match_f64_for_every_kind_and_size() {
     let mut rng = Rng::with_seed(3);
-    for (states, kind) in
-        (1..=12).chain([21, 40]).flat_map(|states| KINDS.map(|kind| (states, kind)))
-    {
-        let (spec, steps) = (Spec::random(&mut rng, kind, states, 4), rng.usize(1..700));
+    let ordinary =
+        (1..=12).chain([21, 40]).flat_map(|states| KINDS.map(|kind| (states, kind, None)));
+    let bands = [16, 23, 40]
+        .into_iter()
+        .flat_map(|states| FLOORS.map(|(floor, kind)| (states, kind, Some(floor))));
+    for (states, kind, floor) in ordinary.chain(bands) {
+        let spec = match floor {
+            Some(floor) => Spec::band(&mut rng, states, 4, floor),
+            None => Spec::random(&mut rng, kind, states, 4),
+        };
+        let steps = rng.usize(1..700);
         let (model, mut storage) = (spec.build(), vec![0.0; sizes::counts_words(states, 4, 0)]);
         let (mut counts, mut expected) = (
-            CountsView::new((states, 4, 0), &mut storage).unwrap(),
+            CountsView::new(Dimensions::new(states, 4, 0), &mut storage).unwrap(),
             vec![0.0; states * (states + 5)],
         );
         let mut work = vec![f32::NAN; sizes::expect_words(states, 4, steps)];
@@ -147,16 +155,14 @@ fn expected_counts_match_f64_for_every_kind_and_size() {
             let (symbols, scores) =
                 (spec.any_symbols(&mut rng, steps), spec.any_scores(&mut rng, steps, scale));
             let scores = ScoreRows::new(&scores, states);
-            if let Ok(likelihood) = counts.add_expected(
-                (model.chain, model.symbols),
-                symbols.iter().copied(),
-                &mut work,
-            ) {
+            if let Ok(likelihood) =
+                counts.add_expected(&model, symbols.iter().copied(), Work::<0>::new(&mut work))
+            {
                 assert_eq!(Ok(likelihood), log_likelihood(&model, &symbols[..]));
                 expect(&Reference::new(&spec, &symbols[..]), &symbols, &mut expected);
             }
             if counts
-                .add_expected((model.chain, Scores::<0>::new(states)), scores.inputs(), &mut work)
+                .add_expected(&scores.model(&model), scores.inputs(), Work::<0>::new(&mut work))
                 .is_ok()
             {
                 expect(&Reference::new(&spec, scores), &[], &mut expected);

@@ -57,10 +57,13 @@ fn a_finite_reading_however_far_gives_an_answer_or_a_refusal() {
 }
 
 #[test]
-fn bad_gaussians_and_readings_are_refused() {
+fn bad_gaussians_are_refused_and_bad_features_do_not_count() {
     static UNIT: Result<Gaussians<1, 2>, Error> = Gaussians::new(&[[0.0; 2]], &[[1.0; 2]]);
-    for bad in [f32::NAN, f32::INFINITY, f32::NEG_INFINITY] {
-        assert_eq!(UNIT.as_ref().unwrap().scores(&[0.0, bad]), Err(Error::Reading));
+    let [alone] = Gaussians::new(&[[0.0]], &[[1.0]]).unwrap().scores(&[0.0]).unwrap();
+    // NaN is a missing feature. An infinity is out of range, which also costs 50 nats.
+    for (bad, charge) in [(f32::NAN, 0.0), (f32::INFINITY, 50.0), (f32::NEG_INFINITY, 50.0)] {
+        let [score] = UNIT.as_ref().unwrap().scores(&[0.0, bad]).unwrap();
+        assert!((score - (alone - charge)).abs() < 1e-5, "{score} for {bad}");
         assert_eq!(
             Gaussians::new(&[[0.0; 2], [bad, 0.0]], &[[1.0; 2]; 2]),
             Err(Error::Parameter { row: 1 })
@@ -142,4 +145,38 @@ fn a_bank_reports_its_best_model_and_the_margin() {
     assert_eq!(pick(&[f32::INFINITY]), Err(Error::Score { position: 0 }));
     assert_eq!(pick(&[]), Err(Error::Size));
     assert_eq!(Pick::from_bank(&[chain()], &[0]), Err(Error::Symbol { position: 0 }));
+}
+
+#[test]
+fn each_model_of_a_bank_reads_with_its_own_codebook() {
+    let hmm =
+        Hmm::new(&Tables { start: [1.0], transition: [[1.0]], emission: [[0.9, 0.1]] }).unwrap();
+    // The models are the same, but their likelier symbol stands for opposite readings.
+    let codebooks =
+        [[[0.0], [10.0]], [[10.0], [0.0]]].map(|centres| Codebook::new(&centres).unwrap());
+    let models = [hmm.clone(), hmm];
+    for (class, reading) in [[0.5], [9.5]].into_iter().enumerate() {
+        let mut bank = uhmm::Bank::new(&models);
+        (0..3).for_each(|_| bank.push_reading(&codebooks, &reading).unwrap());
+        let pick = bank.pick().unwrap();
+        assert!(pick.index == class && (pick.margin - 3.0 * 9_f32.ln()).abs() < 1e-5, "{pick:?}");
+    }
+}
+
+#[test]
+fn a_codebook_of_two_symbols_is_refused_by_a_model_of_three() {
+    let models =
+        [Hmm::new(&Tables { start: [1.0], transition: [[1.0]], emission: [[0.5, 0.3, 0.2]] })
+            .unwrap()];
+    let codebook = Codebook::new(&[[0.0], [1.0]]).unwrap();
+    let refusals = [
+        uhmm::Filter::new(&models[0]).push_reading(&codebook, &[0.0]),
+        uhmm::Decoder::<1, 3, { uhmm::ring_rows(2) }>::new(&models[0]).push_reading(
+            &codebook,
+            &[0.0],
+            |_| unreachable!(),
+        ),
+        uhmm::Bank::new(&models).push_reading(&[codebook], &[0.0]),
+    ];
+    assert_eq!(refusals, [Err(Error::Size); 3]);
 }

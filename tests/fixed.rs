@@ -3,10 +3,11 @@
 mod common;
 
 use common::reference::Reference;
+use common::streams::{AnyDecoder, AnyFilter};
 use common::*;
 use fastrand::Rng;
 use uhmm::fixed::{FixedDecoder, FixedFilter, FixedHmm, IMPOSSIBLE, IMPOSSIBLE_SCORE, ONE};
-use uhmm::raw;
+use uhmm::raw::Room;
 use uhmm::{Error, Hmm, Tables, ring_rows};
 
 fn nats(fixed: i64) -> f64 {
@@ -15,22 +16,16 @@ fn nats(fixed: i64) -> f64 {
 
 /// The greatest error a step, of the likelihood, of Viterbi's score and of its path's true score.
 fn error(spec: &Spec, sequence: impl Sequence<i32>, reference: &Reference) -> f64 {
-    let (states, steps) = (spec.states(), sequence.steps());
-    let words = vec![1; raw::sizes::fixed_model_words(states, spec.symbols)].leak();
-    let model = spec.build().to_fixed(vec![1; states].leak(), words).unwrap();
-    let model = (model.logs, sequence.emission(model.symbols));
-    let (mut work, mut path) = (vec![i32::MAX; 4 * states], vec![0; steps]);
-    let likelihood = raw::fixed_log_likelihood(model, sequence.inputs(), &mut work).unwrap();
-    let (likelihood, expected) = (nats(likelihood), reference.log_likelihood());
-    let memory = (&mut work[..], &mut vec![0xFF; states * steps][..]);
-    let score = raw::viterbi(model, sequence.inputs(), memory, &mut path);
+    let (model, steps) = (spec.build_fixed(), sequence.steps());
+    let likelihood = nats(log_likelihood(&model, sequence).unwrap());
+    let (expected, decoded) = (reference.log_likelihood(), viterbi(&model, sequence));
     if expected == f64::NEG_INFINITY {
-        assert_eq!((likelihood, score), (expected, Err(Error::Impossible)));
+        assert_eq!((likelihood, decoded), (expected, Err(Error::Impossible)));
         return 0.0;
     }
-    let best = reference.viterbi().1;
+    let ((path, score), best) = (decoded.unwrap(), reference.viterbi().1);
     worst(
-        [likelihood - expected, nats(score.unwrap()) - best, reference.joint(&path) - best]
+        [likelihood - expected, nats(score) - best, reference.joint(&path) - best]
             .map(|error| error.abs() / steps as f64),
     )
 }
@@ -60,6 +55,40 @@ fn symbols_and_scores_are_within_a_thousandth_of_a_nat_a_step() {
     }
     println!("short input: {greatest:.0e} nat a step");
     assert!(greatest < 0.001);
+}
+
+#[test]
+fn bands_that_mix_are_too_and_their_streams_agree() {
+    let mut rng = Rng::with_seed(5);
+    for (states, (floor, _)) in (16..=40).flat_map(|states| FLOORS.map(|floor| (states, floor))) {
+        let (spec, steps) = (Spec::band(&mut rng, states, 5, floor), rng.usize(2..200));
+        let symbols = &spec.any_symbols(&mut rng, steps)[..];
+        assert!(error(&spec, symbols, &Reference::new(&spec, symbols)) < 0.001);
+        let fixed = Vec::from_iter(
+            hard::scores(&mut rng, &spec, steps).iter().map(|score| (score * ONE as f32) as i32),
+        );
+        let scores = Vec::from_iter(fixed.iter().map(|&score| score as f32 / ONE as f32));
+        let (fixed, reference) = (
+            ScoreRows::new(&fixed, states),
+            Reference::new(&spec, ScoreRows::new(&scores, states)),
+        );
+        assert!(error(&spec, fixed, &reference) < 0.001);
+
+        let (built, mut path) = (spec.build_fixed(), Vec::new());
+        let (mut filter, mut decoder) =
+            (AnyFilter::new(states, Room::Mixing), AnyDecoder::new(states, steps, Room::Mixing));
+        let model = fixed.model(&built);
+        for (row, expected) in fixed.inputs().zip(reference.forward().0.chunks(states)) {
+            filter.push(&model, row).unwrap();
+            decoder.push(&model, row, |decision| path.push(decision.state)).unwrap();
+            let belief = filter.belief(&model.chain()).into_iter().map(|share| nats(share.into()));
+            assert!(
+                worst(belief.zip(expected).map(|(share, log)| (share - log.exp()).abs())) < 0.002
+            );
+        }
+        decoder.flush(&model.chain(), |decision| path.push(decision.state));
+        assert_eq!(path, viterbi(&built, fixed).unwrap().0);
+    }
 }
 
 #[test]

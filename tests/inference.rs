@@ -6,7 +6,7 @@ use common::hard::{self, HARD, Hard};
 use common::reference::{Reference, log_sum};
 use common::*;
 use fastrand::Rng;
-use uhmm::raw::{self, Shape};
+use uhmm::raw::{self, Shape, sizes};
 use uhmm::{Error, Hmm};
 
 /// Checks everything that the library computes for one sequence. Returns whether it is possible.
@@ -28,9 +28,11 @@ fn check(
     let likelihood = log_likelihood(&model, sequence).unwrap();
     close("likelihood", likelihood.into(), reference.log_likelihood());
     let mut log_beta = vec![f32::NAN; states * steps];
-    let sums = (model.chain, sequence.emission(model.symbols));
-    raw::log_backward(sums, sequence.inputs(), &mut vec![f32::NAN; 4 * states], &mut log_beta)
-        .unwrap();
+    let own = sequence.model(&model);
+    work(sizes::backward_words(states), |work| {
+        raw::log_backward(&own, sequence.inputs(), work, &mut log_beta)
+    })
+    .unwrap();
     for (&actual, expected) in log_beta.iter().zip(reference.backward(false)) {
         close("backward", actual.into(), expected);
     }
@@ -55,8 +57,10 @@ fn check(
     );
 
     let mut likeliest = vec![0; steps];
-    let mut work = vec![f32::NAN; (2 * steps + 4) * states];
-    raw::posterior_decode(sums, sequence.inputs(), &mut work, &mut likeliest).unwrap();
+    work(sizes::posterior_decode_words(states, steps), |work| {
+        raw::posterior_decode(&own, sequence.inputs(), work, &mut likeliest)
+    })
+    .unwrap();
     for (row, &state) in gamma.chunks(states).zip(&likeliest) {
         assert_eq!(row.iter().position(|p| row.iter().all(|q| p >= q)), Some(state.into()));
     }
@@ -148,16 +152,31 @@ fn the_short_forms_match_f64_on_input_at_the_edge_of_their_guards() {
     for states in (2..=10).chain([13, 16, 17, 33, 70]) {
         for chain in HARD.repeat(if states <= 17 { 8 } else { 2 }) {
             let (spec, steps) = (chain.spec(&mut rng, states, 4), rng.usize(2..150));
-            let form = match chain {
-                Hard::NotQuiteMixing | Hard::NotQuiteLeftToRight => 0,
-                Hard::BarelyLeftToRight => Shape::LEFT_TO_RIGHT,
-                _ => Shape::MIXING,
+            let expected = match chain {
+                Hard::NotQuiteMixing => (false, false),
+                Hard::BarelyLeftToRight | Hard::NotQuiteLeftToRight => (false, true),
+                _ => (true, false),
             };
-            assert_eq!(spec.build().chain.parts().0.kind, form, "{chain:?}, {states} states");
+            let Shape { mixes, is_left_to_right, .. } = spec.build().chain().shape();
+            assert_eq!((mixes, is_left_to_right), expected, "{chain:?}, {states} states");
             let symbols = Vec::from_iter((0..steps).map(|_| rng.u8(..4)));
             let scores = hard::scores(&mut rng, &spec, steps);
             assert!(check(&spec, &symbols[..], chain.kind().tolerances()));
             assert!(check(&spec, ScoreRows::new(&scores, states), chain.kind().tolerances()));
+        }
+    }
+}
+
+#[test]
+fn bands_that_mix_match_f64() {
+    let mut rng = Rng::with_seed(9);
+    for (states, (floor, kind)) in (16..=40).flat_map(|states| FLOORS.map(|floor| (states, floor)))
+    {
+        let (spec, steps) = (Spec::band(&mut rng, states, 5, floor), rng.usize(2..200));
+        assert!(check(&spec, &spec.any_symbols(&mut rng, steps)[..], kind.tolerances()));
+        for scores in [spec.any_scores(&mut rng, steps, 3.0), hard::scores(&mut rng, &spec, steps)]
+        {
+            assert!(check(&spec, ScoreRows::new(&scores, states), kind.tolerances()));
         }
     }
 }
@@ -243,8 +262,10 @@ fn scores_at_the_limits_of_f32_give_no_nan_and_lose_no_state() {
 
 fn compare_typed<const N: usize>(rng: &mut Rng) {
     const STEPS: usize = 300;
-    for kind in KINDS.repeat(4) {
-        let spec = Spec::random(rng, kind, N, 5);
+    let mut specs =
+        Vec::from_iter(KINDS.repeat(4).into_iter().map(|kind| Spec::random(rng, kind, N, 5)));
+    specs.extend(FLOORS.iter().filter(|_| N >= 16).map(|&(floor, _)| Spec::band(rng, N, 5, floor)));
+    for spec in specs {
         let (model, hmm) = (spec.build(), Hmm::<N, 5>::new(&spec.tables()).unwrap());
         let symbols = &spec.any_symbols(rng, STEPS)[..];
         assert_eq!(hmm.log_likelihood(symbols), log_likelihood(&model, symbols));

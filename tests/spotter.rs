@@ -5,7 +5,7 @@ mod common;
 use common::paths::{STATES, SYMBOLS, Small, any_symbols, paths, small, with_any_end};
 use common::{Kind, Spec, normalised};
 use fastrand::Rng;
-use uhmm::raw::{Emission, Filler, Rules, Scores, Spotter};
+use uhmm::raw::{Emission, Filler, FillerView, Models, Rules, Scores, Spotter, Work, sizes};
 use uhmm::{Event, MISSING, Tables};
 
 const CLASSES: usize = 2;
@@ -29,14 +29,13 @@ fn models(rng: &mut Rng, kind: Option<Kind>) -> Vec<Small> {
 }
 
 /// Each event, with the number of inputs that had come when it was reported.
-fn spot<const LINEAR: bool>(models: &[Small], rules: Rules, symbols: &[u8]) -> Vec<(Event, usize)> {
-    let (mut spotter, mut tokens, mut events) =
-        (Spotter::NEW, [0.0; 2 * STATES * (CLASSES + 1)], Vec::new());
+fn spot<const N: usize>(models: &[Small], rules: Rules, symbols: &[u8]) -> Vec<(Event, usize)> {
+    let (mut words, mut events) = ([0; sizes::spotter_words(STATES, CLASSES)], Vec::new());
+    let mut spotter = Spotter::over(&mut words, STATES, CLASSES).unwrap();
+    let models = Models::new(models[..CLASSES].iter().map(Small::view), models[CLASSES].view());
     for (t, &symbol) in symbols.iter().enumerate() {
-        let mut classes = models.iter().map(|hmm| (hmm.view().logs, hmm.view().symbols));
-        let (background, memory) =
-            (classes.next_back().unwrap(), (&mut tokens[..], &mut [0.0; 3 * STATES][..]));
-        let event = spotter.push::<STATES, LINEAR, _>((rules, classes, background), symbol, memory);
+        let mut work = [f32::NAN; sizes::spotter_work_words(STATES)];
+        let event = spotter.push(models.clone(), rules, symbol, Work::<N>::new(&mut work));
         events.extend(event.unwrap().map(|event| (event, t + 1)));
     }
     events.extend(spotter.flush(CLASSES).map(|event| (event, symbols.len())));
@@ -91,7 +90,7 @@ fn the_first_event_is_the_best_stretch_of_those_that_overlap_it() {
             wait: rng.u32(1..5),
             lengths: &[[1, 8]; CLASSES],
         };
-        let (events, all) = (spot::<false>(&models, rules, &symbols), stretches(&models, &symbols));
+        let (events, all) = (spot::<0>(&models, rules, &symbols), stretches(&models, &symbols));
         let score_of = |event: &Event| {
             let key = (event.index, event.start as usize, event.end as usize);
             all.iter().find(|own| (own.0, own.1, own.2) == key).unwrap().3
@@ -128,7 +127,7 @@ fn events_keep_their_rules_and_the_short_form_gives_the_same() {
             .map(|()| rng.u32(1..6))
             .map(|shortest| [shortest, shortest + rng.u32(0..9)]);
         let rules = Rules { price: 0.1 + 3.0 * rng.f32(), wait: rng.u32(0..6), lengths: &lengths };
-        let (events, mut free) = (spot::<false>(&models, rules, &symbols), 0);
+        let (events, mut free) = (spot::<0>(&models, rules, &symbols), 0);
         for &(Event { index, start, end, score }, decided) in &events {
             let [shortest, longest] = lengths[index].map(u64::from);
             assert!(
@@ -141,8 +140,8 @@ fn events_keep_their_rules_and_the_short_form_gives_the_same() {
         }
         found += events.len();
         if kind.is_none() {
-            assert!(models[..CLASSES].iter().all(|hmm| hmm.view().logs.is_linear()));
-            assert_eq!(spot::<true>(&models, rules, &symbols), events);
+            assert!(models[..CLASSES].iter().all(|hmm| hmm.view().chain().is_linear()));
+            assert_eq!(spot::<STATES>(&models, rules, &symbols), events);
         }
     }
     assert!(found > 5000, "{found}");
@@ -168,19 +167,20 @@ fn the_filler_finds_its_best_path_from_probabilities_and_from_scores() {
         };
         let best = paths(&hmm, &symbols).iter().map(score).fold(f32::MIN, f32::max);
 
-        let ([mut first, mut second], mut theta) = ([Filler::NEW; 2], [[0.0; STATES]; 2]);
-        let (own, scores) = (hmm.view().symbols, Scores::<0>::new(STATES));
+        let [mut first, mut second] = [[0; sizes::filler_words(STATES)]; 2];
         for &x in &symbols {
-            first.push([own].into_iter(), own.admit(x).unwrap(), (&mut theta[0], &mut []));
-            second.push(
-                [scores].into_iter(),
-                scores.admit(&row(x)).unwrap(),
-                (&mut theta[1], &mut []),
-            );
+            fill(&mut first, hmm.view().emission(), x);
+            fill(&mut second, Scores { states: STATES }, &row(x));
         }
-        assert!(
-            [first, second].iter().all(|filler| (filler.score() - best).abs() < 1e-3),
-            "{best}"
-        );
+        let scores = [first, second].map(|words| FillerView::<f32>::over(&words).unwrap().score());
+        assert!(scores.iter().all(|score| (score - best).abs() < 1e-3), "{scores:?} for {best}");
     }
+}
+
+/// One step of a filler over a single model.
+fn fill<E: Emission>(words: &mut [u32], emission: E, input: E::Input<'_>) {
+    let (mut filler, mut row) = (Filler::over(words).unwrap(), [f32::NAN; STATES]);
+    let evidence = emission.evidence::<0>(emission.admit(input).unwrap(), &mut row).unwrap();
+    filler.see(evidence);
+    filler.finish(evidence.missing);
 }

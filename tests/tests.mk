@@ -57,7 +57,8 @@ test-c: $(call programs,any,host $(DEVICES),$(C_TESTS:%=tests/c/%)) $(call progr
 	$(call each,any,host $(DEVICES),run_c_tests)
 	$(call each,sized,$(SIZED),run_c_tests)
 
-build/%/m0/tests/c/bits: EXTRA_FLAGS := -DSMALL_RAM
+# With the C library's printing of floats, all the calls would not fit in the small board's flash.
+build/%/m0/tests/c/bits: EXTRA_FLAGS := -DSMALL_RAM -Dprintf=iprintf -D_DEFAULT_SOURCE
 # The small board prints only the first 54 lines. micromath has bits of its own.
 check_bits = $(RUN) $b build/$v/$b/tests/c/bits > build/$v/$b/bits.txt && test -s build/$v/$b/bits.txt \
 	&& $(if $(filter m0,$b),head -n 54,cat) build/$(if $(filter micromath,$v),$v/m4f,any/host)/bits.txt | diff - build/$v/$b/bits.txt \

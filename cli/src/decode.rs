@@ -1,7 +1,7 @@
 //! `uhmm decode`.
 
 use crate::accuracy::Confusions;
-use crate::compiled::{Compiled, Fixed, Follow, OfRows, Row, check_cells, viterbi};
+use crate::compiled::{Arithmetic, Compiled, Follow, Row, check_cells};
 use crate::input::{Columns, Labels, Log, Observed, Rows, Source};
 use crate::model_file::{Alarm, ModelFile, Spec};
 use crate::output::{Csv, Destination, count, replace_file, tell};
@@ -11,7 +11,6 @@ use anyhow::{Result, ensure};
 use bumpalo::Bump;
 use std::io::{self, Write};
 use std::{collections::VecDeque, path::PathBuf};
-use uhmm::raw::{Chain, DecoderView, Logs, Score, sizes};
 use uhmm::{Decision, Error};
 
 /// The most rows by which a stream trails, unless the user says.
@@ -238,51 +237,41 @@ pub fn decode(
     out: &mut dyn Write,
 ) -> Result<Option<String>> {
     let arena = Bump::new();
-    let compiled = Compiled::new(spec, &arena)?;
-    let fixed = options.fixed_point.then(|| Fixed::new(spec, &compiled, &arena)).transpose()?;
+    let arithmetic = Arithmetic::of(options.fixed_point);
+    let compiled = Compiled::all(std::slice::from_ref(spec), arithmetic, &arena)?;
     ensure!(
-        fixed.is_none() || options.method != Method::Posterior,
+        !options.fixed_point || options.method != Method::Posterior,
         "posteriors have no fixed-point form: choose another --method"
     );
-    let filter = fixed.map_or_else(|| compiled.filter(&arena), |fixed| fixed.filter(&arena));
+    let filter = compiled.filter();
     if matches!(options.method, Method::Viterbi | Method::Posterior) {
         let mut log = Log::default();
         log.is_decoded = true;
         log.append(rows, None, &mut |_, _| false)?;
         let mut sink = Sink::new(spec, options, filter, (out, false))?;
         sink.wild.see(&log.values, false);
-        batch((&compiled, fixed), &log, &mut sink)?;
+        batch(&compiled, &log, &mut sink)?;
         if let Some(plot) = &mut sink.plot {
             plot.values = log.values;
         }
         return sink.finish(&log.labels);
     }
     let mut sink = Sink::new(spec, options, filter, (out, rows.table.account.live))?;
-    match (options.method, fixed) {
-        (Method::Filter, _) => follow(&compiled, &mut rows, &mut sink)?,
-        (_, Some(fixed)) => {
-            stream(&compiled, (fixed.model.logs, fixed.encoder), &mut rows, &mut sink)?
-        }
-        (_, None) => {
-            stream(&compiled, (compiled.model.logs, compiled.encoder), &mut rows, &mut sink)?
-        }
+    match options.method {
+        Method::Filter => follow(&compiled, &mut rows, &mut sink)?,
+        _ => stream(&compiled, &mut rows, &mut sink)?,
     }
     sink.finish(&rows.labels)
 }
 
-fn batch((compiled, fixed): (&Compiled, Option<Fixed>), log: &Log, sink: &mut Sink) -> Result<()> {
+fn batch(compiled: &Compiled, log: &Log, sink: &mut Sink) -> Result<()> {
     let states = compiled.states();
     log.sequences.iter().try_for_each(|sequence| check_cells(log, sequence, states))?;
     for sequence in &log.sequences {
         let (rows, observations) = (&sequence.rows, compiled.encode_sequence(log, sequence)?);
         let refused = |error| compiled.locate(log, sequence, error);
-        let (path, posteriors) = match (sink.options.method, fixed) {
-            (_, Some(fixed)) => (
-                viterbi((fixed.model.logs, fixed.encoder), log.observations(rows))
-                    .map_err(refused)?,
-                Vec::new(),
-            ),
-            (Method::Viterbi, _) => (compiled.viterbi(&observations).map_err(refused)?, Vec::new()),
+        let (path, posteriors) = match sink.options.method {
+            Method::Viterbi => (compiled.viterbi(&observations).map_err(refused)?, Vec::new()),
             _ => (Vec::new(), compiled.posteriors(&observations).map_err(refused)?),
         };
         for (step, row) in log.observations(rows).enumerate() {
@@ -316,27 +305,17 @@ fn follow(compiled: &Compiled, rows: &mut Rows, sink: &mut Sink) -> Result<()> {
     Ok(())
 }
 
-fn stream<S: Score>(
-    compiled: &Compiled,
-    (logs, emission): (Chain<0, Logs<S>>, impl OfRows<S>),
-    rows: &mut Rows,
-    sink: &mut Sink,
-) -> Result<()> {
-    let (states, lag) = (compiled.states(), sink.options.lag);
-    let (mut words, mut bytes) =
-        (vec![S::ZERO; 6 * states], vec![0; states + sizes::ring_bytes(states, lag)]);
-    let mut decoder = DecoderView::new(logs, lag, &mut words, &mut bytes)?;
+fn stream(compiled: &Compiled, rows: &mut Rows, sink: &mut Sink) -> Result<()> {
+    let mut decoder = compiled.decoder(sink.options.lag);
     let (mut decided, mut forced, mut breaks) = (Vec::<Decision>::new(), 0, 0);
     let mut more = true;
     while more {
         more = advance(compiled, rows, sink)?;
         if !more || rows.starts_sequence {
-            decoder.flush(|decision| decided.push(decision));
-            decoder.reset();
+            decoder.finish(&mut decided)?;
         }
         if more {
-            let pushed =
-                decoder.push(&emission, rows.observation(), |decision| decided.push(decision));
+            let pushed = decoder.push(rows.observation(), &mut decided);
             pushed.map_err(|error| rows.table.fault(&rows.columns, compiled.explain(error)))?;
         }
         for decision in decided.drain(..) {

@@ -10,7 +10,6 @@ mod json_number;
 pub mod model_file;
 mod output;
 mod plot;
-mod rejection;
 pub mod sample;
 mod score;
 pub mod show;

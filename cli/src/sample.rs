@@ -1,13 +1,14 @@
 //! `uhmm sample`.
 
-use crate::compiled::Compiled;
+use crate::compiled::float_image;
 use crate::input::same_name;
 use crate::model_file::{Emission, ModelFile, Spec};
 use crate::output::{Csv, Destination};
 use anyhow::Result;
 use bumpalo::Bump;
 use std::{io::Write, path::PathBuf};
-use uhmm::{Random, parts::Part};
+use uhmm::Random;
+use uhmm::raw::{Chain, GaussianParameters, Image, Quantised, Symbols};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -28,25 +29,49 @@ pub struct Arguments {
 /// Draws rows from a model.
 pub struct Sampler<'a> {
     spec: &'a Spec,
-    compiled: Compiled<'a>,
+    image: Image<'a>,
+    chain: Chain<'a>,
+    symbols: Option<Symbols<'a>>,
     random: Random,
     state: Option<u8>,
 }
 
+/// One step of a drawn sequence.
+pub struct Drawn {
+    pub state: usize,
+    /// A row, as the reader of a log gives it.
+    pub values: Vec<f32>,
+}
+
 impl<'a> Sampler<'a> {
-    pub fn new(spec: &'a Spec, compiled: Compiled<'a>, seed: u64) -> Self {
-        Self { spec, compiled, random: Random::new(seed), state: None }
+    pub fn new(spec: &'a Spec, seed: u64, arena: &'a Bump) -> Result<Self> {
+        let image = float_image(std::slice::from_ref(spec), arena)?;
+        let chain = image.chains().next().expect("an image has a model");
+        let symbols = match spec.emission {
+            Emission::Categorical { .. } => {
+                image.models::<Symbols>()?.next().map(|own| own.emission())
+            }
+            Emission::Codebook { .. } => {
+                image.models::<Quantised>()?.next().map(|own| own.emission().symbols())
+            }
+            _ => None,
+        };
+        Ok(Self { spec, image, chain, symbols, random: Random::new(seed), state: None })
     }
 
-    /// The next state, and a row of values as the reader of a log gives them.
-    pub fn draw(&mut self) -> Result<(usize, Vec<f32>)> {
-        let (state, symbol) = self.compiled.model.sample(self.state, &mut self.random)?;
+    pub fn draw(&mut self) -> Result<Drawn> {
+        let state = self.chain.sample(self.state, &mut self.random)?;
         self.state = Some(state);
-        let mut values = vec![f32::from(symbol); self.spec.emission.columns().len()];
+        let symbol = self.symbols.map_or(Ok(0), |own| own.sample(state, &mut self.random))?;
+        let mut values = vec![0.0; self.spec.emission.columns().len()];
         match &self.spec.emission {
+            Emission::Categorical { .. } => values.fill(symbol.into()),
+            // As a part they would draw their one component, and a seed would give other rows than it has.
             Emission::Gaussian { means, variances, .. } => {
-                let parameters = [means, variances].map(|rows| &rows[usize::from(state)][..]);
-                uhmm::raw::sample_gaussian(parameters, 0, &mut self.random, &mut values)?
+                let own = usize::from(state);
+                let parameters =
+                    GaussianParameters { means: &means[own], variances: &variances[own] };
+                parameters.sample(0, &mut self.random, &mut values)?
             }
             Emission::Codebook { centres, .. } => values.clone_from(&centres[usize::from(symbol)]),
             // The model does not say how a classifier errs. This one leans to the truth, and flickers.
@@ -64,17 +89,9 @@ impl<'a> Sampler<'a> {
                         .unwrap_or(own / sum);
                 }
             }
-            _ => {
-                let mut rest = &mut values[..];
-                for part in self.compiled.parts {
-                    let own = rest
-                        .split_off_mut(..part.view().sizes().features.into())
-                        .expect("the parts share the columns");
-                    part.sample(state, &mut self.random, own)?;
-                }
-            }
+            _ => self.image.sample(0, state, &mut self.random, &mut values)?,
         }
-        Ok((state.into(), values))
+        Ok(Drawn { state: state.into(), values })
     }
 }
 
@@ -88,14 +105,14 @@ pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
 /// Writes a log with the true states in its first column.
 pub fn sample(spec: &Spec, steps: u64, seed: u64, out: &mut dyn Write) -> Result<()> {
     let (arena, columns) = (Bump::new(), spec.emission.columns());
-    let mut sampler = Sampler::new(spec, Compiled::new(spec, &arena)?, seed);
+    let mut sampler = Sampler::new(spec, seed, &arena)?;
     let mut hidden = String::from("state");
     while columns.iter().any(|column| same_name(column, &hidden)) {
         hidden.insert_str(0, "hidden_");
     }
     let mut csv = Csv::new(out, [&hidden].into_iter().chain(columns), false)?;
     for _ in 0..steps {
-        let (state, values) = sampler.draw()?;
+        let Drawn { state, values } = sampler.draw()?;
         csv.text(&spec.states[state])?;
         for ((part, _), value) in spec.emission.by_column().zip(values) {
             match part {

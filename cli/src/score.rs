@@ -1,11 +1,10 @@
 //! `uhmm score`.
 
 use crate::accuracy::Confusions;
-use crate::compiled::{Compiled, too_short};
+use crate::compiled::{Arithmetic, Compiled, thresholds};
 use crate::input::{Columns, Log, Observed, Rows, Source};
 use crate::model_file::ModelFile;
 use crate::output::{Csv, Destination, tell};
-use crate::rejection::{filler, thresholds};
 use crate::train::{class_of, is_left_right};
 use crate::wild::Wild;
 use anyhow::{Result, ensure};
@@ -58,7 +57,7 @@ fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
         "--reject needs a bank with thresholds, which `uhmm train --class` sets. For an older bank, add --from"
     );
     let arena = Bump::new();
-    let models = Compiled::all(&file.models, &arena)?;
+    let models = Compiled::all(&file.models, Arithmetic::Floats, &arena)?;
     let columns = Columns {
         observed: file.emission().columns(),
         label: None,
@@ -83,32 +82,24 @@ fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
     )?;
     let mut confusions = Confusions::default();
     for sequence in &log.sequences {
-        let mut shared = None;
-        let mut score = |model: &Compiled| -> Result<f32> {
-            // The models of a bank read a log alike.
-            let observations = match shared.take() {
-                Some(observations) => observations,
-                None => model.encode_sequence(&log, sequence)?,
-            };
-            Ok(model.log_likelihood(shared.insert(observations))?)
+        let observations = models.encode_sequence(&log, sequence)?;
+        let pick = match least {
+            Some(least) => models.judge(log.observations(&sequence.rows), least),
+            None => Pick::from_log_likelihoods(
+                models.each().map(|own| own.log_likelihood(&observations)),
+            ),
         };
-        let pick = match Pick::from_log_likelihoods(models.iter().map(&mut score)) {
-            Err(error) if error.downcast_ref() == Some(&Error::Impossible) => None,
+        let pick = match pick {
+            Err(Error::Impossible) => None,
             pick => Some(pick?),
         };
-        if let Some(cause) = pick.is_none().then(|| too_short(&models, sequence)).flatten() {
+        if let Some(cause) = pick.is_none().then(|| models.too_short(sequence)).flatten() {
             tell(log.fault(
                 sequence.rows.start,
                 format_args!("in sequence {:?}, {cause}", sequence.name),
             ));
         }
-        let class = match pick.zip(least) {
-            Some((Pick { index, log_likelihood, .. }, least)) => {
-                let filler = filler(&models, log.observations(&sequence.rows))?;
-                filler.fits(&least, index, log_likelihood).then_some(index)
-            }
-            None => pick.map(|pick| pick.index),
-        };
+        let class = pick.filter(|pick| pick.fits).map(|pick| pick.index);
         csv.text(&match log.file_of(sequence.rows.start) {
             _ if logs.len() == 1 => sequence.name.clone(),
             path if log.sequences.len() == logs.len() && source.sequence.is_none() => path.into(),

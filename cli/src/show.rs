@@ -1,7 +1,7 @@
 //! `uhmm show`.
 
 use crate::compiled::Compiled;
-use crate::export::{Footprint, footprint};
+use crate::export::{Footprint, StreamFootprint, footprint};
 use crate::model_file::{Alarm, Emission, ModelFile, Rejection, Spec, Spotting};
 use crate::output::{aligned, check_other_output, count, printable, replace_file};
 use anyhow::Result;
@@ -9,8 +9,7 @@ use bumpalo::Bump;
 use std::fmt::Write as _;
 use std::io::Write;
 use std::path::PathBuf;
-use uhmm::exported::Either;
-use uhmm::raw::{FilterView, sizes};
+use uhmm::raw::sizes;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -51,11 +50,9 @@ fn stationary(spec: &Spec) -> Result<Vec<f32>> {
         row.iter_mut().for_each(|odds| *odds /= 2.0 * sum);
         row[state] += 0.5;
     }
-    let (model, mut memory, mut shares) =
-        (Compiled::new(&slow, &arena)?.model, vec![0.0; 5 * states], vec![0.0; states]);
-    let mut filter = FilterView::<Either>::new(states, &mut memory)?;
-    filter.skip(&model.logs, 1 << 31, &mut vec![0.0; sizes::skip_words(states)])?;
-    filter.belief(&model.chain, &mut shares)?;
+    let (mut filter, mut shares) = (Compiled::new(&slow, &arena)?.filter(), vec![0.0; states]);
+    filter.skip(1 << 31)?;
+    filter.belief(&mut shares)?;
     Ok(shares)
 }
 
@@ -193,7 +190,7 @@ fn memory(file: &ModelFile) -> Result<String> {
         vec![name.to_owned(), bytes.to_string(), each]
     };
     let (mut rows, Footprint { streams, general }) = (Vec::new(), footprint(file, false)?);
-    for (stream, flash, ram) in streams {
+    for StreamFootprint { name: stream, flash, ram } in streams {
         rows.push(row(&format!("flash for the {stream}"), flash, 0));
         rows.push(row(&format!("RAM for the {stream}"), ram, 0));
     }
@@ -202,7 +199,7 @@ fn memory(file: &ModelFile) -> Result<String> {
         if file.emission().symbol_table().0 > 0 {
             rows.push(row("or with --fixed-point", general, 0));
         }
-        for (stream, flash, ram) in streams {
+        for StreamFootprint { name: stream, flash, ram } in streams {
             rows.push(row(&format!("fixed-point {stream}'s flash"), flash, 0));
             rows.push(row(&format!("fixed-point {stream}'s RAM"), ram, 0));
         }

@@ -1,6 +1,6 @@
 //! `uhmm spot`.
 
-use crate::compiled::{Compiled, Fixed, Number, OfRows};
+use crate::compiled::{Arithmetic, Compiled};
 use crate::events::{self, Found, Span};
 use crate::input::{Columns, Labels, Observed, Rows, Source};
 use crate::model_file::ModelFile;
@@ -70,21 +70,16 @@ pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
     let price = arguments.price.unwrap_or(spotting.price);
     ensure!(price > 0.0 && price.is_finite(), "--price must be a positive number of nats");
     let arena = Bump::new();
-    let models = Compiled::all(&file.models, &arena)?;
-    let fixed =
-        arguments.fixed_point.then(|| Fixed::all(&file.models, &models, &arena)).transpose()?;
-    destination.write(&inputs, out, |out| match &fixed {
-        Some(fixed) => {
-            write(arguments, (&file, &models), Run::fixed(&models, fixed, spotting, price), out)
-        }
-        None => write(arguments, (&file, &models), Run::new(&models, spotting, price), out),
-    })
+    let models = Compiled::all(&file.models, Arithmetic::of(arguments.fixed_point), &arena)?;
+    let run = Run::new(&models, spotting, price);
+    destination.write(&inputs, out, |out| write(arguments, &file, &models, run, out))
 }
 
-fn write<S: Number>(
+fn write(
     arguments: &Arguments,
-    (file, models): (&ModelFile, &[Compiled]),
-    mut run: Run<S, impl OfRows<S>>,
+    file: &ModelFile,
+    models: &Compiled,
+    mut run: Run,
     out: &mut dyn Write,
 ) -> Result<()> {
     let Arguments { source, truth, plot, .. } = arguments;
@@ -118,7 +113,7 @@ fn write<S: Number>(
             report(run.finish())?;
         }
         let pushed = run.push(rows.observation());
-        report(pushed.map_err(|error| rows.table.fault(&rows.columns, models[0].explain(error)))?)?;
+        report(pushed.map_err(|error| rows.table.fault(&rows.columns, models.explain(error)))?)?;
         wild.see(&rows.values, live);
         truths.add(row, &rows);
         values.extend(rows.values.iter().filter(|_| plot.is_some()));

@@ -273,3 +273,19 @@ fn faults_and_kinds_without_a_fixed_point_form_are_named() {
         folder.refuses("show m.json", &[cause]);
     }
 }
+
+#[test]
+fn a_banks_models_may_have_different_numbers_of_components() {
+    let folder = Folder::new();
+    let mixture_of = |weights: Value, means: Value, variances: Value| {
+        let emission = json!({ "kind": "mixture", "columns": ["x"], "weights": [weights], "means": [means], "variances": [variances] });
+        json!({ "states": ["only"], "start": [1], "transition": [[1]], "emission": emission })
+    };
+    let one = mixture_of(json!([1]), json!([[0]]), json!([[1]]));
+    let two = mixture_of(json!([0.5, 0.5]), json!([[-9], [9]]), json!([[1], [1]]));
+    let bank = json!({ "format": 2, "classes": ["one", "two"], "models": [one, two] });
+    folder.write("m.json", bank.to_string());
+    folder.write("log.csv", "take,x\na,0\nb,9\n");
+    let said = folder.run("score m.json log.csv --sequence take");
+    assert_has(&said.out, &["a,-0.91893", ",one\nb,-1.61208", ",two\n"]);
+}

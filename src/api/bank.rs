@@ -3,80 +3,19 @@
 use super::emissions::Sensor;
 use super::hmm::Hmm;
 use super::observation::Observation;
-use crate::Error;
-use crate::emission::Emission;
-use crate::inference::sum_product::{Either, Form, Word};
-use crate::model::chain::Chain;
-use crate::numeric::score::Score;
-use crate::stream::bank::{Member, Pick, push};
-use crate::stream::filler::{Filler, Thresholds};
+use super::work::rows;
+use crate::emission::evidence::Emission;
+use crate::emission::model::Model;
+use crate::error::Error;
+use crate::kernel::work::Work;
+use crate::model::sizes::{bank_words, sum_step_words};
+use crate::numeric::words::{Join, flat, flat_mut, zeroed};
+use crate::stream::bank::{self, BankView};
+use crate::stream::pick::Pick;
+use crate::stream::room::Room;
 
-/// A bank without its models: plain data. `ROWS` is that of the form, which must be safe for them all.
-/// `FILLED` is `K` if it has a filler, and otherwise 0.
-#[derive(Clone, Debug)]
-pub struct PlainBank<
-    F: Form,
-    const N: usize,
-    const ROWS: usize,
-    const K: usize,
-    const FILLED: usize = 0,
-> {
-    #[allow(clippy::type_complexity)]
-    members: [(Member<F>, [[Word<F>; N]; ROWS]); K],
-    filler: Filler<Word<F>>,
-    filled: [[Word<F>; N]; FILLED],
-    ignored: u16,
-}
-
-#[allow(missing_docs)] // See their namesakes on `Bank`.
-impl<F: Form, const N: usize, const ROWS: usize, const K: usize, const FILLED: usize>
-    PlainBank<F, N, ROWS, K, FILLED>
-{
-    pub const NEW: Self = {
-        assert!(ROWS == F::ROWS && K > 0 && (FILLED == 0 || FILLED == K));
-        let zeros = [Word::<F>::ZERO; N];
-        let members = [(Member::NEW, [zeros; ROWS]); K];
-        Self { members, filler: Filler::NEW, filled: [zeros; FILLED], ignored: 0 }
-    };
-
-    #[inline(always)]
-    pub fn push<'m, E: Emission<Word<F>>>(
-        &mut self,
-        model: impl Fn(usize) -> Option<(Chain<'m, N, F::Domain>, E)> + Copy,
-        input: E::Input<'_>,
-    ) -> Result<(), Error> {
-        let (first, mut work) = (model(0).ok_or(Error::Size)?, [[Word::<F>::ZERO; N]; 3]);
-        let members = self.members.iter_mut().enumerate();
-        let members =
-            members.map(|(index, (member, alpha))| (index, member, alpha.as_flattened_mut()));
-        let model = move |index| model(index).unwrap_or(first);
-        let admitted = push((first.1, input), members, model, work.as_flattened_mut())?;
-        if FILLED > 0 {
-            let memory = (self.filled.as_flattened_mut(), work.as_flattened_mut());
-            self.filler.push((0..K).map(|index| model(index).1), admitted, memory);
-        }
-        self.ignored = E::ignored(admitted);
-        Ok(())
-    }
-
-    pub fn pick<'m>(
-        &self,
-        chains: impl Iterator<Item = Chain<'m, N, F::Domain>>,
-        thresholds: Option<Thresholds<Word<F>>>,
-    ) -> Result<Pick, Error> {
-        let mut work = [[Word::<F>::ZERO; N]; ROWS];
-        let each = self.members.iter().zip(chains).map(|((member, alpha), chain)| {
-            Ok(member.log_likelihood(&chain.sized(), alpha.as_flattened(), work.as_flattened_mut()))
-        });
-        Pick::among::<Word<F>, _>(each, |index, best| {
-            thresholds.is_none_or(|thresholds| self.filler.fits(&thresholds, index, best))
-        })
-    }
-
-    pub fn ignored(&self) -> usize {
-        self.ignored.into()
-    }
-}
+/// The words for one model.
+type Member<const N: usize> = Join<[[u32; N]; 2], [u32; bank_words(1, 0, 1) - 1]>;
 
 /// Scores a sequence under each of `K` models as it arrives, with the results of [`Pick::from_bank`].
 ///
@@ -97,13 +36,14 @@ impl<F: Form, const N: usize, const ROWS: usize, const K: usize, const FILLED: u
 #[derive(Clone, Debug)]
 pub struct Bank<'m, const N: usize, const M: usize, const K: usize> {
     models: &'m [Hmm<N, M>; K],
-    plain: PlainBank<Either, N, 2, K>,
+    words: Join<u32, [Member<N>; K]>,
 }
 
 impl<'m, const N: usize, const M: usize, const K: usize> Bank<'m, N, M, K> {
     /// A bank that has seen nothing.
     pub const fn new(models: &'m [Hmm<N, M>; K]) -> Self {
-        Self { models, plain: PlainBank::NEW }
+        const { assert!(K > 0, "a bank has at least one model") };
+        Self { models, words: zeroed() }
     }
 
     /// Takes in a symbol, a row of scores or [`MISSING`](crate::MISSING).
@@ -111,27 +51,39 @@ impl<'m, const N: usize, const M: usize, const K: usize> Bank<'m, N, M, K> {
     /// # Errors
     /// An invalid observation. The bank is then as it was.
     pub fn push<O: Observation<N>>(&mut self, observation: O) -> Result<(), Error> {
-        let model = |index: usize| {
-            self.models
-                .get(index)
-                .map(Hmm::view)
-                .map(|model| (model.chain, O::emission(model.symbols)))
-        };
-        self.plain.push(model, observation.input())
+        let models = self.models.iter().map(Hmm::observing::<O>);
+        let admitted =
+            models.clone().next().ok_or(Error::Size)?.emission.admit(observation.input())?;
+        let mut bank = self.bank()?;
+        { models }.try_for_each(|model| take_in::<N, _>(&mut bank, &model, admitted))
     }
 
-    /// Like [`push`](Self::push), for a reading and each model's [`Sensor`]. They must read it alike:
-    /// the first one's codebook finds the symbol for all.
+    /// Like [`push`](Self::push), for a reading and each model's [`Sensor`]. Each reads it for itself.
     pub fn push_reading<R, S: Sensor<N, R>>(
         &mut self,
         sensors: &[S; K],
         reading: &R,
     ) -> Result<(), Error> {
-        let model = |index: usize| {
-            let model = self.models.get(index)?.view();
-            Some((model.chain, sensors.get(index)?.emission(model.symbols)))
-        };
-        self.plain.push(model, S::input(reading))
+        let models = self
+            .models
+            .iter()
+            .zip(sensors)
+            .map(|(hmm, sensor)| hmm.view().with(sensor.emission(hmm.view().emission)?));
+        // All admit it before any takes it in.
+        let mut admitted = [None; K];
+        for (slot, model) in admitted.iter_mut().zip(models.clone()) {
+            *slot = Some(model?.emission.admit(S::input(reading))?);
+        }
+        let mut bank = self.bank()?;
+        models
+            .zip(admitted.into_iter().flatten())
+            .try_for_each(|(model, admitted)| take_in::<N, _>(&mut bank, &model?, admitted))
+    }
+
+    /// It has no filler, so a push needs no finish.
+    #[inline(always)]
+    fn bank(&mut self) -> Result<bank::Bank<'_>, Error> {
+        bank::Bank::over(flat_mut(&mut self.words), None, Room::Wide)
     }
 
     /// The model that best explains the observations so far.
@@ -139,16 +91,26 @@ impl<'m, const N: usize, const M: usize, const K: usize> Bank<'m, N, M, K> {
     /// # Errors
     /// [`Error::Impossible`] if every model is ruled out.
     pub fn pick(&self) -> Result<Pick, Error> {
-        self.plain.pick(self.models.iter().map(|hmm| hmm.view().chain), None)
+        BankView::over(flat(&self.words), Room::Wide)?
+            .pick(self.models.iter().map(|hmm| hmm.view().chain), None)
     }
 
-    /// How many features of the latest observation counted as missing.
+    /// How many features of the latest observation counted as missing, for the last model.
     pub fn ignored(&self) -> usize {
-        self.plain.ignored()
+        BankView::over(flat(&self.words), Room::Wide).map_or(0, |bank| bank.ignored())
     }
 
     /// Forgets every observation.
     pub fn reset(&mut self) {
-        self.plain = PlainBank::NEW;
+        self.words = zeroed();
     }
+}
+
+#[inline(always)]
+fn take_in<const N: usize, E: Emission>(
+    bank: &mut bank::Bank,
+    model: &Model<E>,
+    admitted: E::Admitted<'_>,
+) -> Result<(), Error> {
+    bank.push(model, admitted, Work::<N>::new(&mut rows::<N, { sum_step_words(1, 1) }>()))
 }

@@ -2,12 +2,15 @@
 
 use super::emissions::Gaussians;
 use super::hmm::Hmm;
-use super::model::{Model, ModelMut};
+use super::model::ModelMut;
 use super::observation::{Observation, Reading};
-use crate::Error;
-use crate::emission::gaussian::GaussianView;
-use crate::emission::parts::{PartMut, ProductMut};
+use crate::emission::model::Model;
+use crate::emission::parts::plain::GaussianView;
+use crate::emission::parts::train::{PartMut, ProductMut};
+use crate::emission::statistics::Dimensions;
 use crate::emission::symbols::Symbols;
+use crate::error::Error;
+use crate::kernel::work::Work;
 use crate::model::settings::{Note, Training};
 use crate::model::sizes::expect_rows;
 use crate::numeric::sum::Sum;
@@ -57,7 +60,7 @@ impl<const N: usize, const M: usize, const D: usize> Counts<N, M, D> {
     pub const fn new() -> Self {
         const {
             assert!(
-                CountsView::valid_sizes((N, M, D)),
+                CountsView::valid_sizes(Dimensions::new(N, M, D)),
                 "a size is out of range, or both M and D are given"
             )
         };
@@ -71,7 +74,7 @@ impl<const N: usize, const M: usize, const D: usize> Counts<N, M, D> {
 
     #[inline(always)]
     fn view(&mut self) -> Result<CountsView<'_>, Error> {
-        CountsView::over((N, M, D), flat_mut(&mut self.sums))
+        CountsView::over(Dimensions::new(N, M, D), flat_mut(&mut self.sums))
     }
 
     /// Counts one step of a labelled sequence. With [`MISSING`](crate::MISSING) it counts only for the chain.
@@ -127,9 +130,11 @@ impl<const N: usize, const M: usize, const D: usize> Counts<N, M, D> {
         observations: &[O],
         work: &mut [[f32; N]],
     ) -> Result<f32, Error> {
-        let (Model { chain, symbols, .. }, inputs) =
-            (hmm.view(), observations.iter().map(O::input));
-        self.view()?.add_expected((chain, O::emission(symbols)), inputs, work.as_flattened_mut())
+        self.view()?.add_expected(
+            &hmm.observing::<O>(),
+            observations.iter().map(O::input),
+            Work::<N>::new(work),
+        )
     }
 
     /// Like [`add_expected`](Self::add_expected), with readings.
@@ -140,12 +145,8 @@ impl<const N: usize, const M: usize, const D: usize> Counts<N, M, D> {
         readings: &[R],
         work: &mut [[f32; N]],
     ) -> Result<f32, Error> {
-        let readings = readings.iter().map(R::values);
-        self.view()?.add_expected(
-            (hmm.view().chain, gaussians.view()),
-            readings,
-            work.as_flattened_mut(),
-        )
+        let model = hmm.view().with(gaussians.view())?;
+        self.view()?.add_expected(&model, readings.iter().map(R::values), Work::<N>::new(work))
     }
 
     /// The counts as plain numbers, to store or to send to another device.
@@ -186,8 +187,9 @@ impl<const N: usize, const M: usize, const D: usize> Counts<N, M, D> {
         gaussians: &mut Gaussians<N, D>,
     ) -> Result<[Note; N], Error> {
         let mut notes = [Note::default(); N];
-        let model = (&mut hmm.view_mut().chain, &mut gaussians.view_mut()? as _);
-        self.view()?.commit(training, model, &mut notes).map(|()| notes)
+        self.view()?
+            .commit(training, &mut hmm.view_mut().chain, &mut gaussians.view_mut()?, &mut notes)
+            .map(|()| notes)
     }
 }
 
@@ -202,7 +204,7 @@ impl<const N: usize, const M: usize> Counts<N, M> {
     pub fn commit(&mut self, training: &Training, hmm: &mut Hmm<N, M>) -> Result<[Note; N], Error> {
         let mut notes = [Note::default(); N];
         let ModelMut { chain, symbols } = &mut hmm.view_mut();
-        self.view()?.commit(training, (chain, symbols), &mut notes).map(|()| notes)
+        self.view()?.commit(training, chain, symbols, &mut notes).map(|()| notes)
     }
 }
 
@@ -233,20 +235,20 @@ impl<const N: usize, const M: usize> Hmm<N, M> {
         training: &Training,
         work: &mut [[f32; N]],
     ) -> Result<(Fit, [Note; N]), Error> {
-        let mut notes = [Note::default(); N];
+        let (mut notes, mut counts) = ([Note::default(); N], Counts::<N, M>::new());
         let ModelMut { chain, symbols } = &mut self.view_mut();
-        let mut counts = Counts::<N, M>::new();
         let fit = counts.view()?.fit(
             training,
-            (chain, symbols),
+            chain,
+            symbols,
             &mut notes,
-            |counts, model, tally| {
-                let model = (model.0.sized::<N>(), O::emission(model.1.view().sized()));
+            |counts, chain, symbols, tally| {
+                let model = O::model(Model::new(chain, symbols.view())?);
                 sequences.iter().map(AsRef::as_ref).try_for_each(|sequence| {
                     let added = counts.add_expected(
-                        model,
+                        &model,
                         sequence.iter().map(O::input),
-                        work.as_flattened_mut(),
+                        Work::<N>::new(work),
                     );
                     added.map(|log_likelihood| tally.add(sequence.len(), log_likelihood))
                 })
@@ -264,18 +266,24 @@ impl<const N: usize, const M: usize> Hmm<N, M> {
         work: &mut [[f32; N]],
     ) -> Result<(Fit, [Note; N]), Error> {
         let (mut notes, mut counts) = ([Note::default(); N], Counts::<N, 0>::new());
-        let model = (&mut self.view_mut().chain, &mut ProductMut::new(parts)?);
-        let fit =
-            counts.view()?.fit(training, model, &mut notes, |counts, (chain, parts), tally| {
+        let (chain, parts) = (&mut self.view_mut().chain, &mut ProductMut::new(parts)?);
+        let fit = counts.view()?.fit(
+            training,
+            chain,
+            parts,
+            &mut notes,
+            |counts, chain, parts, tally| {
                 sequences.iter().map(AsRef::as_ref).try_for_each(|readings| {
                     let added = counts.add_expected_parts(
-                        (chain, parts),
+                        chain,
+                        parts,
                         readings.iter().map(R::values),
-                        work.as_flattened_mut(),
+                        Work::new(work),
                     );
                     added.map(|log_likelihood| tally.add(readings.len(), log_likelihood))
                 })
-            })?;
+            },
+        )?;
         Ok((fit, notes))
     }
 
@@ -287,20 +295,25 @@ impl<const N: usize, const M: usize> Hmm<N, M> {
         training: &Training,
         work: &mut [[f32; N]],
     ) -> Result<(Fit, [Note; N]), Error> {
-        let mut notes = [Note::default(); N];
-        let model = (&mut self.view_mut().chain, &mut gaussians.view_mut()?);
-        let mut counts = Counts::<N, M, D>::new();
-        let fit = counts.view()?.fit(training, model, &mut notes, |counts, model, tally| {
-            let model = (model.0.sized::<N>(), model.1.view().sized::<N>());
-            sequences.iter().map(AsRef::as_ref).try_for_each(|readings| {
-                let added = counts.add_expected(
-                    model,
-                    readings.iter().map(R::values),
-                    work.as_flattened_mut(),
-                );
-                added.map(|log_likelihood| tally.add(readings.len(), log_likelihood))
-            })
-        })?;
+        let (mut notes, mut counts) = ([Note::default(); N], Counts::<N, M, D>::new());
+        let (chain, gaussians) = (&mut self.view_mut().chain, &mut gaussians.view_mut()?);
+        let fit = counts.view()?.fit(
+            training,
+            chain,
+            gaussians,
+            &mut notes,
+            |counts, chain, gaussians, tally| {
+                let model = Model::new(chain, gaussians.view())?;
+                sequences.iter().map(AsRef::as_ref).try_for_each(|readings| {
+                    let added = counts.add_expected(
+                        &model,
+                        readings.iter().map(R::values),
+                        Work::<N>::new(work),
+                    );
+                    added.map(|log_likelihood| tally.add(readings.len(), log_likelihood))
+                })
+            },
+        )?;
         Ok((fit, notes))
     }
 }

@@ -1,14 +1,13 @@
 //! Emissions with their sizes in their types.
 
 use super::observation::Reading;
-use crate::Error;
-use crate::emission::Emission;
-use crate::emission::classifier::{self, ClassifierView, DEFAULT_FLOOR, Output};
+use crate::emission::classifier::{self, ClassifierView, DEFAULT_FLOOR, Output, write_classifier};
 use crate::emission::codebook::{CodebookView, Quantised};
-use crate::emission::gaussian::{GaussianView, GaussiansMut, sample_gaussian};
-use crate::emission::parts::{Part, Product};
-use crate::emission::ranges::{self, UNBOUNDED, count_missing};
+use crate::emission::evidence::Emission;
+use crate::emission::parts::plain::{GaussianParameters, GaussianView, GaussiansMut};
+use crate::emission::ranges::{self, UNBOUNDED, find_missing};
 use crate::emission::symbols::Symbols;
+use crate::error::Error;
 use crate::numeric::random::Random;
 use crate::numeric::words::{Join, flat, flat_mut, zeroed};
 use crate::train::start::random_gaussians;
@@ -21,7 +20,7 @@ pub trait Sensor<const N: usize, R> {
     where
         Self: 'a;
     #[doc(hidden)]
-    fn emission<'a>(&'a self, symbols: Symbols<'a, N>) -> Self::Emission<'a>;
+    fn emission<'a>(&'a self, symbols: Symbols<'a>) -> Result<Self::Emission<'a>, Error>;
     #[doc(hidden)]
     fn input<'a>(reading: &R) -> <Self::Emission<'a> as Emission>::Input<'_>
     where
@@ -46,10 +45,13 @@ pub trait Sensor<const N: usize, R> {
 /// # Ok::<(), uhmm::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
-pub struct Gaussians<const N: usize, const D: usize>(Join<[[[f32; D]; N]; 2], Table<N, D>>);
+pub struct Gaussians<const N: usize, const D: usize>(Join<Parameters<N, D>, Record<N, D>>);
 
-/// As many floats as a [`GaussianView`] has.
-type Table<const N: usize, const D: usize> = Join<[f32; N], [Join<[[f32; N]; 3], [f32; 2]>; D]>;
+/// As [`GaussiansMut`] lays them out: a weight for each state, and then the means and the variances.
+type Parameters<const N: usize, const D: usize> = Join<[f32; N], [[[f32; D]; N]; 2]>;
+/// As many words as their record has.
+type Record<const N: usize, const D: usize> =
+    Join<Join<[u32; 2], [u32; N]>, [Join<[[u32; N]; 3], [u32; 2]>; D]>;
 
 impl<const N: usize, const D: usize> Gaussians<N, D> {
     /// Takes one row a state. These are variances, not standard deviations.
@@ -57,8 +59,11 @@ impl<const N: usize, const D: usize> Gaussians<N, D> {
     /// # Errors
     /// [`Error::Parameter`] if a mean is not finite, or a variance is not from 1e-36 to 1e36.
     pub const fn new(means: &[[f32; D]; N], variances: &[[f32; D]; N]) -> Result<Self, Error> {
-        let (mut this, means) = (Self(zeroed()), means.as_flattened());
-        match GaussiansMut::build((N, D), means, variances.as_flattened(), flat_mut(&mut this.0)) {
+        let (mut this, given) = (
+            Self(zeroed()),
+            GaussianParameters { means: means.as_flattened(), variances: variances.as_flattened() },
+        );
+        match GaussiansMut::build(N, D, given, flat_mut(&mut this.0)) {
             Ok(_) => Ok(this),
             Err(error) => Err(error),
         }
@@ -95,7 +100,7 @@ impl<const N: usize, const D: usize> Gaussians<N, D> {
 
     /// How many features of a reading count as missing.
     pub fn ignored(&self, reading: &[f32; D]) -> usize {
-        count_missing(reading, self.ranges())
+        find_missing(reading, self.ranges()).count()
     }
 
     /// A random starting point: means spread among the readings, with the variance of them all.
@@ -106,7 +111,8 @@ impl<const N: usize, const D: usize> Gaussians<N, D> {
         let (mut means, mut variances) = ([[0.0; D]; N], [[0.0; D]; N]);
         random_gaussians(
             readings.iter().map(R::values),
-            (N, D),
+            N,
+            D,
             means.as_flattened_mut(),
             variances.as_flattened_mut(),
             random,
@@ -115,23 +121,23 @@ impl<const N: usize, const D: usize> Gaussians<N, D> {
     }
 
     /// The log-density of a reading in each state, by the features that are [in range](Self::with_ranges).
-    /// One that is below what an f32 holds is −∞.
+    /// NaN is a missing feature. A score that is below what an f32 holds is −∞.
     ///
     /// # Errors
-    /// [`Error::Reading`] if a feature is NaN or infinite.
+    /// None, for these sizes.
     pub fn scores(&self, reading: &[f32; D]) -> Result<[f32; N], Error> {
         let mut scores = [0.0; N];
-        self.view().scores(reading, &mut scores).map(|()| scores)
+        self.view().write_scores::<N>(reading, &mut scores).map(|_| scores)
     }
 
     /// The means, one row a state.
     pub const fn means(&self) -> &[[f32; D]; N] {
-        &self.0.0[0]
+        &self.0.0.1[0]
     }
 
     /// The variances, one row a state.
     pub const fn variances(&self) -> &[[f32; D]; N] {
-        &self.0.0[1]
+        &self.0.0.1[1]
     }
 
     /// A reading from `state`. A seed gives the same readings on every target.
@@ -139,15 +145,17 @@ impl<const N: usize, const D: usize> Gaussians<N, D> {
     /// # Errors
     /// [`Error::State`] if there is no such state.
     pub fn sample(&self, state: u8, random: &mut Random) -> Result<[f32; D], Error> {
-        let (mut reading, parameters) =
-            ([0.0; D], self.0.0.each_ref().map(|rows| rows.as_flattened()));
-        sample_gaussian(parameters, state, random, &mut reading).map(|()| reading)
+        let (mut reading, [means, variances]) =
+            ([0.0; D], self.0.0.1.each_ref().map(|rows| rows.as_flattened()));
+        GaussianParameters { means, variances }
+            .sample(state, random, &mut reading)
+            .map(|()| reading)
     }
 
     /// The Gaussians as the [`raw`](crate::raw) API takes them.
     #[inline(always)]
-    pub const fn view(&self) -> GaussianView<'_, N> {
-        GaussianView::trusted(N, D, flat(&self.0.1))
+    pub const fn view(&self) -> GaussianView<'_> {
+        GaussianView::over(N, D, flat(&self.0.1))
     }
 
     pub(crate) fn view_mut(&mut self) -> Result<GaussiansMut<'_>, Error> {
@@ -157,36 +165,15 @@ impl<const N: usize, const D: usize> Gaussians<N, D> {
 
 /// A feature that is NaN or out of range is missing, and the others count.
 impl<const N: usize, const D: usize> Sensor<N, [f32; D]> for Gaussians<N, D> {
-    type Emission<'a> = GaussianView<'a, N>;
+    type Emission<'a> = GaussianView<'a>;
 
     #[inline(always)]
-    fn emission<'a>(&'a self, _: Symbols<'a, N>) -> Self::Emission<'a> {
-        self.view()
+    fn emission<'a>(&'a self, _: Symbols<'a>) -> Result<Self::Emission<'a>, Error> {
+        Ok(self.view())
     }
 
     #[inline(always)]
     fn input<'a>(reading: &[f32; D]) -> <Self::Emission<'a> as Emission>::Input<'_> {
-        Some(reading)
-    }
-}
-
-/// A feature that is NaN or out of range is missing, and the others count.
-impl<const N: usize, const D: usize, P: Part> Sensor<N, [f32; D]> for Product<'_, P, N> {
-    type Emission<'a>
-        = Self
-    where
-        Self: 'a;
-
-    #[inline(always)]
-    fn emission<'a>(&'a self, _: Symbols<'a, N>) -> Self {
-        *self
-    }
-
-    #[inline(always)]
-    fn input<'a>(reading: &[f32; D]) -> <Self::Emission<'a> as Emission>::Input<'_>
-    where
-        Self: 'a,
-    {
         Some(reading)
     }
 }
@@ -213,7 +200,7 @@ impl<const N: usize, const D: usize, P: Part> Sensor<N, [f32; D]> for Product<'_
 /// # Ok::<(), uhmm::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
-pub struct Classifier<const N: usize>(Join<f32, [f32; N]>);
+pub struct Classifier<const N: usize>(Join<u32, Join<f32, [f32; N]>>);
 
 impl<const N: usize> Classifier<N> {
     /// Takes the class priors that the classifier was trained with. The floor is [`DEFAULT_FLOOR`].
@@ -227,7 +214,7 @@ impl<const N: usize> Classifier<N> {
     /// Like [`new`](Self::new), with a floor from 0, which is none, to 1.
     pub const fn with_floor(priors: &[f32; N], floor: f32) -> Result<Self, Error> {
         let mut this = Self(zeroed());
-        match ClassifierView::<N>::build(priors, floor, flat_mut(&mut this.0)) {
+        match write_classifier::<f32>(priors, floor, N, flat_mut(&mut this.0)) {
             Ok(_) => Ok(this),
             Err(error) => Err(error),
         }
@@ -238,7 +225,7 @@ impl<const N: usize> Classifier<N> {
     /// # Errors
     /// [`Error::Reading`] if an output is not from 0 to 1.
     pub fn scores(&self, probabilities: &[f32; N]) -> Result<[f32; N], Error> {
-        self.scores_of(probabilities.iter().copied())
+        Ok(self.scores_of(classifier::checked(probabilities)?))
     }
 
     /// The same for quantised outputs, which stand for (output − `zero_point`)·`scale`.
@@ -248,26 +235,23 @@ impl<const N: usize> Classifier<N> {
         scale: f32,
         zero_point: i32,
     ) -> Result<[f32; N], Error> {
-        self.scores_of(classifier::dequantised(outputs, scale, zero_point)?)
+        Ok(self.scores_of(classifier::dequantised(outputs, scale, zero_point)?))
     }
 
-    fn scores_of(
-        &self,
-        probabilities: impl Iterator<Item = f32> + Clone,
-    ) -> Result<[f32; N], Error> {
-        let (mut scores, Join(floor, weights)) = ([0.0; N], self.0);
-        classifier::scores((floor, weights.into_iter()), probabilities, &mut scores)
-            .map(|()| scores)
+    fn scores_of(&self, probabilities: impl Iterator<Item = f32>) -> [f32; N] {
+        let (mut scores, Join(floor, weights)) = ([0.0; N], self.0.1);
+        classifier::scores(floor, weights.into_iter(), probabilities, &mut scores);
+        scores
     }
 }
 
 /// Outputs are probabilities, or TensorFlow Lite's softmax as `i8`, `u8` or `i16`. NaN makes a gap.
 impl<const N: usize, T: Output> Sensor<N, [T; N]> for Classifier<N> {
-    type Emission<'a> = ClassifierView<'a, N, T>;
+    type Emission<'a> = ClassifierView<'a, T>;
 
     #[inline(always)]
-    fn emission<'a>(&'a self, _: Symbols<'a, N>) -> Self::Emission<'a> {
-        ClassifierView::trusted(flat(&self.0))
+    fn emission<'a>(&'a self, _: Symbols<'a>) -> Result<Self::Emission<'a>, Error> {
+        ClassifierView::read(&mut Some(flat(&self.0)), N).ok_or(Error::Size)
     }
 
     #[inline(always)]
@@ -323,7 +307,7 @@ impl<const M: usize, const D: usize> Codebook<M, D> {
 
     /// How many features of a reading count as missing.
     pub fn ignored(&self, reading: &[f32; D]) -> usize {
-        count_missing(reading, &self.ranges)
+        find_missing(reading, &self.ranges).count()
     }
 
     /// The symbol of the nearest centre, which in a tie is the lowest. If no feature is in range, it
@@ -336,17 +320,22 @@ impl<const M: usize, const D: usize> Codebook<M, D> {
     }
 
     fn view(&self) -> CodebookView<'_> {
-        CodebookView::trusted(self.centres.as_flattened(), &self.weights, &self.ranges)
+        CodebookView {
+            centres: self.centres.as_flattened(),
+            weights: &self.weights,
+            ranges: &self.ranges,
+        }
     }
 }
 
 /// A feature that is NaN or out of range is missing, and the others choose the symbol.
+/// A model with another number of symbols refuses it with [`Error::Size`].
 impl<const N: usize, const M: usize, const D: usize> Sensor<N, [f32; D]> for Codebook<M, D> {
-    type Emission<'a> = Quantised<'a, N>;
+    type Emission<'a> = Quantised<'a>;
 
     #[inline(always)]
-    fn emission<'a>(&'a self, symbols: Symbols<'a, N>) -> Self::Emission<'a> {
-        Quantised(self.view(), symbols)
+    fn emission<'a>(&'a self, symbols: Symbols<'a>) -> Result<Self::Emission<'a>, Error> {
+        Quantised::new(self.view(), symbols)
     }
 
     #[inline(always)]

@@ -5,21 +5,22 @@
 //! only this module, links no floating-point routine. Results are within 0.001 nat a step of exact.
 
 use super::decoder::{Decodable, Decoder};
+use super::filter::FilterWords;
 use super::hmm::Hmm;
-use super::model::{FixedModel, Header};
+use super::model::ModelView;
 use super::observation::Observation;
 use super::path::PathBuffer;
-use crate::Error;
-use crate::emission::symbols::Symbols;
-use crate::inference::forward::fixed_log_likelihood;
-use crate::inference::sum_product::Fixed;
+use super::work::rows;
+use crate::error::Error;
+use crate::inference::forward::log_likelihood;
 use crate::inference::viterbi::viterbi;
-use crate::model::chain::{Chain, Logs};
+use crate::kernel::work::Work;
+use crate::model::sizes::{likelihood_words, viterbi_words};
 use crate::numeric::words::{Join, flat, flat_mut, zeroed};
-use crate::stream::filter::Tracked;
+use crate::stream::filter::FilterView;
 
-pub use crate::emission::integers::{MAX_FIXED_FEATURES, MISSING_FEATURE};
-pub use crate::numeric::log_sum::ONE;
+pub use crate::emission::fixed::units::{MAX_FIXED_FEATURES, MISSING_FEATURE};
+pub use crate::numeric::short::ONE;
 
 /// The score of a state that cannot have produced an observation. Every other `i32` is finite.
 pub const IMPOSSIBLE_SCORE: i32 = i32::MIN;
@@ -49,35 +50,32 @@ pub type FixedDecoder<'m, const N: usize, const M: usize, const ROWS: usize> =
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FixedHmm<const N: usize, const M: usize> {
-    header: Header,
-    offsets: [i16; N],
-    /// As many words as [`FixedModel`] lays out.
+    /// As many as [`fixed_model_words`](crate::model::sizes::fixed_model_words).
     #[allow(clippy::type_complexity)]
-    words: Join<Join<[[[i32; N]; N]; 2], [[i32; N]; 4]>, [[i32; N]; M]>,
+    words: Join<Join<[[[u32; N]; N]; 3], [[u32; N]; 7]>, Join<[[u32; N]; M], [u32; 2]>>,
 }
 
 impl<const N: usize, const M: usize> FixedHmm<N, M> {
     /// Converts a model.
     pub const fn new(hmm: &Hmm<N, M>) -> Self {
-        let mut this = Self { header: hmm.view().header(), offsets: [0; N], words: zeroed() };
-        hmm.view().convert(&mut this.offsets, flat_mut(&mut this.words));
+        let mut this = Self { words: zeroed() };
+        hmm.view().write_fixed(flat_mut(&mut this.words));
         this
     }
 
     /// The model as the [`raw`](crate::raw) API takes it.
     #[inline(always)]
-    pub const fn view(&self) -> FixedModel<'_, N> {
-        FixedModel::over((N, M), self.header, &self.offsets, flat(&self.words))
+    pub const fn view(&self) -> ModelView<'_, i32> {
+        ModelView::over_fixed(N, M, flat(&self.words))
     }
 
     /// See [`Hmm::log_likelihood`]. Impossible observations give [`IMPOSSIBLE`].
     pub fn log_likelihood<O: Observation<N, i32>>(&self, observations: &[O]) -> Result<i64, Error> {
-        let (FixedModel { logs, symbols }, inputs) =
-            (self.view(), observations.iter().map(O::input));
-        fixed_log_likelihood(
-            (logs.sized(), O::emission(symbols)),
-            inputs,
-            [[0; N]; 4].as_flattened_mut(),
+        let mut work = rows::<N, { likelihood_words(1) }>();
+        log_likelihood(
+            &O::model(self.view()),
+            observations.iter().map(O::input),
+            Work::<N>::new(&mut work),
         )
     }
 
@@ -88,14 +86,13 @@ impl<const N: usize, const M: usize> FixedHmm<N, M> {
         work: &mut [[u8; N]],
         path: &mut (impl PathBuffer + ?Sized),
     ) -> Result<i64, Error> {
-        let (FixedModel { logs, symbols }, inputs) =
-            (self.view(), observations.iter().map(O::input));
+        let (model, mut own) = (O::model(self.view()), rows::<N, { viterbi_words(1) }>());
         path.fill_with_path(observations.len(), |path| {
-            let mut scores = [[0; N]; 4];
             viterbi(
-                (logs, O::emission(symbols)),
-                inputs,
-                (scores.as_flattened_mut(), work.as_flattened_mut()),
+                &model,
+                observations.iter().map(O::input),
+                Work::<N>::new(&mut own),
+                work.as_flattened_mut(),
                 path,
             )
         })
@@ -106,8 +103,8 @@ impl<const N: usize, const M: usize> Decodable<N> for FixedHmm<N, M> {
     type Score = i32;
 
     #[inline(always)]
-    fn logs(&self) -> (Chain<'_, N, Logs<i32>>, Symbols<'_, N, i32>) {
-        (self.view().logs, self.view().symbols)
+    fn model(&self) -> ModelView<'_, i32> {
+        self.view()
     }
 }
 
@@ -115,42 +112,37 @@ impl<const N: usize, const M: usize> Decodable<N> for FixedHmm<N, M> {
 #[derive(Clone, Debug)]
 pub struct FixedFilter<'m, const N: usize, const M: usize> {
     hmm: &'m FixedHmm<N, M>,
-    filter: Tracked<Fixed>,
-    alpha: [[i32; N]; 2],
+    words: FilterWords<N>,
 }
 
 impl<'m, const N: usize, const M: usize> FixedFilter<'m, N, M> {
     /// A filter that has seen nothing.
     pub const fn new(hmm: &'m FixedHmm<N, M>) -> Self {
-        Self { hmm, filter: Tracked::NEW, alpha: [[0; N]; 2] }
+        Self { hmm, words: FilterWords::FRESH }
     }
 
     /// See [`Filter::push`](crate::Filter::push).
     pub fn push<O: Observation<N, i32>>(&mut self, observation: O) -> Result<(), Error> {
-        let (FixedModel { logs, symbols }, mut work) = (self.hmm.view(), [[0; N]; 2]);
-        let memory = (self.alpha.as_flattened_mut(), work.as_flattened_mut());
-        self.filter.push((&logs, &O::emission(symbols)), observation.input(), memory)
+        self.words.push(&O::model(self.hmm.view()), observation.input())
     }
 
     /// The probability of each state at the latest observation, from 0 to [`ONE`].
     pub fn belief(&self) -> [i32; N] {
-        let mut belief = [0; N];
-        self.filter.state.belief(&self.hmm.view().logs, self.alpha.as_flattened(), &mut belief);
-        belief
+        self.words.belief(&self.hmm.view().chain)
     }
 
     /// The log-probability of all the observations so far.
     pub fn log_likelihood(&self) -> i64 {
-        self.filter.log_likelihood()
+        self.words.read(|filter: FilterView<i32>| filter.log_likelihood())
     }
 
     /// The log-probability of the latest observation, given those before it.
     pub fn latest_log_likelihood(&self) -> i64 {
-        self.filter.state.latest_log_likelihood()
+        self.words.read(|filter: FilterView<i32>| filter.latest_log_likelihood())
     }
 
     /// Forgets every observation.
     pub fn reset(&mut self) {
-        self.filter = Tracked::NEW;
+        self.words = FilterWords::FRESH;
     }
 }

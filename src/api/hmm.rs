@@ -1,19 +1,27 @@
 //! The model with its sizes in its type.
 
-use super::model::{Header, Model, ModelMut};
+use super::model::{ModelMut, ModelView, TablesMut};
 use super::observation::Observation;
 use super::path::PathBuffer;
-use crate::Error;
+use super::work::rows;
+use crate::emission::model::Model;
+use crate::error::Error;
 use crate::inference::backward::log_backward;
 use crate::inference::forward::log_likelihood;
 use crate::inference::joint::log_joint;
-use crate::inference::posterior::{posterior_decode, posteriors};
+use crate::inference::posterior::{Lattice, likeliest, smooth_in};
 use crate::inference::viterbi::viterbi;
+use crate::kernel::work::Work;
 use crate::model::check::{Probabilities, valid_sizes};
+use crate::model::sizes::{backward_words, likelihood_words, viterbi_words};
 use crate::numeric::random::Random;
+use crate::numeric::rows::take;
 use crate::numeric::words::{Join, flat, flat_mut, zeroed};
-use crate::stream::bank::Pick;
+use crate::stream::pick::Pick;
 use crate::train::start::{Topology, random_tables};
+
+/// The rows of `work` that the posteriors take besides those for each observation.
+const SPARE_ROWS: usize = 4;
 
 /// A model's three tables, with one row a state: probabilities, or else their logarithms.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,9 +45,13 @@ impl<const N: usize, const M: usize> Tables<N, M> {
     }
 
     /// Tables that `fill` writes, flat.
-    fn filled(fill: impl FnOnce(&mut [f32], &mut [f32], &mut [f32])) -> Self {
+    fn filled(fill: impl FnOnce(TablesMut)) -> Self {
         let (mut start, mut transition, mut emission) = ([0.0; N], [[0.0; N]; N], [[0.0; M]; N]);
-        fill(&mut start, transition.as_flattened_mut(), emission.as_flattened_mut());
+        fill(TablesMut {
+            start: &mut start,
+            transition: transition.as_flattened_mut(),
+            emission: emission.as_flattened_mut(),
+        });
         Self { start, transition, emission }
     }
 
@@ -55,7 +67,7 @@ impl<const N: usize, const M: usize> Tables<N, M> {
     }
 
     fn with_topology(topology: Topology, random: &mut Random) -> Self {
-        Self::filled(|start, transition, emission| {
+        Self::filled(|TablesMut { start, transition, emission }| {
             random_tables(topology, M, start, transition, emission, random);
         })
     }
@@ -74,11 +86,9 @@ impl<const N: usize, const M: usize> Tables<N, M> {
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Hmm<const N: usize, const M: usize> {
-    header: Header,
-    offsets: [i16; N],
-    /// As many floats as [`ModelMut`] lays out.
+    /// As many as [`model_words`](crate::model::sizes::model_words).
     #[allow(clippy::type_complexity)]
-    floats: Join<Join<[[[f32; N]; N]; 4], [[f32; N]; 7]>, [[[f32; N]; M]; 2]>,
+    words: Join<Join<[[[u32; N]; N]; 4], [[u32; N]; 10]>, Join<[[[u32; N]; M]; 2], [u32; 3]>>,
 }
 
 impl<const N: usize, const M: usize> Hmm<N, M> {
@@ -163,34 +173,36 @@ impl<const N: usize, const M: usize> Hmm<N, M> {
         if let Err(error) = tables.flat().check() {
             return Err(error);
         }
-        let mut hmm = Self { header: Header::NEW, offsets: [0; N], floats: zeroed() };
+        let mut hmm = Self { words: zeroed() };
         hmm.view_mut().load(&tables.flat());
         Ok(hmm)
     }
 
     /// The model as training takes it.
     pub(crate) const fn view_mut(&mut self) -> ModelMut<'_> {
-        ModelMut::over((N, M), &mut self.header, &mut self.offsets, flat_mut(&mut self.floats))
+        ModelMut::over(N, M, flat_mut(&mut self.words))
     }
 
     /// The model as the [`raw`](crate::raw) API takes it.
     #[inline(always)]
-    pub const fn view(&self) -> Model<'_, N> {
-        Model::over((N, M), self.header, &self.offsets, flat(&self.floats))
+    pub const fn view(&self) -> ModelView<'_> {
+        ModelView::over(N, M, flat(&self.words))
+    }
+
+    /// The same, for one kind of observation.
+    #[inline(always)]
+    pub(super) fn observing<O: Observation<N>>(&self) -> Model<'_, O::Emission<'_>> {
+        O::model(self.view())
     }
 
     /// The probabilities, to store. [`new`](Self::new) makes the same model from them.
     pub fn probabilities(&self) -> Tables<N, M> {
-        Tables::filled(|start, transition, emission| {
-            self.view().unpack([start, transition, emission])
-        })
+        Tables::filled(|tables| _ = self.view().probabilities(tables))
     }
 
     /// The logarithms of the probabilities, for [`from_tables`](Self::from_tables).
     pub fn logarithms(&self) -> Tables<N, M> {
-        Tables::filled(|start, transition, emission| {
-            self.view().unpack_logs([start, transition, emission]);
-        })
+        Tables::filled(|tables| _ = self.view().logarithms(tables))
     }
 
     /// ln P(X, path): the probability of taking this path and emitting these observations. It is −∞
@@ -203,14 +215,11 @@ impl<const N: usize, const M: usize> Hmm<N, M> {
         observations: &[O],
         path: &[u8],
     ) -> Result<f32, Error> {
-        let Model { logs, symbols, .. } = self.view();
-        let (model, inputs) =
-            ((logs.sized(), O::emission(symbols)), observations.iter().map(O::input));
-        log_joint(model, inputs, path, &mut [])
+        log_joint(&self.observing::<O>(), observations.iter().map(O::input), path, &mut [0.0; N])
     }
 
     /// ln P(X): the probability of the observations, over all paths. It is −∞ if they are
-    /// impossible. This takes 16·`N` bytes of stack, however many there are.
+    /// impossible. This takes 36·`N` bytes of stack, however many there are.
     ///
     /// ```
     /// # use uhmm::{Hmm, Tables};
@@ -227,9 +236,12 @@ impl<const N: usize, const M: usize> Hmm<N, M> {
     /// # Errors
     /// An invalid observation.
     pub fn log_likelihood<O: Observation<N>>(&self, observations: &[O]) -> Result<f32, Error> {
-        let Model { chain, symbols, .. } = self.view();
-        let (model, inputs) = ((chain, O::emission(symbols)), observations.iter().map(O::input));
-        log_likelihood(model, inputs, [[0.0; N]; 4].as_flattened_mut())
+        let mut work = rows::<N, { likelihood_words(1) }>();
+        log_likelihood(
+            &self.observing::<O>(),
+            observations.iter().map(O::input),
+            Work::<N>::new(&mut work),
+        )
     }
 
     /// Finds the most probable path, and returns ln P(X, path). `work` needs a row an observation.
@@ -255,13 +267,13 @@ impl<const N: usize, const M: usize> Hmm<N, M> {
         work: &mut [[u8; N]],
         path: &mut (impl PathBuffer + ?Sized),
     ) -> Result<f32, Error> {
-        let Model { logs, symbols, .. } = self.view();
-        let (model, inputs) = ((logs, O::emission(symbols)), observations.iter().map(O::input));
+        let (model, mut own) = (self.observing::<O>(), rows::<N, { viterbi_words(1) }>());
         path.fill_with_path(observations.len(), |path| {
             viterbi(
-                model,
-                inputs,
-                ([[0.0; N]; 4].as_flattened_mut(), work.as_flattened_mut()),
+                &model,
+                observations.iter().map(O::input),
+                Work::<N>::new(&mut own),
+                work.as_flattened_mut(),
                 path,
             )
         })
@@ -277,10 +289,13 @@ impl<const N: usize, const M: usize> Hmm<N, M> {
         observations: &[O],
         log_beta: &mut [[f32; N]],
     ) -> Result<(), Error> {
-        let Model { chain, symbols, .. } = self.view();
-        let (model, inputs) =
-            ((chain.sized(), O::emission(symbols)), observations.iter().map(O::input));
-        log_backward(model, inputs, [[0.0; N]; 4].as_flattened_mut(), log_beta.as_flattened_mut())
+        let mut work = rows::<N, { backward_words(1) }>();
+        log_backward(
+            &self.observing::<O>(),
+            observations.iter().map(O::input),
+            Work::new(&mut work),
+            log_beta.as_flattened_mut(),
+        )
     }
 
     /// Writes the probability of each state at each step, given all the observations, and returns
@@ -305,11 +320,27 @@ impl<const N: usize, const M: usize> Hmm<N, M> {
         &self,
         observations: &[O],
         work: &mut [[f32; N]],
-        posteriors: &mut [[f32; N]],
+        mut posteriors: &mut [[f32; N]],
     ) -> Result<f32, Error> {
-        let Model { chain, symbols, .. } = self.view();
-        let (model, inputs) = ((chain, O::emission(symbols)), observations.iter().map(O::input));
-        self::posteriors(model, inputs, work.as_flattened_mut(), posteriors.as_flattened_mut())
+        if observations.is_empty() {
+            return Ok(0.0);
+        }
+        let spare = work
+            .get_mut(SPARE_ROWS..)
+            .and_then(|rest| rest.get_mut(..observations.len()))
+            .ok_or(Error::Buffer)?;
+        let lattice = Lattice {
+            values: take(&mut posteriors, spare.len())?.as_flattened_mut(),
+            spare: spare.as_flattened_mut(),
+        };
+        let mut own = rows::<N, { likelihood_words(1) }>();
+        smooth_in(
+            &self.observing::<O>(),
+            observations.iter().map(O::input),
+            lattice,
+            Work::<N>::new(&mut own),
+            &mut (),
+        )
     }
 
     /// Finds the most probable state at each step, and returns ln P(X). `work` needs two rows an
@@ -328,10 +359,11 @@ impl<const N: usize, const M: usize> Hmm<N, M> {
         work: &mut [[f32; N]],
         path: &mut (impl PathBuffer + ?Sized),
     ) -> Result<f32, Error> {
-        let Model { chain, symbols, .. } = self.view();
-        let (model, inputs) = ((chain, O::emission(symbols)), observations.iter().map(O::input));
         path.fill_with_path(observations.len(), |path| {
-            posterior_decode(model, inputs, work.as_flattened_mut(), path)
+            let (gamma, work) =
+                work.split_at_mut_checked(observations.len()).ok_or(Error::Buffer)?;
+            self.posteriors(observations, work, gamma)
+                .inspect(|_| likeliest(gamma.as_flattened(), N, path))
         })
     }
 
@@ -349,7 +381,9 @@ impl<const N: usize, const M: usize> Hmm<N, M> {
     pub fn sample(&self, random: &mut Random) -> impl Iterator<Item = (u8, u8)> {
         let mut previous = None;
         core::iter::from_fn(move || {
-            self.view().sample(previous, random).ok().inspect(|&(state, _)| previous = Some(state))
+            let drawn = self.view().sample(previous, random).ok()?;
+            previous = Some(drawn.state);
+            Some((drawn.state, drawn.symbol))
         })
     }
 }

@@ -11,5 +11,5 @@ pub mod hmm;
 pub mod model;
 pub mod observation;
 pub mod path;
-pub mod plain_filter;
-pub mod plain_spotter;
+pub mod product;
+mod work;

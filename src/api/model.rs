@@ -1,42 +1,19 @@
 //! A chain with its symbols, laid out in one block of memory.
 
-use crate::Error;
+use crate::emission::model::Model;
 use crate::emission::symbols::{Symbols, SymbolsMut};
-use crate::model::build::{ChainMut, in_use, to_fixed};
-use crate::model::chain::{Chain, Logs, Shape};
+use crate::error::Error;
+use crate::model::build::ChainMut;
+use crate::model::chain::Chain;
 use crate::model::check::Probabilities;
-use crate::model::sizes::{fixed_model_words, model_words};
+use crate::model::sizes::{chain_words, fixed_chain_words, fixed_model_words, model_words};
 use crate::numeric::random::Random;
-use crate::numeric::rows::{set, take};
+use crate::numeric::rows::{front, front_mut, take};
 
-/// What a model has besides its tables.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Header {
-    pub(crate) shape: Shape,
-    /// That of the symbols.
-    pub(crate) decay: u16,
-    /// Whether it has end probabilities.
-    pub(crate) ends: bool,
-}
+/// A borrowed chain, with the probabilities of its symbols if it has any.
+pub type ModelView<'a, S = f32> = Model<'a, Symbols<'a, S>, S>;
 
-impl Header {
-    pub(crate) const NEW: Self =
-        Self { shape: Shape { states: 0, diagonals: 0, decay: 0, kind: 0 }, decay: 0, ends: false };
-}
-
-/// A borrowed model: a chain, and the probabilities of its symbols if it has any. `N` is the number
-/// of states, or 0.
-#[derive(Clone, Copy, Debug)]
-pub struct Model<'a, const N: usize = 0> {
-    /// For the sum-product algorithms.
-    pub chain: Chain<'a, N>,
-    /// For the max-plus ones.
-    pub logs: Chain<'a, N, Logs>,
-    /// For both.
-    pub symbols: Symbols<'a, N>,
-}
-
-/// A model in borrowed memory, which training can change.
+/// The same in memory that training can change.
 #[derive(Debug)]
 #[allow(missing_docs)]
 pub struct ModelMut<'a> {
@@ -44,85 +21,50 @@ pub struct ModelMut<'a> {
     pub symbols: SymbolsMut<'a>,
 }
 
-/// A borrowed model in fixed point.
-#[derive(Clone, Copy, Debug)]
+/// Room for a model's tables, as [`Probabilities`] has them.
+#[derive(Debug)]
 #[allow(missing_docs)]
-pub struct FixedModel<'a, const N: usize = 0> {
-    pub logs: Chain<'a, N, Logs<i32>>,
-    pub symbols: Symbols<'a, N, i32>,
+pub struct TablesMut<'a> {
+    pub start: &'a mut [f32],
+    pub transition: &'a mut [f32],
+    pub emission: &'a mut [f32],
 }
 
-/// The room for a chain's probabilities, for its logarithms, and for each table of the symbols.
-const fn room((states, symbols): (usize, usize)) -> [usize; 3] {
-    [states * (1 + 2 * states), states * (2 + 2 * states), states * (symbols + 1)]
+/// One step of a sampled sequence.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub struct Drawn {
+    pub state: u8,
+    pub symbol: u8,
 }
-
-/// Defines `$name`, which splits a slice in a `const fn`.
-macro_rules! splitter {
-    ($name:ident, $split:ident, $($mutability:tt)?) => {
-        #[inline(always)]
-        const fn $name<T>(items: &$($mutability)? [T], at: usize) -> (&$($mutability)? [T], &$($mutability)? [T]) {
-            match items.$split(at) {
-                Some(parts) => parts,
-                None => (&$($mutability)? [], &$($mutability)? []),
-            }
-        }
-    };
-}
-splitter!(split, split_at_checked,);
-splitter!(split_mut, split_at_mut_checked, mut);
 
 impl<'a> ModelMut<'a> {
-    /// Builds a model in the caller's memory: an offset a state, and [`model_words`] floats less one
-    /// a state.
+    /// Builds a model in [`model_words`] of the caller's memory.
     ///
     /// ```
-    /// use uhmm::raw::{Header, ModelMut, Probabilities, log_likelihood, sizes};
+    /// use uhmm::raw::{ModelMut, Probabilities, Work, log_likelihood, sizes};
     ///
     /// let coin = Probabilities { symbols: 2, start: &[1.0], transition: &[1.0], emission: &[0.5, 0.5] };
-    /// let (mut header, mut offsets, mut floats) = (Header::default(), [0], vec![0.0; sizes::model_words(1, 2)]);
-    /// let model = ModelMut::build(&coin, &mut header, &mut offsets, &mut floats)?.into_view();
-    /// let log = log_likelihood((model.chain, model.symbols), [0, 1, 1].into_iter(), &mut [0.0; 4])?;
+    /// let (mut words, mut work) = ([0; sizes::model_words(1, 2)], [0_u32; sizes::likelihood_words(1)]);
+    /// let model = ModelMut::build(&coin, &mut words)?;
+    /// let log = log_likelihood(&model.view(), [0, 1, 1].into_iter(), Work::<0>::new(&mut work))?;
     /// assert!((log.exp() - 0.125).abs() < 1e-6);
     /// # Ok::<(), uhmm::Error>(())
     /// ```
-    pub fn build(
-        probabilities: &Probabilities,
-        header: &'a mut Header,
-        mut offsets: &'a mut [i16],
-        mut floats: &'a mut [f32],
-    ) -> Result<Self, Error> {
+    pub fn build(probabilities: &Probabilities, mut words: &'a mut [u32]) -> Result<Self, Error> {
         probabilities.check()?;
         let (states, symbols) = (probabilities.start.len(), probabilities.symbols);
-        let floats = take(&mut floats, model_words(states, symbols) - states)?;
-        let mut model = Self::over((states, symbols), header, take(&mut offsets, states)?, floats);
+        let mut model =
+            Self::over(states, symbols, take(&mut words, model_words(states, symbols))?);
         model.load(probabilities);
         model.complete();
         Ok(model)
     }
 
-    /// Lays the tables out in memory of the right size, which has the same layout each time.
-    pub(crate) const fn over(
-        sizes @ (states, symbols): (usize, usize),
-        Header { shape, decay, ends }: &'a mut Header,
-        offsets: &'a mut [i16],
-        floats: &'a mut [f32],
-    ) -> Self {
-        let (products, rest) = split_mut(floats, room(sizes)[0]);
-        let (logs, rest) = split_mut(rest, room(sizes)[1]);
-        let (probabilities, rest) = split_mut(rest, room(sizes)[2]);
-        let (symbol_logs, rest) = split_mut(rest, room(sizes)[2]);
-        let (end, log_end) = split_mut(rest, states);
-        Self {
-            chain: ChainMut { shape, offsets, products, logs, ends, end: [end, log_end] },
-            symbols: SymbolsMut {
-                states,
-                symbols: symbols as u8,
-                decay,
-                probabilities,
-                logs: symbol_logs,
-            },
-        }
+    /// Lays the tables out in just [`model_words`], which have the same layout each time.
+    pub(crate) const fn over(states: usize, symbols: usize, mut words: &'a mut [u32]) -> Self {
+        let chain = ChainMut::over(states, front_mut(&mut words, chain_words(states)));
+        Self { chain, symbols: SymbolsMut::over(states, symbols, words) }
     }
 
     /// Copies in probabilities that have passed their check.
@@ -146,126 +88,75 @@ impl<'a> ModelMut<'a> {
     }
 
     /// The model as it is now.
-    pub fn view(&self) -> Model<'_> {
-        Model {
-            chain: self.chain.products(),
-            logs: self.chain.logs(),
-            symbols: self.symbols.view(),
-        }
-    }
-
-    /// The same, for as long as its memory lasts.
-    pub fn into_view(self) -> Model<'a> {
-        let (ChainMut { shape, offsets, products, logs, ends, end: [end, log_end] }, symbols) =
-            (self.chain, self.symbols);
-        let tables = (*symbols.decay, &*symbols.probabilities, &*symbols.logs);
-        Model {
-            chain: Chain::trusted(*shape, offsets, products).ending(in_use(*ends, end)),
-            logs: Chain::trusted(*shape, offsets, logs).ending(in_use(*ends, log_end)),
-            symbols: Symbols::from_parts((symbols.states, symbols.symbols), tables),
-        }
+    pub const fn view(&self) -> ModelView<'_> {
+        Model { chain: self.chain.view(), emission: self.symbols.view() }
     }
 }
 
-impl<'a, const N: usize> Model<'a, N> {
+impl<'a> ModelView<'a> {
     /// Like [`ModelMut::over`].
     #[inline(always)]
-    pub(crate) const fn over(
-        sizes @ (states, symbols): (usize, usize),
-        Header { shape, decay, ends }: Header,
-        offsets: &'a [i16],
-        floats: &'a [f32],
-    ) -> Self {
-        let (products, rest) = split(floats, room(sizes)[0]);
-        let (logs, rest) = split(rest, room(sizes)[1]);
-        let (probabilities, rest) = split(rest, room(sizes)[2]);
-        let (symbol_logs, rest) = split(rest, room(sizes)[2]);
-        let (end, log_end) = split(rest, states);
-        Self {
-            chain: Chain::trusted(shape, offsets, products).ending(in_use(ends, end)),
-            logs: Chain::trusted(shape, offsets, logs).ending(in_use(ends, log_end)),
-            symbols: Symbols::from_parts(
-                (states, symbols as u8),
-                (decay, probabilities, symbol_logs),
-            ),
-        }
+    pub(crate) const fn over(states: usize, symbols: usize, mut words: &'a [u32]) -> Self {
+        let chain = Chain::over(states, front(&mut words, chain_words(states)));
+        Self { chain, emission: Symbols::over(states, symbols, words) }
     }
 
-    /// Writes the probabilities as [`Probabilities`] has them, to store and to build again.
-    pub fn probabilities(
-        &self,
-        [mut start, mut transition, mut emission]: [&mut [f32]; 3],
-    ) -> Result<(), Error> {
-        let states = self.chain.states();
-        let (start, transition) =
-            (take(&mut start, states)?, take(&mut transition, states * states)?);
-        self.unpack([start, transition, take(&mut emission, states * self.symbols.symbols())?]);
+    /// Writes the probabilities, to store and to build again.
+    ///
+    /// # Errors
+    /// [`Error::Buffer`].
+    pub fn probabilities(&self, tables: TablesMut) -> Result<(), Error> {
+        let TablesMut { start, transition, emission } = self.trim(tables)?;
+        self.chain.unpack(start, transition);
+        self.emission.unpack(self.emission.probabilities, emission);
         Ok(())
     }
 
-    /// The same, into tables of the right sizes.
-    pub(crate) fn unpack(&self, [start, transition, emission]: [&mut [f32]; 3]) {
-        self.chain.unpack(start, transition);
-        self.symbols.unpack(self.symbols.parts().1, emission);
+    /// Likewise, their logarithms.
+    pub fn logarithms(&self, tables: TablesMut) -> Result<(), Error> {
+        let TablesMut { start, transition, emission } = self.trim(tables)?;
+        self.chain.unpack_logs(start, transition);
+        self.emission.unpack(self.emission.logs, emission);
+        Ok(())
     }
 
-    /// Likewise, their logarithms.
-    #[doc(hidden)]
-    pub fn unpack_logs(&self, [start, transition, emission]: [&mut [f32]; 3]) {
-        self.logs.unpack(start, transition);
-        self.symbols.unpack(self.symbols.parts().2, emission);
+    fn trim<'t>(&self, mut tables: TablesMut<'t>) -> Result<TablesMut<'t>, Error> {
+        Ok(TablesMut {
+            start: take(&mut tables.start, self.states())?,
+            transition: take(&mut tables.transition, self.states() * self.states())?,
+            emission: take(&mut tables.emission, self.states() * self.emission.symbols())?,
+        })
     }
 
     /// The state after `previous`, or else a first state, and a symbol that it emits.
-    pub fn sample(&self, previous: Option<u8>, random: &mut Random) -> Result<(u8, u8), Error> {
+    pub fn sample(&self, previous: Option<u8>, random: &mut Random) -> Result<Drawn, Error> {
         let state = self.chain.sample(previous, random)?;
-        Ok((state, self.symbols.sample(state, random)))
+        Ok(Drawn { state, symbol: self.emission.sample(state, random)? })
     }
 
-    /// Converts the model, into an offset a state and [`fixed_model_words`] words less one a state.
-    pub fn to_fixed<'f>(
-        &self,
-        mut offsets: &'f mut [i16],
-        mut words: &'f mut [i32],
-    ) -> Result<FixedModel<'f, N>, Error> {
-        let sizes @ (states, symbols) = (self.chain.states(), self.symbols.symbols());
-        let words = take(&mut words, fixed_model_words(states, symbols) - states)?;
-        let offsets = take(&mut offsets, states)?;
-        self.convert(offsets, words);
-        Ok(FixedModel::over(sizes, self.header(), offsets, words))
+    /// Converts it to fixed point, in [`fixed_model_words`].
+    ///
+    /// # Errors
+    /// [`Error::Buffer`].
+    pub fn to_fixed<'f>(&self, mut words: &'f mut [u32]) -> Result<ModelView<'f, i32>, Error> {
+        let (states, symbols) = (self.states(), self.emission.symbols());
+        let words = take(&mut words, fixed_model_words(states, symbols))?;
+        self.write_fixed(words);
+        Ok(ModelView::over_fixed(states, symbols, words))
     }
 
-    pub(crate) const fn header(&self) -> Header {
-        let (shape, decay) = (self.chain.parts().0, self.symbols.parts().0);
-        Header { shape, decay, ends: !self.chain.end().is_empty() }
-    }
-
-    /// The same, into memory of the right size.
-    pub(crate) const fn convert(&self, offsets: &mut [i16], words: &mut [i32]) {
-        let (_, mut rest, table) = self.logs.parts();
-        while let [earlier @ .., last] = rest {
-            set(offsets, earlier.len(), *last);
-            rest = earlier;
-        }
-        let (chain, rest) = split_mut(words, room((self.chain.states(), 0))[1]);
-        let (end, symbols) = split_mut(rest, self.chain.states());
-        to_fixed(table, chain);
-        to_fixed(self.logs.end(), end);
-        to_fixed(self.symbols.parts().2, symbols);
+    /// The same, into just so many words.
+    pub(crate) const fn write_fixed(&self, mut words: &mut [u32]) {
+        self.chain.write_fixed(front_mut(&mut words, fixed_chain_words(self.states())));
+        self.emission.write_fixed(words);
     }
 }
 
-impl<'a, const N: usize> FixedModel<'a, N> {
+impl<'a> ModelView<'a, i32> {
+    /// The model that [`write_fixed`](ModelView::write_fixed) has written.
     #[inline(always)]
-    pub(crate) const fn over(
-        sizes @ (states, symbols): (usize, usize),
-        Header { shape, ends, .. }: Header,
-        offsets: &'a [i16],
-        words: &'a [i32],
-    ) -> Self {
-        let (chain, rest) = split(words, room(sizes)[1]);
-        let (end, logs) = split(rest, states);
-        let symbols = Symbols::from_parts((states, symbols as u8), (0, &[], logs));
-        Self { logs: Chain::trusted(shape, offsets, chain).ending(in_use(ends, end)), symbols }
+    pub(crate) const fn over_fixed(states: usize, symbols: usize, mut words: &'a [u32]) -> Self {
+        let chain = Chain::over_fixed(states, front(&mut words, fixed_chain_words(states)));
+        Self { chain, emission: Symbols::over(states, symbols, words) }
     }
 }

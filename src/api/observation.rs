@@ -1,8 +1,11 @@
 //! What the typed calls take in.
 
+use super::model::ModelView;
+use crate::emission::evidence::Emission;
+use crate::emission::model::Model;
 use crate::emission::scores::Scores;
 use crate::emission::symbols::Symbols;
-use crate::emission::{Emission, Gather};
+use crate::emission::training::Gather;
 use crate::numeric::score::Score;
 
 /// One observation for a model with `N` states:
@@ -14,17 +17,17 @@ pub trait Observation<const N: usize, S: Score = f32>: 'static {
     #[doc(hidden)]
     type Emission<'m>: Gather<S>;
     #[doc(hidden)]
-    fn emission(symbols: Symbols<'_, N, S>) -> Self::Emission<'_>;
+    fn model(model: ModelView<'_, S>) -> Model<'_, Self::Emission<'_>, S>;
     #[doc(hidden)]
     fn input<'m>(&self) -> <Self::Emission<'m> as Emission<S>>::Input<'_>;
 }
 
 impl<const N: usize, S: Score> Observation<N, S> for u8 {
-    type Emission<'m> = Symbols<'m, N, S>;
+    type Emission<'m> = Symbols<'m, S>;
 
     #[inline(always)]
-    fn emission(symbols: Symbols<'_, N, S>) -> Self::Emission<'_> {
-        symbols
+    fn model(model: ModelView<'_, S>) -> Model<'_, Self::Emission<'_>, S> {
+        model
     }
 
     #[inline(always)]
@@ -34,11 +37,11 @@ impl<const N: usize, S: Score> Observation<N, S> for u8 {
 }
 
 impl<const N: usize, S: Score> Observation<N, S> for [S; N] {
-    type Emission<'m> = Scores<N>;
+    type Emission<'m> = Scores;
 
     #[inline(always)]
-    fn emission(_: Symbols<'_, N, S>) -> Self::Emission<'_> {
-        Scores::new(N)
+    fn model(model: ModelView<'_, S>) -> Model<'_, Self::Emission<'_>, S> {
+        Model { chain: model.chain, emission: Scores { states: N } }
     }
 
     #[inline(always)]

@@ -1,6 +1,6 @@
 //! Where a decoded path goes.
 
-use crate::Error;
+use crate::error::Error;
 
 /// Somewhere to put a path: a slice, an array or a [`heapless::Vec`] of states.
 ///

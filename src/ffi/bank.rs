@@ -4,7 +4,7 @@ use super::memory::{array, object_mut};
 use super::model::uhmm_model;
 use super::status::{Refusal, UHMM_OK, status, uhmm_status};
 use super::symbols::uhmm_log_likelihood;
-use crate::{Event, Pick};
+use crate::Pick;
 use core::ffi::c_void;
 
 /// The model of a bank that best explains a sequence.
@@ -42,22 +42,15 @@ pub struct uhmm_event {
     pub end: u64,
 }
 
+#[cfg(feature = "ffi-exported")]
 impl uhmm_event {
     #[inline(always)]
-    pub(super) fn report(&mut self, event: Option<Event>) {
+    pub(super) fn report(&mut self, event: Option<crate::Event>) {
         self.found = 0;
-        if let Some(Event { index, start, end, score }) = event {
+        if let Some(crate::Event { index, start, end, score }) = event {
             *self = Self { found: 1, index: index as u16, score, start, end };
         }
     }
-}
-
-unsafe fn choose(
-    log_likelihoods: impl Iterator<Item = Result<f32, Refusal>>,
-    pick: *mut uhmm_pick,
-) -> Result<(), Refusal> {
-    let pick = object_mut(pick)?;
-    Pick::from_log_likelihoods(log_likelihoods).map(|best| *pick = best.into())
 }
 
 /// Scores `len` symbols under each of an array of `count` models, and picks the best.
@@ -76,12 +69,17 @@ pub unsafe extern "C" fn uhmm_pick_model(
 ) -> uhmm_status {
     let score = |model: &uhmm_model| {
         let mut log_prob = 0.0;
-        match uhmm_log_likelihood(model, symbols, len, work, work_bytes, &mut log_prob) {
+        // SAFETY: the header's contract.
+        match unsafe { uhmm_log_likelihood(model, symbols, len, work, work_bytes, &mut log_prob) } {
             UHMM_OK => Ok(log_prob),
             status => Err(Refusal(status)),
         }
     };
-    status(|| choose(array(models, count)?.iter().map(score), pick))
+    status(|| {
+        // SAFETY: the header's contract.
+        let (models, pick) = unsafe { (array(models, count)?, object_mut(pick)?) };
+        Pick::from_log_likelihoods(models.iter().map(score)).map(|best| *pick = best.into())
+    })
 }
 
 /// Like uhmm_pick_model, for `count` log-likelihoods from anywhere, such as models that each have
@@ -92,5 +90,9 @@ pub unsafe extern "C" fn uhmm_pick_best(
     count: usize,
     pick: *mut uhmm_pick,
 ) -> uhmm_status {
-    status(|| choose(array(log_likelihoods, count)?.iter().map(|&log| Ok(log)), pick))
+    status(|| {
+        // SAFETY: the header's contract.
+        let (logs, pick) = unsafe { (array(log_likelihoods, count)?, object_mut(pick)?) };
+        Pick::from_log_likelihoods(logs.iter().copied().map(Ok)).map(|best| *pick = best.into())
+    })
 }

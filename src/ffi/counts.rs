@@ -1,20 +1,25 @@
 //! Gathering counts.
 
-use super::batch::Element;
 use super::emission::uhmm_gaussians;
-use super::handle::Tagged;
-use super::memory::{array, carve, object_mut, readings as read};
+use super::handle::{AnyModel, Tagged};
+use super::memory::{Buffer, array, object_mut, stored};
 use super::model::uhmm_model;
+use super::rows::{Element, Gapped, Rows};
 use super::status::{Refusal, status, uhmm_status};
 use crate::Error;
-use crate::emission::gaussian::{GaussianView, check_reading};
+use crate::api::model::ModelView;
+use crate::emission::evidence::Inputs;
+use crate::emission::gather::check_reading;
+use crate::emission::model::Model;
+use crate::emission::parts::plain::GaussianView;
+use crate::emission::statistics::Dimensions;
 use crate::emission::symbols::Symbols;
-use crate::emission::{Emission, Gather, Inputs};
+use crate::emission::training::Gather;
+use crate::kernel::work::Work;
 use crate::model::chain::Chain;
 use crate::model::sizes::{counts_words, expect_words};
 use crate::train::counts::CountsView;
 use core::ffi::c_void;
-use core::slice;
 
 const TAG: u16 = 0xC0C0;
 
@@ -47,12 +52,19 @@ impl Tagged for uhmm_counts {
 impl uhmm_counts {
     #[inline(never)]
     pub(super) unsafe fn view<'a>(counts: *const Self) -> Result<CountsView<'a>, Refusal> {
-        let counts = Self::checked(counts)?;
+        // SAFETY: the header's contract.
+        let counts = unsafe { Self::checked(counts) }?;
         let (states, symbols, features) =
             (counts.states.into(), counts.symbols.into(), counts.features.into());
+        // SAFETY: the init function cut so many words, and a call opens them only once.
         let values =
-            slice::from_raw_parts_mut(counts.values, counts_words(states, symbols, features));
-        Ok(CountsView::over((states, symbols, features), values)?)
+            unsafe { stored(counts.values.cast(), counts_words(states, symbols, features)) };
+        Ok(CountsView::over(Dimensions::new(states, symbols, features), values)?)
+    }
+
+    /// The latest state of the labelled sequence, if one has begun.
+    fn previous(&self) -> Option<u8> {
+        (self.in_sequence != 0).then_some(self.previous)
     }
 
     unsafe fn step<E: Gather>(
@@ -60,9 +72,9 @@ impl uhmm_counts {
         state: u8,
         input: E::Input<'_>,
     ) -> Result<(), Refusal> {
-        let mut view = Self::view(counts)?;
-        let counts = &mut *counts;
-        view.step::<E>((counts.in_sequence != 0).then_some(counts.previous), state, input)?;
+        // SAFETY: the header's contract.
+        let (mut view, counts) = unsafe { (Self::view(counts)?, object_mut(counts)?) };
+        view.step::<E>(counts.previous(), state, input)?;
         (counts.in_sequence, counts.previous) = (1, state);
         Ok(())
     }
@@ -82,13 +94,15 @@ pub unsafe extern "C" fn uhmm_counts_init(
     storage_bytes: usize,
 ) -> uhmm_status {
     status(|| {
-        let counts = object_mut(counts)?;
-        if !CountsView::valid_sizes((states, symbols, features)) {
+        // SAFETY: the header's contract.
+        let (counts, buffer) =
+            unsafe { (object_mut(counts)?, Buffer::new(storage, storage_bytes)) };
+        let (dimensions, values) =
+            (Dimensions::new(states, symbols, features), buffer.aligned().cast());
+        if !CountsView::valid_sizes(dimensions) {
             return Err(Error::Size.into());
         }
-        let (values, _) =
-            carve(storage, storage_bytes, counts_words(states, symbols, features), 0)?;
-        CountsView::new((states, symbols, features), values)?;
+        CountsView::new(dimensions, buffer.words(counts_words(states, symbols, features))?)?;
         let (states, symbols, features) = (states as u16, symbols as u16, features as u16);
         *counts = uhmm_counts {
             tag: TAG,
@@ -97,7 +111,7 @@ pub unsafe extern "C" fn uhmm_counts_init(
             features,
             in_sequence: 0,
             previous: 0,
-            values: values.as_mut_ptr(),
+            values,
         };
         Ok(())
     })
@@ -110,7 +124,8 @@ pub unsafe extern "C" fn uhmm_counts_step(
     state: u8,
     symbol: u8,
 ) -> uhmm_status {
-    status(|| uhmm_counts::step::<Symbols>(counts, state, symbol))
+    // SAFETY: the header's contract.
+    status(|| unsafe { uhmm_counts::step::<Symbols>(counts, state, symbol) })
 }
 
 /// Like uhmm_counts_step, with a reading of `features` numbers.
@@ -120,7 +135,8 @@ pub unsafe extern "C" fn uhmm_counts_step_reading(
     state: u8,
     reading: *const f32,
 ) -> uhmm_status {
-    status(|| {
+    // SAFETY: the header's contract.
+    status(|| unsafe {
         let reading = array(reading, uhmm_counts::checked(counts)?.features.into())?;
         uhmm_counts::step::<GaussianView>(counts, state, Some(reading))
     })
@@ -130,10 +146,10 @@ pub unsafe extern "C" fn uhmm_counts_step_reading(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uhmm_counts_end_sequence(counts: *mut uhmm_counts) -> uhmm_status {
     status(|| {
-        let (mut view, counts) = (uhmm_counts::view(counts)?, &mut *counts);
-        view.end_sequence(
-            (core::mem::take(&mut counts.in_sequence) != 0).then_some(counts.previous),
-        );
+        // SAFETY: the header's contract.
+        let (mut view, counts) = unsafe { (uhmm_counts::view(counts)?, object_mut(counts)?) };
+        view.end_sequence(counts.previous());
+        counts.in_sequence = 0;
         Ok(())
     })
 }
@@ -146,9 +162,10 @@ pub unsafe extern "C" fn uhmm_counts_add_labelled(
     path: *const u8,
     len: usize,
 ) -> uhmm_status {
-    status(|| {
-        Ok(uhmm_counts::view(counts)?
-            .add_labelled::<Symbols>(array(symbols, len)?.iter().copied(), array(path, len)?)?)
+    // SAFETY: the header's contract.
+    status(|| unsafe {
+        let (mut counts, symbols) = (uhmm_counts::view(counts)?, array(symbols, len)?);
+        Ok(counts.add_labelled::<Symbols>(symbols.iter().copied(), array(path, len)?)?)
     })
 }
 
@@ -163,16 +180,15 @@ pub unsafe extern "C" fn uhmm_counts_add_labelled_readings(
     path: *const u8,
     len: usize,
 ) -> uhmm_status {
-    status(|| {
+    // SAFETY: the header's contract.
+    status(|| unsafe {
         let mut counts = uhmm_counts::view(counts)?;
-        Ok(counts.add_labelled::<GaussianView>(
-            read(readings, gaps, len, counts.sizes().2)?,
-            array(path, len)?,
-        )?)
+        let readings = Gapped::new(readings, gaps, len, counts.dimensions().features)?;
+        Ok(counts.add_labelled::<GaussianView>(readings.inputs(), array(path, len)?)?)
     })
 }
 
-/// One sequence's expectation step, in work memory that is already checked.
+/// One sequence's expectation step.
 pub(super) struct Expectation<'a, 'c> {
     pub counts: &'a mut CountsView<'c>,
     pub chain: Chain<'a>,
@@ -180,86 +196,86 @@ pub(super) struct Expectation<'a, 'c> {
 }
 
 impl Expectation<'_, '_> {
-    /// For symbols or scores. The symbols last for the call.
-    pub unsafe fn observations<E: Element>(
+    /// For symbols or scores.
+    pub fn observations<'x, E: Element<'x, Emission: Gather>>(
         self,
-        symbols: Symbols,
-        first: *const E,
-        len: usize,
-    ) -> Result<f32, Refusal> {
-        if symbols.symbols() != self.counts.sizes().1 {
-            return Err(Error::Size.into());
-        }
-        let symbols = core::mem::transmute::<Symbols, Symbols<'static>>(symbols);
+        symbols: Symbols<'x>,
+        rows: Rows<'x, E>,
+    ) -> Result<f32, Error> {
         // With scores, one copy for all sizes is nearly as fast.
         let states = if size_of::<E>() == 1 { self.chain.states() } else { 0 };
-        sized!(states, self.sized_observations(symbols, (first, len)))
+        sized!(states, N => self.add::<N, _>(E::emission(symbols), E::inputs(rows)))
+    }
+
+    pub fn readings(self, gaussians: GaussianView, readings: Gapped) -> Result<f32, Error> {
+        sized!(self.chain.states(), N => self.add::<N, _>(gaussians, readings.inputs()))
     }
 
     #[inline(never)]
-    unsafe fn sized_observations<const N: usize>(
+    fn add<'x, const N: usize, E: Gather>(
         self,
-        symbols: Symbols<'static>,
-        observations: (*const impl Element, usize),
-    ) -> Result<f32, Refusal> {
-        #[inline(always)]
-        unsafe fn add<const N: usize, E: Element>(
-            Expectation { counts, chain, work }: Expectation,
-            symbols: Symbols<'static, N>,
-            (first, len): (*const E, usize),
-        ) -> Result<f32, Refusal> {
-            let inputs = E::inputs::<N>(first, len, chain.states())?;
-            Ok(counts.add_expected((chain.sized::<N>(), E::emission(symbols)), inputs, work)?)
-        }
-        add(self, symbols.sized::<N>(), observations)
-    }
-
-    pub fn readings<'x>(
-        self,
-        gaussians: GaussianView,
-        readings: impl Inputs<Option<&'x [f32]>>,
-    ) -> Result<f32, Error> {
-        if gaussians.states() != self.chain.states() {
-            return Err(Error::Size);
-        }
-        sized!(self.chain.states(), self.sized_readings(gaussians, readings))
-    }
-
-    #[inline(never)]
-    fn sized_readings<'x, const N: usize>(
-        self,
-        gaussians: GaussianView,
-        readings: impl Inputs<Option<&'x [f32]>>,
+        emission: E,
+        inputs: impl Inputs<E::Input<'x>>,
     ) -> Result<f32, Error> {
         self.counts.add_expected(
-            (self.chain.sized::<N>(), gaussians.sized::<N>()),
-            readings,
-            self.work,
+            &Model::new(self.chain, emission)?,
+            inputs,
+            Work::<N>::new(self.work),
         )
     }
 }
 
-/// Checks the arguments that every expectation step has, and stores what `body` returns.
-#[inline(always)]
-unsafe fn expect(
-    (counts, model): (*mut uhmm_counts, *const uhmm_model),
-    (len, work, work_bytes): (usize, *mut c_void, usize),
+/// The arguments that every expectation step has.
+struct Call {
+    counts: *mut uhmm_counts,
+    model: *const uhmm_model,
+    len: usize,
+    work: *mut c_void,
+    work_bytes: usize,
     log_prob: *mut f32,
-    body: impl FnOnce(Expectation, Symbols) -> Result<f32, Refusal>,
-) -> uhmm_status {
-    status(|| {
-        let (mut counts, model, log_prob) =
-            (uhmm_counts::view(counts)?, uhmm_model::checked(model)?.view(), object_mut(log_prob)?);
-        let ((states, symbols, _), chain) = (counts.sizes(), model.chain);
-        *log_prob = match len {
-            0 => 0.0,
-            _ => {
-                let (work, _) = carve(work, work_bytes, expect_words(states, symbols, len), 0)?;
-                body(Expectation { counts: &mut counts, chain, work }, model.symbols)?
+}
+
+impl Call {
+    /// Checks them, and stores what `body` returns. An empty sequence needs no body.
+    unsafe fn run<'a>(
+        self,
+        body: impl FnOnce(Expectation, Symbols<'a>) -> Result<f32, Refusal>,
+    ) -> uhmm_status {
+        // SAFETY: the header's contract.
+        status(|| unsafe {
+            let (mut counts, model) =
+                (uhmm_counts::view(self.counts)?, uhmm_model::checked(self.model)?);
+            let (log_prob, ModelView { chain, emission }) =
+                (object_mut(self.log_prob)?, model.view::<0>()?);
+            if self.len == 0 {
+                *log_prob = 0.0;
+                return Ok(());
             }
-        };
-        Ok(())
-    })
+            let Dimensions { states, symbols, .. } = counts.dimensions();
+            let work = Buffer::new(self.work, self.work_bytes)
+                .words(expect_words(states, symbols, self.len))?;
+            if emission.symbols() != symbols {
+                return Err(Error::Size.into());
+            }
+            *log_prob = body(Expectation { counts: &mut counts, chain, work }, emission)?;
+            Ok(())
+        })
+    }
+
+    /// For symbols or scores.
+    unsafe fn observations<'a, E: Element<'a, Emission: Gather>>(
+        self,
+        first: *const E,
+    ) -> uhmm_status {
+        let len = self.len;
+        // SAFETY: the header's contract.
+        unsafe {
+            self.run(|step, symbols| {
+                let rows = Rows::new(first, len, E::width(step.chain.states()))?;
+                Ok(step.observations(symbols, rows)?)
+            })
+        }
+    }
 }
 
 /// Adds what the model expects the counts of `len` unlabelled symbols to be, and gives their
@@ -276,9 +292,8 @@ pub unsafe extern "C" fn uhmm_counts_add_expected(
     work_bytes: usize,
     log_prob: *mut f32,
 ) -> uhmm_status {
-    expect((counts, model), (len, work, work_bytes), log_prob, |step, own| {
-        step.observations(own, symbols, len)
-    })
+    // SAFETY: the header's contract.
+    unsafe { Call { counts, model, len, work, work_bytes, log_prob }.observations(symbols) }
 }
 
 /// Like uhmm_counts_add_expected, for `len` rows of `states` scores. They count only for the chain.
@@ -292,9 +307,8 @@ pub unsafe extern "C" fn uhmm_counts_add_expected_scores(
     work_bytes: usize,
     log_prob: *mut f32,
 ) -> uhmm_status {
-    expect((counts, model), (len, work, work_bytes), log_prob, |step, own| {
-        step.observations(own, scores, len)
-    })
+    // SAFETY: the header's contract.
+    unsafe { Call { counts, model, len, work, work_bytes, log_prob }.observations(scores) }
 }
 
 /// Like uhmm_counts_add_expected, for readings and gaps as uhmm_counts_add_labelled_readings takes.
@@ -310,14 +324,14 @@ pub unsafe extern "C" fn uhmm_counts_add_expected_readings(
     work_bytes: usize,
     log_prob: *mut f32,
 ) -> uhmm_status {
-    expect((counts, model), (len, work, work_bytes), log_prob, |step, own| {
-        let (gaussians, (_, symbols, features)) =
-            (uhmm_gaussians::checked(gaussians)?.view(), step.counts.sizes());
-        if own.symbols() != symbols {
-            return Err(Error::Size.into());
-        }
-        Ok(step.readings(gaussians, read(readings, gaps, len, features)?)?)
-    })
+    // SAFETY: the header's contract.
+    unsafe {
+        Call { counts, model, len, work, work_bytes, log_prob }.run(|step, _| {
+            let gaussians = uhmm_gaussians::checked(gaussians)?.view::<0>()?;
+            let readings = Gapped::new(readings, gaps, len, step.counts.dimensions().features)?;
+            Ok(step.readings(gaussians, readings)?)
+        })
+    }
 }
 
 /// Adds the `len` floats of the `values` of other counts of the same sizes. They may have been stored
@@ -328,7 +342,8 @@ pub unsafe extern "C" fn uhmm_counts_merge(
     values: *const f32,
     len: usize,
 ) -> uhmm_status {
-    status(|| Ok(uhmm_counts::view(counts)?.merge(array(values, len)?)?))
+    // SAFETY: the header's contract.
+    status(|| unsafe { Ok(uhmm_counts::view(counts)?.merge(array(values, len)?)?) })
 }
 
 /// Multiplies the weight of what has been counted by `factor`, from 0 to 1, to follow drift.
@@ -337,15 +352,18 @@ pub unsafe extern "C" fn uhmm_counts_merge(
 /// counts, and so does the start if no sequence has begun. A factor of 0 forgets them all.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uhmm_counts_decay(counts: *mut uhmm_counts, factor: f32) -> uhmm_status {
-    status(|| Ok(uhmm_counts::view(counts)?.decay(factor)?))
+    // SAFETY: the header's contract.
+    status(|| Ok(unsafe { uhmm_counts::view(counts) }?.decay(factor)?))
 }
 
 /// Forgets everything.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uhmm_counts_reset(counts: *mut uhmm_counts) -> uhmm_status {
     status(|| {
-        uhmm_counts::view(counts)?.reset();
-        (*counts).in_sequence = 0;
+        // SAFETY: the header's contract.
+        let (mut view, counts) = unsafe { (uhmm_counts::view(counts)?, object_mut(counts)?) };
+        view.reset();
+        counts.in_sequence = 0;
         Ok(())
     })
 }
@@ -363,9 +381,12 @@ pub unsafe extern "C" fn uhmm_check_readings(
     position: *mut usize,
 ) -> uhmm_status {
     status(|| {
-        read(readings, gaps, len, features)?.enumerate().try_for_each(|(at, reading)| {
+        // SAFETY: the header's contract.
+        let (readings, mut position) =
+            unsafe { (Gapped::new(readings, gaps, len, features)?, position.as_mut()) };
+        readings.inputs().enumerate().try_for_each(|(at, reading)| {
             let result = check_reading(features, reading);
-            if let (Err(Error::Reading), Some(position)) = (result, position.as_mut()) {
+            if let (Err(Error::Reading), Some(position)) = (result, position.as_deref_mut()) {
                 *position = at;
             }
             Ok(result?)

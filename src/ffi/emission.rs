@@ -1,13 +1,16 @@
 //! Gaussians, classifiers and codebooks.
 
-use super::handle::Tagged;
-use super::memory::{array, array_mut, carve, object_mut};
-use super::status::{Refusal, UHMM_ERROR_READ_ONLY, status, uhmm_status};
-use super::tables::UHMM_LAYOUT;
+use super::handle::{Tagged, UHMM_LAYOUT};
+use super::memory::{Buffer, array, array_mut, object_mut, stored};
+use super::status::{Refusal, UHMM_ERROR_READ_ONLY, locate, status, uhmm_status};
+use super::trusted::Trusted;
 use crate::emission::classifier;
 use crate::emission::codebook::CodebookView;
-use crate::emission::gaussian::{GaussianView, GaussiansMut};
+use crate::emission::evidence::Emission;
+use crate::emission::parts::plain::{GaussianParameters, GaussianView, GaussiansMut};
+use crate::kernel::{target::load, work::Work};
 use crate::model::sizes::gaussians_words;
+use crate::numeric::words::cast;
 use crate::{Error, MAX_STATES};
 use core::ffi::c_void;
 use core::{ptr, slice};
@@ -40,8 +43,8 @@ pub struct uhmm_gaussians {
     pub means: *const f32,
     pub variances: *const f32,
     pub ranges: *const f32,
-    pub table: *const f32,
-    pub storage: *mut c_void,
+    record: *const c_void,
+    storage: *mut c_void,
 }
 
 /// Turns a classifier's probabilities, one class a state, into scores. Its members may be read.
@@ -87,86 +90,104 @@ impl Tagged for uhmm_codebook {
 
 impl uhmm_gaussians {
     /// The Gaussians in their own storage, for training to change.
-    pub(super) unsafe fn view_mut<'a>(gaussians: *mut Self) -> Result<GaussiansMut<'a>, Refusal> {
-        let &Self { states, features, storage, .. } = Self::checked(gaussians)?;
+    pub(super) unsafe fn trainable<'a>(gaussians: *mut Self) -> Result<GaussiansMut<'a>, Refusal> {
+        // SAFETY: the header's contract.
+        let &Self { states, features, storage, .. } = unsafe { Self::checked(gaussians) }?;
         if storage.is_null() {
             return Err(Refusal(UHMM_ERROR_READ_ONLY));
         }
-        let (states, features) = (usize::from(states), usize::from(features));
-        let (floats, _) = carve(storage, usize::MAX, gaussians_words(states, features), 0)?;
-        Ok(GaussiansMut::over(states, features, floats).ok_or(Error::Size)?)
+        let (states, features) = (states.into(), features.into());
+        // SAFETY: the init function cut so many words, and nothing else uses them during training.
+        let words = unsafe { stored(storage, gaussians_words(states, features)) };
+        Ok(GaussiansMut::over(states, features, words).ok_or(Error::Size)?)
     }
 
+    /// The Gaussians, which have `N` states unless that is 0.
     #[inline(always)]
-    pub(super) unsafe fn view<'a, const N: usize>(&self) -> GaussianView<'a, N> {
-        gaussians(if N == 0 { self.states.into() } else { N }, self.features.into(), self.table)
+    pub(super) fn view<const N: usize>(&self) -> Result<GaussianView<'_>, Error> {
+        // SAFETY: checked Gaussians point to a sound record.
+        let mut record = unsafe { Trusted::new(self.record.cast()) };
+        GaussianView::read(&mut record, if N == 0 { self.states.into() } else { N })
+            .ok_or(Error::Size)
     }
 
-    /// The means and the variances.
-    pub(super) unsafe fn parameters(&self) -> [&[f32]; 2] {
-        let len = usize::from(self.states) * usize::from(self.features);
-        [self.means, self.variances].map(|table| slice::from_raw_parts(table, len))
-    }
-
+    /// # Safety
+    /// They have been checked, and have `N` states unless that is 0.
     #[inline(never)]
     unsafe fn scores<const N: usize>(&self, reading: *const f32, scores: *mut f32) -> uhmm_status {
-        let (view, states) = (self.view::<N>(), if N == 0 { self.states.into() } else { N });
-        status(|| Ok(view.scores(array(reading, view.features())?, array_mut(scores, states)?)?))
+        status(
+            #[inline(always)]
+            || {
+                let view = self.view::<N>()?;
+                // SAFETY: the header's contract, and Gaussians have at least one feature.
+                let (reading, scores) = unsafe {
+                    core::hint::assert_unchecked(!view.ranges().is_empty());
+                    (array(reading, view.ranges().len())?, array_mut(scores, view.states())?)
+                };
+                let work = Work::<N>::new(scores).for_states(view.states(), view.states());
+                let mut row = work?.row().ok_or(Error::Size)?;
+                view.write_scores::<N>(reading, &mut row)?;
+                row.spilled();
+                Ok(())
+            },
+        )
     }
-}
-
-#[inline(always)]
-pub(super) unsafe fn gaussians<'a, const N: usize>(
-    states: usize,
-    features: usize,
-    table: *const f32,
-) -> GaussianView<'a, N> {
-    core::hint::assert_unchecked(states > 0 && features > 0);
-    let table = slice::from_raw_parts(table, GaussianView::<N>::len(states, features));
-    GaussianView::trusted(states, features, table)
 }
 
 impl uhmm_classifier {
-    unsafe fn priors(&self) -> &[f32] {
-        slice::from_raw_parts(self.priors, self.states.into())
+    fn priors(&self) -> &[f32] {
+        // SAFETY: a checked classifier has a prior for each state.
+        unsafe { slice::from_raw_parts(self.priors, self.states.into()) }
     }
 
     #[inline(always)]
-    unsafe fn scores(
-        &self,
-        probabilities: impl Iterator<Item = f32> + Clone,
-        scores: *mut f32,
-    ) -> Result<(), Refusal> {
-        let (weights, scores) =
-            (self.priors().iter().map(|prior| 1.0 / prior), array_mut(scores, self.states.into())?);
-        Ok(classifier::scores((self.floor, weights), probabilities, scores)?)
+    fn scores(&self, probabilities: impl Iterator<Item = f32>, scores: &mut [f32]) {
+        // Balanced classes share one division.
+        let (mut last, mut weight) = (0, 0.0);
+        let weights = self.priors().iter().map(|prior| {
+            if prior.to_bits() != last {
+                // Or the compiler would divide in any case.
+                let prior = load(prior);
+                (last, weight) = (prior.to_bits(), 1.0 / prior);
+            }
+            weight
+        });
+        classifier::scores(self.floor, weights, probabilities, scores);
     }
 }
 
 impl uhmm_codebook {
-    pub(super) unsafe fn view<'a>(&self) -> CodebookView<'a> {
+    fn view(&self) -> CodebookView<'_> {
         let (symbols, features) = (usize::from(self.symbols), usize::from(self.features));
-        let centres = slice::from_raw_parts(self.centres, symbols * features);
-        let ranges = if self.ranges.is_null() {
-            &[]
-        } else {
-            slice::from_raw_parts(self.ranges.cast(), features)
-        };
-        CodebookView::trusted(centres, slice::from_raw_parts(self.weights, features), ranges)
+        // SAFETY: a checked codebook has tables of these sizes, and ranges unless they are null.
+        unsafe {
+            CodebookView {
+                centres: slice::from_raw_parts(self.centres, symbols * features),
+                weights: slice::from_raw_parts(self.weights, features),
+                ranges: cast(array(self.ranges, 2 * features).unwrap_or_default()),
+            }
+        }
     }
 }
 
 /// A table of up to 256 rows of `features`.
-#[inline(always)]
-pub(super) unsafe fn table<'a>(
-    pointer: *const f32,
-    rows: usize,
-    features: usize,
-) -> Result<&'a [f32], Refusal> {
+unsafe fn table<'a>(first: *const f32, rows: usize, features: usize) -> Result<&'a [f32], Refusal> {
     if rows > MAX_STATES || features > UHMM_MAX_FEATURES {
         return Err(Error::Size.into());
     }
-    array(pointer, rows * features)
+    // SAFETY: the header's contract.
+    unsafe { array(first, rows * features) }
+}
+
+pub(super) unsafe fn parameters<'a>(
+    states: usize,
+    features: usize,
+    means: *const f32,
+    variances: *const f32,
+) -> Result<GaussianParameters<'a>, Refusal> {
+    // SAFETY: the header's contract.
+    let table = |first| unsafe { table(first, states, features) };
+    Ok(GaussianParameters { means: table(means)?, variances: table(variances)? })
 }
 
 /// Builds Gaussians from `states` rows of `features` means and variances, which it copies.
@@ -184,20 +205,26 @@ pub unsafe extern "C" fn uhmm_gaussians_init(
     storage_bytes: usize,
 ) -> uhmm_status {
     status(|| {
-        let gaussians = object_mut(gaussians)?;
-        let (means, variances) =
-            (table(means, states, features)?, table(variances, states, features)?);
-        let (floats, _) = carve(storage, storage_bytes, gaussians_words(states, features), 0)?;
-        let built = GaussiansMut::build((states, features), means, variances, floats)?;
-        let [means, variances] = built.parameters().map(<[f32]>::as_ptr);
+        // SAFETY: the header's contract.
+        let (gaussians, given, buffer) = unsafe {
+            (
+                object_mut(gaussians)?,
+                parameters(states, features, means, variances)?,
+                Buffer::new(storage, storage_bytes),
+            )
+        };
+        let (storage, words) = (buffer.aligned(), buffer.words(gaussians_words(states, features))?);
+        let built = GaussiansMut::build(states, features, given, words)?;
+        // The borrow of the tables ends with this call, so each pointer derives from the storage's.
+        let at = |table: &[f32]| storage.with_addr(table.as_ptr().addr()).cast_const();
         *gaussians = uhmm_gaussians {
             tag: UHMM_GAUSSIANS_TAG,
             states: states as u16,
             features: features as u16,
-            means,
-            variances,
-            ranges: built.view().ranges().as_ptr().cast(),
-            table: built.view().table().as_ptr(),
+            means: at(built.parameters().means).cast(),
+            variances: at(built.parameters().variances).cast(),
+            ranges: at(built.view().ranges().as_flattened()).cast(),
+            record: at(cast(built.record())),
             storage,
         };
         Ok(())
@@ -215,26 +242,31 @@ pub unsafe extern "C" fn uhmm_check_gaussians(
     variances: *const f32,
     row: *mut usize,
 ) -> uhmm_status {
-    status(|| {
-        let (means, variances) =
-            (table(means, states, features)?, table(variances, states, features)?);
-        super::status::locate(GaussiansMut::check(states, features, means, variances), row)
+    // SAFETY: the header's contract.
+    status(|| unsafe {
+        locate(
+            parameters(states, features, means, variances)?.check(states, features),
+            row.as_mut(),
+        )
     })
 }
 
-/// The log-density in each state of one reading of `features` finite numbers.
+/// The log-density in each state of one reading of `features` numbers.
 ///
-/// `scores` gets `states` entries. A feature outside its range counts as missing, and lowers them all
-/// by 50. One that is too low for a float is -infinity.
+/// `scores` gets `states` entries, and one that is too low for a float is -infinity. A feature that is
+/// NaN or outside its range counts as missing. Each number outside its range lowers every score by 50.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uhmm_gaussians_scores(
     gaussians: *const uhmm_gaussians,
     reading: *const f32,
     scores: *mut f32,
 ) -> uhmm_status {
-    match uhmm_gaussians::checked(gaussians) {
-        Ok(gaussians) => sized!(gaussians.states, gaussians.scores(reading, scores)),
-        Err(Refusal(status)) => status,
+    // SAFETY: the header's contract.
+    unsafe {
+        match uhmm_gaussians::checked(gaussians) {
+            Ok(own) => sized!(own.states, N => own.scores::<N>(reading, scores)),
+            Err(Refusal(status)) => status,
+        }
     }
 }
 
@@ -248,9 +280,10 @@ pub unsafe extern "C" fn uhmm_gaussians_set_ranges(
     gaussians: *mut uhmm_gaussians,
     ranges: *const f32,
 ) -> uhmm_status {
-    status(|| {
-        let mut gaussians = uhmm_gaussians::view_mut(gaussians)?;
-        let ranges = array(ranges.cast(), gaussians.view().features())?;
+    // SAFETY: the header's contract.
+    status(|| unsafe {
+        let mut gaussians = uhmm_gaussians::trainable(gaussians)?;
+        let ranges = array(ranges.cast(), gaussians.view().ranges().len())?;
         Ok(gaussians.set_ranges(ranges)?)
     })
 }
@@ -262,9 +295,11 @@ pub unsafe extern "C" fn uhmm_gaussians_ignored(
     reading: *const f32,
     count: *mut usize,
 ) -> uhmm_status {
-    status(|| {
-        let gaussians = uhmm_gaussians::checked(gaussians)?.view::<0>();
-        *object_mut(count)? = gaussians.ignored(array(reading, gaussians.features())?)?;
+    // SAFETY: the header's contract.
+    status(|| unsafe {
+        let record = uhmm_gaussians::checked(gaussians)?.view::<0>()?.parts().0;
+        let reading = array(reading, record.ranges().len())?;
+        *object_mut(count)? = record.features(reading, false).missing().count();
         Ok(())
     })
 }
@@ -279,7 +314,8 @@ pub unsafe extern "C" fn uhmm_classifier_init(
     states: usize,
     priors: *const f32,
 ) -> uhmm_status {
-    status(|| {
+    // SAFETY: the header's contract.
+    status(|| unsafe {
         let floor = crate::DEFAULT_FLOOR;
         classifier::check(table(priors, states, 1)?, floor)?;
         *object_mut(classifier)? =
@@ -297,7 +333,8 @@ pub unsafe extern "C" fn uhmm_classifier_set_floor(
     share: f32,
 ) -> uhmm_status {
     status(|| {
-        let classifier = uhmm_classifier::checked_mut(classifier)?;
+        // SAFETY: the header's contract.
+        let classifier = unsafe { uhmm_classifier::checked_mut(classifier) }?;
         classifier::check(classifier.priors(), share)?;
         classifier.floor = share + 0.0; // Never −0.
         Ok(())
@@ -314,9 +351,13 @@ pub unsafe extern "C" fn uhmm_classifier_scores(
     probabilities: *const f32,
     scores: *mut f32,
 ) -> uhmm_status {
-    status(|| {
+    // SAFETY: the header's contract.
+    status(|| unsafe {
         let classifier = uhmm_classifier::checked(classifier)?;
-        classifier.scores(array(probabilities, classifier.states.into())?.iter().copied(), scores)
+        let probabilities = array(probabilities, classifier.states.into())?;
+        let scores = array_mut(scores, probabilities.len())?;
+        classifier.scores(classifier::checked(probabilities)?, scores);
+        Ok(())
     })
 }
 
@@ -329,10 +370,13 @@ pub unsafe extern "C" fn uhmm_classifier_scores_int8(
     zero_point: i32,
     scores: *mut f32,
 ) -> uhmm_status {
-    status(|| {
+    // SAFETY: the header's contract.
+    status(|| unsafe {
         let classifier = uhmm_classifier::checked(classifier)?;
         let outputs = array(outputs, classifier.states.into())?;
-        classifier.scores(classifier::dequantised(outputs, scale, zero_point)?, scores)
+        let scores = array_mut(scores, outputs.len())?;
+        classifier.scores(classifier::dequantised(outputs, scale, zero_point)?, scores);
+        Ok(())
     })
 }
 
@@ -349,17 +393,12 @@ pub unsafe extern "C" fn uhmm_codebook_init(
     centres: *const f32,
     weights: *const f32,
 ) -> uhmm_status {
-    status(|| {
+    // SAFETY: the header's contract.
+    status(|| unsafe {
         CodebookView::new(symbols, table(centres, symbols, features)?, array(weights, features)?)?;
-        let (symbols, features) = (symbols as u16, features as u16);
-        *object_mut(codebook)? = uhmm_codebook {
-            tag: UHMM_CODEBOOK_TAG,
-            symbols,
-            features,
-            centres,
-            weights,
-            ranges: ptr::null(),
-        };
+        let (symbols, features, ranges) = (symbols as u16, features as u16, ptr::null());
+        *object_mut(codebook)? =
+            uhmm_codebook { tag: UHMM_CODEBOOK_TAG, symbols, features, centres, weights, ranges };
         Ok(())
     })
 }
@@ -370,7 +409,8 @@ pub unsafe extern "C" fn uhmm_codebook_set_ranges(
     codebook: *mut uhmm_codebook,
     ranges: *const f32,
 ) -> uhmm_status {
-    status(|| {
+    // SAFETY: the header's contract.
+    status(|| unsafe {
         let codebook = uhmm_codebook::checked_mut(codebook)?;
         codebook.view().with_ranges(array(ranges.cast(), codebook.features.into())?)?;
         codebook.ranges = ranges;
@@ -385,9 +425,11 @@ pub unsafe extern "C" fn uhmm_codebook_ignored(
     reading: *const f32,
     count: *mut usize,
 ) -> uhmm_status {
-    status(|| {
+    // SAFETY: the header's contract.
+    status(|| unsafe {
         let codebook = uhmm_codebook::checked(codebook)?;
-        *object_mut(count)? = codebook.view().ignored(array(reading, codebook.features.into())?);
+        *object_mut(count)? =
+            codebook.view().missing(array(reading, codebook.features.into())?).count();
         Ok(())
     })
 }
@@ -401,7 +443,8 @@ pub unsafe extern "C" fn uhmm_codebook_symbol(
     reading: *const f32,
     symbol: *mut u8,
 ) -> uhmm_status {
-    status(|| {
+    // SAFETY: the header's contract.
+    status(|| unsafe {
         let codebook = uhmm_codebook::checked(codebook)?;
         *object_mut(symbol)? = codebook.view().symbol(array(reading, codebook.features.into())?)?;
         Ok(())

@@ -1,12 +1,10 @@
 //! Fixed-point models, and their batch calls.
 
-use super::batch::{Call, check};
-use super::handle::{AnyModel, Tagged};
-use super::memory::object_mut;
+use super::batch::Call;
+use super::handle::{AnyModel, Tagged, UHMM_LAYOUT, uhmm_records_};
+use super::memory::{Buffer, object_mut};
 use super::model::uhmm_model;
 use super::status::{status, uhmm_status};
-use super::tables::{UHMM_LAYOUT, uhmm_tables};
-use crate::inference::sum_product::Fixed;
 use crate::model::check::valid_sizes;
 use crate::model::sizes::fixed_model_words;
 use core::ffi::c_void;
@@ -18,14 +16,14 @@ pub const UHMM_FIXED_MISSING: i32 = -2_147_483_647 - 1;
 /// The `tag` of a fixed-point model that is ready for use.
 pub const UHMM_FIXED_MODEL_TAG: u16 = 0x4600 + UHMM_LAYOUT;
 
-const _: () = assert!(UHMM_FIXED_ONE == crate::fixed::ONE);
+const _: () = assert!(UHMM_FIXED_ONE == crate::numeric::short::ONE);
 
 /// A model in fixed point, for cores without an FPU.
 ///
-/// Each uhmm_fixed_ function is like its namesake, with integers that stand for themselves divided
-/// by UHMM_FIXED_ONE. A score of UHMM_FIXED_IMPOSSIBLE_SCORE, and a log-likelihood of
-/// UHMM_FIXED_IMPOSSIBLE, are -infinity. Only uhmm_fixed_model_init uses floating point, and a model
-/// from `uhmm export --fixed-point` does not need it.
+/// Each uhmm_fixed_ function is like its namesake, in Q16 fixed point: UHMM_FIXED_ONE is 1. A score
+/// of UHMM_FIXED_IMPOSSIBLE_SCORE, and a log-likelihood of UHMM_FIXED_IMPOSSIBLE, are -infinity. Only
+/// uhmm_fixed_model_init uses floating point, and a model from `uhmm export --fixed-point` does not
+/// need it.
 ///
 /// Results are within 0.001 nat a step of exact.
 ///
@@ -36,11 +34,10 @@ pub struct uhmm_fixed_model {
     pub tag: u16,
     pub states: u16,
     pub symbols: u8,
-    pub logs: uhmm_tables,
+    records: uhmm_records_,
 }
 
 impl Tagged for uhmm_fixed_model {
-    #[inline(always)]
     fn is_ready(&self) -> bool {
         self.tag == UHMM_FIXED_MODEL_TAG && valid_sizes(self.states.into(), 0)
     }
@@ -48,17 +45,15 @@ impl Tagged for uhmm_fixed_model {
 
 impl AnyModel for uhmm_fixed_model {
     type Score = i32;
-    type Form = Fixed;
-    const STREAM_TAGS: [u16; 2] = [0xF118, 0xDEC1];
+    const FILTER_TAG: u16 = 0xF118;
+    const DECODER_TAG: u16 = 0xDEC1;
 
-    #[inline(always)]
-    fn logs(&self) -> &uhmm_tables {
-        &self.logs
+    fn states(&self) -> usize {
+        self.states.into()
     }
 
-    #[inline(always)]
-    fn sums(&self) -> &uhmm_tables {
-        &self.logs
+    fn records(&self) -> &uhmm_records_ {
+        &self.records
     }
 }
 
@@ -73,13 +68,14 @@ pub unsafe extern "C" fn uhmm_fixed_model_init(
     storage_bytes: usize,
 ) -> uhmm_status {
     status(|| {
-        let (fixed, model) = (object_mut(fixed)?, uhmm_model::checked(model)?);
-        let &uhmm_model { states, symbols, .. } = model;
-        let words = fixed_model_words(states.into(), symbols.into());
-        let (words, offsets) = super::model::storage(states.into(), words, storage, storage_bytes)?;
-        let converted = model.view().to_fixed(offsets, words)?;
-        let logs = uhmm_tables::new(converted.logs, converted.symbols);
-        *fixed = uhmm_fixed_model { tag: UHMM_FIXED_MODEL_TAG, states, symbols, logs };
+        // SAFETY: the header's contract.
+        let (fixed, model, buffer) = unsafe {
+            (object_mut(fixed)?, uhmm_model::checked(model)?, Buffer::new(storage, storage_bytes))
+        };
+        let (&uhmm_model { states, symbols, .. }, storage) = (model, buffer.aligned());
+        let words = buffer.words(fixed_model_words(states.into(), symbols.into()))?;
+        let records = uhmm_records_::new(model.view::<0>()?.to_fixed(words)?, storage);
+        *fixed = uhmm_fixed_model { tag: UHMM_FIXED_MODEL_TAG, states, symbols, records };
         Ok(())
     })
 }
@@ -94,7 +90,8 @@ pub unsafe extern "C" fn uhmm_fixed_log_likelihood(
     work_bytes: usize,
     log_prob: *mut i64,
 ) -> uhmm_status {
-    Call { model, observations: symbols, len, work, work_bytes }.fixed_log_likelihood(log_prob)
+    // SAFETY: the header's contract.
+    unsafe { Call { model, first: symbols, len, work, work_bytes }.log_likelihood(log_prob) }
 }
 
 /// Like uhmm_fixed_log_likelihood, for `len` rows of `states` scores.
@@ -107,7 +104,8 @@ pub unsafe extern "C" fn uhmm_fixed_log_likelihood_scores(
     work_bytes: usize,
     log_prob: *mut i64,
 ) -> uhmm_status {
-    Call { model, observations: scores, len, work, work_bytes }.fixed_log_likelihood(log_prob)
+    // SAFETY: the header's contract.
+    unsafe { Call { model, first: scores, len, work, work_bytes }.log_likelihood(log_prob) }
 }
 
 /// Like uhmm_viterbi. `work` has UHMM_VITERBI_BYTES(states, len).
@@ -121,7 +119,8 @@ pub unsafe extern "C" fn uhmm_fixed_viterbi(
     path: *mut u8,
     log_prob: *mut i64,
 ) -> uhmm_status {
-    Call { model, observations: symbols, len, work, work_bytes }.viterbi(path, log_prob)
+    // SAFETY: the header's contract.
+    unsafe { Call { model, first: symbols, len, work, work_bytes }.viterbi(path, log_prob) }
 }
 
 /// Like uhmm_fixed_viterbi, for `len` rows of `states` scores.
@@ -135,7 +134,8 @@ pub unsafe extern "C" fn uhmm_fixed_viterbi_scores(
     path: *mut u8,
     log_prob: *mut i64,
 ) -> uhmm_status {
-    Call { model, observations: scores, len, work, work_bytes }.viterbi(path, log_prob)
+    // SAFETY: the header's contract.
+    unsafe { Call { model, first: scores, len, work, work_bytes }.viterbi(path, log_prob) }
 }
 
 /// Like uhmm_check_symbols. Every score is valid, so there is no check for those.
@@ -146,5 +146,6 @@ pub unsafe extern "C" fn uhmm_fixed_check_symbols(
     len: usize,
     position: *mut usize,
 ) -> uhmm_status {
-    check(model, symbols, len, position)
+    // SAFETY: the header's contract.
+    unsafe { Call::bare(model, symbols, len).check(position) }
 }

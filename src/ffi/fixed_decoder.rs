@@ -1,9 +1,8 @@
 //! The online decoder in fixed point.
 
-use super::decoder::{uhmm_decided, uhmm_decoder};
+use super::decoder::{Handle, Output, uhmm_decided, uhmm_decoder};
 use super::fixed::uhmm_fixed_model;
 use super::status::uhmm_status;
-use super::streams::{Decoder, Output};
 use core::ffi::c_void;
 
 /// A uhmm_decoder for a fixed-point model. Its member belongs to the library.
@@ -12,6 +11,8 @@ use core::ffi::c_void;
 pub struct uhmm_fixed_decoder {
     pub inner: uhmm_decoder,
 }
+
+type Fixed = Handle<uhmm_fixed_model>;
 
 /// Like uhmm_decoder_init. `storage` has UHMM_DECODER_BYTES(states, lag).
 #[unsafe(no_mangle)]
@@ -22,7 +23,8 @@ pub unsafe extern "C" fn uhmm_fixed_decoder_init(
     storage: *mut c_void,
     storage_bytes: usize,
 ) -> uhmm_status {
-    Decoder::<uhmm_fixed_model>::init(decoder.cast(), model, lag, storage, storage_bytes)
+    // SAFETY: the header's contract.
+    unsafe { Fixed::init(decoder.cast(), model, lag, storage, storage_bytes) }
 }
 
 /// Like uhmm_decoder_push.
@@ -34,7 +36,8 @@ pub unsafe extern "C" fn uhmm_fixed_decoder_push(
     capacity: usize,
     decided: *mut uhmm_decided,
 ) -> uhmm_status {
-    Decoder::<uhmm_fixed_model>::push(decoder.cast(), &symbol, Output { states, capacity, decided })
+    // SAFETY: the header's contract.
+    unsafe { Fixed::new(decoder.cast()).push::<u8>(symbol, Output { states, capacity, decided }) }
 }
 
 /// Like uhmm_decoder_push_scores.
@@ -46,7 +49,8 @@ pub unsafe extern "C" fn uhmm_fixed_decoder_push_scores(
     capacity: usize,
     decided: *mut uhmm_decided,
 ) -> uhmm_status {
-    Decoder::<uhmm_fixed_model>::push(decoder.cast(), scores, Output { states, capacity, decided })
+    // SAFETY: the header's contract.
+    unsafe { Fixed::new(decoder.cast()).push::<i32>(scores, Output { states, capacity, decided }) }
 }
 
 /// Like uhmm_decoder_flush.
@@ -57,7 +61,8 @@ pub unsafe extern "C" fn uhmm_fixed_decoder_flush(
     capacity: usize,
     decided: *mut uhmm_decided,
 ) -> uhmm_status {
-    Decoder::<uhmm_fixed_model>::flush(decoder.cast(), Output { states, capacity, decided })
+    // SAFETY: the header's contract.
+    unsafe { Fixed::new(decoder.cast()).flush(Output { states, capacity, decided }) }
 }
 
 /// Like uhmm_decoder_best.
@@ -67,11 +72,13 @@ pub unsafe extern "C" fn uhmm_fixed_decoder_best(
     state: *mut u8,
     log_prob: *mut i64,
 ) -> uhmm_status {
-    Decoder::<uhmm_fixed_model>::best(decoder.cast(), state, log_prob)
+    // SAFETY: the header's contract.
+    unsafe { Fixed::new(decoder.cast()).best(state, log_prob) }
 }
 
 /// Like uhmm_decoder_reset.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uhmm_fixed_decoder_reset(decoder: *mut uhmm_fixed_decoder) -> uhmm_status {
-    Decoder::<uhmm_fixed_model>::reset(decoder.cast())
+    // SAFETY: the header's contract.
+    unsafe { Fixed::new(decoder.cast()).reset() }
 }

@@ -1,9 +1,9 @@
 //! Turns C's pointers into references and slices.
 
-use super::rows::Rows;
 use super::status::{Refusal, UHMM_ERROR_BUFFER, UHMM_ERROR_POINTER, UHMM_ERROR_SIZE};
-use crate::emission::Inputs;
+use crate::numeric::words::Words;
 use core::ffi::c_void;
+use core::marker::PhantomData;
 use core::slice;
 
 #[cold]
@@ -12,19 +12,13 @@ fn null() -> Refusal {
     Refusal(UHMM_ERROR_POINTER)
 }
 
+/// Refuses what cannot be an array of `len`. No object has more than `isize::MAX` bytes.
 #[inline(always)]
-fn check<T>(pointer: *const T) -> Result<(), Refusal> {
-    if pointer.is_null() || !pointer.is_aligned() { Err(null()) } else { Ok(()) }
-}
-
-/// The bytes in `len` items, which no object can exceed `isize::MAX` of.
-#[inline(always)]
-fn bytes<T>(len: usize) -> Result<usize, Refusal> {
-    if len <= isize::MAX as usize / size_of::<T>() {
-        Ok(len * size_of::<T>())
-    } else {
-        Err(Refusal(UHMM_ERROR_SIZE))
+fn check<T>(pointer: *const T, len: usize) -> Result<(), Refusal> {
+    if pointer.is_null() || !pointer.is_aligned() {
+        return Err(null());
     }
+    if len <= isize::MAX as usize / size_of::<T>() { Ok(()) } else { Err(Refusal(UHMM_ERROR_SIZE)) }
 }
 
 /// The items in a table, unless that overflows.
@@ -35,12 +29,14 @@ pub fn area(rows: usize, width: usize) -> Result<usize, Refusal> {
 
 #[inline(always)]
 pub unsafe fn object<'a, T>(pointer: *const T) -> Result<&'a T, Refusal> {
-    pointer.as_ref().ok_or_else(null)
+    // SAFETY: unless it is null, it points to one.
+    unsafe { pointer.as_ref() }.ok_or_else(null)
 }
 
 #[inline(always)]
 pub unsafe fn object_mut<'a, T>(pointer: *mut T) -> Result<&'a mut T, Refusal> {
-    pointer.as_mut().ok_or_else(null)
+    // SAFETY: unless it is null, it points to one, which nothing else uses.
+    unsafe { pointer.as_mut() }.ok_or_else(null)
 }
 
 /// An array, whose pointer may be null if it is empty.
@@ -49,9 +45,9 @@ pub unsafe fn array<'a, T>(pointer: *const T, len: usize) -> Result<&'a [T], Ref
     if len == 0 {
         return Ok(&[]);
     }
-    check(pointer)?;
-    bytes::<T>(len)?;
-    Ok(slice::from_raw_parts(pointer, len))
+    check(pointer, len)?;
+    // SAFETY: it has passed the check, and the caller vouches for its length.
+    Ok(unsafe { slice::from_raw_parts(pointer, len) })
 }
 
 /// Like [`array`], for writing.
@@ -60,62 +56,72 @@ pub unsafe fn array_mut<'a, T>(pointer: *mut T, len: usize) -> Result<&'a mut [T
     if len == 0 {
         return Ok(&mut []);
     }
-    check(pointer)?;
-    bytes::<T>(len)?;
-    Ok(slice::from_raw_parts_mut(pointer, len))
+    check(pointer, len)?;
+    // SAFETY: as for `array`, and nothing else uses it.
+    Ok(unsafe { slice::from_raw_parts_mut(pointer, len) })
 }
 
-/// Cuts `words` aligned 4-byte items and then `tail` bytes from a buffer of any alignment.
-///
-/// It always asks for 3 bytes to align with, as the size macros do, so that a buffer which is too
-/// short is refused wherever the linker puts it.
-#[inline(always)]
-pub unsafe fn carve<'a, T>(
-    buffer: *mut c_void,
-    buffer_bytes: usize,
-    words: usize,
-    tail: usize,
-) -> Result<(&'a mut [T], &'a mut [u8]), Refusal> {
-    const { assert!(size_of::<T>() == 4 && align_of::<T>() <= 4) };
-    let buffer = buffer.cast::<u8>();
-    check(buffer)?;
-    let head = bytes::<T>(words)?;
-    if buffer_bytes < bytes::<u8>(head + bytes::<u8>(tail)?)? + 3 {
-        return Err(Refusal(UHMM_ERROR_BUFFER));
+/// A caller's `storage` or `work`, of any alignment.
+pub struct Buffer<'a> {
+    first: *mut u8,
+    bytes: usize,
+    memory: PhantomData<&'a mut [u8]>,
+}
+
+/// What is cut from a [`Buffer`].
+#[derive(Default)]
+pub struct Cut<'a, T> {
+    pub words: &'a mut [T],
+    pub tail: &'a mut [u8],
+}
+
+impl<'a> Buffer<'a> {
+    /// # Safety
+    /// `first` is null, or the first of so many bytes, which nothing else uses.
+    #[inline(always)]
+    pub unsafe fn new(first: *mut c_void, bytes: usize) -> Self {
+        Self { first: first.cast(), bytes, memory: PhantomData }
     }
-    let aligned = buffer.wrapping_add(buffer.addr().wrapping_neg() % 4);
-    core::hint::assert_unchecked(!aligned.is_null());
-    Ok((
-        slice::from_raw_parts_mut(aligned.cast(), words),
-        slice::from_raw_parts_mut(aligned.add(head), tail),
-    ))
+
+    /// Its first aligned word, for a struct to keep.
+    #[inline(always)]
+    pub fn aligned(&self) -> *mut c_void {
+        self.first.wrapping_add(self.first.addr().wrapping_neg() % 4).cast()
+    }
+
+    /// Cuts so many aligned words, and then `tail` bytes.
+    ///
+    /// It always asks for 3 bytes to align with, as the size macros do, so that a buffer which is too
+    /// short is refused wherever the linker puts it.
+    #[inline(always)]
+    pub fn cut<T: Words>(self, words: usize, tail: usize) -> Result<Cut<'a, T>, Refusal> {
+        const { assert!(size_of::<T>() == 4) };
+        let needed = words.saturating_mul(4).saturating_add(tail);
+        check(self.first, needed)?;
+        if self.bytes < needed + 3 {
+            return Err(Refusal(UHMM_ERROR_BUFFER));
+        }
+        let first = self.aligned().cast::<T>();
+        // SAFETY: both lie in the buffer, one after the other, and any bits are valid.
+        unsafe {
+            let tail = slice::from_raw_parts_mut(first.add(words).cast(), tail);
+            Ok(Cut { words: slice::from_raw_parts_mut(first, words), tail })
+        }
+    }
+
+    /// Cuts only words.
+    #[inline(always)]
+    pub fn words<T: Words>(self, words: usize) -> Result<&'a mut [T], Refusal> {
+        Ok(self.cut(words, 0)?.words)
+    }
 }
 
-/// `len` readings of `features`, where those with a nonzero byte in `gaps` are missing.
+/// The storage that a struct keeps.
+///
+/// # Safety
+/// It is the [`Buffer::aligned`] of one that had so many words, and nothing else uses them.
 #[inline(always)]
-pub unsafe fn readings<'a>(
-    values: *const f32,
-    gaps: *const u8,
-    len: usize,
-    features: usize,
-) -> Result<impl Inputs<Option<&'a [f32]>>, Refusal> {
-    let values = array(values, area(len, features)?)?;
-    let gaps = if gaps.is_null() { &[] } else { array(gaps, len)? };
-    Ok(Rows::new(values, len, features)?
-        .enumerate()
-        .map(move |(step, reading)| gaps.get(step).is_none_or(|&gap| gap == 0).then_some(reading)))
-}
-
-/// The `T` that lives in the first `WORDS` of some words that C knows nothing about, and what follows.
-#[inline(always)]
-pub unsafe fn private<'a, T, const WORDS: usize>(words: *mut u32) -> (&'a mut T, *mut u32) {
-    const { assert!(size_of::<T>() <= 4 * WORDS && align_of::<T>() <= 4) };
-    (&mut *words.cast(), words.add(WORDS))
-}
-
-/// The next `len` words, and what follows.
-#[inline(always)]
-pub unsafe fn words<'a, T>(words: *mut u32, len: usize) -> (&'a mut [T], *mut u32) {
-    const { assert!(size_of::<T>() == 4) };
-    (slice::from_raw_parts_mut(words.cast(), len), words.add(len))
+pub unsafe fn stored<'a, T: Words>(storage: *mut c_void, words: usize) -> &'a mut [T] {
+    // SAFETY: the caller's promise.
+    unsafe { slice::from_raw_parts_mut(storage.cast(), words) }
 }

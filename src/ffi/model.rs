@@ -1,18 +1,13 @@
 //! Building and checking a model.
 
-use super::handle::{AnyModel, Tagged};
-use super::memory::{array, array_mut, carve, object_mut};
+use super::handle::{AnyModel, Tagged, UHMM_LAYOUT, uhmm_records_};
+use super::memory::{Buffer, array, array_mut, object_mut, stored};
 use super::status::{Refusal, UHMM_ERROR_READ_ONLY, locate, status, uhmm_status};
-use super::tables::{UHMM_LAYOUT, uhmm_tables};
-use crate::api::model::{Header, Model, ModelMut};
-use crate::emission::symbols::Symbols;
-use crate::inference::sum_product::Either;
-use crate::model::chain::Logs;
+use crate::api::model::{ModelMut, TablesMut};
 use crate::model::check::{Probabilities, valid_sizes};
 use crate::model::sizes::model_words;
 use crate::{Error, Table};
 use core::ffi::c_void;
-use core::slice;
 
 /// The symbol for a gap. The chain advances, and no state gains on another.
 pub const UHMM_MISSING: u8 = 255;
@@ -42,13 +37,11 @@ pub struct uhmm_model {
     pub tag: u16,
     pub states: u16,
     pub symbols: u8,
-    pub products: uhmm_tables,
-    pub logs: uhmm_tables,
-    pub storage: *mut c_void,
+    records: uhmm_records_,
+    storage: *mut c_void,
 }
 
 impl Tagged for uhmm_model {
-    #[inline(always)]
     fn is_ready(&self) -> bool {
         self.tag == UHMM_MODEL_TAG && valid_sizes(self.states.into(), 0)
     }
@@ -56,69 +49,33 @@ impl Tagged for uhmm_model {
 
 impl AnyModel for uhmm_model {
     type Score = f32;
-    type Form = Either;
-    const STREAM_TAGS: [u16; 2] = [0xF117, 0xDEC0];
+    const FILTER_TAG: u16 = 0xF117;
+    const DECODER_TAG: u16 = 0xDEC0;
 
-    #[inline(always)]
-    fn logs(&self) -> &uhmm_tables {
-        &self.logs
+    fn states(&self) -> usize {
+        self.states.into()
     }
 
-    #[inline(always)]
-    fn sums(&self) -> &uhmm_tables {
-        &self.products
+    fn records(&self) -> &uhmm_records_ {
+        &self.records
     }
 }
 
 impl uhmm_model {
-    /// The view of a checked model.
-    pub(super) unsafe fn view<'a>(&self) -> Model<'a> {
-        let (decay, probabilities, _) = self.products.symbols::<0, f32>().parts();
-        let tables = (decay, probabilities, self.logs.symbols::<0, f32>().parts().2);
-        let symbols = Symbols::from_parts((self.states.into(), self.symbols), tables);
-        Model { chain: self.products.chain(), logs: self.logs.chain(), symbols }
-    }
-
-    /// Lets `train` change a checked model in its own storage.
-    pub(super) unsafe fn train<R>(
-        &mut self,
-        train: impl FnOnce(&mut ModelMut) -> Result<R, Refusal>,
-    ) -> Result<R, Refusal> {
-        if self.storage.is_null() {
+    /// The model in its own storage, for training to change.
+    pub(super) unsafe fn trainable<'a>(model: *mut Self) -> Result<ModelMut<'a>, Refusal> {
+        // SAFETY: the header's contract.
+        let &Self { states, symbols, storage, .. } = unsafe { Self::checked(model) }?;
+        if storage.is_null() {
             return Err(Refusal(UHMM_ERROR_READ_ONLY));
         }
-        let sizes = (self.states.into(), self.symbols.into());
-        let (floats, offsets) =
-            storage(sizes.0, model_words(sizes.0, sizes.1), self.storage, usize::MAX)?;
-        let mut header = self.view().header();
-        let mut model = ModelMut::over(sizes, &mut header, offsets, floats);
-        let result = train(&mut model);
-        *self = Self::new(model.view(), self.storage);
-        result
+        let (states, symbols) = (states.into(), symbols.into());
+        // SAFETY: the init function cut so many words, and nothing else uses a model while it is
+        // trained.
+        Ok(ModelMut::over(states, symbols, unsafe {
+            stored(storage, model_words(states, symbols))
+        }))
     }
-
-    fn new(Model { chain, logs, symbols }: Model, storage: *mut c_void) -> Self {
-        let (products, logs) = (uhmm_tables::new(chain, symbols), uhmm_tables::new(logs, symbols));
-        Self {
-            tag: UHMM_MODEL_TAG,
-            states: logs.states,
-            symbols: logs.symbols,
-            products,
-            logs,
-            storage,
-        }
-    }
-}
-
-/// Cuts a model's storage of `words` into its tables, and a word a state for its offsets.
-pub(super) unsafe fn storage<'a, T>(
-    states: usize,
-    words: usize,
-    storage: *mut c_void,
-    bytes: usize,
-) -> Result<(&'a mut [T], &'a mut [i16]), Refusal> {
-    let (tables, tail) = carve(storage, bytes, words - states, 4 * states)?;
-    Ok((tables, slice::from_raw_parts_mut(tail.as_mut_ptr().cast(), states)))
 }
 
 unsafe fn probabilities<'a>(
@@ -131,11 +88,30 @@ unsafe fn probabilities<'a>(
     if !valid_sizes(states, symbols) {
         return Err(Error::Size.into());
     }
+    // SAFETY: the header's contract.
+    let table = |pointer, width| unsafe { array(pointer, states * width) };
     Ok(Probabilities {
         symbols,
-        start: array(start, states)?,
-        transition: array(transition, states * states)?,
-        emission: array(emission, states * symbols)?,
+        start: table(start, 1)?,
+        transition: table(transition, states)?,
+        emission: table(emission, symbols)?,
+    })
+}
+
+/// The same arrays for writing, where the sizes are valid.
+pub(super) unsafe fn tables_mut<'a>(
+    states: usize,
+    symbols: usize,
+    start: *mut f32,
+    transition: *mut f32,
+    emission: *mut f32,
+) -> Result<TablesMut<'a>, Refusal> {
+    // SAFETY: the header's contract.
+    let table = |pointer, width| unsafe { array_mut(pointer, states * width) };
+    Ok(TablesMut {
+        start: table(start, 1)?,
+        transition: table(transition, states)?,
+        emission: table(emission, symbols)?,
     })
 }
 
@@ -158,15 +134,19 @@ pub unsafe extern "C" fn uhmm_model_init(
     storage_bytes: usize,
 ) -> uhmm_status {
     status(|| {
-        let model = object_mut(model)?;
-        let probabilities = probabilities(states, symbols, start, transition, emission)?;
-        let (floats, offsets) =
-            self::storage(states, model_words(states, symbols), storage, storage_bytes)?;
-        let mut header = Header::NEW;
-        *model = uhmm_model::new(
-            ModelMut::build(&probabilities, &mut header, offsets, floats)?.view(),
-            storage,
-        );
+        // SAFETY: the header's contract.
+        let (model, given, buffer) = unsafe {
+            (
+                object_mut(model)?,
+                probabilities(states, symbols, start, transition, emission)?,
+                Buffer::new(storage, storage_bytes),
+            )
+        };
+        let storage = buffer.aligned();
+        let built = ModelMut::build(&given, buffer.words(model_words(states, symbols))?)?;
+        let (states, symbols, records) =
+            (states as u16, symbols as u8, uhmm_records_::new(built.view(), storage));
+        *model = uhmm_model { tag: UHMM_MODEL_TAG, states, symbols, records, storage };
         Ok(())
     })
 }
@@ -181,15 +161,11 @@ pub unsafe extern "C" fn uhmm_model_probabilities(
     transition: *mut f32,
     emission: *mut f32,
 ) -> uhmm_status {
-    status(|| {
-        let model = uhmm_model::checked(model)?.view();
-        let (states, symbols) = (model.chain.states(), model.symbols.symbols());
-        let table = |pointer, width| array_mut(pointer, states * width);
-        Ok(model.probabilities([
-            table(start, 1)?,
-            table(transition, states)?,
-            table(emission, symbols)?,
-        ])?)
+    // SAFETY: the header's contract.
+    status(|| unsafe {
+        let model = uhmm_model::checked(model)?;
+        let tables = tables_mut(model.states(), model.symbols.into(), start, transition, emission)?;
+        Ok(model.view::<0>()?.probabilities(tables)?)
     })
 }
 
@@ -203,17 +179,20 @@ pub unsafe extern "C" fn uhmm_model_set_end(
     model: *mut uhmm_model,
     end: *const f32,
 ) -> uhmm_status {
-    status(|| {
-        let model = uhmm_model::checked_mut(model)?;
-        let end = array(end, model.states.into())?;
-        model.train(|model| Ok(model.chain.set_end(end)?))
+    // SAFETY: the header's contract.
+    status(|| unsafe {
+        let end = array(end, uhmm_model::checked(model)?.states())?;
+        Ok(uhmm_model::trainable(model)?.chain.set_end(end)?)
     })
 }
 
 /// A model's end probabilities, which lie in its storage. It is null if there are none.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uhmm_model_end(model: *const uhmm_model) -> *const f32 {
-    uhmm_model::checked(model).map_or(core::ptr::null(), |model| model.products.end.cast())
+    // SAFETY: the header's contract.
+    let model = unsafe { uhmm_model::checked(model) }.ok();
+    let end = model.and_then(|model| model.view::<0>().ok()).map(|model| model.chain.end());
+    end.filter(|end| !end.is_empty()).map_or(core::ptr::null(), <[f32]>::as_ptr)
 }
 
 /// The start probabilities, as a table number. They are one row.
@@ -238,24 +217,26 @@ pub unsafe extern "C" fn uhmm_check_model(
     row: *mut usize,
 ) -> uhmm_status {
     status(|| {
-        let result = probabilities(states, symbols, start, transition, emission)?.check();
-        if let Err(
-            Error::Probability { table: faulty, row: at }
-            | Error::RowSum { table: faulty, row: at },
-        ) = result
+        // SAFETY: the header's contract.
+        let (given, table, row) = unsafe {
+            (
+                probabilities(states, symbols, start, transition, emission)?,
+                table.as_mut(),
+                row.as_mut(),
+            )
+        };
+        let result = given.check();
+        if let Err(Error::Probability { table: faulty, .. } | Error::RowSum { table: faulty, .. }) =
+            result
+            && let Some(table) = table
         {
-            if let Some(table) = table.as_mut() {
-                *table = match faulty {
-                    Table::Start | Table::End => UHMM_TABLE_START,
-                    Table::Transition => UHMM_TABLE_TRANSITION,
-                    Table::Emission => UHMM_TABLE_EMISSION,
-                };
-            }
-            if let Some(row) = row.as_mut() {
-                *row = at;
-            }
+            *table = match faulty {
+                Table::Start | Table::End => UHMM_TABLE_START,
+                Table::Transition => UHMM_TABLE_TRANSITION,
+                Table::Emission => UHMM_TABLE_EMISSION,
+            };
         }
-        Ok(result?)
+        locate(result, row)
     })
 }
 
@@ -269,10 +250,9 @@ pub unsafe extern "C" fn uhmm_check_path(
     len: usize,
     position: *mut usize,
 ) -> uhmm_status {
-    status(|| {
-        locate(
-            uhmm_model::checked(model)?.logs.chain::<0, Logs>().check_path(array(path, len)?),
-            position,
-        )
+    // SAFETY: the header's contract.
+    status(|| unsafe {
+        let chain = uhmm_model::checked(model)?.view::<0>()?.chain;
+        locate(chain.check_path(array(path, len)?), position.as_mut())
     })
 }

@@ -1,19 +1,26 @@
 //! Emissions that are a product of parts.
 
-use super::handle::Tagged;
-use super::memory::{array, array_mut, carve, object_mut};
-use super::model::uhmm_model;
+use super::handle::{Tagged, UHMM_LAYOUT};
+use super::memory::{Buffer, array, array_mut, object, object_mut, stored};
 use super::random::generator;
-use super::rows::Rows;
 use super::status::{Refusal, UHMM_ERROR_READ_ONLY, status, uhmm_status};
-use super::tables::UHMM_LAYOUT;
-use super::training::{Job, bare, optional_notes, settings, uhmm_fit_result, uhmm_training};
+use super::training::{optional_notes, uhmm_training};
+use super::trusted::Trusted;
+#[cfg(not(target_pointer_width = "16"))]
+use super::{
+    model::uhmm_model,
+    rows::Rows,
+    training::{Call, bare, uhmm_fit_result},
+};
 use crate::Error;
-use crate::emission::Emission;
-use crate::emission::parts::*;
-use crate::numeric::words::cast;
+use crate::emission::parts::kind::{Kind, Record, Scorer, Sizes};
+use crate::emission::parts::product::{Part, PartView, Parts, Readings};
+use crate::emission::parts::registry::{Categorical, FullMixture, Mixture, Poisson};
+use crate::emission::parts::train::{PartMut, ProductMut, Trainable};
+use crate::numeric::rows::{fill, take};
 use core::ffi::c_void;
-use core::{ptr, slice};
+use core::mem::transmute;
+use core::ptr;
 
 /// The `tag` of a part that is ready for use.
 pub const UHMM_PART_TAG: u16 = 0x5000 + UHMM_LAYOUT;
@@ -33,10 +40,9 @@ pub struct uhmm_part {
     pub states: u16,
     pub features: u16,
     pub size: u16,
-    pub len: u32,
-    pub table: *const f32,
-    pub scorer: Option<unsafe extern "C" fn()>,
-    pub kind: *const c_void,
+    record: *const c_void,
+    scorer: Option<unsafe extern "C" fn()>,
+    kind: *const c_void,
     pub parameters: *mut f32,
 }
 
@@ -46,118 +52,125 @@ impl Tagged for uhmm_part {
     }
 }
 
-type AnyKind = &'static &'static dyn Kind;
+/// A part that has been checked.
+#[repr(transparent)]
+struct Checked(uhmm_part);
 
-impl Part for uhmm_part {
-    /// Only a checked or an exported part is ever used as one.
+impl Part for Checked {
     #[inline(always)]
     fn view(&self) -> PartView<'_> {
-        let Self { states, features, size, len, table, scorer, .. } = *self;
-        // SAFETY: the init function, or exported source, gave it a table and a scorer.
+        // SAFETY: the init function, or exported source, gave it a sound record and a `Scorer`.
         unsafe {
-            let scorer = core::mem::transmute::<Option<unsafe extern "C" fn()>, Scorer>(scorer);
-            PartView::from_table(
-                scorer,
-                Sizes { states, features, size },
-                slice::from_raw_parts(table, len as usize),
-            )
+            let record =
+                Record::read(&mut Trusted::new(self.0.record.cast()), self.0.states.into());
+            let scorer = transmute::<Option<unsafe extern "C" fn()>, Scorer>(self.0.scorer);
+            // A trusted source never runs out.
+            PartView { scorer, record: record.unwrap_unchecked() }
         }
     }
 }
 
-impl Trainable for uhmm_part {
+impl Trainable for Checked {
     fn open(&mut self) -> Option<PartMut<'_>> {
-        // SAFETY: the init function gave it a kind, and storage that starts with its parameters.
-        unsafe { self.stored() }
+        // SAFETY: it has been checked, and is borrowed for as long as the result.
+        unsafe { self.0.open() }.ok()
     }
 }
 
 impl uhmm_part {
-    /// A checked part in its storage, unless it is exported.
-    unsafe fn stored<'a>(&self) -> Option<PartMut<'a>> {
-        let (kind, sizes) = (*self.kind.cast::<&'static dyn Kind>().as_ref()?, self.view().sizes());
-        PartMut::over(
-            kind,
-            sizes,
-            slice::from_raw_parts_mut(self.parameters, PartMut::words(kind, sizes)?),
-        )
-        .ok()
+    /// The part in its storage.
+    ///
+    /// # Safety
+    /// It has been checked, and nothing else uses its storage.
+    unsafe fn open<'a>(&self) -> Result<PartMut<'a>, Refusal> {
+        let sizes = Sizes { states: self.states, features: self.features, size: self.size };
+        // SAFETY: unless it is exported, the init function gave it a kind, and storage that starts
+        // with its parameters.
+        unsafe {
+            let kind =
+                *self.kind.cast::<&dyn Kind>().as_ref().ok_or(Refusal(UHMM_ERROR_READ_ONLY))?;
+            let words = PartMut::words(kind, sizes).ok_or(Error::Size)?;
+            Ok(PartMut::over(kind, sizes, stored(self.parameters.cast(), words))?)
+        }
     }
+}
 
-    unsafe fn init(
-        this: *mut Self,
-        kind: AnyKind,
-        sizes: [usize; 3],
-        parameters: *const f32,
-        (storage, bytes): (*mut c_void, usize),
+/// The arguments that every init function has.
+struct Init {
+    part: *mut uhmm_part,
+    states: usize,
+    parameters: *const f32,
+    storage: *mut c_void,
+    storage_bytes: usize,
+}
+
+impl Init {
+    /// `kind` is a thin pointer, which C can hold.
+    unsafe fn run(
+        self,
+        kind: &'static &'static dyn Kind,
+        features: usize,
+        size: usize,
     ) -> uhmm_status {
-        status(|| {
-            let (this, [states, features, size]) =
-                (object_mut(this)?, sizes.map(|size| u16::try_from(size).unwrap_or(0)));
-            let sizes = Sizes { states, features, size };
-            let (words, [len, ..]) = PartMut::words(*kind, sizes)
-                .and_then(|words| Some((words, kind.lens(sizes)?)))
-                .ok_or(Error::Size)?;
-            let (parameters, storage) =
-                (array(parameters, len)?, carve::<f32>(storage, bytes, words, 0)?.0.as_mut_ptr());
-            let table = PartMut::build(
-                *kind,
-                sizes,
-                parameters,
-                slice::from_raw_parts_mut(storage, words),
-            )?
-            .view()
-            .table()
-            .len();
-            let scorer =
-                core::mem::transmute::<Scorer, Option<unsafe extern "C" fn()>>(kind.scorer());
-            let (tag, kind) = (UHMM_PART_TAG, ptr::from_ref(kind).cast());
-            *this = Self {
-                tag,
+        let [states, features, size] =
+            [self.states, features, size].map(|size| u16::try_from(size).unwrap_or(0));
+        let sizes = Sizes { states, features, size };
+        // SAFETY: the header's contract. C only holds the scorer, and `view` gives it its type
+        // back.
+        status(|| unsafe {
+            let (part, buffer) =
+                (object_mut(self.part)?, Buffer::new(self.storage, self.storage_bytes));
+            let lengths = PartMut::lengths(*kind, sizes).ok_or(Error::Size)?;
+            let (given, storage) = (array(self.parameters, lengths.parameters)?, buffer.aligned());
+            let words = buffer.words(PartMut::words(*kind, sizes).ok_or(Error::Size)?)?;
+            let built = PartMut::build(*kind, sizes, given, words)?;
+            *part = uhmm_part {
+                tag: UHMM_PART_TAG,
                 states,
                 features,
                 size,
-                len: table as u32,
-                table: storage.add(len),
-                scorer,
-                kind,
-                parameters: storage,
+                record: storage.with_addr(built.record().as_ptr().addr()),
+                scorer: transmute::<Scorer, Option<unsafe extern "C" fn()>>(kind.scorer(sizes)),
+                kind: ptr::from_ref(kind).cast(),
+                parameters: storage.cast(),
             };
             Ok(())
         })
     }
 }
 
-/// An array of checked parts, for the same number of states.
+/// An array of parts for the same number of states.
 unsafe fn product<'a>(
-    parts: *const uhmm_part,
+    first: *const uhmm_part,
     count: usize,
-) -> Result<Product<'a, uhmm_part>, Refusal> {
-    let parts = array(parts, count)?;
-    parts.iter().try_for_each(|part| uhmm_part::checked(part).map(drop))?;
-    let states = parts
-        .first()
-        .map(|first| first.states)
-        .filter(|&states| parts.iter().all(|part| part.states == states));
-    Ok(Product::new(states.ok_or(Error::Size)?.into(), parts))
+) -> Result<Readings<&'a [Checked]>, Refusal> {
+    // SAFETY: the header's contract. They are used as `Checked` only once they are.
+    let parts = unsafe { array(first.cast::<Checked>(), count) }?;
+    if !parts.iter().all(|part| part.0.is_ready()) {
+        return Err(Refusal(super::status::UHMM_ERROR_UNINITIALIZED));
+    }
+    let states = parts.first().ok_or(Error::Size)?.0.states;
+    let are_alike = parts.iter().all(|part| part.0.states == states);
+    if are_alike { Ok(Readings::new(states.into(), parts)) } else { Err(Error::Size.into()) }
 }
 
 /// The same, where none is exported.
-unsafe fn stored<'a>(
-    parts: *const uhmm_part,
-    count: usize,
-) -> Result<Product<'a, uhmm_part>, Refusal> {
-    Some(product(parts, count)?)
-        .filter(|all| all.parts().iter().all(|part| !part.kind.is_null()))
-        .ok_or(Refusal(UHMM_ERROR_READ_ONLY))
+unsafe fn built<'a>(first: *const uhmm_part, count: usize) -> Result<&'a [Checked], Refusal> {
+    // SAFETY: the header's contract.
+    let parts = unsafe { product(first, count) }?.parts();
+    let is_exported = parts.iter().any(|part| part.0.kind.is_null());
+    if is_exported { Err(Refusal(UHMM_ERROR_READ_ONLY)) } else { Ok(parts) }
 }
 
 unsafe fn trainable<'a>(
-    parts: *mut uhmm_part,
+    first: *mut uhmm_part,
     count: usize,
-) -> Result<ProductMut<'a, uhmm_part>, Refusal> {
-    stored(parts, count)?;
-    Ok(ProductMut::new(array_mut(parts, count)?)?)
+) -> Result<ProductMut<'a, Checked>, Refusal> {
+    // SAFETY: the header's contract, and `built` checks them.
+    unsafe {
+        built(first, count)?;
+        Ok(ProductMut::new(array_mut(first.cast(), count)?)?)
+    }
 }
 
 /// Builds a part for one column of symbols, from `states` rows of `symbols` probabilities.
@@ -173,13 +186,9 @@ pub unsafe extern "C" fn uhmm_categorical_init(
     storage: *mut c_void,
     storage_bytes: usize,
 ) -> uhmm_status {
-    uhmm_part::init(
-        part,
-        &(&Categorical as _),
-        [states, 1, symbols],
-        probabilities,
-        (storage, storage_bytes),
-    )
+    let init = Init { part, states, parameters: probabilities, storage, storage_bytes };
+    // SAFETY: the header's contract.
+    unsafe { init.run(&(&Categorical as _), 1, symbols) }
 }
 
 /// Builds a part for counts of events, from `states` rows of `features` rates, each from 1e-30 to 1e9.
@@ -194,7 +203,9 @@ pub unsafe extern "C" fn uhmm_poisson_init(
     storage: *mut c_void,
     storage_bytes: usize,
 ) -> uhmm_status {
-    uhmm_part::init(part, &(&Poisson as _), [states, features, 1], rates, (storage, storage_bytes))
+    let init = Init { part, states, parameters: rates, storage, storage_bytes };
+    // SAFETY: the header's contract.
+    unsafe { init.run(&(&Poisson as _), features, 1) }
 }
 
 /// Builds a part of Gaussian mixtures with diagonal covariance, with 1 to 16 `components` a state.
@@ -211,13 +222,9 @@ pub unsafe extern "C" fn uhmm_mixture_init(
     storage: *mut c_void,
     storage_bytes: usize,
 ) -> uhmm_status {
-    uhmm_part::init(
-        part,
-        &(&Mixture::KIND as _),
-        [states, features, components],
-        parameters,
-        (storage, storage_bytes),
-    )
+    let init = Init { part, states, parameters, storage, storage_bytes };
+    // SAFETY: the header's contract.
+    unsafe { init.run(&(&Mixture::KIND as _), features, components) }
 }
 
 /// Like uhmm_mixture_init, with full covariance and up to 16 features.
@@ -234,13 +241,9 @@ pub unsafe extern "C" fn uhmm_full_mixture_init(
     storage: *mut c_void,
     storage_bytes: usize,
 ) -> uhmm_status {
-    uhmm_part::init(
-        part,
-        &(&FullMixture::KIND as _),
-        [states, features, components],
-        parameters,
-        (storage, storage_bytes),
-    )
+    let init = Init { part, states, parameters, storage, storage_bytes };
+    // SAFETY: the header's contract.
+    unsafe { init.run(&(&FullMixture::KIND as _), features, components) }
 }
 
 /// Like uhmm_gaussians_set_ranges, for one part.
@@ -249,10 +252,11 @@ pub unsafe extern "C" fn uhmm_part_set_ranges(
     part: *mut uhmm_part,
     ranges: *const f32,
 ) -> uhmm_status {
-    status(|| {
+    // SAFETY: the header's contract.
+    status(|| unsafe {
         let part = uhmm_part::checked(part)?;
-        let ranges = cast(array(ranges, 2 * usize::from(part.features))?);
-        Ok(part.stored().ok_or(Refusal(UHMM_ERROR_READ_ONLY))?.set_ranges(ranges)?)
+        let ranges = array(ranges.cast(), part.features.into())?;
+        Ok(part.open()?.set_ranges(ranges)?)
     })
 }
 
@@ -268,11 +272,14 @@ pub unsafe extern "C" fn uhmm_parts_scores(
     scores: *mut f32,
     ignored: *mut usize,
 ) -> uhmm_status {
-    status(|| {
+    // SAFETY: the header's contract.
+    status(|| unsafe {
         let all = product(parts, count)?;
-        let missing =
-            all.write_scores(array(reading, all.features())?, array_mut(scores, all.states())?)?;
-        ignored.as_mut().into_iter().for_each(|ignored| *ignored = missing);
+        let reading = array(reading, all.parts().features())?;
+        let missing = all.write_scores::<0>(reading, array_mut(scores, all.states)?)?;
+        if let Some(ignored) = ignored.as_mut() {
+            *ignored = missing;
+        }
         Ok(())
     })
 }
@@ -286,15 +293,12 @@ pub unsafe extern "C" fn uhmm_parts_sample(
     seed: *mut u64,
     reading: *mut f32,
 ) -> uhmm_status {
-    status(|| {
-        let (all, random) = (stored(parts, count)?, generator(seed)?);
-        let mut reading = array_mut(reading, all.features())?;
-        for part in all.parts() {
-            let (part, own) = part
-                .stored()
-                .zip(reading.split_off_mut(..part.features.into()))
-                .ok_or(Error::Size)?;
-            part.sample(state, random, own)?;
+    // SAFETY: the header's contract.
+    status(|| unsafe {
+        let (parts, random) = (built(parts, count)?, generator(seed)?);
+        let mut reading = array_mut(reading, parts.features())?;
+        for Checked(part) in parts {
+            part.open()?.sample(state, random, take(&mut reading, part.features.into())?)?;
         }
         Ok(())
     })
@@ -312,9 +316,55 @@ pub unsafe extern "C" fn uhmm_parts_count(
     state: u8,
     reading: *const f32,
 ) -> uhmm_status {
-    status(|| {
+    // SAFETY: the header's contract.
+    status(|| unsafe {
         let mut all = trainable(parts, count)?;
-        Ok(all.count(state, array(reading, all.view().features())?)?)
+        Ok(all.count(state, array(reading, all.readings().parts().features())?)?)
+    })
+}
+
+/// What one part has counted, to store or to send to another device for uhmm_part_merge.
+///
+/// `values` gets a pointer into the part's storage, and `len` the number of floats there.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uhmm_part_values(
+    part: *const uhmm_part,
+    values: *mut *const f32,
+    len: *mut usize,
+) -> uhmm_status {
+    // SAFETY: the header's contract.
+    status(|| unsafe {
+        let (part, values, len) =
+            (uhmm_part::checked(part)?, object_mut(values)?, object_mut(len)?);
+        let opened = part.open()?;
+        *values = part.parameters.with_addr(opened.values().as_ptr().addr());
+        *len = opened.values().len();
+        Ok(())
+    })
+}
+
+/// Like uhmm_counts_merge, for the uhmm_part_values of another part of the same kind and sizes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uhmm_part_merge(
+    part: *mut uhmm_part,
+    values: *const f32,
+    len: usize,
+) -> uhmm_status {
+    // SAFETY: the header's contract.
+    status(|| unsafe { Ok(uhmm_part::checked(part)?.open()?.merge(array(values, len)?)?) })
+}
+
+/// Like uhmm_counts_decay, for what the parts have counted.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uhmm_parts_decay(
+    parts: *mut uhmm_part,
+    count: usize,
+    factor: f32,
+) -> uhmm_status {
+    // SAFETY: the header's contract. Each part is opened in turn.
+    status(|| unsafe {
+        // The first refuses a bad factor, before any has changed.
+        built(parts, count)?.iter().try_for_each(|Checked(part)| Ok(part.open()?.decay(factor)?))
     })
 }
 
@@ -329,11 +379,12 @@ pub unsafe extern "C" fn uhmm_parts_commit(
     training: *const uhmm_training,
     notes: *mut u8,
 ) -> uhmm_status {
-    status(|| {
-        let (mut all, training) = (trainable(parts, count)?, settings(training)?);
-        let notes = optional_notes(notes, all.view().states() as u16)?;
+    // SAFETY: the header's contract.
+    status(|| unsafe {
+        let (mut all, training) = (trainable(parts, count)?, object(training)?.settings()?);
+        let notes = optional_notes(notes, all.readings().states)?;
         training.check()?;
-        notes.iter_mut().for_each(|note| *note = Default::default());
+        fill(notes, Default::default());
         Ok(all.commit(&training, notes)?)
     })
 }
@@ -341,7 +392,8 @@ pub unsafe extern "C" fn uhmm_parts_commit(
 /// Forgets what the parts have counted.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uhmm_parts_reset(parts: *mut uhmm_part, count: usize) -> uhmm_status {
-    status(|| trainable(parts, count).map(|mut all| all.reset()))
+    // SAFETY: the header's contract.
+    status(|| unsafe { trainable(parts, count) }.map(|mut all| all.reset()))
 }
 
 /// Like uhmm_fit, for a model of no symbols and `count` parts. It replaces what they had counted.
@@ -362,33 +414,17 @@ pub unsafe extern "C" fn uhmm_parts_fit(
     notes: *mut u8,
     result: *mut uhmm_fit_result,
 ) -> uhmm_status {
-    let job = Job { training, lengths, sequences, work, work_bytes, notes, result };
-    status(|| {
-        let mut all = trainable(parts, count)?;
-        let features = all.view().features();
-        uhmm_model::checked_mut(model)?.train(|model| {
-            job.run((bare(model)?, &mut all), |step, all, first, len| {
-                let values = array(
-                    readings.wrapping_add(first.wrapping_mul(features)),
-                    super::memory::area(len, features)?,
-                )?;
-                Ok(step.counts.add_expected_parts(
-                    (step.chain, all),
-                    Rows::new(values, len, features)?.map(Some),
-                    step.work,
-                )?)
-            })
+    use crate::{emission::training::Estimate, kernel::work::Work};
+
+    let call = Call { training, lengths, sequences, work, work_bytes, notes, result };
+    // SAFETY: the header's contract.
+    status(|| unsafe {
+        let (mut all, mut chain) = (trainable(parts, count)?, bare(uhmm_model::trainable(model)?)?);
+        let job = call.checked(&chain, all.dimensions())?;
+        let rows = Rows::new(readings, job.steps, all.readings().parts().features())?;
+        job.run(&mut chain, &mut all, |step, all, steps| {
+            let readings = rows.part(steps)?.map(Some);
+            step.counts.add_expected_parts(step.chain, all, readings, Work::new(step.work))
         })
     })
 }
-
-/// Defines the scorer that an exported header names for one kind. Only Rust calls it.
-macro_rules! scorers {
-    ($($name:ident: $kind:ty),*) => {$(
-        #[unsafe(no_mangle)]
-        fn $name(part: &PartView, reading: &[f32], is_whole: bool, scores: &mut [f32]) -> Option<()> {
-            <$kind>::score(part, reading, is_whole, scores)
-        }
-    )*};
-}
-scorers!(uhmm_categorical_: Categorical, uhmm_poisson_: Poisson, uhmm_mixture_: Mixture, uhmm_full_mixture_: FullMixture);

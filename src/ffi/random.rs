@@ -1,11 +1,12 @@
 //! Seeded starting points and samples.
 
-use super::emission::uhmm_gaussians;
-use super::handle::Tagged;
-use super::memory::{array_mut, object_mut, readings as read};
-use super::model::uhmm_model;
+use super::emission::{parameters, uhmm_gaussians};
+use super::handle::{AnyModel, Tagged};
+use super::memory::{array_mut, object_mut};
+use super::model::{tables_mut, uhmm_model};
+use super::rows::Gapped;
 use super::status::{Refusal, status, uhmm_status};
-use crate::emission::gaussian::sample_gaussian;
+use crate::api::model::{Drawn, TablesMut};
 use crate::model::check::valid_sizes;
 use crate::train::start::{Topology, random_gaussians, random_tables};
 use crate::{Error, MAX_FEATURES, Random};
@@ -16,7 +17,8 @@ pub const UHMM_DENSE: u32 = 0;
 pub const UHMM_LEFT_TO_RIGHT: u32 = 1;
 
 pub(super) unsafe fn generator<'a>(seed: *mut u64) -> Result<&'a mut Random, Refusal> {
-    object_mut(seed.cast())
+    // SAFETY: the header's contract, and a generator is any `u64`.
+    unsafe { object_mut(seed.cast()) }
 }
 
 /// Fills the three arrays that uhmm_model_init takes with a starting point for Baum-Welch. From a
@@ -40,15 +42,11 @@ pub unsafe extern "C" fn uhmm_random_tables(
             UHMM_LEFT_TO_RIGHT => Topology::LeftToRight,
             _ => return Err(Error::Setting.into()),
         };
-        let table = |pointer, width| array_mut(pointer, states * width);
-        random_tables(
-            topology,
-            symbols,
-            table(start, 1)?,
-            table(transition, states)?,
-            table(emission, symbols)?,
-            generator(seed)?,
-        );
+        // SAFETY: the header's contract.
+        let (TablesMut { start, transition, emission }, random) = unsafe {
+            (tables_mut(states, symbols, start, transition, emission)?, generator(seed)?)
+        };
+        random_tables(topology, symbols, start, transition, emission, random);
         Ok(())
     })
 }
@@ -68,19 +66,15 @@ pub unsafe extern "C" fn uhmm_random_gaussians(
     means: *mut f32,
     variances: *mut f32,
 ) -> uhmm_status {
-    status(|| {
-        if !valid_sizes(states, 0) || !(1..=MAX_FEATURES).contains(&features) {
-            return Err(Error::Size.into());
-        }
+    if !valid_sizes(states, 0) || !(1..=MAX_FEATURES).contains(&features) {
+        return super::status::UHMM_ERROR_SIZE;
+    }
+    // SAFETY: the header's contract.
+    status(|| unsafe {
         let (means, variances) =
             (array_mut(means, states * features)?, array_mut(variances, states * features)?);
-        Ok(random_gaussians(
-            read(readings, gaps, len, features)?,
-            (states, features),
-            means,
-            variances,
-            generator(seed)?,
-        )?)
+        let readings = Gapped::new(readings, gaps, len, features)?.inputs();
+        Ok(random_gaussians(readings, states, features, means, variances, generator(seed)?)?)
     })
 }
 
@@ -95,11 +89,12 @@ pub unsafe extern "C" fn uhmm_sample(
     symbols: *mut u8,
     len: usize,
 ) -> uhmm_status {
-    status(|| {
-        let (model, random) = (uhmm_model::checked(model)?.view(), generator(seed)?);
+    // SAFETY: the header's contract.
+    status(|| unsafe {
+        let (model, random) = (uhmm_model::checked(model)?.view::<0>()?, generator(seed)?);
         let mut previous = None;
         for (state, symbol) in array_mut(path, len)?.iter_mut().zip(array_mut(symbols, len)?) {
-            (*state, *symbol) = model.sample(previous, random)?;
+            Drawn { state: *state, symbol: *symbol } = model.sample(previous, random)?;
             previous = Some(*state);
         }
         Ok(())
@@ -114,9 +109,11 @@ pub unsafe extern "C" fn uhmm_gaussians_sample(
     seed: *mut u64,
     reading: *mut f32,
 ) -> uhmm_status {
-    status(|| {
-        let (gaussians, random) = (uhmm_gaussians::checked(gaussians)?, generator(seed)?);
-        let reading = array_mut(reading, gaussians.features.into())?;
-        Ok(sample_gaussian(gaussians.parameters(), state, random, reading)?)
+    // SAFETY: the header's contract.
+    status(|| unsafe {
+        let (own, random) = (uhmm_gaussians::checked(gaussians)?, generator(seed)?);
+        let own_parameters =
+            parameters(own.states.into(), own.features.into(), own.means, own.variances)?;
+        Ok(own_parameters.sample(state, random, array_mut(reading, own.features.into())?)?)
     })
 }

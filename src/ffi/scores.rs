@@ -1,10 +1,9 @@
 //! The batch calls that take scores.
 
-use super::batch::{Call, check};
+use super::batch::Call;
 use super::model::uhmm_model;
 use super::status::uhmm_status;
 use core::ffi::c_void;
-use core::ptr::null_mut;
 
 /// Like uhmm_log_joint, for `len` rows of `states` scores.
 #[unsafe(no_mangle)]
@@ -15,8 +14,8 @@ pub unsafe extern "C" fn uhmm_log_joint_scores(
     len: usize,
     log_prob: *mut f32,
 ) -> uhmm_status {
-    Call { model, observations: scores, len, work: null_mut(), work_bytes: 0 }
-        .log_joint(path, log_prob)
+    // SAFETY: the header's contract.
+    unsafe { Call::bare(model, scores, len).log_joint(path, log_prob) }
 }
 
 /// Like uhmm_log_likelihood, for `len` rows of `states` scores.
@@ -29,7 +28,8 @@ pub unsafe extern "C" fn uhmm_log_likelihood_scores(
     work_bytes: usize,
     log_prob: *mut f32,
 ) -> uhmm_status {
-    Call { model, observations: scores, len, work, work_bytes }.log_likelihood(log_prob)
+    // SAFETY: the header's contract.
+    unsafe { Call { model, first: scores, len, work, work_bytes }.log_likelihood(log_prob) }
 }
 
 /// Like uhmm_viterbi, for `len` rows of `states` scores.
@@ -43,7 +43,8 @@ pub unsafe extern "C" fn uhmm_viterbi_scores(
     path: *mut u8,
     log_prob: *mut f32,
 ) -> uhmm_status {
-    Call { model, observations: scores, len, work, work_bytes }.viterbi(path, log_prob)
+    // SAFETY: the header's contract.
+    unsafe { Call { model, first: scores, len, work, work_bytes }.viterbi(path, log_prob) }
 }
 
 /// Like uhmm_log_backward, for `len` rows of `states` scores.
@@ -56,7 +57,8 @@ pub unsafe extern "C" fn uhmm_log_backward_scores(
     work_bytes: usize,
     log_beta: *mut f32,
 ) -> uhmm_status {
-    Call { model, observations: scores, len, work, work_bytes }.log_backward(log_beta)
+    // SAFETY: the header's contract.
+    unsafe { Call { model, first: scores, len, work, work_bytes }.log_backward(log_beta) }
 }
 
 /// Like uhmm_posteriors, for `len` rows of `states` scores.
@@ -70,7 +72,8 @@ pub unsafe extern "C" fn uhmm_posteriors_scores(
     posteriors: *mut f32,
     log_prob: *mut f32,
 ) -> uhmm_status {
-    Call { model, observations: scores, len, work, work_bytes }.posteriors(posteriors, log_prob)
+    // SAFETY: the header's contract.
+    unsafe { Call { model, first: scores, len, work, work_bytes }.posteriors(posteriors, log_prob) }
 }
 
 /// Like uhmm_posterior_decode, for `len` rows of `states` scores.
@@ -84,7 +87,8 @@ pub unsafe extern "C" fn uhmm_posterior_decode_scores(
     path: *mut u8,
     log_prob: *mut f32,
 ) -> uhmm_status {
-    Call { model, observations: scores, len, work, work_bytes }.posterior_decode(path, log_prob)
+    // SAFETY: the header's contract.
+    unsafe { Call { model, first: scores, len, work, work_bytes }.posterior_decode(path, log_prob) }
 }
 
 /// Finds the first of `len` rows of scores that holds NaN or +infinity.
@@ -97,5 +101,6 @@ pub unsafe extern "C" fn uhmm_check_scores(
     len: usize,
     position: *mut usize,
 ) -> uhmm_status {
-    check(model, scores, len, position)
+    // SAFETY: the header's contract.
+    unsafe { Call::bare(model, scores, len).check(position) }
 }

@@ -1,6 +1,8 @@
 //! Status codes, their messages, and the version.
 
 use crate::Error;
+use crate::kernel::target::keep_branch;
+use crate::numeric::hint::cold;
 use core::ffi::c_char;
 
 /// What a call returns: UHMM_OK, or the kind of fault.
@@ -92,33 +94,50 @@ impl From<Error> for Refusal {
             Error::Parameter { .. } => UHMM_ERROR_PARAMETER,
             Error::Setting => UHMM_ERROR_SETTING,
             Error::Counts => UHMM_ERROR_COUNTS,
+            Error::Image => UHMM_ERROR_UNINITIALIZED,
         })
+    }
+}
+
+/// Refuses a struct that is not as its init function left it.
+#[inline(always)]
+pub(super) fn ready(is_ready: bool) -> Result<(), Refusal> {
+    if !is_ready {
+        cold();
+        keep_branch();
+        return Err(Refusal(UHMM_ERROR_UNINITIALIZED));
+    }
+    Ok(())
+}
+
+/// What a C function returns for a result.
+#[inline(always)]
+pub(super) fn code(result: Result<(), Refusal>) -> uhmm_status {
+    match result {
+        Ok(()) => UHMM_OK,
+        Err(Refusal(status)) => status,
     }
 }
 
 /// Runs the body of a C function.
 #[inline(always)]
 pub(super) fn status(body: impl FnOnce() -> Result<(), Refusal>) -> uhmm_status {
-    match body() {
-        Ok(()) => UHMM_OK,
-        Err(Refusal(status)) => status,
-    }
+    code(body())
 }
 
-/// Passes the result of a check on, and stores the position of its fault unless `position` is null.
-pub(super) unsafe fn locate(
-    result: Result<(), Error>,
-    position: *mut usize,
-) -> Result<(), Refusal> {
+/// Passes the result of a check on, and stores the position or the row of its fault if that is wanted.
+pub(super) fn locate(result: Result<(), Error>, place: Option<&mut usize>) -> Result<(), Refusal> {
     if let Err(
         Error::Symbol { position: at }
         | Error::State { position: at }
         | Error::Score { position: at }
+        | Error::Probability { row: at, .. }
+        | Error::RowSum { row: at, .. }
         | Error::Parameter { row: at },
     ) = result
-        && let Some(position) = position.as_mut()
+        && let Some(place) = place
     {
-        *position = at;
+        *place = at;
     }
     Ok(result?)
 }

@@ -1,10 +1,9 @@
 //! The batch calls that take symbols.
 
-use super::batch::{Call, check};
+use super::batch::Call;
 use super::model::uhmm_model;
 use super::status::uhmm_status;
 use core::ffi::c_void;
-use core::ptr::null_mut;
 
 /// The log-probability of taking `path` and emitting `symbols`, which both have `len` entries.
 ///
@@ -17,8 +16,8 @@ pub unsafe extern "C" fn uhmm_log_joint(
     len: usize,
     log_prob: *mut f32,
 ) -> uhmm_status {
-    Call { model, observations: symbols, len, work: null_mut(), work_bytes: 0 }
-        .log_joint(path, log_prob)
+    // SAFETY: the header's contract.
+    unsafe { Call::bare(model, symbols, len).log_joint(path, log_prob) }
 }
 
 /// The log-probability of `len` symbols, over all paths: the forward algorithm.
@@ -34,7 +33,8 @@ pub unsafe extern "C" fn uhmm_log_likelihood(
     work_bytes: usize,
     log_prob: *mut f32,
 ) -> uhmm_status {
-    Call { model, observations: symbols, len, work, work_bytes }.log_likelihood(log_prob)
+    // SAFETY: the header's contract.
+    unsafe { Call { model, first: symbols, len, work, work_bytes }.log_likelihood(log_prob) }
 }
 
 /// The most probable path for `len` symbols, and the log-probability of both together.
@@ -50,7 +50,8 @@ pub unsafe extern "C" fn uhmm_viterbi(
     path: *mut u8,
     log_prob: *mut f32,
 ) -> uhmm_status {
-    Call { model, observations: symbols, len, work, work_bytes }.viterbi(path, log_prob)
+    // SAFETY: the header's contract.
+    unsafe { Call { model, first: symbols, len, work, work_bytes }.viterbi(path, log_prob) }
 }
 
 /// The backward algorithm: for each step and state, the log-probability of the later symbols.
@@ -65,7 +66,8 @@ pub unsafe extern "C" fn uhmm_log_backward(
     work_bytes: usize,
     log_beta: *mut f32,
 ) -> uhmm_status {
-    Call { model, observations: symbols, len, work, work_bytes }.log_backward(log_beta)
+    // SAFETY: the header's contract.
+    unsafe { Call { model, first: symbols, len, work, work_bytes }.log_backward(log_beta) }
 }
 
 /// The probability of each state at each step, given all `len` symbols, and their log-likelihood.
@@ -81,7 +83,10 @@ pub unsafe extern "C" fn uhmm_posteriors(
     posteriors: *mut f32,
     log_prob: *mut f32,
 ) -> uhmm_status {
-    Call { model, observations: symbols, len, work, work_bytes }.posteriors(posteriors, log_prob)
+    // SAFETY: the header's contract.
+    unsafe {
+        Call { model, first: symbols, len, work, work_bytes }.posteriors(posteriors, log_prob)
+    }
 }
 
 /// The most probable state at each step, given all `len` symbols, and their log-likelihood.
@@ -101,7 +106,10 @@ pub unsafe extern "C" fn uhmm_posterior_decode(
     path: *mut u8,
     log_prob: *mut f32,
 ) -> uhmm_status {
-    Call { model, observations: symbols, len, work, work_bytes }.posterior_decode(path, log_prob)
+    // SAFETY: the header's contract.
+    unsafe {
+        Call { model, first: symbols, len, work, work_bytes }.posterior_decode(path, log_prob)
+    }
 }
 
 /// Finds the first of `len` symbols that is out of range.
@@ -114,5 +122,6 @@ pub unsafe extern "C" fn uhmm_check_symbols(
     len: usize,
     position: *mut usize,
 ) -> uhmm_status {
-    check(model, symbols, len, position)
+    // SAFETY: the header's contract.
+    unsafe { Call::bare(model, symbols, len).check(position) }
 }

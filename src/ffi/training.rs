@@ -2,17 +2,20 @@
 
 use super::counts::{Expectation, uhmm_counts};
 use super::emission::uhmm_gaussians;
-use super::handle::Tagged;
-use super::memory::{area, array, array_mut, carve, object_mut, readings as read};
+use super::memory::{Buffer, area, array, array_mut, object, object_mut};
 use super::model::{UHMM_TABLE_EMISSION, UHMM_TABLE_START, UHMM_TABLE_TRANSITION, uhmm_model};
+use super::rows::Rows;
 use super::status::{Refusal, status, uhmm_status};
 use crate::api::model::ModelMut;
-use crate::emission::Estimate;
+use crate::emission::statistics::Dimensions;
+use crate::emission::training::Estimate;
 use crate::model::build::ChainMut;
 use crate::model::sizes::{counts_words, fit_words};
+use crate::numeric::rows::take;
 use crate::train::counts::CountsView;
-use crate::{Error, Note, PerTable, Stop, Training};
+use crate::{Error, Fit, Note, PerTable, Stop, Training};
 use core::ffi::c_void;
+use core::ops::Range;
 
 /// How counts become a model. Start from uhmm_training_defaults().
 #[repr(C)]
@@ -74,6 +77,17 @@ pub struct uhmm_fit_result {
     pub objective: f32,
 }
 
+impl From<Fit> for uhmm_fit_result {
+    fn from(Fit { stop, iterations, log_likelihood, objective }: Fit) -> Self {
+        let stop = match stop {
+            Stop::Converged => UHMM_STOP_CONVERGED,
+            Stop::IterationLimit => UHMM_STOP_ITERATION_LIMIT,
+            Stop::ObjectiveFell => UHMM_STOP_OBJECTIVE_FELL,
+        };
+        Self { stop, iterations, log_likelihood, objective }
+    }
+}
+
 /// Pseudocounts of 0.1, nothing frozen, a `variance_fraction` of 0, variances of at least
 /// 1e-12, and up to 100 iterations with a tolerance of 1e-5.
 #[unsafe(no_mangle)]
@@ -92,41 +106,44 @@ pub extern "C" fn uhmm_training_defaults() -> uhmm_training {
     }
 }
 
-pub(super) unsafe fn settings(training: *const uhmm_training) -> Result<Training, Refusal> {
-    let &uhmm_training { frozen, variance_fraction, least_variance, iterations, tolerance, .. } =
-        super::memory::object(training)?;
-    let training = &*training;
-    if frozen > UHMM_TABLE_START | UHMM_TABLE_TRANSITION | UHMM_TABLE_EMISSION {
-        return Err(Error::Setting.into());
-    }
-    Ok(Training {
-        pseudocounts: PerTable {
-            start: training.start_pseudocount,
-            transition: training.transition_pseudocount,
-            emission: training.emission_pseudocount,
-        },
-        frozen: PerTable {
+impl uhmm_training {
+    pub(super) fn settings(&self) -> Result<Training, Error> {
+        let Self { frozen, variance_fraction, least_variance, iterations, tolerance, .. } = *self;
+        if frozen > UHMM_TABLE_START | UHMM_TABLE_TRANSITION | UHMM_TABLE_EMISSION {
+            return Err(Error::Setting);
+        }
+        let pseudocounts = PerTable {
+            start: self.start_pseudocount,
+            transition: self.transition_pseudocount,
+            emission: self.emission_pseudocount,
+        };
+        let frozen = PerTable {
             start: frozen & UHMM_TABLE_START != 0,
             transition: frozen & UHMM_TABLE_TRANSITION != 0,
             emission: frozen & UHMM_TABLE_EMISSION != 0,
-        },
-        variance_fraction,
-        least_variance,
-        iterations,
-        tolerance,
-    })
+        };
+        Ok(Training {
+            pseudocounts,
+            frozen,
+            variance_fraction,
+            least_variance,
+            iterations,
+            tolerance,
+        })
+    }
 }
 
 pub(super) unsafe fn optional_notes<'a>(
     notes: *mut u8,
-    states: u16,
+    states: usize,
 ) -> Result<&'a mut [Note], Refusal> {
-    array_mut(notes.cast(), if notes.is_null() { 0 } else { states.into() })
+    // SAFETY: the header's contract, and a note is any byte.
+    unsafe { array_mut(notes.cast(), if notes.is_null() { 0 } else { states }) }
 }
 
-/// The chain of a model that is trained with Gaussians, and so has no symbols.
-pub(super) fn bare<'a, 'm>(model: &'a mut ModelMut<'m>) -> Result<&'a mut ChainMut<'m>, Error> {
-    if model.symbols.symbols == 0 { Ok(&mut model.chain) } else { Err(Error::Size) }
+/// The chain of a model that is trained on readings, and so has no symbols.
+pub(super) fn bare(model: ModelMut<'_>) -> Result<ChainMut<'_>, Error> {
+    if model.symbols.view().symbols() == 0 { Ok(model.chain) } else { Err(Error::Size) }
 }
 
 /// Replaces a model's tables with those that the counts make most probable. The counts stay.
@@ -145,21 +162,21 @@ pub unsafe extern "C" fn uhmm_counts_commit(
     gaussians: *mut uhmm_gaussians,
     notes: *mut u8,
 ) -> uhmm_status {
-    status(|| {
-        let (counts, training, model) =
-            (uhmm_counts::view(counts)?, settings(training)?, uhmm_model::checked_mut(model)?);
-        let mut gaussians =
-            if gaussians.is_null() { None } else { Some(uhmm_gaussians::view_mut(gaussians)?) };
-        let notes = optional_notes(notes, model.states)?;
-        model.train(|model| match &mut gaussians {
-            Some(gaussians) => Ok(counts.commit(&training, (bare(model)?, gaussians), notes)?),
-            None => Ok(counts.commit(&training, (&mut model.chain, &mut model.symbols), notes)?),
-        })
+    // SAFETY: the header's contract.
+    status(|| unsafe {
+        let (counts, training) = (uhmm_counts::view(counts)?, object(training)?.settings()?);
+        let mut model = uhmm_model::trainable(model)?;
+        let notes = optional_notes(notes, model.view().states())?;
+        if gaussians.is_null() {
+            return Ok(counts.commit(&training, &mut model.chain, &mut model.symbols, notes)?);
+        }
+        let mut gaussians = uhmm_gaussians::trainable(gaussians)?;
+        Ok(counts.commit(&training, &mut bare(model)?, &mut gaussians, notes)?)
     })
 }
 
 /// The arguments that every fit has.
-pub(super) struct Job {
+pub(super) struct Call {
     pub training: *const uhmm_training,
     pub lengths: *const usize,
     pub sequences: usize,
@@ -169,57 +186,71 @@ pub(super) struct Job {
     pub result: *mut uhmm_fit_result,
 }
 
-impl Job {
-    /// Trains a checked model's chain with `emission`. `add` gets each sequence's first step and its
-    /// length.
-    pub(super) unsafe fn run<M: Estimate>(
-        &self,
-        (chain, emission): (&mut ChainMut, &mut M),
-        mut add: impl FnMut(Expectation, &mut M, usize, usize) -> Result<f32, Refusal>,
-    ) -> Result<(), Refusal> {
-        let (training, result) = (settings(self.training)?, object_mut(self.result)?);
-        let sizes @ (states, symbols, features) = emission.sizes();
-        if states != chain.shape.states.into() {
+/// The same, checked.
+pub(super) struct Job<'a> {
+    training: Training,
+    lengths: &'a [usize],
+    /// The sum of the lengths.
+    pub steps: usize,
+    counts: CountsView<'a>,
+    work: &'a mut [f32],
+    notes: &'a mut [Note],
+    result: &'a mut uhmm_fit_result,
+}
+
+impl Call {
+    pub unsafe fn checked<'a>(
+        self,
+        chain: &ChainMut,
+        dimensions: Dimensions,
+    ) -> Result<Job<'a>, Refusal> {
+        let Dimensions { states, symbols, features, .. } = dimensions;
+        if states != chain.view().states() {
             return Err(Error::Size.into());
         }
-        let lengths = array(self.lengths, self.sequences)?;
-        let notes = optional_notes(self.notes, chain.shape.states)?;
-        let steps = lengths
-            .iter()
-            .try_fold(0_usize, |sum, &len| sum.checked_add(len))
-            .ok_or(Error::Size)?;
-        area(steps, features.max(states))?;
-        let longest = lengths.iter().copied().max().unwrap_or_default();
-        let (work, _) =
-            carve(self.work, self.work_bytes, fit_words(states, symbols, features, longest), 0)?;
-        let (storage, work) = work
-            .split_at_mut_checked(counts_words(states, symbols, features))
-            .ok_or(Error::Size)?;
-        let mut counts = CountsView::new(sizes, storage)?;
-        let fit = counts.fit(
-            &training,
-            (chain, emission),
-            notes,
-            |counts, (chain, emission), tally| {
+        // SAFETY: the header's contract.
+        unsafe {
+            let (training, result) = (object(self.training)?.settings()?, object_mut(self.result)?);
+            let (lengths, notes) =
+                (array(self.lengths, self.sequences)?, optional_notes(self.notes, states)?);
+            let steps = lengths.iter().try_fold(0_usize, |sum, &len| sum.checked_add(len));
+            let (steps, longest) = (steps.ok_or(Error::Size)?, lengths.iter().copied().max());
+            area(steps, features.max(states))?;
+            let words = fit_words(states, symbols, features, longest.unwrap_or_default());
+            let mut work = Buffer::new(self.work, self.work_bytes).words(words)?;
+            let counts = CountsView::new(
+                dimensions,
+                take(&mut work, counts_words(states, symbols, features))?,
+            )?;
+            Ok(Job { training, lengths, steps, counts, work, notes, result })
+        }
+    }
+}
+
+impl Job<'_> {
+    /// Trains a chain and its emission. `add` is given the steps of each sequence.
+    pub fn run<M: Estimate>(
+        mut self,
+        chain: &mut ChainMut,
+        emission: &mut M,
+        mut add: impl FnMut(Expectation, &mut M, Range<usize>) -> Result<f32, Error>,
+    ) -> Result<(), Refusal> {
+        let fit = self.counts.fit(
+            &self.training,
+            chain,
+            emission,
+            self.notes,
+            |counts, chain, emission, tally| {
                 let mut first = 0;
-                lengths.iter().try_for_each(|&len| {
-                    tally.add(len, add(Expectation { counts, chain, work }, emission, first, len)?);
+                for &len in self.lengths {
+                    let step = Expectation { counts, chain, work: self.work };
+                    tally.add(len, add(step, emission, first..first + len)?);
                     first += len;
-                    Ok::<_, Refusal>(())
-                })
+                }
+                Ok::<_, Error>(())
             },
         )?;
-        let stop = match fit.stop {
-            Stop::Converged => UHMM_STOP_CONVERGED,
-            Stop::IterationLimit => UHMM_STOP_ITERATION_LIMIT,
-            Stop::ObjectiveFell => UHMM_STOP_OBJECTIVE_FELL,
-        };
-        *result = uhmm_fit_result {
-            stop,
-            iterations: fit.iterations,
-            log_likelihood: fit.log_likelihood,
-            objective: fit.objective,
-        };
+        *self.result = fit.into();
         Ok(())
     }
 }
@@ -242,12 +273,14 @@ pub unsafe extern "C" fn uhmm_fit(
     notes: *mut u8,
     result: *mut uhmm_fit_result,
 ) -> uhmm_status {
-    let job = Job { training, lengths, sequences, work, work_bytes, notes, result };
-    status(|| {
-        uhmm_model::checked_mut(model)?.train(|model| {
-            job.run((&mut model.chain, &mut model.symbols), |step, own, first, len| {
-                step.observations(own.view(), symbols.wrapping_add(first), len)
-            })
+    let call = Call { training, lengths, sequences, work, work_bytes, notes, result };
+    // SAFETY: the header's contract.
+    status(|| unsafe {
+        let ModelMut { mut chain, symbols: mut own } = uhmm_model::trainable(model)?;
+        let job = call.checked(&chain, own.dimensions())?;
+        let rows = Rows::new(symbols, job.steps, 1)?;
+        job.run(&mut chain, &mut own, |step, own, steps| {
+            step.observations(own.view(), rows.part(steps)?)
         })
     })
 }
@@ -265,12 +298,14 @@ pub unsafe extern "C" fn uhmm_fit_scores(
     notes: *mut u8,
     result: *mut uhmm_fit_result,
 ) -> uhmm_status {
-    let job = Job { training, lengths, sequences, work, work_bytes, notes, result };
-    status(|| {
-        uhmm_model::checked_mut(model)?.train(|model| {
-            job.run((&mut model.chain, &mut model.symbols), |step, own, first, len| {
-                step.observations(own.view(), scores.wrapping_add(first * own.states), len)
-            })
+    let call = Call { training, lengths, sequences, work, work_bytes, notes, result };
+    // SAFETY: the header's contract.
+    status(|| unsafe {
+        let ModelMut { mut chain, symbols: mut own } = uhmm_model::trainable(model)?;
+        let job = call.checked(&chain, own.dimensions())?;
+        let rows = Rows::new(scores, job.steps, own.dimensions().states)?;
+        job.run(&mut chain, &mut own, |step, own, steps| {
+            step.observations(own.view(), rows.part(steps)?)
         })
     })
 }
@@ -294,16 +329,16 @@ pub unsafe extern "C" fn uhmm_fit_readings(
     notes: *mut u8,
     result: *mut uhmm_fit_result,
 ) -> uhmm_status {
-    let job = Job { training, lengths, sequences, work, work_bytes, notes, result };
-    status(|| {
-        let mut gaussians = uhmm_gaussians::view_mut(gaussians)?;
-        uhmm_model::checked_mut(model)?.train(|model| {
-            job.run((bare(model)?, &mut gaussians), |step, own, first, len| {
-                let (gaussians, features) = (own.view(), own.view().features());
-                let gaps = if gaps.is_null() { gaps } else { gaps.wrapping_add(first) };
-                let readings = read(readings.wrapping_add(first * features), gaps, len, features)?;
-                Ok(step.readings(gaussians, readings)?)
-            })
+    let call = Call { training, lengths, sequences, work, work_bytes, notes, result };
+    // SAFETY: the header's contract.
+    status(|| unsafe {
+        let mut own = uhmm_gaussians::trainable(gaussians)?;
+        let mut chain = bare(uhmm_model::trainable(model)?)?;
+        let job = call.checked(&chain, own.dimensions())?;
+        let readings =
+            super::rows::Gapped::new(readings, gaps, job.steps, own.dimensions().features)?;
+        job.run(&mut chain, &mut own, |step, own, steps| {
+            step.readings(own.view(), readings.part(steps)?)
         })
     })
 }

@@ -1,80 +1,103 @@
 //! The backward algorithm: how probable the rest of the observations are, from each state.
 
-use super::states;
-use super::sum_product::{Guarded, Reversible};
-use super::vectors::Vectors;
-use crate::Error;
-use crate::emission::{self, Emission, Inputs};
-use crate::kernel::Matrix;
+use super::costs;
+use crate::emission::evidence::{Emission, Inputs, check};
+use crate::emission::model::Model;
+use crate::error::Error;
+use crate::kernel::{self, work::Work};
 use crate::model::chain::Chain;
-use crate::numeric::extended::UNIT;
-use crate::numeric::rows::{fill, take_last, take_rows};
-use crate::numeric::score::Score;
-use crate::numeric::total::{Shift, Total};
+use crate::model::sizes::backward_words;
+use crate::numeric::cost::{Cost, NEVER};
+use crate::numeric::math::{floor_log2, power_of_two};
+use crate::numeric::rows::{copy, fill, take_last, take_rows};
+use crate::numeric::total::Total;
 
-/// A vector of the backward pass, with its form.
-pub(crate) type Held<'a, F> = (&'a mut F, &'a mut [f32]);
-
-/// βₜ(k) = Σᵢ a(k, i)·b(i, xₜ₊₁)·βₜ₊₁(i), from the last, which is e(k) or else 1, to the first.
-///
-/// It shows `visit` each β, the vector b·βₜ₊₁ that it came from unless it is the last, and the factor
-/// just taken out of both. The observations must be valid. It stops early where the rest are all 0.
-#[inline(always)]
-pub(crate) fn backward<'x, F: Reversible, const N: usize, E: Emission>(
-    ((chain, emission), reversed): ((&Chain<N>, &E), Matrix<N>),
-    inputs: impl Inputs<E::Input<'x>>,
-    work: &mut [f32],
-    mut visit: impl FnMut(Held<F>, Option<Held<F>>, Shift),
-) -> Option<()> {
-    let mut own = [[0.0; N]; 2];
-    let (vectors, row) = Vectors::<_, N>::take::<F>(work, chain.states(), E::ROWS)?;
-    let mut vectors = vectors.into_registers::<F>(&mut own);
-    let (mut ahead, mut taken) = (None, Shift::NONE);
-    fill(vectors.current, 1.0);
-    let mut form = F::PLAIN.end(chain, vectors.current, |shift| taken = shift)?;
-    let (mut left, mut inputs) = (inputs.len(), inputs.rev());
-    loop {
-        let from = ahead.as_mut().map(|ahead| (ahead, &mut *vectors.other));
-        visit((&mut form, vectors.current), from, taken);
-        left = left.checked_sub(1).filter(|&left| left > 0)?;
-        let evidence = emission.evidence(emission.admit(inputs.next()?).ok()?, row)?;
-        taken = Shift::NONE;
-        form =
-            form.update(chain, evidence, vectors.current, |shift| f32::extend(&mut taken, shift))?;
-        vectors.demote::<F>();
-        ahead = Some(form);
-        form = form.predict((chain, reversed), vectors.other, vectors.current);
-    }
-}
-
-/// Writes ln βₜ(k), one row of `log_beta` an observation. `work` has four rows, and one more if the
-/// emission needs it. See [`Hmm::log_backward`](crate::Hmm::log_backward).
+/// Writes ln βₜ(k), one row of `log_beta` an observation. `work` has [`backward_words`].
+/// See [`Hmm::log_backward`](crate::Hmm::log_backward).
 pub fn log_backward<'x, E: Emission>(
-    (chain, emission): (Chain, E),
+    model: &Model<E>,
     inputs: impl Inputs<E::Input<'x>>,
-    mut work: &mut [f32],
+    work: Work,
     mut log_beta: &mut [f32],
 ) -> Result<(), Error> {
-    let (states, mut total) = (states(&chain, &emission)?, Total::ZERO);
     if inputs.len() == 0 {
         return Ok(());
     }
-    emission::check(&emission, inputs.clone())?;
-    let mut log_beta = take_rows(&mut log_beta, inputs.len(), states)?;
-    let work = take_rows(&mut work, 4 + E::ROWS, states)?;
+    check(model.emission, inputs.clone())?;
+    let log_beta = take_rows(&mut log_beta, inputs.len(), model.states())?;
+    let work = work.for_states(model.states(), backward_words(model.states()))?;
     fill(log_beta, f32::NEG_INFINITY);
-    let write = |(form, beta): Held<Guarded>, _: Option<Held<Guarded>>, taken| {
-        total.add_shift(taken);
-        for (state, log) in
-            take_last(&mut log_beta, states).unwrap_or_default().iter_mut().enumerate()
-        {
-            let (entry, mut total) = (form.entry(beta, state), total);
-            if !entry.is_zero() {
-                total.add_shift(Shift { doublings: entry.exponent * UNIT as f32, nats: 0.0 });
-                *log = total.plus_ln(entry.value);
-            }
-        }
+    match model.chain.shape.mixes {
+        true => in_products(model, inputs, work, log_beta),
+        false => in_costs(model, inputs, work, log_beta),
     };
-    backward(((&chain, &emission), chain.reversed()?), inputs, work, write);
     Ok(())
+}
+
+/// The doublings of the greatest β in products. The least is within 2³⁰ of it, so no term is subnormal.
+const MIDDLE: i32 = 60;
+
+/// βₜ(i) = Σₖ a(i, k)·b(k, xₜ₊₁)·βₜ₊₁(k), from the last, which is 1, to the first, for a chain that mixes.
+/// It stops early where the rest are all 0.
+fn in_products<'x, E: Emission>(
+    Model { chain, emission }: &Model<E>,
+    inputs: impl Inputs<E::Input<'x>>,
+    mut work: Work,
+    mut log_beta: &mut [f32],
+) -> Option<()> {
+    let (beta, ahead, row) = (work.take::<f32>()?, work.take::<f32>()?, work.take()?);
+    let mut total = Total::ZERO;
+    fill(beta, 1.0);
+    for input in inputs.rev() {
+        for (log, &entry) in take_last(&mut log_beta, beta.len())?.iter_mut().zip(&*beta) {
+            let mut own = total;
+            own.add_ln(entry);
+            *log = own.value();
+        }
+        let doublings = MIDDLE - floor_log2(kernel::greatest::<0>(beta));
+        kernel::scale::<0>(ahead, beta, power_of_two(doublings));
+        total.add_doublings(-doublings);
+        let evidence = emission.scores::<0>(emission.admit(input).ok()?, row)?;
+        total.add(kernel::weigh::<0>(ahead, evidence.row)?);
+        kernel::sum_product::<0>(chain.transposed()?, ahead, beta)?;
+    }
+    Some(())
+}
+
+/// The same for any other chain, whose last β is e(i) if it has end probabilities.
+fn in_costs<'x, E: Emission>(
+    Model { chain, emission }: &Model<E>,
+    inputs: impl Inputs<E::Input<'x>>,
+    mut work: Work,
+    mut log_beta: &mut [f32],
+) -> Option<()> {
+    let (beta, ahead, row) = (work.take::<Cost>()?, work.take::<Cost>()?, work.take()?);
+    let mut total = Total::ZERO;
+    fill(beta, Cost::ZERO);
+    costs::load(chain.costs().map(|costs| costs.last).unwrap_or_default(), beta);
+    for input in inputs.rev() {
+        for (log, &cost) in take_last(&mut log_beta, beta.len())?.iter_mut().zip(&*beta) {
+            let mut own = total;
+            own.add_cost(cost, true);
+            *log = own.value();
+        }
+        copy(beta, ahead);
+        let evidence = emission.scores::<0>(emission.admit(input).ok()?, row)?;
+        total.add_cost(costs::update(ahead, evidence)?.cost, true);
+        step_back(chain, ahead, beta)?;
+    }
+    Some(())
+}
+
+#[inline(never)]
+fn step_back(chain: &Chain, ahead: &[Cost], beta: &mut [Cost]) -> Option<()> {
+    let matrix = chain.costs()?.transitions;
+    fill(beta, Cost::IMPOSSIBLE);
+    for (state, ahead) in ahead.iter().enumerate().filter(|(_, cost)| cost.is_possible()) {
+        for (source, entry) in matrix.sources(state).filter(|&(_, entry)| entry != NEVER) {
+            let cost = beta.get_mut(source)?;
+            *cost = cost.either(ahead.plus_ordinary(Cost::new(entry.into())));
+        }
+    }
+    Some(())
 }

@@ -1,45 +1,53 @@
 //! Where a chain will be after many steps without evidence: p·Aᵏ, by squaring A.
 //!
-//! It works in logarithms, so a state that the steps leave far behind is not lost.
+//! It works in costs, so a state that the steps leave far behind is not lost.
 
-use crate::model::chain::{Chain, Logs};
-use crate::numeric::rows::{copy, rows, rows_mut};
+use super::costs::take_out;
+use crate::kernel::{costs::Size, work::Work};
+use crate::model::chain::Chain;
+use crate::numeric::cost::Cost;
+use crate::numeric::rows::{copy, get, rows, rows_mut};
 use crate::numeric::score::Score;
 
-/// to(k) = ln Σᵢ exp(from(i) + matrix(i, k)), made to sum to 1 so that rounding cannot build up.
+/// to(k) = Σᵢ from(i)·matrix(i, k), made to sum to 1 so that rounding cannot build up.
 #[inline(never)]
-fn product<S: Score>(from: &[S], matrix: &[S], to: &mut [S]) {
+fn product<S: Score>(from: &[Cost], matrix: &[S], to: &mut [Cost]) {
     for (state, sum) in to.iter_mut().enumerate() {
         let terms = from.iter().zip(rows(matrix, from.len()));
-        *sum = S::log_sum(terms.filter_map(|(log, row)| Some(log.bounded_plus(*row.get(state)?))));
+        *sum = Cost::any(terms.map(|(cost, row)| match get(row, state) {
+            log if log.is_near() && cost.is_exact() => cost.plus_ordinary(Size::Small.cost(log)),
+            log => cost.plus(log.cost(), S::FLOATS),
+        }));
     }
-    let excess = S::ZERO.minus(S::log_sum(to.iter().copied()));
-    to.iter_mut().for_each(|sum| *sum = sum.bounded_plus(excess));
+    take_out::<S>(to, Cost::any(to.iter().copied()));
 }
 
-/// Takes the logarithms of a distribution so many steps on. `work` has two square tables.
+/// Takes a distribution so many steps on. `work` has two square tables and two rows of costs.
 pub fn forecast<S: Score>(
-    chain: &Chain<0, Logs<S>>,
-    logs: &mut [S],
+    chain: &Chain<S>,
+    costs: &mut [Cost],
     mut steps: u32,
-    work: &mut [S],
+    mut work: Work,
 ) -> Option<()> {
     let states = chain.states();
     let (mut power, mut spare) =
-        work.get_mut(..2 * states * states)?.split_at_mut_checked(states * states)?;
-    chain.unpack(&mut [], power);
+        (work.take_many::<S>(states * states)?, work.take_many(states * states)?);
+    let (from, to) = (work.take::<Cost>()?, work.take::<Cost>()?);
+    chain.unpack_logs(&mut [], power);
     while steps > 0 {
         // A squaring costs as much as one step for each state.
         if steps % 2 == 1 || steps <= 2 * states as u32 {
-            product(logs, power, spare.get_mut(..states)?);
-            copy(spare, logs);
+            product(costs, power, to);
+            copy(to, costs);
             steps -= 1;
-        } else {
-            rows(power, states)
-                .zip(rows_mut(spare, states))
-                .for_each(|(from, to)| product(from, power, to));
-            (power, spare, steps) = (spare, power, steps / 2);
+            continue;
         }
+        for (row, squared) in rows(power, states).zip(rows_mut(spare, states)) {
+            from.iter_mut().zip(row).for_each(|(cost, log)| *cost = log.cost());
+            product(from, power, to);
+            squared.iter_mut().zip(&*to).for_each(|(log, &cost)| *log = S::of_cost(cost));
+        }
+        (power, spare, steps) = (spare, power, steps / 2);
     }
     Some(())
 }

@@ -1,87 +1,129 @@
 //! The forward algorithm: how probable the observations are.
 
-use super::sum_product::{Fixed, Form, Guarded, LogProb, Mixing, Word};
-use super::vectors::Vectors;
-use super::{refusal, states};
-use crate::Error;
-use crate::emission::{Emission, Inputs};
-use crate::model::chain::{Chain, Logs};
-use crate::numeric::rows::take_rows;
-use crate::numeric::score::Score;
+use super::batch::refusal;
+use super::sum_product::{Alpha, Arithmetic, Head, step, wide};
+use crate::emission::evidence::{Emission, Inputs};
+use crate::emission::model::Model;
+use crate::error::Error;
+use crate::kernel::work::Work;
+use crate::model::shape::Family;
+use crate::model::sizes::likelihood_words;
+use crate::numeric::hint::inlined;
+use crate::numeric::rows::copy;
+use crate::numeric::total::Total;
+use crate::numeric::words::{cast_mut, zeroed};
 
-/// α₀(k) = b(k, x₀)·π(k), and αₜ(k) = b(k, xₜ)·Σᵢ αₜ₋₁(i)·a(i, k). Shows `visit` each α, and returns
-/// ln P(X) = ln Σₖ α(k)·e(k) from the last. There is none if an observation is invalid or impossible.
+/// ln P(X) = ln Σₖ α(k)·e(k), after a step for each observation. There is none if one is invalid or impossible.
+///
+/// `MIXES` says that the chain is known to mix.
 #[inline(always)]
-pub(crate) fn forward<'x, F: Form, const N: usize, E: Emission<Word<F>>>(
-    (chain, emission): (&Chain<N, F::Domain>, &E),
+fn forward<'x, const N: usize, const MIXES: bool, S: Arithmetic, E: Emission<S>>(
+    model: &Model<E, S>,
     mut inputs: impl Inputs<E::Input<'x>>,
-    work: &mut [Word<F>],
-    mut visit: impl FnMut(F, &[Word<F>]),
-) -> Option<LogProb<F>> {
-    let (mut own, mut table) = ([[Default::default(); N]; 2], Default::default());
-    let (mut vectors, row) = Vectors::<_, N>::take::<F>(work, chain.states(), E::ROWS)?;
-    let mut total = Word::<F>::NO_TOTAL;
-    let mut take = |taken| Word::<F>::add_shift(&mut total, taken);
-    let evidence = emission.evidence(emission.admit(inputs.next()?).ok()?, row)?;
-    let mut form = F::begin(chain, evidence, vectors.current, &mut take)?;
-    vectors = vectors.into_registers::<F>(&mut own);
-    let chain = &if F::ROWS == 1 { chain.into_registers(&mut table) } else { *chain };
-    for input in inputs {
-        visit(form, vectors.current);
-        let evidence = emission.evidence(emission.admit(input).ok()?, row)?;
-        if let Some(stepped) = form.shortcut(chain, evidence, vectors.current, &mut take) {
-            form = stepped;
-        } else {
-            form = form.step(chain, evidence, (vectors.current, vectors.other), &mut take)?;
-            vectors.promote::<F>();
+    entries: &mut [u32],
+    mut work: Work<N>,
+) -> Option<S::LogProb> {
+    let (mut head, mut total) = (Head::FRESH, Total::ZERO);
+    let mut alpha = Alpha { head: &mut head, entries };
+    let has_head_start = N != 0 && E::HAS_FACTORS && !MIXES;
+    if has_head_start && let Some(table) = wide::products(&model.chain) {
+        // A loop of these steps alone can keep α in registers.
+        let (mut own_head, mut own) = (Head::FRESH, [0_f32; N]);
+        while let Some(input) = inputs.clone().next() {
+            let mut work = work.lend();
+            let mut row = work.row()?;
+            let evidence =
+                model.emission.evidence::<N>(model.emission.admit(input).ok()?, &mut row)?;
+            let mut alpha = Alpha { head: &mut own_head, entries: cast_mut(&mut own) };
+            let Some(scale) =
+                wide::head_start(table, model.chain.shape, &mut alpha, evidence, work)
+            else {
+                break;
+            };
+            scale.add_to(&mut total);
+            inputs.next();
         }
+        *alpha.head = own_head;
+        copy(&own, cast_mut(alpha.entries));
     }
-    visit(form, vectors.current);
-    let mass = form.end(chain, vectors.current, &mut take)?.measure(vectors.current, take)?;
-    Some(F::log_mass(mass, F::ONE, total))
+    let mut advance = inlined!(|alpha: &mut Alpha<S>, input| {
+        let mut work = work.lend();
+        let mut row = work.row()?;
+        let evidence =
+            alpha.evidence::<N, E>(model, model.emission.admit(input).ok()?, &mut row)?;
+        let scale = if MIXES {
+            S::step(&model.chain, alpha, evidence, work)
+        } else {
+            step(&model.chain, alpha, evidence, work)
+        };
+        scale?.add_to(&mut total);
+        Some(())
+    });
+    // The first step is apart, so that the loop is compiled for the others alone. General code saves the flash.
+    if N != 0 && MIXES {
+        advance(&mut alpha, inputs.next()?)?;
+    }
+    for input in inputs {
+        // This always holds, and tells the compiler that the first step is over.
+        (N == 0 || !MIXES || alpha.head.has_mass()).then_some(())?;
+        advance(&mut alpha, input)?;
+    }
+    Some(alpha.view().log_likelihood(&model.chain, total))
 }
 
-#[inline(never)]
-fn likelihood<'x, F: Form, const N: usize, E: Emission<Word<F>>>(
-    (chain, emission): (Chain<N, F::Domain>, E),
+/// ln P(X). `work` has [`likelihood_words`]. See [`Hmm::log_likelihood`](crate::Hmm::log_likelihood).
+#[inline(always)]
+pub fn log_likelihood<'x, const N: usize, S: Arithmetic, E: Emission<S>>(
+    model: &Model<E, S>,
     inputs: impl Inputs<E::Input<'x>>,
-    mut work: &mut [Word<F>],
-) -> Result<LogProb<F>, Error> {
-    let states = states(&chain, &emission)?;
+    work: Work<N>,
+) -> Result<S::LogProb, Error> {
+    #[inline(never)]
+    fn dense<'x, const N: usize, S: Arithmetic, E: Emission<S>>(
+        model: &Model<E, S>,
+        inputs: impl Inputs<E::Input<'x>>,
+        work: Work<N>,
+    ) -> Option<S::LogProb> {
+        let model = model.narrowed::<N>(Family::Dense)?;
+        let mut work = work.for_states(model.states(), likelihood_words(model.states())).ok()?;
+        let mut held = zeroed();
+        let model = Model { chain: model.chain.held::<N>(&mut held)?, ..model };
+        forward::<N, true, S, E>(&model, inputs, &mut work.row()?, work)
+    }
+    #[inline(never)]
+    fn wide<'x, const N: usize, const IS_DENSE: bool, S: Arithmetic, E: Emission<S>>(
+        model: &Model<E, S>,
+        inputs: impl Inputs<E::Input<'x>>,
+        work: Work<N>,
+    ) -> Option<S::LogProb> {
+        let model =
+            model.narrowed::<N>(if IS_DENSE { Family::DenseWide } else { Family::LeftToRight })?;
+        let mut work = work.for_states(model.states(), likelihood_words(model.states())).ok()?;
+        forward::<N, false, S, E>(&model, inputs, work.take_many(2 * model.states())?, work)
+    }
+    #[inline(never)]
+    fn any<'x, S: Arithmetic, E: Emission<S>>(
+        model: &Model<E, S>,
+        inputs: impl Inputs<E::Input<'x>>,
+        mut work: Work,
+    ) -> Option<S::LogProb> {
+        forward::<0, false, S, E>(model, inputs, work.take_many(2 * model.states())?, work)
+    }
     if inputs.len() == 0 {
         return Ok(Default::default());
     }
-    let work = take_rows(&mut work, 4 + E::ROWS, states)?;
-    let chain = F::narrowed(chain)?;
-    match forward::<F, N, E>((&chain, &emission), inputs.clone(), work, |_, _| {}) {
-        Some(log_likelihood) => Ok(log_likelihood),
-        None => match refusal(emission, inputs) {
-            Error::Impossible => Ok(Word::<F>::NEVER),
-            invalid => Err(invalid),
-        },
+    let mut work = work.for_states(model.states(), likelihood_words(model.states()))?;
+    let log_likelihood = if model.is_in(Family::Dense) {
+        dense(model, inputs.clone(), work)
+    } else if N != 0 && model.is_in(Family::LeftToRight) {
+        wide::<N, false, S, E>(model, inputs.clone(), work)
+    } else if N != 0 && E::HAS_FACTORS && model.is_in(Family::DenseWide) {
+        wide::<N, true, S, E>(model, inputs.clone(), work)
+    } else {
+        any(model, inputs.clone(), work.lend_to_general())
+    };
+    match log_likelihood.ok_or_else(|| refusal(model.emission, inputs)) {
+        Err(Error::Impossible) => Ok(S::NEVER),
+        result => result,
     }
-}
-
-/// ln P(X). `work` has four rows, and one more if the emission needs it.
-/// See [`Hmm::log_likelihood`](crate::Hmm::log_likelihood).
-#[inline(always)]
-pub fn log_likelihood<'x, const N: usize, E: Emission>(
-    model: (Chain<N>, E),
-    inputs: impl Inputs<E::Input<'x>>,
-    work: &mut [f32],
-) -> Result<f32, Error> {
-    match Mixing::suits(&model.0, &model.1) {
-        true => likelihood::<Mixing, N, E>(model, inputs, work),
-        false => likelihood::<Guarded, N, E>(model, inputs, work),
-    }
-}
-
-/// Like [`log_likelihood`], in fixed point.
-#[inline(always)]
-pub fn fixed_log_likelihood<'x, E: Emission<i32>>(
-    model: (Chain<0, Logs<i32>>, E),
-    inputs: impl Inputs<E::Input<'x>>,
-    work: &mut [i32],
-) -> Result<i64, Error> {
-    likelihood::<Fixed, 0, E>(model, inputs, work)
 }

@@ -1,38 +1,49 @@
 //! The probability of observations together with one path.
 
-use super::states;
-use crate::Error;
-use crate::emission::{Emission, Inputs};
-use crate::model::chain::{Chain, Logs};
+use crate::emission::evidence::{Emission, Inputs};
+use crate::emission::model::Model;
+use crate::error::Error;
+use crate::model::chain::{Chain, Table};
+use crate::numeric::score::Score;
 use crate::numeric::total::Total;
 
-/// ln P(X, path) = ln π(s₀) + Σ ln a(sₜ₋₁, sₜ) + Σ ln b(sₜ, xₜ) + ln e(last). `work` has a row if the emission
-/// needs one. See [`Hmm::log_joint`](crate::Hmm::log_joint).
+/// ln P(X, path) = ln π(s₀) + Σ ln a(sₜ₋₁, sₜ) + Σ ln b(sₜ, xₜ) + ln e(last). `row` has an entry for each
+/// state. See [`Hmm::log_joint`](crate::Hmm::log_joint).
 pub fn log_joint<'x, E: Emission>(
-    (chain, emission): (Chain<0, Logs>, E),
+    Model { chain, emission }: &Model<E>,
     inputs: impl Inputs<E::Input<'x>>,
     path: &[u8],
-    work: &mut [f32],
+    row: &mut [f32],
 ) -> Result<f32, Error> {
-    states(&chain, &emission)?;
-    if path.len() != inputs.len() {
-        return Err(Error::Size);
-    }
-    let (mut total, mut possible, mut previous) = (Total::ZERO, true, None);
+    let row = row.get_mut(..chain.states()).ok_or(Error::Buffer)?;
+    log_joint_by(chain, inputs, path, |input, state| {
+        let evidence = emission.scores::<0>(emission.admit(input)?, row).ok_or(Error::Size)?;
+        Ok(evidence.row.get(state).copied())
+    })
+}
+
+/// The same, where `score` gives ln b(state, x) if there is such a state. C's call has no work for a row.
+pub(crate) fn log_joint_by<X>(
+    chain: &Chain,
+    inputs: impl Inputs<X>,
+    path: &[u8],
+    mut score: impl FnMut(X, usize) -> Result<Option<f32>, Error>,
+) -> Result<f32, Error> {
+    let Table { start, last: end, .. } =
+        chain.logs().filter(|_| path.len() == inputs.len()).ok_or(Error::Size)?;
+    let (mut total, mut previous, mut is_possible) = (Total::ZERO, None, true);
     for (position, (input, &state)) in inputs.zip(path).enumerate() {
-        let admitted = emission.admit(input).map_err(|error| error.at(position))?;
-        let (logs, state) =
-            (emission.logs(admitted, work).ok_or(Error::Buffer)?, usize::from(state));
-        let (&emitting, &start) =
-            logs.row.get(state).zip(chain.start().get(state)).ok_or(Error::State { position })?;
-        let entering = previous.replace(state).map_or(start, |from| chain.transition(from, state));
-        let ending = chain.end().get(state).filter(|_| position + 1 == path.len());
+        let state = usize::from(state);
+        let emitting = score(input, state).map_err(|error| error.at(position))?;
+        let (emitting, &start) = emitting.zip(start.get(state)).ok_or(Error::State { position })?;
+        let entering = previous.replace(state).map_or(start, |from| chain.log(from, state));
+        let ending = end.get(state).filter(|_| position + 1 == path.len());
         for log in [entering, emitting, ending.copied().unwrap_or(0.0)] {
-            match log {
-                f32::NEG_INFINITY => possible = false,
-                log => total.add(log),
+            match log.is_possible() {
+                true => total.add(log),
+                false => is_possible = false,
             }
         }
     }
-    Ok(if possible { total.value() } else { f32::NEG_INFINITY })
+    Ok(if is_possible { total.value() } else { f32::NEG_INFINITY })
 }

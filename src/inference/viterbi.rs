@@ -1,72 +1,145 @@
 //! Viterbi decoding: the most probable path.
 
-use super::max_plus::{MaxPlus, Survivors};
-use super::{refusal, states};
-use crate::Error;
-use crate::emission::{Emission, Inputs};
-use crate::kernel::{self, WideVectors};
-use crate::model::chain::{Chain, Logs};
-use crate::numeric::rows::{rows_mut, take, take_last, take_rows};
+use super::batch::refusal;
+use super::max_plus::{Delta, Head, step};
+use crate::emission::evidence::{Emission, Inputs};
+use crate::emission::model::Model;
+use crate::error::Error;
+use crate::kernel::{self, work::Work};
+use crate::model::shape::Family;
+use crate::model::sizes::viterbi_words;
+use crate::numeric::hint::inlined;
+use crate::numeric::rows::{rows_mut, sized_row, take, take_rows};
 use crate::numeric::score::Score;
+use crate::numeric::total::Total;
+
+#[inline(always)]
+fn work_words<S: Score, E: Emission<S>>(states: usize) -> usize {
+    viterbi_words(states) + if E::WRITES_ROW { states } else { 0 }
+}
+
+/// Where the best path ends, and its score.
+struct Best {
+    state: u8,
+    total: Total,
+}
+
+/// A step for each observation, with a row of back-pointers. There is no path if one is invalid or impossible.
+#[inline(always)]
+fn trellis<'x, 'p, const N: usize, S: Score, E: Emission<S>>(
+    Model { chain, emission }: &Model<E, S>,
+    inputs: impl Inputs<E::Input<'x>>,
+    entries: &mut [u32],
+    pointers: impl Iterator<Item = &'p mut [u8]>,
+    mut work: Work<N>,
+) -> Option<Best> {
+    let (mut head, mut total) = (Head::FRESH, Total::ZERO);
+    let mut delta = Delta { head: &mut head, entries };
+    let mut steps = inputs.zip(pointers);
+    let mut advance = inlined!(|(input, from)| {
+        let mut work = work.lend();
+        let mut row = work.row_if(E::WRITES_ROW)?;
+        let evidence = emission.scores::<N>(emission.admit(input).ok()?, &mut row)?;
+        step(chain, &mut delta, evidence, from, Some(&mut total), work)
+    });
+    // The first step is apart, so that the loop is compiled for the others alone. General code saves the flash.
+    if N != 0 {
+        advance(steps.next()?)?;
+    }
+    for next in steps {
+        advance(next)?;
+    }
+    Some(Best { state: delta.view().end(chain, &mut total)?, total })
+}
 
 /// Writes the most probable path, and returns ln P(X, path).
 ///
-/// `work` has four rows, and one more if the emission needs it. `pointers` has a byte for each state
-/// and observation. See [`Hmm::viterbi`](crate::Hmm::viterbi).
+/// `work` has [`viterbi_words`], and `pointers` a byte for each state and observation.
+/// See [`Hmm::viterbi`](crate::Hmm::viterbi).
 #[inline(always)]
 pub fn viterbi<'x, const N: usize, S: Score, E: Emission<S>>(
-    (chain, emission): (Chain<N, Logs<S>>, E),
+    model: &Model<E, S>,
     inputs: impl Inputs<E::Input<'x>>,
-    (mut work, mut pointers): (&mut [S], &mut [u8]),
+    work: Work<N>,
+    mut pointers: &mut [u8],
     mut path: &mut [u8],
 ) -> Result<S::LogProb, Error> {
-    let (states, steps) = (states(&chain, &emission)?, inputs.len());
+    #[inline(never)]
+    fn dense<'x, const N: usize, S: Score, E: Emission<S>>(
+        model: &Model<E, S>,
+        inputs: impl Inputs<E::Input<'x>>,
+        pointers: &mut [u8],
+        work: Work<N>,
+    ) -> Option<Best> {
+        let model = model.narrowed::<N>(Family::Dense)?;
+        let mut work = work.for_states(model.states(), work_words::<S, E>(model.states())).ok()?;
+        // Its tables are checked here, once for all the steps.
+        model.chain.pruned()?;
+        kernel::prepare_max_plus(&mut work, inputs.len());
+        let mut entries = work.row()?;
+        match N {
+            0 => trellis(&model, inputs, &mut entries, rows_mut(pointers, model.states()), work),
+            // Whole arrays share one count with the inputs.
+            _ => trellis(
+                &model,
+                inputs,
+                &mut entries,
+                pointers.as_chunks_mut::<N>().0.iter_mut().map(|row| row.as_mut_slice()),
+                work,
+            ),
+        }
+    }
+    #[inline(never)]
+    fn dense_wide<'x, const N: usize, S: Score, E: Emission<S>>(
+        model: &Model<E, S>,
+        inputs: impl Inputs<E::Input<'x>>,
+        pointers: &mut [u8],
+        work: Work<N>,
+    ) -> Option<Best> {
+        let model = model.narrowed::<N>(Family::DenseWide)?;
+        let mut work = work.for_states(model.states(), work_words::<S, E>(model.states())).ok()?;
+        trellis(
+            &model,
+            inputs,
+            work.take_many(2 * model.states())?,
+            rows_mut(pointers, model.states()),
+            work,
+        )
+    }
+    #[inline(never)]
+    fn any<'x, S: Score, E: Emission<S>>(
+        model: &Model<E, S>,
+        inputs: impl Inputs<E::Input<'x>>,
+        pointers: &mut [u8],
+        mut work: Work,
+    ) -> Option<Best> {
+        trellis(
+            model,
+            inputs,
+            work.take_many(2 * model.states())?,
+            rows_mut(pointers, model.states()),
+            work,
+        )
+    }
+    let (states, steps) = (model.states(), inputs.len());
     if steps == 0 {
         return Ok(Default::default());
     }
-    let (work, path) = (take_rows(&mut work, 4 + E::ROWS, states)?, take(&mut path, steps)?);
-    let mut pointers = take_rows(&mut pointers, steps, states)?;
-    let (wide, all) = (WideVectors::find(states, steps), inputs.clone());
-    let end = match chain.mixes() {
-        true => trellis(MaxPlus::<N, S, true> { chain, wide }, emission, inputs, work, pointers),
-        false => trellis(MaxPlus::<N, S, false> { chain, wide }, emission, inputs, work, pointers),
+    let (mut work, path) =
+        (work.for_states(states, work_words::<S, E>(states))?, take(&mut path, steps)?);
+    let pointers = take_rows(&mut pointers, steps, states)?;
+    let best = if model.is_in(Family::Dense) {
+        dense(model, inputs.clone(), pointers, work)
+    } else if N != 0 && model.is_in(Family::DenseWide) {
+        dense_wide(model, inputs.clone(), pointers, work)
+    } else {
+        any(model, inputs.clone(), pointers, work.lend_to_general())
     };
-    let Some((mut state, total)) = end else { return Err(refusal(emission, all)) };
-    for slot in path.iter_mut().rev() {
+    let Best { mut state, total } = best.ok_or_else(|| refusal(model.emission, inputs))?;
+    for (step, slot) in path.iter_mut().enumerate().rev() {
         *slot = state;
-        state = *take_last(&mut pointers, states)
-            .and_then(|from| from.get(usize::from(state)))
-            .ok_or(Error::Size)?;
+        let from = sized_row::<N, _>(pointers, step, states);
+        state = *from.and_then(|from| from.get(usize::from(state))).ok_or(Error::Size)?;
     }
     Ok(S::log_prob(total))
-}
-
-/// δ₀(k) = ln b(k, x₀) + ln π(k), and δₜ(k) = ln b(k, xₜ) + maxᵢ (δₜ₋₁(i) + ln a(i, k)), with each
-/// winning i in `pointers`. Returns the state with the greatest δ + ln e at the end, and that sum.
-#[cfg_attr(not(target_arch = "avr"), inline(never))]
-#[cfg_attr(target_arch = "avr", inline(always))] // See packaging/avr-arguments.awk.
-fn trellis<'x, const N: usize, S: Score, E: Emission<S>, const MIXES: bool>(
-    mut max_plus: MaxPlus<N, S, MIXES>,
-    emission: E,
-    inputs: impl Inputs<E::Input<'x>>,
-    mut work: &mut [S],
-    pointers: &mut [u8],
-) -> Option<(u8, S::Total)> {
-    if MIXES {
-        max_plus.chain = max_plus.chain.mixing().ok()?;
-    }
-    let (states, mut own) = (max_plus.chain.states(), [S::ZERO; N]);
-    let (scores, residues) = (take(&mut work, states).ok()?, take(&mut work, states).ok()?);
-    let (row, work) = (take(&mut work, E::ROWS * states).ok()?, take(&mut work, 2 * states).ok()?);
-    let scores = if kernel::VECTORS { kernel::local(&mut own, scores) } else { scores };
-    let mut delta = Survivors { scores, residues };
-    let (mut lead, mut total) = (None, S::Total::default());
-    for (input, from) in inputs.zip(rows_mut(pointers, states)) {
-        let logs = emission.logs(emission.admit(input).ok()?, row)?;
-        lead = Some(
-            max_plus.step((lead, &mut delta), logs, (from, work), |top| S::add(&mut total, top))?,
-        );
-    }
-    max_plus.end((lead?, &mut delta), |top| S::add(&mut total, top))?;
-    Some((kernel::leader(delta.scores, true).0, total))
 }

@@ -1,338 +1,330 @@
 //! Loops over a row of states, a block of neighbours at a time.
 //!
-//! A block's results stay in registers, and its table entries come in one load: a vector on a host,
-//! a load-multiple on a Cortex-M. Its states are independent, so their instructions interleave.
+//! A block's results stay in registers. Each operation is done for several lanes before the next, which
+//! fills a vector on a host, and on a Cortex-M hides the cycle that a result is late.
 
-use super::{SOFT_FLOAT, VECTORS};
-use crate::numeric::exp;
-use crate::numeric::lanewise;
-use crate::numeric::math::flush;
-use crate::numeric::rows::{get, row};
+use super::matrix::LeftToRight;
+use super::target::{VECTORS, column, is_held, is_unrolled, load, load_all, recall};
+use crate::numeric::exp::{NAT, power};
+use crate::numeric::hint::lanewise;
+use crate::numeric::rows::{block, block_mut, fill, get, rows_mut, set};
+use crate::numeric::words::Words;
 
-/// The block of `W` that starts at `first`.
-#[inline(always)]
-pub fn part<T, const W: usize>(row: &[T], first: usize) -> Option<&[T; W]> {
-    row.get(first..)?.first_chunk()
-}
-
-/// Like [`part`], for writing.
-#[inline(always)]
-pub fn part_mut<T, const W: usize>(row: &mut [T], first: usize) -> Option<&mut [T; W]> {
-    row.get_mut(first..)?.first_chunk_mut()
-}
-
-/// Work that can be done for any block of states.
-pub trait Blockwise {
-    /// The widest block that is worth its code: 2, 8, 16 or 32.
-    const WIDEST: usize;
-    /// Writes the results of the `W` states from `first`.
-    fn block<const W: usize>(&mut self, first: usize) -> Option<()>;
-}
-
-/// Covers the states with blocks. The last may overlap the one before, and writes the same bits.
-#[inline(always)]
-pub fn cover<const N: usize, B: Blockwise>(states: usize, mut work: B) -> Option<()> {
-    let mut done = 0;
-    macro_rules! blocks {
-        ($width:literal, $needed:expr, $narrower:expr) => {
-            if const { $width <= B::WIDEST && $needed } {
-                // A remainder that the next width could not finish in one block takes this too.
-                while $width <= states && done + $narrower < states {
-                    work.block::<$width>(done.min(states - $width))?;
-                    done += $width;
+/// Covers so many states with blocks, and calls `$function::<W>(first, ..)` for each. It returns from
+/// the caller if that gives `None`. If `$n` is a number worth unrolling, there is one block.
+macro_rules! blocks {
+    ($n:ident, $states:expr, $function:ident $(::<$($generic:ident),*>)? ($($argument:expr),*)) => {{
+        use $crate::kernel::target::{SOFT_FLOAT, VECTORS, is_unrolled};
+        let (states, mut first) = ($states, 0);
+        macro_rules! each {
+            ($width:tt) => {
+                while first + ($width - 1) < states {
+                    $function::<$width $($(, $generic)*)?>(first, $($argument),*)?;
+                    first += $width;
                 }
-            }
-        };
-    }
-    #[cfg(helium)]
-    if const { B::WIDEST >= 16 && super::fits_helium::<N>() } {
-        return work.block::<N>(0);
-    }
-    // Without vectors every lane costs, so a small known size gets blocks that fit it exactly.
-    if const { !VECTORS && B::WIDEST >= 8 && matches!(N, 1..=16) } {
-        blocks!(8, N > 8, 7);
-        macro_rules! rest {
-            ($($width:literal)*) => { $(blocks!($width, N % 8 == $width % 8 && (N <= 8 || $width < 8), 0);)* };
+            };
         }
-        rest!(1 2 3 4 5 6 7 8);
-        return Some(());
-    }
-    blocks!(32, N == 0 || N >= 32, 24);
-    blocks!(16, N == 0 || N >= 16, 12);
-    blocks!(8, N == 0 || N >= 8, 4);
-    blocks!(4, N == 0 || N >= 4, 0);
-    blocks!(3, N == 3, 0);
-    blocks!(2, N == 0 || N == 2 || B::WIDEST == 2, 0);
-    blocks!(1, N <= 1, 0);
-    Some(())
-}
-
-/// sums(k) = Σᵢ vector(i)·entries(i, k), without the sources that are below `least` if there is one.
-#[inline(always)]
-pub fn sum_product<const N: usize>(
-    entries: &[f32],
-    (vector, least): (&[f32], Option<f32>),
-    sums: &mut [f32],
-) -> Option<()> {
-    struct Product<'a, const N: usize>(&'a [f32], &'a [f32], Option<f32>, &'a mut [f32]);
-    impl<const N: usize> Blockwise for Product<'_, N> {
-        const WIDEST: usize = if VECTORS {
-            32
-        } else if cfg!(helium) {
-            16
+        if const { is_unrolled::<$n>() } {
+            $function::<$n $($(, $generic)*)?>(0, $($argument),*)?;
         } else {
-            8
-        };
-        #[inline(always)]
-        fn block<const W: usize>(&mut self, first: usize) -> Option<()> {
-            #[cfg(helium)]
-            if const { super::fits_helium::<W>() } {
-                let sources = (self.1, self.2, first);
-                return super::helium::sum_product::<W, N>(
-                    self.0,
-                    sources,
-                    part_mut(self.3, first)?,
-                );
+            if const { VECTORS } {
+                each!(32);
+                each!(16);
             }
-            let (states, least, Self(entries, vector, _, results)) = (self.1.len(), self.2, self);
-            let (mut entries, mut sums) = (entries.get(..states * states)?, [0.0; W]);
-            if least.is_none() {
-                let (value, row) =
-                    (vector.first()?, part::<_, W>(entries.split_off(..states)?, first)?);
-                sums = lanewise!(W, |k| value * row[k]);
+            if const { !SOFT_FLOAT } {
+                each!(8);
+                each!(4);
             }
-            for &value in vector.get(least.is_none().into()..)? {
-                let row = part::<_, W>(entries.split_off(..states)?, first)?;
-                let value = match least {
-                    // With vectors, a row of zeros is cheaper than a branch that is hard to predict.
-                    Some(least) if VECTORS => flush(value, least),
-                    Some(least) if value.to_bits() < least.to_bits() => continue,
-                    _ => value,
-                };
-                let terms = lanewise!(W, |k| value * row[k]);
-                sums = lanewise!(W, |k| sums[k] + terms[k]);
-            }
-            *part_mut(results, first)? = sums;
-            Some(())
+            each!(1);
         }
-    }
-    #[cfg(arm_fpu)]
-    if const { !cfg!(helium) && matches!(N, 9..=16) } {
-        return super::arm::sum_product::<N>(entries, (vector, least), sums);
-    }
-    cover::<N, _>(vector.len(), Product::<N>(entries, vector, least, sums))
+    }};
 }
+pub(crate) use blocks;
 
-/// results(k) = peaks(k) − Σ weights(d, k)·(reading(d) − centres(d, k))², where those two tables have
-/// a row for each feature d. With positive weights no result is NaN.
-#[inline(always)]
-pub fn quadratic<const N: usize>(
-    tables: [&[f32]; 3],
-    reading: &[f32],
-    results: &mut [f32],
-) -> Option<()> {
-    struct Quadratic<'a, const N: usize>([&'a [f32]; 3], &'a [f32], &'a mut [f32]);
-    impl<const N: usize> Blockwise for Quadratic<'_, N> {
-        const WIDEST: usize = if VECTORS || cfg!(helium) { 16 } else { 8 };
-        #[inline(always)]
-        fn block<const W: usize>(&mut self, first: usize) -> Option<()> {
-            let ([peaks, centres, weights], results) = (self.0, part_mut::<_, W>(self.2, first)?);
-            #[cfg(helium)]
-            if const { super::fits_helium::<W>() } {
-                return super::helium::quadratic::<W, N>(self.0, (self.1, first), results);
+/// A loop over the states. For `$n` of them it is written out, because the compiler does not always unroll
+/// one that branches.
+macro_rules! each_state {
+    ($n:ident, $states:expr, |$state:ident| $body:expr) => {
+        if const { $crate::kernel::target::is_unrolled::<$n>() } {
+            each_state!($n, $state, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+        } else {
+            for $state in 0..$states {
+                $body
             }
-            #[cfg(arm_fpu)]
-            if const { W <= 8 } {
-                return super::arm::quadratic::<W, N>(self.0, (self.1, first), results);
-            }
-            let mut sums = *part::<_, W>(peaks, first)?;
-            for (feature, &value) in self.1.iter().enumerate() {
-                let centres = part::<_, W>(row(centres, feature, peaks.len())?, first)?;
-                let weights = part::<_, W>(row(weights, feature, peaks.len())?, first)?;
-                let gaps = lanewise!(W, |k| value - centres[k]);
-                sums = lanewise!(W, |k| sums[k] - weights[k] * gaps[k] * gaps[k]);
-            }
-            *results = sums;
-            Some(())
         }
-    }
-    cover::<N, _>(tables[0].len(), Quadratic::<N>(tables, reading, results))
-}
-
-/// Whether each value is from the one end of its range to the other. NaN is not.
-#[inline(always)]
-pub fn all_within(values: &[f32], ranges: &[[f32; 2]]) -> bool {
-    #[cfg(helium)]
-    if let Some(within) = super::helium::all_within(values, ranges) {
-        return within;
-    }
-    #[cfg(arm_fpu)]
-    if let Some(within) = super::arm::all_within(values, ranges) {
-        return within;
-    }
-    values.iter().zip(ranges).all(|(value, [least, greatest])| value >= least && value <= greatest)
-}
-
-/// The [`exp::weights`] of the scores less the greatest, and that score, which must be possible.
-#[inline(always)]
-pub fn weights<const W: usize>(scores: &[f32; W]) -> ([f32; W], f32) {
-    #[cfg(arm_fpu)]
-    if !cfg!(feature = "micromath")
-        && let Some(weights) = super::arm::weights(scores)
-    {
-        return weights;
-    }
-    let top = greatest(scores);
-    (exp::weights(lanewise!(W, |k| scores[k] - top), exp::NEGLIGIBLE), top)
-}
-
-/// [`weigh`] that finds the greatest score and returns it, where one kernel does both.
-#[allow(unused_variables)]
-#[inline(always)]
-pub fn weigh_at_once<const N: usize>(entries: &mut [f32], scores: &[f32]) -> Option<f32> {
-    #[cfg(helium)]
-    if const { !cfg!(feature = "micromath") && super::fits_helium::<N>() } {
-        let (entries, scores) = (part_mut(entries, 0)?, part(scores, 0)?);
-        return Some(super::helium::weigh::<N, false>(entries, scores, f32::NEG_INFINITY));
-    }
-    None
-}
-
-/// Multiplies each entry by its one of the [`weights`], where `top` is the greatest score.
-#[inline(always)]
-pub fn weigh<const N: usize>(mut entries: &mut [f32], mut scores: &[f32], top: f32) {
-    #[inline(always)]
-    fn block<const W: usize>(entries: &mut [f32; W], scores: &[f32; W], top: f32) {
-        #[cfg(helium)]
-        if const { !cfg!(feature = "micromath") && super::fits_helium::<W>() } {
-            super::helium::weigh::<W, true>(entries, scores, top);
-            return;
+    };
+    ($n:ident, $state:ident, $body:expr, $($index:literal)*) => {$(
+        if const { $index < $n } {
+            let $state: usize = $index;
+            $body
         }
-        #[cfg(arm_fpu)]
-        if !cfg!(feature = "micromath") && super::arm::weigh(entries, scores, top).is_some() {
-            return;
-        }
-        // Without an FPU a block is one entry, and it is worth a branch to leave out the exponential.
-        let behind = lanewise!(W, |k| scores[k] - top);
-        let weights = match get(&behind, 0).to_bits() {
-            bits if SOFT_FLOAT && bits << 1 == 0 => return,
-            bits if SOFT_FLOAT && bits > (-60_f32).to_bits() => [0.0; W],
-            _ => exp::weights(behind, exp::NEGLIGIBLE),
-        };
-        *entries = lanewise!(W, |k| entries[k] * weights[k]);
-    }
-    macro_rules! blocks {
-        ($($width:literal)*) => {$(
-            if const {
-                if SOFT_FLOAT || N == 0 {
-                    $width == 1 || !SOFT_FLOAT && $width % 4 == 0
-                } else {
-                    N % 8 == $width || N >= 8 && $width == 8
-                }
-            } {
-                let (blocks, score_blocks);
-                (blocks, entries) = entries.as_chunks_mut::<$width>();
-                (score_blocks, scores) = scores.as_chunks::<$width>();
-                for (entries, scores) in blocks.iter_mut().zip(score_blocks) {
-                    block(entries, scores, top);
+    )*};
+}
+pub(crate) use each_state;
+
+/// The lanes that a Cortex-M works on at a time. More would not leave registers for the sums.
+pub const GROUP: usize = 4;
+pub type Group = [f32; GROUP];
+
+/// Adds a term to each sum. `terms` gives a group of them from its entries in each of the `tables`.
+#[allow(clippy::indexing_slicing)] // The lanes stay below the width of every array.
+#[inline(always)]
+pub fn accumulate<const W: usize, const TABLES: usize>(
+    sums: &mut [f32; W],
+    tables: [&[f32; W]; TABLES],
+    terms: impl Fn([Group; TABLES]) -> Group,
+) {
+    // Written out, because the compiler does not always unroll a loop this long.
+    macro_rules! groups {
+        ($($group:literal)*) => {$(
+            if const { $group * GROUP < W } {
+                let first = $group * GROUP;
+                let entries = lanewise!(TABLES, |table| lanewise!(GROUP, |k| {
+                    tables[table].get(first + k).map_or(0.0, load)
+                }));
+                let (terms, mut k) = (terms(entries), 0);
+                while k < GROUP && first + k < W {
+                    sums[first + k] += terms[k];
+                    k += 1;
                 }
             }
         )*};
     }
-    blocks!(8 7 6 5 4 3 2 1);
-    let _ = (entries, scores);
+    groups!(0 1 2 3 4 5 6 7);
 }
 
-/// Replaces each value with `change` of it and its operand.
+/// Adds entries(k)·factor to each sum.
 #[inline(always)]
-pub fn zip_with(mut values: &mut [f32], operands: &[f32], change: impl Fn(f32, f32) -> f32) {
-    let Some(mut operands) = operands.get(..values.len()) else { return };
-    while let Some(quad) = values.first_chunk_mut::<4>().filter(|_| !SOFT_FLOAT)
-        && let Some((others, rest)) = operands.split_first_chunk::<4>()
-    {
-        *quad = lanewise!(4, |k| change(quad[k], others[k]));
-        (values, operands) = (values.get_mut(4..).unwrap_or_default(), rest);
+pub fn add_multiple<const W: usize>(sums: &mut [f32; W], entries: &[f32; W], factor: f32) {
+    if const { W == 2 * GROUP } {
+        // So many still leave enough registers, and a longer run of loads saves a cycle.
+        let entries = load_all(entries);
+        let terms = lanewise!(W, |k| entries[k] * factor);
+        *sums = lanewise!(W, |k| sums[k] + terms[k]);
+        return;
     }
-    for (place, value) in values.iter_mut().enumerate() {
-        *value = change(*value, get(operands, place));
-    }
+    accumulate(
+        sums,
+        [entries],
+        #[inline(always)]
+        |[entries]| lanewise!(GROUP, |k| entries[k] * factor),
+    );
 }
 
-/// results(k) = values(k)·factor.
+/// See [`portable::sum_product`](super::portable::sum_product).
 #[inline(always)]
-pub fn scale(results: &mut [f32], values: &[f32], factor: f32) {
-    #[cfg(helium)]
-    super::helium::scale(results, values, factor);
-    #[cfg(not(helium))]
-    zip_with(results, values, |_, value| value * factor);
-}
-
-/// Folds `len` values, at least one, in the one order that every target uses: four interleaved
-/// partial results, then those in pairs, and then any that are left.
-#[inline(always)]
-pub fn reduce<T: Copy>(len: usize, value: impl Fn(usize) -> T, combine: impl Fn(T, T) -> T) -> T {
-    let (mut result, mut done) = (value(0), 1);
-    if len >= 4 {
-        let (mut a, mut b, mut c, mut d) = (result, value(1), value(2), value(3));
-        done = 4;
-        while done + 3 < len {
-            (a, b) = (combine(a, value(done)), combine(b, value(done + 1)));
-            (c, d) = (combine(c, value(done + 2)), combine(d, value(done + 3)));
-            done += 4;
-        }
-        result = combine(combine(a, c), combine(b, d));
-    }
-    for place in done..len {
-        result = combine(result, value(place));
-    }
-    result
-}
-
-/// The sum of `len` values.
-#[inline(always)]
-pub fn sum_of(len: usize, value: impl Fn(usize) -> f32) -> f32 {
-    reduce(len, value, |a, b| a + b)
-}
-
-/// The sum of a row.
-#[inline(always)]
-pub fn sum(values: &[f32]) -> f32 {
-    #[cfg(helium)]
-    if let (quads @ [_, ..], rest) = values.as_chunks() {
-        return rest.iter().fold(super::helium::sum(quads), |sum, value| sum + value);
-    }
-    sum_of(values.len(), |place| get(values, place))
-}
-
-/// The greatest of a row.
-#[inline(always)]
-pub fn greatest<T: Copy + Default + PartialOrd>(values: &[T]) -> T {
-    let value = |place: usize| values.get(place).copied().unwrap_or_default();
-    reduce(values.len(), value, |a, b| if a > b { a } else { b })
-}
-
-/// One step in place along a left-to-right chain: vector(k) = factors(k)·(vector(k − 1)·moves(k) +
-/// vector(k)·stays(k)).
-#[inline(always)]
-pub fn left_to_right<const N: usize>(
-    (moves, stays): (&[f32], &[f32]),
-    factors: &[f32],
-    vector: &mut [f32],
+pub fn sum_product<const N: usize>(
+    entries: &[f32],
+    vector: &[f32],
+    sums: &mut [f32],
 ) -> Option<()> {
-    if !super::fits_registers::<N>() {
-        let mut before = 0.0;
-        for ((value, factor), (moves, stays)) in
-            vector.iter_mut().zip(factors).zip(moves.iter().zip(stays))
-        {
-            (before, *value) = (*value, (before * moves + *value * stays) * factor);
+    #[inline(always)]
+    fn product<const W: usize, const N: usize>(
+        entries: &[f32],
+        vector: &[f32],
+        results: &mut [f32; W],
+    ) -> Option<()> {
+        let states = vector.len();
+        // Adding to −0 changes nothing, so the compiler leaves that out.
+        let (column, mut sums, mut source) = (column::<W>(entries, states)?, [-0.0; W], 0);
+        macro_rules! add {
+            ($source:expr) => {
+                add_multiple(&mut sums, column($source)?, get(vector, $source))
+            };
+        }
+        if const { is_unrolled::<N>() } {
+            each_state!(N, states, |source| add!(source));
+            source = states;
+        }
+        while source + 3 < states {
+            add!(source);
+            add!(source + 1);
+            add!(source + 2);
+            add!(source + 3);
+            source += 4;
+        }
+        for source in source..states {
+            add!(source);
+        }
+        *results = sums;
+        Some(())
+    }
+    /// As a function of its own, a block has the registers to itself.
+    #[inline(never)]
+    fn product_not_inlined<const W: usize>(
+        entries: &[f32],
+        vector: &[f32],
+        results: &mut [f32; W],
+    ) -> Option<()> {
+        product::<W, 0>(entries, vector, results)
+    }
+    /// Does the block that ends at `end`, or else the first. Returns where it starts.
+    #[inline(always)]
+    fn block_to<const W: usize>(
+        end: usize,
+        entries: &[f32],
+        vector: &[f32],
+        sums: &mut [f32],
+    ) -> Option<usize> {
+        let first = end.saturating_sub(W);
+        product_not_inlined(entries.get(first..)?, vector, block_mut::<_, W>(sums, first)?)
+            .map(|()| first)
+    }
+    #[inline(always)]
+    fn block_from<const W: usize, const N: usize>(
+        first: usize,
+        entries: &[f32],
+        vector: &[f32],
+        sums: &mut [f32],
+    ) -> Option<()> {
+        product::<W, N>(entries.get(first..)?, vector, block_mut::<_, W>(sums, first)?)
+    }
+    if const { !is_unrolled::<N>() && !VECTORS } {
+        // One loop for all the widths has less to set up than one for each. Blocks may overlap.
+        let (states, mut end) = (vector.len(), vector.len());
+        while end > 0 {
+            end = match (states, end) {
+                (8.., 5..) => block_to::<8>(end, entries, vector, sums),
+                (4.., _) => block_to::<4>(end, entries, vector, sums),
+                _ => block_to::<1>(end, entries, vector, sums),
+            }?;
         }
         return Some(());
     }
-    let (moves, stays) = (part::<_, N>(moves, 0)?, part::<_, N>(stays, 0)?);
-    let (factors, values) = (part::<_, N>(factors, 0)?, part_mut::<_, N>(vector, 0)?);
-    let moved = lanewise!(N, |k| get(values, k.wrapping_sub(1)) * moves[k]);
-    let stayed = lanewise!(N, |k| values[k] * stays[k]);
-    let sums = lanewise!(N, |k| if k == 0 { stayed[k] } else { moved[k] + stayed[k] });
-    *values = lanewise!(N, |k| sums[k] * factors[k]);
+    let vector = if N == 0 { vector } else { vector.get(..N)? };
+    if const { is_held::<N>() } {
+        // With plain loads, which the compiler may take out of a loop.
+        let mut own = [-0.0; N];
+        for source in 0..N {
+            let entries = *block::<_, N>(entries, source * N)?;
+            let terms = lanewise!(N, |k| entries[k] * get(vector, source));
+            own = lanewise!(N, |k| own[k] + terms[k]);
+        }
+        *block_mut(sums, 0)? = own;
+        return Some(());
+    }
+    blocks!(N, vector.len(), block_from::<N>(entries, vector, sums));
+    Some(())
+}
+
+/// The sum-product for a left-to-right chain.
+#[inline(always)]
+pub fn left_to_right<const N: usize>(
+    LeftToRight { moves, stays }: LeftToRight<f32>,
+    vector: &[f32],
+    sums: &mut [f32],
+) -> Option<()> {
+    let (moves, stays) = (block::<_, N>(moves, 0)?, block::<_, N>(stays, 0)?);
+    let (vector, stays) = (*block::<_, N>(vector, 0)?, load_all(stays));
+    let moves = lanewise!(N, |k| if k == 0 { 0.0 } else { load(&moves[k]) });
+    let stayed = lanewise!(N, |k| vector[k] * stays[k]);
+    let moved = lanewise!(N, |k| if k == 0 { -0.0 } else { vector[k - 1] * moves[k] });
+    *block_mut(sums, 0)? = lanewise!(N, |k| moved[k] + stayed[k]);
+    Some(())
+}
+
+/// See [`portable::weigh`](super::portable::weigh).
+#[cfg_attr(x86_sse2, allow(dead_code))]
+#[inline(always)]
+pub fn weigh<const W: usize>(
+    first: usize,
+    values: &mut [f32],
+    scores: &[f32],
+    top: f32,
+) -> Option<()> {
+    let (values, scores) = (block_mut::<_, W>(values, first)?, block::<_, W>(scores, first)?);
+    macro_rules! groups {
+        ($($group:literal)*) => {$(
+            if const { ($group + 1) * GROUP <= W } {
+                weigh_group::<GROUP, W>(block_mut(values, $group * GROUP)?, block(scores, $group * GROUP)?, top);
+            }
+        )*};
+    }
+    groups!(0 1 2 3 4 5 6 7);
+    match W % GROUP {
+        1 => weigh_group::<1, W>(values.last_chunk_mut()?, scores.last_chunk()?, top),
+        2 => weigh_group::<2, W>(values.last_chunk_mut()?, scores.last_chunk()?, top),
+        3 => weigh_group::<3, W>(values.last_chunk_mut()?, scores.last_chunk()?, top),
+        _ => {}
+    }
+    Some(())
+}
+
+/// The same for any number of states, in the least flash.
+#[inline(always)]
+pub fn weigh_any(values: &mut [f32], scores: &[f32], top: f32) {
+    let ((groups, rest), (others, last)) = (values.as_chunks_mut::<GROUP>(), scores.as_chunks());
+    groups
+        .iter_mut()
+        .zip(others)
+        .for_each(|(values, scores)| weigh_group::<GROUP, 0>(values, scores, top));
+    super::portable::weigh(rest, last, top);
+}
+
+#[inline(always)]
+fn weigh_group<const W: usize, const N: usize>(values: &mut [f32; W], scores: &[f32; W], top: f32) {
+    let scores = lanewise!(W, |k| recall::<N, _>(scores, k));
+    let behind = lanewise!(W, |k| scores[k] - top);
+    let exponents = lanewise!(W, |k| behind[k] * NAT);
+    *values = lanewise!(W, |k| values[k] * power(exponents[k] as i32));
+}
+
+/// results(k) = `combine`(results(k), operands(k)).
+#[inline(always)]
+pub fn zip_with<T: Words, U: Words>(
+    results: &mut [T],
+    operands: &[U],
+    combine: impl Fn(T, U) -> T,
+) {
+    let Some(operands) = operands.get(..results.len()) else { return };
+    let ((groups, rest), (others, last)) =
+        (results.as_chunks_mut::<GROUP>(), operands.as_chunks::<GROUP>());
+    // By index, because the compiler then sees early that it can unroll these.
+    for index in 0..groups.len() {
+        let (values, operands) = (get(groups, index), get(others, index));
+        set(groups, index, lanewise!(GROUP, |k| combine(values[k], operands[k])));
+    }
+    for index in 0..rest.len() {
+        set(rest, index, combine(get(rest, index), get(last, index)));
+    }
+}
+
+/// Sets every entry, a group at a time.
+#[inline(always)]
+pub fn fill_row<T: Words>(row: &mut [T], value: T) {
+    let (groups, rest) = row.as_chunks_mut::<GROUP>();
+    fill(groups, [value; GROUP]);
+    fill(rest, value);
+}
+
+/// sums(i, k) = sums(i, k) + left(i)·right(k).
+#[inline(always)]
+pub fn add_outer_product<const N: usize>(
+    left: &[f32],
+    right: &[f32],
+    sums: &mut [f32],
+) -> Option<()> {
+    #[inline(always)]
+    fn add<const W: usize>(
+        first: usize,
+        left: &[f32],
+        right: &[f32],
+        sums: &mut [f32],
+    ) -> Option<()> {
+        let own = *block::<_, W>(right, first)?;
+        for (left, sums) in left.iter().zip(rows_mut(sums, right.len())) {
+            let sums = block_mut::<_, W>(sums, first)?;
+            *sums = lanewise!(W, |k| sums[k] + left * own[k]);
+        }
+        Some(())
+    }
+    if const { N == 0 && !VECTORS } {
+        // Training on a device is not worth the flash of several widths.
+        for (left, sums) in left.iter().zip(rows_mut(sums, right.len())) {
+            zip_with(sums, right, |sum, right| sum + left * right);
+        }
+    } else {
+        blocks!(N, right.len(), add(left, right, sums));
+    }
     Some(())
 }

@@ -2,52 +2,30 @@
 
 use crate::numeric::rows::{row, rows};
 
-/// A square table, whole or as the diagonals of its band.
-#[derive(Debug)]
-pub struct Matrix<'a, const N: usize, S = f32> {
-    /// Dense, a row for each source. Banded, a row for each diagonal, in the order of destinations.
-    pub entries: &'a [S],
-    /// Source less destination for each diagonal, in rising order. A dense matrix has none.
-    offsets: &'a [i16],
-    states: usize,
-    /// Whether sources and destinations of a banded matrix have changed places.
-    transposed: bool,
+/// A square table, in rows with an entry for each destination.
+///
+/// A dense one has a row for each source. A *band* has a row for each diagonal that it stores, whose
+/// entry k comes from state (k + offset) mod N. A band that mixes then has a row of *floors*: for each
+/// source, its transitions off the diagonals.
+#[derive(Clone, Copy, Debug)]
+pub struct Matrix<'a, T> {
+    pub states: usize,
+    /// One for each diagonal. A dense matrix has none.
+    pub offsets: &'a [u32],
+    pub entries: &'a [T],
 }
 
-impl<const N: usize, S> Clone for Matrix<'_, N, S> {
-    fn clone(&self) -> Self {
-        *self
-    }
+/// One diagonal of a band.
+pub struct Diagonal<'a, T> {
+    /// The source of its first entry.
+    pub offset: usize,
+    pub entries: &'a [T],
 }
 
-impl<const N: usize, S> Copy for Matrix<'_, N, S> {}
-
-/// The part of one diagonal that lies in the matrix, with its first source and destination.
-pub struct Diagonal<'a, S> {
-    pub entries: &'a [S],
-    pub source: usize,
-    pub destination: usize,
-}
-
-impl<'a, const N: usize, S: Copy> Matrix<'a, N, S> {
+impl<'a, T: Copy> Matrix<'a, T> {
     #[inline(always)]
-    pub fn dense(entries: &'a [S], states: usize) -> Self {
-        Self::banded(entries, states, &[], false)
-    }
-
-    #[inline(always)]
-    pub fn banded(entries: &'a [S], states: usize, offsets: &'a [i16], transposed: bool) -> Self {
-        Self { entries, offsets, states, transposed }
-    }
-
-    #[inline(always)]
-    pub fn any_size(self) -> Matrix<'a, 0, S> {
-        Matrix::banded(self.entries, self.states(), self.offsets, self.transposed)
-    }
-
-    #[inline(always)]
-    pub fn states(&self) -> usize {
-        if N == 0 { self.states } else { N }
+    pub fn dense(entries: &'a [T], states: usize) -> Self {
+        Self { states, offsets: &[], entries }
     }
 
     #[inline(always)]
@@ -55,53 +33,70 @@ impl<'a, const N: usize, S: Copy> Matrix<'a, N, S> {
         self.offsets.is_empty()
     }
 
-    /// The diagonals of a banded matrix.
     #[inline(always)]
-    pub fn diagonals(self) -> impl Iterator<Item = Diagonal<'a, S>> {
-        self.offsets.iter().zip(rows(self.entries, self.states())).map(move |(&offset, entries)| {
-            let (ahead, behind) = (offset.max(0) as usize, offset.min(0).unsigned_abs().into());
-            let entries =
-                entries.get(behind..entries.len().wrapping_sub(ahead)).unwrap_or_default();
-            let (source, destination) =
-                if self.transposed { (behind, ahead) } else { (ahead, behind) };
-            Diagonal { entries, source, destination }
+    pub fn row(&self, index: usize) -> Option<&'a [T]> {
+        row(self.entries, index, self.states)
+    }
+
+    /// The diagonals of a band.
+    #[inline(always)]
+    pub fn diagonals(self) -> impl Iterator<Item = Diagonal<'a, T>> {
+        let each = self.offsets.iter().zip(rows(self.entries, self.states));
+        each.map(|(&offset, entries)| Diagonal { offset: offset as usize, entries })
+    }
+
+    /// The floors of a band, if it has any.
+    #[inline(always)]
+    pub fn floors(&self) -> Option<&'a [T]> {
+        self.row(self.offsets.len()).filter(|_| !self.is_dense())
+    }
+
+    /// Each source that is stored for one destination, with its entry.
+    #[inline(always)]
+    pub fn sources(self, destination: usize) -> impl Iterator<Item = (usize, T)> {
+        let stored = if self.is_dense() { self.states } else { self.offsets.len() };
+        (0..stored).zip(rows(self.entries, self.states)).filter_map(move |(index, entries)| {
+            let offset = self.offsets.get(index);
+            let source = offset.map_or(index, |&offset| self.wrap(destination + offset as usize));
+            Some((source, *entries.get(destination)?))
         })
     }
 
-    /// Shows `visit` each source that is stored for one destination, with its entry, in the order
-    /// in which every kernel sums them.
-    #[inline(always)]
-    pub fn column(self, destination: usize, mut visit: impl FnMut(usize, S)) {
-        let (states, dense) = (self.states(), self.is_dense());
-        for (index, entries) in rows(self.entries, states).enumerate() {
-            let offset = self.offsets.get(index).map_or(0, |&offset| isize::from(offset));
-            let (source, place) = match self.transposed {
-                _ if dense => (index, destination),
-                false => (destination.wrapping_add_signed(offset), destination),
-                true => [destination.wrapping_add_signed(-offset); 2].into(),
-            };
-            if let Some(&entry) = entries.get(place).filter(|_| source < states) {
-                visit(source, entry);
-            }
+    /// The entry for one transition, if it is stored.
+    pub fn entry(&self, source: usize, destination: usize) -> Option<T> {
+        if self.is_dense() {
+            return self.row(source)?.get(destination).copied();
         }
+        let stored = self.sources(destination).find(|&(own, _)| own == source);
+        stored.map(|(_, entry)| entry).or_else(|| self.floors()?.get(source).copied())
     }
 
-    /// Like [`column`](Self::column), for the destinations of one source. The matrix is not transposed.
+    /// A number below 2·N, mod N.
     #[inline(always)]
-    pub fn row(self, source: usize, mut visit: impl FnMut(usize, S)) {
-        match row(self.entries, source, self.states()).filter(|_| self.is_dense()) {
-            Some(entries) => entries.iter().enumerate().for_each(|(k, &entry)| visit(k, entry)),
-            None => Self { transposed: true, ..self }.column(source, visit),
-        }
+    fn wrap(&self, state: usize) -> usize {
+        state.checked_sub(self.states).unwrap_or(state)
     }
+}
 
-    /// The entry for a source and a destination, if it is stored. The matrix is not transposed.
-    pub fn entry(self, source: usize, destination: usize) -> Option<S> {
-        let index = match self.is_dense() {
-            true => source,
-            false => (self.offsets.iter())
-                .position(|&offset| destination.wrapping_add_signed(offset.into()) == source)?,
-        };
-        row(self.entries, index, self.states())?.get(destination).copied()
+impl<T> Diagonal<'_, T> {
+    /// The first destination whose source has wrapped round to state 0.
+    #[inline(always)]
+    pub fn turn(&self) -> usize {
+        self.entries.len().saturating_sub(self.offset)
+    }
+}
+
+/// The two diagonals of a left-to-right chain.
+#[derive(Clone, Copy)]
+pub struct LeftToRight<'a, T> {
+    /// Into each state from the one before. The first state has none.
+    pub moves: &'a [T],
+    pub stays: &'a [T],
+}
+
+impl<'a, T: Copy> LeftToRight<'a, T> {
+    #[inline(always)]
+    pub fn of(matrix: Matrix<'a, T>) -> Option<Self> {
+        Some(Self { moves: matrix.row(0)?, stays: matrix.row(1)? })
     }
 }

@@ -1,271 +1,328 @@
-//! The loops that every step comes down to.
+//! The loops that every step comes down to. This file chooses the form of each that suits the target.
 //!
-//! [`portable`] states the two matrix-vector products. The other files do the same work faster, and
-//! give the same bits: each sum runs over its sources in the same order.
-//!
-//! Throughout, `N` is the number of states when the compiler should know it, and otherwise 0.
+//! [`portable`] states them. The others do the same work faster, and give the same bits: each sum runs
+//! over its terms in the same order. `N` is the number of states, or 0 if that is known only at run time.
 
-#[cfg(arm_fpu)]
-#[allow(unsafe_code)]
-mod arm;
-mod banded;
-mod fused;
+mod band;
+pub mod costs;
 #[cfg(helium)]
 #[allow(unsafe_code)]
 mod helium;
 pub mod lanes;
-mod matrix;
+pub mod matrix;
 pub mod portable;
-mod pruned;
+pub mod pruned;
 pub mod short;
-#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+#[allow(unsafe_code)]
+pub mod target;
+#[cfg(test)]
+mod tests;
+pub mod tokens;
+pub mod work;
+#[cfg(x86_sse2)]
 #[allow(unsafe_code)]
 mod x86;
 
-use crate::numeric::lanewise;
-use crate::numeric::rows::rows_mut;
+use crate::numeric::hint::{cold, inlined, lanewise};
+use crate::numeric::math::max;
+use crate::numeric::rows::{get, set};
 use crate::numeric::score::Score;
-use crate::numeric::words::{cast, cast_mut};
-pub use banded::max_plus as banded_max_plus;
-pub use matrix::Matrix;
-pub use pruned::Pruning;
-
-/// Without an FPU the arithmetic costs so much more than the loops that tuning them gains nothing.
-pub const SOFT_FLOAT: bool = cfg!(all(
-    target_os = "none",
-    any(target_arch = "arm", target_arch = "riscv32", target_arch = "avr"),
-    not(arm_fpu),
-    not(target_abi = "eabihf"),
-));
-
-/// Whether there are vector registers to fill, and flash to spare for wider blocks.
-pub const VECTORS: bool = cfg!(target_pointer_width = "64");
-
-/// Whether a row of `N` is small enough to stay in registers.
-#[inline(always)]
-pub const fn fits_registers<const N: usize>() -> bool {
-    N != 0 && N <= if VECTORS { 16 } else { 8 }
-}
-
-/// Whether kernels take a row of `N` whole, from memory, so that it should stay there.
-#[inline(always)]
-pub const fn fits_helium<const N: usize>() -> bool {
-    cfg!(helium) && matches!(N, 4..=16)
-}
-
-/// `own` if it can stay in registers, and otherwise `memory`.
-#[inline(always)]
-pub fn local<'a, const N: usize, T>(own: &'a mut [T; N], memory: &'a mut [T]) -> &'a mut [T] {
-    if fits_registers::<N>() { own } else { memory }
-}
+use lanes::{blocks, zip_with};
+use matrix::{LeftToRight, Matrix};
+use portable::reduce;
+use pruned::{Pruned, Standing};
+use target::{SOFT_FLOAT, VECTORS, is_unrolled, keep_branch};
+use work::Work;
 
 /// sums(k) = Σᵢ vector(i)·matrix(i, k).
 #[inline(always)]
-pub fn sum_product<const N: usize>(matrix: Matrix<N>, vector: &[f32], sums: &mut [f32]) {
-    if matrix.is_dense() {
-        dense_sum_product(matrix, (vector, None), sums);
-    } else {
-        banded::sum_product(matrix.any_size(), vector, sums);
-    }
-}
-
-/// [`sum_product`] for a matrix that is known to be dense, without the sources that are below `least`
-/// if there is one.
-#[inline(always)]
-pub fn dense_sum_product<const N: usize>(
-    matrix: Matrix<N>,
-    (vector, least): (&[f32], Option<f32>),
+pub fn sum_product<const N: usize>(
+    matrix: Matrix<f32>,
+    vector: &[f32],
     sums: &mut [f32],
-) {
+) -> Option<()> {
     #[inline(never)]
-    fn shared<const PRUNED: bool>(entries: &[f32], vector: &[f32], least: f32, sums: &mut [f32]) {
+    fn general(entries: &[f32], vector: &[f32], sums: &mut [f32]) -> Option<()> {
         if SOFT_FLOAT {
-            portable::sum_product(Matrix::dense(entries, vector.len()), (vector, least), sums);
-        } else {
-            lanes::sum_product::<0>(entries, (vector, PRUNED.then_some(least)), sums);
+            portable::sum_product(entries, vector, sums);
+            return Some(());
         }
-    }
-    let Some(vector) = vector.get(..matrix.states()) else { return };
-    match least {
-        _ if N != 0 && !SOFT_FLOAT => {
-            lanes::sum_product::<N>(matrix.entries, (vector, least), sums);
-        }
-        Some(least) => shared::<true>(matrix.entries, vector, least, sums),
-        None => shared::<false>(matrix.entries, vector, 0.0, sums),
-    }
-}
-
-/// Proof that the processor has wider vectors than the build could assume.
-#[derive(Clone, Copy, Debug)]
-pub struct WideVectors(());
-
-impl WideVectors {
-    /// Looks for them, if `steps` of [`dense_max_plus`] would repay the asking.
-    #[allow(unused_variables)]
-    #[inline(always)]
-    pub fn find(states: usize, steps: usize) -> Option<Self> {
-        #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
-        if states >= x86::WIDE && steps >= (1 << 21) / (states * states) && x86::has_avx2() {
-            return Some(Self(()));
-        }
-        None
-    }
-}
-
-/// best(k) = maxᵢ (scores(i) + matrix(i, k)), and from(k) is the lowest i that reaches it. Where
-/// best(k) is impossible, from(k) is some state.
-///
-/// The score of `leader` is 0, and no score or entry is positive or −0.
-#[allow(unused_variables)]
-#[inline(always)]
-pub fn dense_max_plus<const N: usize, S: Score>(
-    (matrix, pruning, wide): (Matrix<N, S>, Pruning<S>, Option<WideVectors>),
-    (scores, leader): (&[S], u8),
-    best: &mut [S],
-    from: &mut [u8],
-) -> Option<()> {
-    // With vectors, trying every source is faster than a branch that is hard to predict.
-    #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
-    if S::FLOATS {
-        let scores = cast(scores.get(..matrix.states())?);
-        return x86::max_plus::<N>(cast(matrix.entries), wide, scores, cast_mut(best), from);
-    }
-    pruned::max_plus(matrix, pruning, (scores, leader), best, from)
-}
-
-/// A whole max-plus step of a dense chain in place, where this target has a kernel for that: the
-/// product, plus `logs`, less the greatest sum. Returns that and its first place, if it is
-/// [near](Score::is_near). Otherwise `scores` are as they were.
-#[allow(unused_variables)]
-#[inline(always)]
-pub fn max_plus_step<const N: usize, S: Score>(
-    (matrix, pruning): (Matrix<N, S>, Pruning<S>),
-    (scores, leader): (&mut [S], u8),
-    logs: &[S],
-    from: &mut [u8],
-) -> Option<(u8, S)> {
-    if const { has_max_plus_step::<N, S>() && !S::FLOATS } {
-        let pruning = Pruning { stays: cast(pruning.stays), thresholds: cast(pruning.thresholds) };
-        let tables = (Matrix::<N, i32>::dense(cast(matrix.entries), N), pruning);
-        let (leader, top) =
-            fused::max_plus_step(tables, (cast_mut(scores), leader), cast(logs), from)?;
-        return cast(&[top]).first().map(|&top| (leader, top));
-    }
-    #[cfg(arm_fpu)]
-    if const { has_max_plus_step::<N, S>() } {
-        let pruning = Pruning { stays: cast(pruning.stays), thresholds: cast(pruning.thresholds) };
-        let tables = (Matrix::<N>::dense(cast(matrix.entries), N), pruning);
         #[cfg(helium)]
-        if const { fits_helium::<N>() } {
-            let (leader, top) =
-                helium::max_plus_step(tables, (cast_mut(scores), leader), cast(logs), from)?;
-            return cast(&[top]).first().map(|&top| (leader, top));
+        if vector.len() >= 4 {
+            // The last block may overlap the one before.
+            let (states, product) = (
+                vector.len(),
+                [helium::sum_product::<4>, helium::sum_product::<8>, helium::sum_product::<16>],
+            );
+            let mut first = 0;
+            while first < states {
+                let size = (states - first).clamp(4, 16).ilog2() as usize;
+                product.get(size - 2)?(first.min(states - (1 << size)), entries, vector, sums)?;
+                first += 1 << size;
+            }
+            return Some(());
         }
-        let (leader, top) =
-            arm::max_plus_step(tables, (cast_mut(scores), leader), cast(logs), from)?;
-        return cast(&[top]).first().map(|&top| (leader, top));
+        lanes::sum_product::<0>(entries, vector, sums)
     }
-    None
+    #[cfg(helium)]
+    if const { target::fits_helium::<N>() } && matrix.is_dense() {
+        return helium::sum_product::<N>(0, matrix.entries, vector.get(..N)?, sums);
+    }
+    if !matrix.is_dense() {
+        band::sum_product(matrix, vector, sums)
+    } else if const { is_unrolled::<N>() && !SOFT_FLOAT } {
+        lanes::sum_product::<N>(matrix.entries, vector, sums)
+    } else if const { !(SOFT_FLOAT || VECTORS || cfg!(helium)) } {
+        // Its blocks are calls already.
+        lanes::sum_product::<0>(matrix.entries, vector, sums)
+    } else {
+        general(matrix.entries, vector, sums)
+    }
 }
 
-/// Whether [`max_plus_step`] ever does anything.
-pub const fn has_max_plus_step<const N: usize, S: Score>() -> bool {
-    (cfg!(arm_fpu) || !S::FLOATS) && matches!(N, 2..=16)
-}
-
-/// One max-plus step in place along a left-to-right chain: score(k) = max(score(k − 1) + move(k),
-/// score(k) + stay(k)) + logs(k) − offset, where a tie moves.
-///
-/// `band` has the moves and then the stays. `tokens` has the scores and then a label for each, which
-/// follows its score. A score of 0 moves into the first state, with `label`.
+/// The same for a left-to-right chain.
 #[inline(always)]
-pub fn linear_max_plus<const N: usize, S: Score>(
-    band: &[S],
-    (logs, offset): (&[S], S),
-    label: u32,
-    tokens: &mut [S],
+pub fn left_to_right<const N: usize>(
+    matrix: Matrix<f32>,
+    vector: &[f32],
+    sums: &mut [f32],
 ) -> Option<()> {
-    #[cfg(arm_fpu)]
-    if const { S::FLOATS && matches!(N, 2..=8) } {
-        let evidence = (cast(logs), *cast(&[offset]).first()?);
-        return arm::linear_max_plus::<N>(cast(band), evidence, label, cast_mut(tokens));
+    if const { is_unrolled::<N>() && !SOFT_FLOAT } {
+        return lanes::left_to_right::<N>(LeftToRight::of(matrix)?, vector, sums);
     }
-    let (states, offset) = (if N == 0 { logs.len() } else { N }, S::ZERO.minus(offset));
-    let (moves, stays) = band.get(..2 * states)?.split_at_checked(states)?;
-    let (scores, labels) = tokens.get_mut(..2 * states)?.split_at_mut_checked(states)?;
-    let mut before = (S::ZERO, label);
-    for (state, (score, label)) in scores.iter_mut().zip(cast_mut(labels)).enumerate() {
-        let moved = if state == 0 { before.0 } else { before.0.bounded_plus(*moves.get(state)?) };
-        let (stayed, own) = (score.bounded_plus(*stays.get(state)?), (*score, *label));
-        let best = if stayed > moved { (stayed, own.1) } else { (moved, before.1) };
-        (*score, *label) = (best.0.bounded_plus(*logs.get(state)?).bounded_plus(offset), best.1);
-        before = own;
+    let (LeftToRight { moves, stays }, mut before) = (LeftToRight::of(matrix)?, 0.0);
+    for ((sum, &value), (moves, stays)) in sums.iter_mut().zip(vector).zip(moves.iter().zip(stays))
+    {
+        (*sum, before) = (before * moves + value * stays, value);
     }
     Some(())
 }
 
-/// The greatest of a row that is not empty, and its first place. With `ranked`, none is positive.
+/// values(k) = values(k)·exp(scores(k) − top), where top is the greatest score. Returns that, unless it
+/// is impossible.
 #[inline(always)]
-pub fn leader<S: Score>(scores: &[S], ranked: bool) -> (u8, S) {
+pub fn weigh<const N: usize>(values: &mut [f32], scores: &[f32]) -> Option<f32> {
+    #[inline(always)]
+    fn weigh<const N: usize>(values: &mut [f32], scores: &[f32]) -> Option<f32> {
+        #[cfg(not(all(x86_sse2, not(feature = "micromath"))))]
+        use lanes::weigh as block;
+        #[cfg(all(x86_sse2, not(feature = "micromath")))]
+        use x86::weigh as block;
+        let top = greatest::<N>(scores);
+        if !top.is_possible() {
+            crate::numeric::hint::cold();
+            return None;
+        }
+        #[cfg(all(helium, not(feature = "micromath")))]
+        if const { target::is_for_helium::<N>() } {
+            helium::weigh(values, scores, top);
+            return Some(top);
+        }
+        if SOFT_FLOAT {
+            portable::weigh(values, scores, top);
+        } else {
+            if const { N == 0 && !VECTORS } {
+                lanes::weigh_any(values, scores, top);
+                return Some(top);
+            }
+            blocks!(N, scores.len(), block(values, scores, top));
+        }
+        Some(top)
+    }
+    #[inline(never)]
+    fn general(values: &mut [f32], scores: &[f32]) -> Option<f32> {
+        weigh::<0>(values, scores)
+    }
+    if const { is_unrolled::<N>() && !SOFT_FLOAT } {
+        weigh::<N>(values, scores.get(..N)?)
+    } else {
+        general(values, scores)
+    }
+}
+
+/// Calls Helium's form of a kernel, and returns, if that suits `N`.
+macro_rules! try_helium {
+    ($suits:ident, $call:expr) => {
+        #[cfg(helium)]
+        if const { target::$suits::<N>() } {
+            return $call;
+        }
+    };
+}
+
+/// values(k) = values(k)·factors(k).
+#[inline(always)]
+pub fn multiply<const N: usize>(values: &mut [f32], factors: &[f32]) {
+    try_helium!(is_for_helium, helium::multiply(values, factors));
+    zip_with(values, factors, |value, factor| value * factor);
+}
+
+/// results(k) = values(k)·factor.
+#[inline(always)]
+pub fn scale<const N: usize>(results: &mut [f32], values: &[f32], factor: f32) {
+    try_helium!(is_for_helium, helium::scale(results, values, factor));
+    zip_with(results, values, |_, value| value * factor);
+}
+
+/// Copies a row to where it is kept.
+#[inline(always)]
+pub fn store<const N: usize>(values: &[f32], kept: &mut [f32]) {
+    try_helium!(is_for_helium, helium::store(kept, values));
+    zip_with(kept, values, |_, value| value);
+}
+
+/// The sum of a row.
+#[inline(always)]
+pub fn sum<const N: usize>(values: &[f32]) -> f32 {
+    #[cfg(helium)]
+    if let (quads @ [_, ..], rest) = values.as_chunks()
+        && const { target::is_for_helium::<N>() }
+    {
+        return rest.iter().fold(helium::sum(quads), |sum, value| sum + value);
+    }
+    reduce(values.len(), |k| get(values, k), |a, b| a + b)
+}
+
+/// The greatest of a row.
+#[inline(always)]
+pub fn greatest<const N: usize>(values: &[f32]) -> f32 {
+    try_helium!(is_for_helium, helium::greatest(values));
+    if VECTORS || N == 0 {
+        return reduce(values.len(), |k| get(values, k), max);
+    }
+    let mut top = target::recall::<N, _>(values, 0);
+    for index in 1..values.len() {
+        top = max(target::recall::<N, _>(values, index), top);
+    }
+    top
+}
+
+/// Where the target has a faster way than the loop over columns: adds peak(k) + Σ weight(k)·(value − centre(k))² to
+/// a block of scores. `table` has a row of peaks, and for each value three rows that start with centres and weights.
+#[allow(unused_variables)]
+#[inline(always)]
+pub fn add_parabolas<const W: usize>(
+    table: &[f32],
+    states: usize,
+    first: usize,
+    values: &[f32],
+    scores: &mut [f32; W],
+) -> Option<()> {
+    #[cfg(helium)]
+    if const { target::fits_helium::<W>() } {
+        return helium::add_parabolas(table, states, first, values, scores);
+    }
+    None
+}
+
+/// The greatest of some scores, and the first state that has it.
+#[derive(Clone, Copy)]
+pub struct Lead<S> {
+    pub score: S,
+    pub state: u8,
+}
+
+/// The lead among so many states, of which there is at least one.
+#[inline(always)]
+pub fn lead<S: Score>(states: usize, score: impl Fn(usize) -> S) -> Lead<S> {
     if VECTORS && S::FLOATS {
         // The next step waits only for the value, and vectors find that quickly.
-        let top = lanes::greatest(scores);
-        let places = scores.iter().enumerate().rev();
-        return (
-            places.fold(0, |found, (at, &score)| if score == top { at as u8 } else { found }),
-            top,
-        );
+        let top = reduce(states, &score, max);
+        let first = |found, state| if score(state) == top { state as u8 } else { found };
+        return Lead { score: top, state: (0..states).rev().fold(0, first) };
     }
-    let mut leader = (0, scores.first().copied().unwrap_or_default());
-    for (place, &score) in scores.iter().enumerate().skip(1) {
-        if if ranked && SOFT_FLOAT { score.rank() < leader.1.rank() } else { score > leader.1 } {
-            leader = (place as u8, score);
+    let mut lead = Lead { score: score(0), state: 0 };
+    for state in 1..states {
+        if score(state) > lead.score {
+            // The later the state, the less often it is the best so far.
+            if state >= 3 {
+                cold();
+            }
+            keep_branch();
+            lead = Lead { score: score(state), state: state as u8 };
         }
     }
-    leader
+    lead
 }
 
-/// sums(i, k) = sums(i, k) + left(i)·right(k), at least where `matrix` has an entry.
+/// Finds the lead among best(k) + scores(k). If that is near 0, writes how far each sum is behind it.
 #[inline(always)]
-pub fn add_outer_product<const N: usize>(
-    matrix: Matrix<N>,
-    left: &[f32],
-    right: &[f32],
-    sums: &mut [f32],
-) {
-    /// As a function of its own, this knows that its slices do not overlap.
-    #[inline(never)]
-    fn shared_outer_product(left: &[f32], right: &[f32], sums: &mut [f32]) {
-        // A long row goes a block at a time, so that its part of `right` stays in registers.
-        let (blocks, rest) = if VECTORS { right.as_chunks::<16>() } else { (&[][..], right) };
-        for (index, block) in blocks.iter().enumerate() {
-            for (&left, sums) in left.iter().zip(rows_mut(sums, right.len())) {
-                if let Some(sums) = lanes::part_mut::<_, 16>(sums, 16 * index) {
-                    *sums = lanewise!(16, |k| sums[k] + left * block[k]);
-                }
-            }
-        }
-        for (&left, sums) in
-            left.iter().zip(rows_mut(sums, right.len())).filter(|_| !rest.is_empty())
-        {
-            let sums = sums.get_mut(16 * blocks.len()..).unwrap_or_default();
-            lanes::zip_with(sums, rest, |sum, right| sum + left * right);
+pub fn near_deficits<const N: usize, S: Score>(
+    best: &[S],
+    scores: &[S],
+    deficits: &mut [S],
+) -> Option<Lead<S>> {
+    #[cfg(helium)]
+    if const { target::fits_helium::<N>() && S::FLOATS } {
+        use crate::numeric::words::{cast, cast_mut, recast};
+        let Lead { score, state } =
+            helium::near_deficits::<N>(cast(best), cast(scores), cast_mut(deficits))?;
+        return Some(Lead { score: recast(score), state });
+    }
+    let (best, scores) = (best.get(..deficits.len())?, scores.get(..deficits.len())?);
+    let sums: [S; N] = lanewise!(N, |state| get(scores, state));
+    let sums: [S; N] = lanewise!(N, |state| get(best, state).wrapping_plus(sums[state]));
+    let sum = inlined!(|state| match is_unrolled::<N>() && !SOFT_FLOAT {
+        true => get(&sums, state),
+        false => get(best, state).wrapping_plus(get(scores, state)),
+    });
+    // In fixed point a sum that has wrapped is far above 0, and so comes to light here too.
+    let lead = lead(best.len(), sum);
+    if !lead.score.is_near() {
+        cold();
+        return None;
+    }
+    if const { is_unrolled::<N>() && !SOFT_FLOAT } {
+        *deficits.first_chunk_mut()? = lanewise!(N, |state| lead.score.wrapping_minus(sum(state)));
+    } else {
+        for state in 0..deficits.len() {
+            set(deficits, state, lead.score.wrapping_minus(sum(state)));
         }
     }
-    match N {
-        _ if !matrix.is_dense() => banded::add_outer_product(matrix.any_size(), left, right, sums),
-        0 => shared_outer_product(left, right, sums),
-        _ => {
-            let (Some(&right), Some(sums)) = (right.first_chunk::<N>(), sums.get_mut(..N * N))
-            else {
-                return;
-            };
-            for (&left, sums) in left.iter().zip(rows_mut(sums, N)) {
-                lanes::zip_with(sums, &right, |sum, right| sum + left * right);
-            }
-        }
-    }
+    Some(lead)
 }
 
-#[cfg(test)]
-mod tests;
+/// Looks for wider vectors than the build could assume, if so many steps of [`max_plus`] repay that.
+#[allow(unused_variables)]
+#[inline(always)]
+pub fn prepare_max_plus<const N: usize>(work: &mut Work<N>, steps: usize) {
+    #[cfg(x86_sse2)]
+    x86::look_for_avx2(work, steps);
+}
+
+/// See [`portable::max_plus`]. Returns false only if every state comes from the leader.
+#[allow(unused_variables)]
+#[inline(always)]
+pub fn max_plus<const N: usize, S: Score>(
+    chain: Pruned<S>,
+    standing: Standing<S>,
+    best: &mut [S],
+    from: &mut [u8],
+    work: &Work<N>,
+) -> Option<bool> {
+    if !chain.matrix.is_dense() {
+        return band::max_plus(chain.matrix, standing, best, from);
+    }
+    // With vectors, trying every source is faster than a branch that is hard to predict.
+    #[cfg(x86_sse2)]
+    if S::FLOATS {
+        use crate::numeric::words::{cast, cast_mut};
+        x86::max_plus(
+            cast(chain.matrix.entries),
+            cast(standing.deficits),
+            cast_mut(best),
+            from,
+            work,
+        )?;
+        return Some(from.iter().any(|&source| source != standing.leader));
+    }
+    #[cfg(helium)]
+    if const { target::fits_helium::<N>() && S::FLOATS } {
+        use crate::numeric::words::{cast, cast_mut};
+        let matrix = Matrix::dense(cast(chain.matrix.entries), N);
+        let chain = Pruned { matrix, stays: cast(chain.stays), thresholds: chain.thresholds };
+        let standing = Standing { deficits: cast(standing.deficits), leader: standing.leader };
+        return helium::max_plus::<N>(chain, standing, cast_mut(best), from);
+    }
+    pruned::max_plus::<N, S>(chain, standing, best, from)
+}

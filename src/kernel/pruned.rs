@@ -1,83 +1,193 @@
 //! The dense max-plus product, without the sources that cannot win.
 //!
-//! A chain that describes a real signal mostly stays where it is. So each destination is nearly
-//! always reached best from itself or from the leader, and those two are tried first. Another source
-//! i can win somewhere only if δ(i) + ln a(i, k) ≥ ln a(leader, k) for some k other than i. The least
-//! such δ(i) depends only on the chain, and is a table.
+//! A chain that describes a real signal mostly stays where it is, so most states are reached best from
+//! the leader. Another source i can win somewhere only if its deficit is at most
+//! maxₖ (ln a(i, k) − ln a(leader, k)). That depends only on the chain, and is a table.
 
-use super::Matrix;
-use crate::numeric::cold;
-use crate::numeric::rows::row;
+use super::lanes::{GROUP, each_state};
+use super::matrix::Matrix;
+use super::portable::Way;
+use super::target::{SOFT_FLOAT, is_unrolled, keep_branch, load, load_all, store};
+use crate::numeric::hint::{cold, lanewise};
+use crate::numeric::rows::{block, get, row, set};
 use crate::numeric::score::Score;
+use crate::numeric::words::{cast, recast};
 
-/// The tables that the pruning reads.
-#[derive(Clone, Copy, Debug)]
-pub struct Pruning<'a, S> {
-    /// ln a(k, k).
-    pub stays: &'a [S],
-    /// A row for each leader. A source whose score is not above its entry neither wins nor ties
-    /// anywhere but at itself, however the sums round.
-    pub thresholds: &'a [S],
+/// The deficits below which a source can win or tie, for one leader. Both are rounded up, and packed in
+/// a word that compares with the bits of a deficit.
+#[derive(Clone, Copy)]
+pub struct Threshold(pub u32);
+
+impl Threshold {
+    /// From those in nats for any destination, and for any but the source itself.
+    pub const fn new(anywhere: f32, elsewhere: f32, floats: bool) -> Self {
+        /// The number of whole steps that is above a threshold.
+        const fn steps(nats: f32, floats: bool, step: u32) -> u32 {
+            let bits = if floats { nats.to_bits() } else { (nats * 65_536.0) as u32 };
+            if nats < 0.0 { 0 } else { (bits >> step) + 1 }
+        }
+        Self(match floats {
+            true => steps(anywhere, true, 16) << 16 | steps(elsewhere, true, 16),
+            false => steps(anywhere, false, 10) << 10 | steps(elsewhere, false, 11),
+        })
+    }
+
+    #[inline(always)]
+    fn admits(self, deficit_bits: u32) -> bool {
+        deficit_bits < self.0
+    }
+
+    #[inline(always)]
+    fn admits_elsewhere<S: Score>(self, deficit_bits: u32) -> bool {
+        if S::FLOATS {
+            deficit_bits < self.0 << 16
+        } else {
+            deficit_bits >> 11 < self.0 % (1 << 10)
+        }
+    }
 }
 
+/// What the max-plus product reads of a chain that mixes.
+#[derive(Clone, Copy, Debug)]
+pub struct Pruned<'a, S> {
+    pub matrix: Matrix<'a, S>,
+    /// ln a(k, k), if the matrix is dense.
+    pub stays: &'a [S],
+    /// Likewise, a row of [`Threshold`]s for each leader.
+    pub thresholds: &'a [u32],
+}
+
+/// How far each state is behind the first of the best.
+#[derive(Clone, Copy)]
+pub struct Standing<'a, S> {
+    pub deficits: &'a [S],
+    pub leader: u8,
+}
+
+/// See [`portable::max_plus`](super::portable::max_plus). Returns false if every state comes from the leader.
 #[inline(always)]
 pub fn max_plus<const N: usize, S: Score>(
-    matrix: Matrix<N, S>,
-    pruning: Pruning<S>,
-    (scores, leader): (&[S], u8),
+    Pruned { matrix, stays, thresholds }: Pruned<S>,
+    Standing { deficits, leader }: Standing<S>,
     best: &mut [S],
     from: &mut [u8],
-) -> Option<()> {
-    let states = matrix.states();
-    let (scores, stays) = (scores.get(..states)?, pruning.stays.get(..states)?);
+) -> Option<bool> {
+    let states = if N == 0 { matrix.states } else { N };
+    let (deficits, stays) = (deficits.get(..states)?, stays.get(..states)?);
     let (best, from) = (best.get_mut(..states)?, from.get_mut(..states)?);
-    let led = row(matrix.entries, leader.into(), states)?;
-    let thresholds = row(pruning.thresholds, leader.into(), states)?;
-    let own = scores.iter().zip(stays).map(|(score, &stay)| score.plus(stay));
-    if cfg!(helium) && S::FLOATS {
-        best.iter_mut().zip(own).for_each(|(best, own)| *best = own);
-        from.iter_mut().enumerate().for_each(|(state, from)| *from = state as u8);
-        challenge(led, (S::ZERO, leader), best, from);
-    } else {
-        for (state, ((best, from), (own, &led))) in
-            best.iter_mut().zip(from.iter_mut()).zip(own.zip(led)).enumerate()
-        {
-            let stays = own.rank() < led.rank() + u32::from(state < leader.into());
-            (*best, *from) = if stays { (own, state as u8) } else { (led, leader) };
-        }
-    }
-    for (source, (&score, threshold)) in scores.iter().zip(thresholds).enumerate() {
-        if score.rank() < threshold.rank() {
-            cold();
-            challenge(row(matrix.entries, source, states)?, (score, source as u8), best, from);
-        }
-    }
-    Some(())
-}
+    let bits = cast::<_, u32>(deficits).get(..states)?;
+    let (entries, thresholds) =
+        (matrix.entries.get(..states * states)?, thresholds.get(..states * states)?);
+    // For most `N` the mask is cheaper than the test, and makes it needless.
+    let leader = if N == 0 { leader } else { (usize::from(leader) % N.next_power_of_two()) as u8 };
+    (usize::from(leader) < states).then_some(())?;
+    let (led, thresholds) =
+        (row(entries, leader.into(), states)?, row(thresholds, leader.into(), states)?);
 
-/// Lets one source try every destination.
-#[inline(always)]
-fn challenge<S: Score>(entries: &[S], (score, source): (S, u8), best: &mut [S], from: &mut [u8]) {
-    #[cfg(helium)]
-    if S::FLOATS {
-        use crate::numeric::{
-            rows::get,
-            words::{cast, cast_mut},
-        };
-        return super::helium::challenge(
-            cast(entries),
-            (get(cast(&[score]), 0), source),
-            cast_mut(best),
-            from,
-        );
+    // To begin with, every state comes from the leader.
+    each_state!(N, states, |state| store(from.get_mut(state)?, leader));
+    // An FPU has room for the whole row, and reads it faster in one run.
+    let is_read_ahead = is_unrolled::<N>() && !SOFT_FLOAT;
+    if is_read_ahead {
+        each_state!(N, states, |state| set(best, state, load(led.get(state)?)));
     }
-    for ((best, from), &entry) in best.iter_mut().zip(from).zip(entries) {
-        let candidate = score.plus(entry);
-        if candidate.rank() <= best.rank() {
-            cold();
-            if candidate.rank() < best.rank() || source < *from {
-                (*best, *from) = (candidate, source);
+
+    // Most sources that can win at all can do so only by staying. A *rival* sets its bit, modulo 32.
+    let (mut is_contested, mut rivals) = (false, 0_u32);
+    each_state!(N, states, |state| {
+        let (threshold, bits) = (Threshold(load(thresholds.get(state)?)), load(bits.get(state)?));
+        if !is_read_ahead {
+            set(best, state, load(led.get(state)?));
+        }
+        if threshold.admits(bits) {
+            if !SOFT_FLOAT {
+                cold();
+            }
+            if threshold.admits_elsewhere::<S>(bits) {
+                cold();
+                keep_branch();
+                rivals |= 1 << (state % 32);
+            } else {
+                let stayed = load(stays.get(state)?).wrapping_minus(recast(bits));
+                is_contested |= offer(
+                    Way { score: stayed, source: state as u8 },
+                    best.get_mut(state)?,
+                    from.get_mut(state)?,
+                );
             }
         }
+    });
+    if rivals == 0 {
+        return Some(is_contested);
     }
+    cold();
+    while rivals != 0 {
+        let mut source = rivals.trailing_zeros() as usize;
+        while source < states {
+            if states <= 32
+                || Threshold(*thresholds.get(source)?).admits_elsewhere::<S>(*bits.get(source)?)
+            {
+                is_contested |= challenge(
+                    source as u8,
+                    load(deficits.get(source)?),
+                    row(entries, source, states)?,
+                    best,
+                    from,
+                )?;
+            }
+            source += 32;
+        }
+        rivals &= rivals - 1;
+    }
+    Some(is_contested)
+}
+
+/// Lets a source take each destination that it reaches better, and returns whether it took any.
+#[inline(always)]
+fn challenge<S: Score>(
+    source: u8,
+    deficit: S,
+    entries: &[S],
+    best: &mut [S],
+    from: &mut [u8],
+) -> Option<bool> {
+    let (mut has_won, mut first) = (false, 0);
+    macro_rules! groups {
+        ($width:expr) => {
+            while first + ($width - 1) < best.len() {
+                let entries = load_all(block::<_, $width>(entries, first)?);
+                let scores = lanewise!($width, |k| entries[k].wrapping_minus(deficit));
+                for k in 0..$width {
+                    if get(&scores, k) >= get(best, first + k) {
+                        cold();
+                        has_won |= offer(
+                            Way { score: get(&scores, k), source },
+                            best.get_mut(first + k)?,
+                            from.get_mut(first + k)?,
+                        );
+                    }
+                }
+                first += $width;
+            }
+        };
+    }
+    if !SOFT_FLOAT {
+        groups!(GROUP);
+    }
+    groups!(1);
+    Some(has_won)
+}
+
+/// Keeps a way into a state if it [beats](Way::beats) the best so far, and returns whether it did.
+#[inline(always)]
+fn offer<S: Score>(way: Way<S>, best: &mut S, from: &mut u8) -> bool {
+    let wins = way.score > *best || {
+        cold();
+        way.score == *best && way.source < load(from)
+    };
+    if wins {
+        *best = way.score;
+        store(from, way.source);
+    }
+    wins
 }

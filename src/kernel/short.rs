@@ -1,6 +1,6 @@
 //! The sum-product in short floats.
 
-use crate::numeric::cold;
+use crate::numeric::hint::cold;
 use crate::numeric::short::Short;
 
 /// A term loses at least so many bits, which leaves room for the sum of 256.
@@ -24,9 +24,9 @@ fn sum_below(vector: &[i32], column: &[i32], top: i32) -> Option<Short> {
             sum = sum.wrapping_add(
                 (Short::of_word(entry).digits * Short::of_word(factor).digits) >> ROOM >> below,
             );
-        } else if below < 0 {
+        } else {
             cold();
-            return None;
+            (below >= 0).then_some(())?;
         }
     }
     Some(Short { digits: sum >> 3, doublings: top - 1 + ROOM + 3 - 15 }.narrowed())
@@ -45,11 +45,11 @@ pub fn dot<const N: usize>(vector: &[i32], column: &[i32], known: i32) -> Short 
     }
     /// As a function of its own, this has the registers to itself.
     #[inline(never)]
-    fn apart<const N: usize>(vector: &[i32; N], column: &[i32; N], top: i32) -> Short {
+    fn unrolled<const N: usize>(vector: &[i32; N], column: &[i32; N], top: i32) -> Short {
         sum_below(vector, column, top).unwrap_or_else(|| from_greatest(vector, column))
     }
     match vector.first_chunk::<N>().zip(column.first_chunk::<N>()) {
-        Some((vector, column)) if N > 0 => apart(vector, column, known + 1 + SLACK),
+        Some((vector, column)) if N > 0 => unrolled(vector, column, known + 1 + SLACK),
         _ => sum_below(vector, column, known + 1 + SLACK)
             .unwrap_or_else(|| from_greatest(vector, column)),
     }

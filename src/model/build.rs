@@ -2,115 +2,176 @@
 //!
 //! Most of this is `const`, so that a model can be a `static`; hence the `while` loops.
 
-use super::chain::{Chain, Logs, MIXING_DECAY, Shape};
-use super::check::{UNBOUNDED, check_rows, is_logarithm, normalise, survey};
-use crate::numeric::log_sum::ONE;
+use super::chain::Chain;
+use super::check::{Strides, UNBOUNDED, check_rows, decay, is_logarithm, normalise};
+use super::shape::{FEWEST_IN_A_BAND, MIXING_DECAY, Shape};
+use super::sizes::chain_words;
+use crate::error::{Error, Table};
+use crate::kernel::pruned::Threshold;
+use crate::numeric::cost::Cost;
 use crate::numeric::math::{const_ln, ln};
-use crate::numeric::rows::{get, set};
-use crate::numeric::score::Score;
-use crate::{Error, Table};
+use crate::numeric::rows::{copy, fill, front, front_mut, get, set};
+use crate::numeric::words::{cast, cast_mut};
 
-/// Up to this many states the pruning's thresholds are the best there are, at a cost of N³.
+/// Up to this many states the thresholds are the best there are, at a cost of N³.
 const EXACT_THRESHOLDS: usize = 32;
 /// More than any rounding of a sum of two logarithms, in f32 or in fixed point.
 const MARGIN: f32 = 1.0 / 1024.0;
 
-/// A chain in borrowed memory, which training can change.
-///
-/// Each table has room for a dense chain. While it is being built, its last `states` rows hold the
-/// transitions with a row a source: they are *staged*.
+/// A chain in borrowed memory, which training can change. Each table has room for any chain of its size.
 #[derive(Debug)]
 pub struct ChainMut<'a> {
-    pub(crate) shape: &'a mut Shape,
-    /// Room for one a state.
-    pub(crate) offsets: &'a mut [i16],
-    pub(crate) products: &'a mut [f32],
-    pub(crate) logs: &'a mut [f32],
-    /// Whether the two rows of `end` are in use: the probabilities, and their logarithms.
-    pub(crate) ends: &'a mut bool,
-    pub(crate) end: [&'a mut [f32]; 2],
+    states: usize,
+    /// The shape, and then the offsets.
+    shape: &'a mut [u32],
+    probabilities: &'a mut [f32],
+    /// Everything else is derived from π, this and the end.
+    transposed: &'a mut [f32],
+    end: &'a mut [f32],
+    logs: &'a mut [f32],
+    /// The thresholds or the costs. While the logs are being written, it holds them as a dense table.
+    rest: &'a mut [u32],
 }
 
-/// A row of end probabilities if it is in use, and otherwise an empty one.
-#[inline(always)]
-pub(crate) const fn in_use<T>(ends: bool, row: &[T]) -> &[T] {
-    if ends { row } else { &[] }
+/// The probabilities that training changes.
+pub(crate) struct Editable<'a> {
+    pub start: &'a mut [f32],
+    /// With a row for each destination.
+    pub transposed: &'a mut [f32],
+    /// Empty if the chain has none.
+    pub end: &'a mut [f32],
 }
 
-/// The part of a table before its staged rows, and those.
-const fn staged(table: &mut [f32], states: usize) -> (&mut [f32], &mut [f32]) {
-    match table.split_at_mut_checked(table.len().saturating_sub(states * states)) {
-        Some(parts) => parts,
-        None => (&mut [], &mut []),
+impl<'a> Chain<'a> {
+    /// The chain in [`chain_words`] that a [`ChainMut`] has written.
+    #[inline(always)]
+    pub(crate) const fn over(states: usize, mut words: &'a [u32]) -> Self {
+        let (mut shape, table) = (front(&mut words, 1 + states), states * (states + 2));
+        let word = get(front(&mut shape, 1), 0);
+        let own = Shape { states, ..Shape::of_word(word) };
+        let probabilities = cast(front(&mut words, table));
+        let transposed = cast(front(&mut words, states * states));
+        let mut end = cast(front(&mut words, states));
+        let logs = cast(front(&mut words, table));
+        let rest = front(&mut words, table);
+        Self {
+            shape: own,
+            offsets: front(&mut shape, own.diagonals),
+            probabilities,
+            transposed,
+            end: front(&mut end, own.lengths(true).end),
+            logs,
+            thresholds: rest,
+            costs: cast(rest),
+        }
     }
 }
 
-impl ChainMut<'_> {
-    /// The probabilities as they are now.
-    pub const fn products(&self) -> Chain<'_> {
-        Chain::trusted(*self.shape, self.offsets, self.products)
-            .ending(in_use(*self.ends, self.end[0]))
+impl<'a> ChainMut<'a> {
+    /// Lays the tables out in [`chain_words`], as [`Chain::over`] does.
+    pub(crate) const fn over(states: usize, mut words: &'a mut [u32]) -> Self {
+        debug_assert!(words.len() == chain_words(states));
+        let table = states * (states + 2);
+        Self {
+            states,
+            shape: front_mut(&mut words, 1 + states),
+            probabilities: cast_mut(front_mut(&mut words, table)),
+            transposed: cast_mut(front_mut(&mut words, states * states)),
+            end: cast_mut(front_mut(&mut words, states)),
+            logs: cast_mut(front_mut(&mut words, table)),
+            rest: words,
+        }
     }
 
-    /// Their logarithms.
-    pub const fn logs(&self) -> Chain<'_, 0, Logs> {
-        Chain::trusted(*self.shape, self.offsets, self.logs).ending(in_use(*self.ends, self.end[1]))
+    const fn shape(&self) -> Shape {
+        Shape { states: self.states, ..Shape::of_word(get(self.shape, 0)) }
+    }
+
+    /// The chain as it is now.
+    pub const fn view(&self) -> Chain<'_> {
+        let (shape, mut offsets, mut end) = (self.shape(), &*self.shape, &*self.end);
+        front(&mut offsets, 1);
+        Chain {
+            shape,
+            offsets: front(&mut offsets, shape.diagonals),
+            probabilities: self.probabilities,
+            transposed: self.transposed,
+            end: front(&mut end, shape.lengths(true).end),
+            logs: self.logs,
+            thresholds: self.rest,
+            costs: cast(self.rest),
+        }
+    }
+
+    /// Copies in probabilities that have passed their check.
+    pub(crate) const fn load(&mut self, start: &[f32], transition: &[f32]) {
+        let states = self.states;
+        set(self.shape, 0, 0);
+        fill(self.end, 0.0);
+        normalise(start, states, self.probabilities, Strides::by_rows(states));
+        normalise(transition, states, self.transposed, Strides::by_columns(states));
+    }
+
+    /// Lends the probabilities to be changed. After that comes [`complete`](Self::complete).
+    pub(crate) fn edit(&mut self) -> Editable<'_> {
+        let (mut start, ends) = (&mut *self.probabilities, Shape::of_word(get(self.shape, 0)).ends);
+        let end = if ends { &mut *self.end } else { &mut [] };
+        Editable { start: front_mut(&mut start, self.states), transposed: self.transposed, end }
     }
 
     /// See [`Hmm::with_end`](crate::Hmm::with_end).
     pub const fn set_end(&mut self, end: &[f32]) -> Result<(), Error> {
-        if end.len() != self.shape.states as usize {
+        let (states, shape) = (self.states, self.shape());
+        if end.len() != states {
             return Err(Error::Size);
-        } else if let Err(error) = check_rows(Table::End, end, end.len()) {
+        } else if let Err(error) = check_rows(Table::End, end, states) {
             return Err(error);
         }
-        normalise(end, end.len(), self.end[0], (0, 1));
-        *self.ends = true;
-        self.complete_end();
+        normalise(end, states, self.end, Strides::by_rows(states));
+        let mut index = 0;
+        while index < states * states {
+            let log = self.stored_log(shape, index / states, index % states);
+            set(cast_mut(self.rest), index, log);
+            index += 1;
+        }
+        self.lay_out(true);
         Ok(())
     }
 
-    /// Derives the rest from the end probabilities. A state that trails far may be the only one that
-    /// can end, so such a chain does not count as mixing.
-    const fn complete_end(&mut self) {
-        let mut state = 0;
-        while *self.ends && state < self.end[0].len() {
-            let end = get(self.end[0], state);
-            set(self.end[1], state, if end == 0.0 { f32::NEG_INFINITY } else { const_ln(end) });
-            state += 1;
+    /// ln a(source, destination), from the table of logs.
+    const fn stored_log(&self, shape: Shape, source: usize, destination: usize) -> f32 {
+        let states = self.states;
+        if shape.diagonals == 0 {
+            return get(self.logs, (1 + source) * states + destination);
         }
-        if *self.ends && self.shape.kind == Shape::MIXING {
-            self.shape.kind = 0;
+        let mut diagonal = 0;
+        while diagonal < shape.diagonals {
+            if (destination + get(self.shape, 1 + diagonal) as usize) % states == source {
+                return get(self.logs, (1 + diagonal) * states + destination);
+            }
+            diagonal += 1;
+        }
+        if shape.mixes {
+            get(self.logs, (1 + diagonal) * states + source)
+        } else {
+            f32::NEG_INFINITY
         }
     }
 
-    /// Stages probabilities that have passed their check.
-    pub(crate) const fn load(&mut self, start: &[f32], transition: &[f32]) {
-        let states = start.len();
-        self.shape.states = states as u16;
-        let (first, transitions) = staged(self.products, states);
-        normalise(start, states, first, (0, 1));
-        normalise(transition, states, transitions, (states, 1));
-    }
-
-    /// Stages the chain as it is, and lends its start and its transitions to be changed.
-    pub(crate) fn open(&mut self) -> (&mut [f32], &mut [f32]) {
-        let states = self.shape.states.into();
-        let (first, transitions) = staged(self.products, states);
-        Chain::<0>::trusted(*self.shape, self.offsets, first).unpack(&mut [], transitions);
-        (first.get_mut(..states).unwrap_or_default(), transitions)
-    }
-
-    /// Derives everything from the staged probabilities.
+    /// Derives everything from the probabilities.
     pub(crate) fn complete(&mut self) {
-        let states = self.shape.states.into();
-        let ((start, transitions), (log_start, logs)) =
-            (staged(self.products, states), staged(self.logs, states));
-        let probabilities = start.iter().take(states).chain(transitions.iter());
-        for (log, &p) in log_start.iter_mut().take(states).chain(logs).zip(probabilities) {
-            *log = ln(p);
+        let (states, logs) = (self.states, cast_mut(self.rest));
+        for source in 0..states {
+            set(self.logs, source, ln(get(self.probabilities, source)));
+            for state in 0..states {
+                set(
+                    logs,
+                    source * states + state,
+                    ln(get(self.transposed, state * states + source)),
+                );
+            }
         }
-        self.lay_out();
+        self.lay_out(self.shape().ends);
     }
 
     /// Like [`complete`](Self::complete), with logarithms that were worked out before.
@@ -119,198 +180,210 @@ impl ChainMut<'_> {
         start: &[f32],
         transition: &[f32],
     ) -> Result<(), Error> {
-        let states = start.len();
-        let ((first, transitions), (log_first, logs)) =
-            (staged(self.products, states), staged(self.logs, states));
-        if adopt(start, states, (first, log_first), (0, 1)).is_some() {
-            return Err(Error::Logarithm { table: Table::Start, row: 0 });
+        let (states, mut index) = (self.states, 0);
+        while index < states + states * states {
+            let (row, state) = (index / states, index % states);
+            // Adding 0 turns −0 into 0.
+            if let Some(source) = row.checked_sub(1) {
+                let log = get(transition, index - states);
+                if !is_logarithm(log, get(self.transposed, state * states + source)) {
+                    return Err(Error::Logarithm { table: Table::Transition, row: source });
+                }
+                set(cast_mut(self.rest), index - states, log + 0.0);
+            } else if is_logarithm(get(start, state), get(self.probabilities, state)) {
+                set(self.logs, state, get(start, state) + 0.0);
+            } else {
+                return Err(Error::Logarithm { table: Table::Start, row: 0 });
+            }
+            index += 1;
         }
-        if let Some(row) = adopt(transition, states, (transitions, logs), (states, 1)) {
-            return Err(Error::Logarithm { table: Table::Transition, row });
-        }
-        self.lay_out();
+        self.lay_out(false);
         Ok(())
     }
 
-    /// Finds the shape, and moves both staged tables to their places.
-    const fn lay_out(&mut self) {
-        let states = self.shape.states as usize;
-        let (first, transitions) = staged(self.products, states);
-        *self.shape = find_shape(first, transitions, states, self.offsets);
-        self.complete_end();
-        let (first, transitions) = staged(self.products, states);
-        pack(*self.shape, self.offsets, (first, transitions), 0.0);
-        let (log_first, logs) = staged(self.logs, states);
-        pack(*self.shape, self.offsets, (log_first, logs), f32::NEG_INFINITY);
-        if self.shape.diagonals != 0 {
-            return;
+    /// Finds the shape, and writes each table. What is left over is cleared, so that equal chains have
+    /// equal memory.
+    const fn lay_out(&mut self, ends: bool) {
+        let states = self.states;
+        let (mut probabilities, mut logs) = (&mut *self.probabilities, &mut *self.logs);
+        let (start, log_start) =
+            (front_mut(&mut probabilities, states), front_mut(&mut logs, states));
+        let (mut offsets, dense) = (&mut *self.shape, Dense::transposed(self.transposed, states));
+        let word = front_mut(&mut offsets, 1);
+        // A state that trails far may be the only one that can end.
+        let may_mix = !ends && decay(start) != UNBOUNDED;
+        // The logs are not needed yet, so their room holds each source's floor.
+        let shape = Shape { ends, ..find_shape(dense, may_mix, logs, offsets) };
+        set(word, 0, shape.word());
+        fill(probabilities, 0.0);
+        fill(logs, 0.0);
+        pack(shape, offsets, dense, front_mut(&mut probabilities, shape.rows() * states), true);
+        let dense_logs =
+            Dense { entries: cast(self.rest), states, strides: Strides::by_rows(states) };
+        pack(shape, offsets, dense_logs, front_mut(&mut logs, shape.rows() * states), false);
+        if shape.mixes {
+            copy(log_start, probabilities);
         }
-        let mut source = 0;
-        while source < states {
-            let mut k = 0;
-            while k < states {
-                set(transitions, k * states + source, get(first, (1 + source) * states + k));
-                k += 1;
-            }
-            let stay = get(log_first, (1 + source) * states + source);
-            set(log_first, (1 + states) * states + source, stay);
-            source += 1;
+        let mut state = 0;
+        while ends && state < states {
+            let end = get(self.end, state);
+            set(logs, state, if end == 0.0 { f32::NEG_INFINITY } else { const_ln(end) });
+            state += 1;
         }
-        if let Some((_, entries)) = log_first.split_at_checked(states) {
-            find_thresholds(entries, states, logs);
-        }
+        fill(self.rest, 0);
+        write_rest(shape, self.logs, self.rest, true);
     }
 }
 
-/// Copies given logarithms, in rows of `width`, to where their probabilities lie by `strides`.
-/// Returns the first row that does not match.
-pub(crate) const fn adopt(
-    mut given: &[f32],
-    width: usize,
-    (probabilities, logs): (&[f32], &mut [f32]),
-    strides: (usize, usize),
-) -> Option<usize> {
-    let (mut row, mut column) = (0, 0);
-    while let [log, rest @ ..] = given {
-        let place = row * strides.0 + column * strides.1;
-        if !is_logarithm(*log, get(probabilities, place)) {
-            return Some(row);
-        }
-        set(logs, place, *log + 0.0); // Never −0.
-        (row, column) = if column + 1 == width { (row + 1, 0) } else { (row, column + 1) };
-        given = rest;
-    }
-    None
+/// A square table in either order.
+#[derive(Clone, Copy)]
+struct Dense<'a> {
+    entries: &'a [f32],
+    states: usize,
+    strides: Strides,
 }
 
-/// The transition on a diagonal into state `k`, or `outside` where there is none.
-const fn on_diagonal(table: &[f32], states: usize, offset: i16, k: usize, outside: f32) -> f32 {
-    let source = k.wrapping_add_signed(offset as isize);
-    if source < states { get(table, source * states + k) } else { outside }
-}
+impl<'a> Dense<'a> {
+    const fn transposed(entries: &'a [f32], states: usize) -> Self {
+        Self { entries, states, strides: Strides::by_columns(states) }
+    }
 
-/// Also lists the diagonals that hold a transition, as far as there is room.
-const fn find_shape(start: &[f32], table: &[f32], states: usize, offsets: &mut [i16]) -> Shape {
-    let (mut offset, mut diagonals, mut steps) = (1 - states as i16, 0, 0);
-    while offset < states as i16 {
-        let (mut k, mut possible) = (0, 0);
-        while k < states {
-            possible += (on_diagonal(table, states, offset, k, 0.0) != 0.0) as usize;
-            k += 1;
-        }
-        if possible > 0 {
-            set(offsets, diagonals, offset);
-            diagonals += 1;
-            steps += if offset == 0 || offset == -1 { possible } else { 2 * states };
-        }
-        offset += 1;
+    const fn at(&self, source: usize, destination: usize) -> f32 {
+        get(self.entries, self.strides.index(source, destination))
     }
-    let (decay, zeros) = survey(table);
-    let plain_start = match start.split_at_checked(states) {
-        Some((start, _)) => survey(start).0 != UNBOUNDED,
-        None => false,
-    };
-    let kind = match decay <= MIXING_DECAY {
-        true if zeros == 0 && plain_start => Shape::MIXING,
-        true if diagonals == 2 && steps == 2 * states - 1 => Shape::LEFT_TO_RIGHT,
-        _ => 0,
-    };
-    // An entry of a band costs about three of a dense table's.
-    let banded = zeros > 0 && diagonals <= states && (diagonals <= 3 || 3 * diagonals <= states);
-    let diagonals = if banded { diagonals } else { 0 };
-    let mut unused = diagonals;
-    while unused < states {
-        set(offsets, unused, 0);
-        unused += 1;
-    }
-    Shape { states: states as u16, diagonals: diagonals as u16, decay: decay as u8, kind }
-}
 
-/// Moves staged transitions to the rows after the start. What is left over is cleared, so that
-/// equal chains have equal memory.
-const fn pack(
-    shape: Shape,
-    offsets: &[i16],
-    (table, staged): (&mut [f32], &mut [f32]),
-    never: f32,
-) {
-    let (states, mut offsets) = (shape.states as usize, offsets);
-    let mut row = 0;
-    while (1 + row) * states < table.len() {
-        let mut k = 0;
-        while k < states {
-            let entry = match offsets {
-                _ if row >= shape.rows() => 0.0,
-                [offset, ..] if shape.diagonals != 0 => {
-                    on_diagonal(staged, states, *offset, k, never)
-                }
-                _ => get(staged, row * states + k),
-            };
-            set(table, (1 + row) * states + k, entry);
-            k += 1;
+    /// The least entry for a source.
+    const fn floor(&self, source: usize) -> f32 {
+        let (mut floor, mut state) = (f32::INFINITY, 0);
+        while state < self.states {
+            floor = if self.at(source, state) < floor { self.at(source, state) } else { floor };
+            state += 1;
         }
-        if let [_, rest @ ..] = offsets {
-            offsets = rest;
-        }
-        row += 1;
-    }
-    let mut rest = staged;
-    while let [entry, later @ ..] = rest {
-        (*entry, rest) = (0.0, later);
+        floor
     }
 }
 
-/// thresholds(leader, i) = minₖ (ln a(leader, k) − ln a(i, k)) over k other than i, less a margin, and
-/// at most 0. For many states it is the lower bound minₖ ln a(leader, k) − maxₖ ln a(i, k).
-const fn find_thresholds(logs: &[f32], states: usize, thresholds: &mut [f32]) {
-    /// The least of one row less another, leaving out `skipped`. A row that is `None` is zeros.
-    const fn least(logs: &[f32], states: usize, rows: [Option<usize>; 2], skipped: usize) -> f32 {
-        let (mut least, mut k) = (f32::INFINITY, 0);
-        while k < states {
-            let mut gap = 0.0;
-            if let Some(row) = rows[0] {
-                gap += get(logs, row * states + k);
-            }
-            if let Some(row) = rows[1] {
-                gap -= get(logs, row * states + k);
-            }
-            // Where neither can go the gap is NaN, and is never the least.
-            if k != skipped && gap < least {
-                least = gap;
-            }
-            k += 1;
-        }
-        least
-    }
-    let mut leader = states;
-    // The first row holds each source's part of the bound until it is itself worked out.
-    let mut source = 0;
+/// Also writes the offsets of the diagonals that it stores.
+const fn find_shape(chain: Dense, may_mix: bool, floors: &mut [f32], offsets: &mut [u32]) -> Shape {
+    let (states, decay, mut source) = (chain.states, decay(chain.entries), 0);
+    let mut mixes = may_mix && decay <= MIXING_DECAY;
     while source < states {
-        set(thresholds, source, least(logs, states, [None, Some(source)], source));
+        set(floors, source, chain.floor(source));
+        mixes &= get(floors, source) > 0.0;
         source += 1;
     }
-    while leader > 0 {
-        leader -= 1;
-        let (weakest, mut source) = (least(logs, states, [Some(leader), None], states), 0);
-        while source < states {
-            let threshold = match states <= EXACT_THRESHOLDS {
-                true => least(logs, states, [Some(leader), Some(source)], source),
-                false => weakest + get(thresholds, source),
-            } - MARGIN;
-            let matters = source != leader && threshold < 0.0;
-            set(thresholds, leader * states + source, if matters { threshold } else { 0.0 });
-            source += 1;
+    // The moves of a left-to-right chain come first, and then its stays.
+    let (mut offset, mut diagonals, mut above) = (states, 0, 0);
+    while offset > 0 {
+        offset -= 1;
+        let (mut state, before) = (0, above);
+        while state < states {
+            let source = (state + offset) % states;
+            above +=
+                (chain.at(source, state) > if mixes { get(floors, source) } else { 0.0 }) as usize;
+            state += 1;
         }
+        if above > before || offset == 0 {
+            set(offsets, diagonals, offset as u32);
+            diagonals += 1;
+        }
+    }
+    let is_left_to_right = !mixes
+        && diagonals == 2
+        && get(offsets, 0) as usize == states - 1
+        && chain.at(states - 1, 0) == 0.0
+        && above == 2 * states - 1;
+    // In products, an entry of a band costs about three of a dense table's, and is never unrolled.
+    let is_band = match mixes {
+        true => states >= FEWEST_IN_A_BAND && 4 * (diagonals + 1) <= states,
+        false => {
+            is_left_to_right || 3 * diagonals <= states || diagonals <= 3 && diagonals < states
+        }
+    };
+    let diagonals = if is_band { diagonals } else { 0 };
+    let mut unused = offsets;
+    front_mut(&mut unused, diagonals);
+    fill(unused, 0);
+    Shape { states, diagonals, decay: decay as u32, mixes, is_left_to_right, ends: false }
+}
+
+/// Writes the rows of a [`Matrix`](crate::kernel::matrix::Matrix). With `above_floors`, the diagonals of a
+/// band that mixes hold only what lies above the floors.
+const fn pack(shape: Shape, offsets: &[u32], dense: Dense, rows: &mut [f32], above_floors: bool) {
+    let (states, mut index) = (shape.states, rows.len());
+    // Backwards, so that the floors are there for the diagonals.
+    while index > 0 && states > 0 {
+        index -= 1;
+        let (row, state) = (index / states, index % states);
+        let entry = if shape.diagonals == 0 {
+            dense.at(row, state)
+        } else if row == shape.diagonals {
+            dense.floor(state)
+        } else {
+            let source = (state + get(offsets, row) as usize) % states;
+            let has_floor = above_floors && shape.mixes;
+            let floor = if has_floor { get(rows, shape.diagonals * states + source) } else { 0.0 };
+            dense.at(source, state) - floor
+        };
+        set(rows, index, entry);
     }
 }
 
-/// Converts a table of logarithms to fixed point.
-pub(crate) const fn to_fixed(mut logs: &[f32], mut fixed: &mut [i32]) {
-    while let ([log, later_logs @ ..], [slot, later_slots @ ..]) = (logs, fixed) {
-        *slot = match *log {
-            f32::NEG_INFINITY => i32::IMPOSSIBLE,
-            log => (log * ONE as f32 - 0.5) as i32,
-        };
-        (logs, fixed) = (later_logs, later_slots);
+/// Writes the thresholds or the costs, from the table of logs in f32.
+pub(super) const fn write_rest(shape: Shape, mut logs: &[f32], mut rest: &mut [u32], floats: bool) {
+    let (states, lengths, mut index) = (shape.states, shape.lengths(floats), 0);
+    while index < lengths.costs {
+        set(rest, index, Cost::entry(get(logs, index)) as u32);
+        index += 1;
     }
+    if lengths.thresholds == 0 {
+        return;
+    }
+    front(&mut logs, states);
+    let logs = Dense { entries: logs, states, strides: Strides::by_rows(states) };
+    let (stays, mut source) = (front_mut(&mut rest, states), 0);
+    // Until the end, the stays hold each leader's least transition.
+    while source < states {
+        set(stays, source, logs.floor(source).to_bits());
+        source += 1;
+    }
+    source = 0;
+    while source < states {
+        let (strongest, mut leader) = (greatest_gain(logs, source, None), 0);
+        while leader < states {
+            let elsewhere = match states <= EXACT_THRESHOLDS {
+                true => greatest_gain(logs, source, Some(leader)),
+                false => strongest - f32::from_bits(get(stays, leader)),
+            };
+            let staying = logs.at(source, source) - logs.at(leader, source);
+            let anywhere = if staying > elsewhere { staying } else { elsewhere };
+            let threshold = Threshold::new(anywhere + MARGIN, elsewhere + MARGIN, floats);
+            set(rest, leader * states + source, if leader == source { 0 } else { threshold.0 });
+            leader += 1;
+        }
+        source += 1;
+    }
+    while source > 0 {
+        source -= 1;
+        let stay = logs.at(source, source);
+        set(stays, source, if floats { stay.to_bits() } else { fixed_log(stay) as u32 });
+    }
+}
+
+/// maxₖ (ln a(source, k) − ln a(leader, k)) over k other than the source. No leader counts as zeros.
+const fn greatest_gain(logs: Dense, source: usize, leader: Option<usize>) -> f32 {
+    let (mut greatest, mut state) = (f32::NEG_INFINITY, 0);
+    while state < logs.states {
+        let led = if let Some(leader) = leader { logs.at(leader, state) } else { 0.0 };
+        if state != source && logs.at(source, state) - led > greatest {
+            greatest = logs.at(source, state) - led;
+        }
+        state += 1;
+    }
+    greatest
+}
+
+/// The logarithm of a probability, in Q16.
+pub const fn fixed_log(log: f32) -> i32 {
+    (log * crate::numeric::short::ONE as f32 - 0.5) as i32
 }

@@ -2,16 +2,19 @@
 //!
 //! These are `const`, so that a model can be a `static`; hence the `while` loops.
 
+use crate::error::{Error, Table};
 use crate::numeric::math::{self, floor_log2, power_of_two};
 use crate::numeric::rows::{get, set};
 use crate::numeric::sum::Sum;
-use crate::{Error, Table};
 
 /// The most states that a model can have: a state fits in a byte.
 /// Where `usize` has 16 bits it is 32.
 pub const MAX_STATES: usize = if usize::BITS == 16 { 32 } else { 256 };
 /// The most symbols that a model can have: a symbol fits in a byte, beside [`MISSING`](crate::MISSING).
 pub const MAX_SYMBOLS: usize = 255;
+/// The most features that a reading can have.
+/// Where `usize` has 16 bits it is 32.
+pub const MAX_FEATURES: usize = if usize::BITS == 16 { 32 } else { 4096 };
 
 /// A row that sums this close to 1 is kept as it is. Dividing would only add rounding errors, and
 /// a model that is read out and loaded again would change.
@@ -108,40 +111,76 @@ pub(crate) const fn divisor(row: &[f32]) -> f32 {
     }
 }
 
-/// Copies checked rows of `width`, each made to sum to 1. `strides` are those of rows and of columns.
-pub(crate) const fn normalise(
-    mut from: &[f32],
-    width: usize,
-    to: &mut [f32],
-    strides: (usize, usize),
-) {
+/// How far apart a table's rows are, and its columns.
+#[derive(Clone, Copy)]
+pub(crate) struct Strides {
+    row: usize,
+    column: usize,
+}
+
+impl Strides {
+    /// Row after row.
+    pub const fn by_rows(width: usize) -> Self {
+        Self { row: width, column: 1 }
+    }
+
+    /// Column after column.
+    pub const fn by_columns(height: usize) -> Self {
+        Self { row: 1, column: height }
+    }
+
+    pub const fn index(self, row: usize, column: usize) -> usize {
+        row * self.row + column * self.column
+    }
+}
+
+/// Copies checked rows of `width`, each made to sum to 1.
+pub(crate) const fn normalise(mut from: &[f32], width: usize, to: &mut [f32], strides: Strides) {
     let mut row = 0;
     while let Some((entries @ [_, ..], rest)) = from.split_at_checked(width) {
         let (sum, mut column) = (divisor(entries), 0);
         while column < width {
             // The kernels compare bits, so there must be no −0, and no logarithm above 0.
             let entry = (get(entries, column) / sum).abs();
-            set(to, row * strides.0 + column * strides.1, if entry > 1.0 { 1.0 } else { entry });
+            set(to, strides.index(row, column), if entry > 1.0 { 1.0 } else { entry });
             column += 1;
         }
         (from, row) = (rest, row + 1);
     }
 }
 
-/// How many halvings below 1 the least nonzero entry can be, and how many entries are 0.
-pub(crate) const fn survey(mut entries: &[f32]) -> (u16, usize) {
-    let (mut least, mut zeros) = (1.0, 0);
-    while let [entry, rest @ ..] = entries {
-        if *entry == 0.0 {
-            zeros += 1;
-        } else if *entry < least {
+/// How many halvings below 1 the least probability but 0 can be.
+pub(crate) const fn decay(mut probabilities: &[f32]) -> u8 {
+    let mut least = 1.0;
+    while let [entry, rest @ ..] = probabilities {
+        if *entry != 0.0 && *entry < least {
             least = *entry;
         }
-        entries = rest;
+        probabilities = rest;
     }
-    // No plain product can pay for a subnormal entry.
-    (if least < f32::MIN_POSITIVE { UNBOUNDED } else { -floor_log2(least) as u16 }, zeros)
+    if least < f32::MIN_POSITIVE { UNBOUNDED } else { -floor_log2(least) as u8 }
 }
 
-/// More halvings than any vector of plain products has room for.
-pub(crate) const UNBOUNDED: u16 = 255;
+/// The [`decay`] of a subnormal probability: more halvings than plain products have room for.
+pub(crate) const UNBOUNDED: u8 = 255;
+
+/// Checks that every entry lies in a range. A fault is reported with its row of `width`.
+pub(crate) const fn check_range(
+    entries: &[f32],
+    width: usize,
+    range: [f32; 2],
+) -> Result<(), Error> {
+    let (mut index, [least, greatest]) = (0, range);
+    while index < entries.len() {
+        if !(get(entries, index) >= least && get(entries, index) <= greatest) {
+            return Err(Error::Parameter {
+                row: match index.checked_div(width) {
+                    Some(row) => row,
+                    None => 0,
+                },
+            });
+        }
+        index += 1;
+    }
+    Ok(())
+}

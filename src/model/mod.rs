@@ -4,5 +4,8 @@ pub mod build;
 pub mod chain;
 pub mod check;
 pub mod estimate;
+pub mod fixed;
 pub mod settings;
+pub mod shape;
 pub mod sizes;
+pub mod source;

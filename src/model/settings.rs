@@ -1,10 +1,11 @@
 //! How counts become a model, and what a commit has to tell.
 
-use crate::Error;
+use crate::error::Error;
 
 /// The least variance, weight or prior. The greatest is its inverse. Within them no step overflows
 /// or depends on how an FPU treats subnormal numbers.
 pub(crate) const LEAST: f32 = 1e-36;
+pub(crate) const POSITIVE: [f32; 2] = [LEAST, 1.0 / LEAST];
 
 /// One setting for each of a model's tables.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -37,7 +38,8 @@ impl<T: Copy> PerTable<T> {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Training {
     /// What is added to each count, from 0 to 1e30: a Dirichlet prior, whose mode is the estimate.
-    /// 0 gives maximum likelihood. hmmlearn's priors are these plus 1. Gaussians have no prior.
+    /// 0 gives maximum likelihood. hmmlearn's priors are these plus 1. Gaussians have no prior,
+    /// and a Poisson rate's is added to its events.
     ///
     /// A start or transition probability that is 0 stays 0, even if it was a commit without
     /// pseudocounts that made it so. A symbol's gets its pseudocount.
@@ -85,6 +87,17 @@ impl Training {
             && (0.0..=1.0).contains(&self.variance_fraction)
             && (LEAST..=1.0 / LEAST).contains(&self.least_variance);
         if valid { Ok(()) } else { Err(Error::Setting) }
+    }
+
+    /// The pseudocounts of the tables that are not frozen, and 0 for the others.
+    pub(crate) fn active_pseudocounts(&self) -> PerTable<f32> {
+        let Self { pseudocounts, frozen, .. } = *self;
+        let active = |pseudocount, is_frozen| if is_frozen { 0.0 } else { pseudocount };
+        PerTable {
+            start: active(pseudocounts.start, frozen.start),
+            transition: active(pseudocounts.transition, frozen.transition),
+            emission: active(pseudocounts.emission, frozen.emission),
+        }
     }
 
     /// The least variance that these settings allow a feature whose variance over all states is `overall`.

@@ -16,17 +16,21 @@ pub const fn const_ln(x: f32) -> f32 {
 /// The same for a finite number that is not negative, in half the time of [`ln`].
 #[inline(always)]
 pub fn quick_ln(x: f32) -> f32 {
+    let (mut x, mut scale) = (x, 0);
     if x.to_bits() < f32::MIN_POSITIVE.to_bits() {
-        super::cold();
-        return if x.to_bits() == 0 { f32::NEG_INFINITY } else { const_ln(x) };
+        super::hint::cold();
+        if x.to_bits() == 0 {
+            return f32::NEG_INFINITY;
+        }
+        (x, scale) = (x * power_of_two(24), 24);
     }
     let (m, n) = split(x);
-    series_ln(m, n)
+    series_ln(m, n - scale)
 }
 
 /// ln (m·2ⁿ) for an `m` from √½ to √2, by the series ln m = 2·atanh((m − 1) / (m + 1)).
 #[inline(always)]
-const fn series_ln(m: f32, n: i32) -> f32 {
+pub const fn series_ln(m: f32, n: i32) -> f32 {
     let z = (m - 1.0) / (m + 1.0);
     let w = z * z;
     let tail = z * w * (2.0 / 3.0 + w * (2.0 / 5.0 + w * (2.0 / 7.0 + w * (2.0 / 9.0))));
@@ -59,29 +63,29 @@ pub fn flush(x: f32, least: f32) -> f32 {
     if x < least { 0.0 } else { x }
 }
 
-/// `x` limited to ±`limit`. Unlike `f32::clamp` it cannot panic, and unlike `f32::max` it is never
-/// a call to the C library.
+/// `x` limited to ±`limit`. Unlike `f32::clamp` it cannot panic.
 #[inline(always)]
 pub fn saturate(x: f32, limit: f32) -> f32 {
     if x.abs() > limit { limit.copysign(x) } else { x }
 }
 
-/// The greatest value and its place, which in a tie is the lowest.
+/// The greater of two. Unlike `f32::max` it is never a call to the C library.
 #[inline(always)]
-pub fn greatest(values: impl IntoIterator<Item = f32>) -> (usize, f32) {
-    greatest_above(f32::NEG_INFINITY, values)
+pub fn max<T: PartialOrd>(a: T, b: T) -> T {
+    if a > b { a } else { b }
 }
 
-/// Like [`greatest`], with `floor` at place 0 if no value is above it.
+/// The lesser of two, likewise.
 #[inline(always)]
-pub fn greatest_above<T: PartialOrd>(floor: T, values: impl IntoIterator<Item = T>) -> (usize, T) {
-    let mut greatest = (0, floor);
-    for (place, value) in values.into_iter().enumerate() {
-        if value > greatest.1 {
-            greatest = (place, value);
-        }
-    }
-    greatest
+pub fn min<T: PartialOrd>(a: T, b: T) -> T {
+    if a < b { a } else { b }
+}
+
+/// The index of the greatest value, which in a tie is the lowest.
+#[inline(always)]
+pub fn argmax<T: PartialOrd>(values: impl IntoIterator<Item = T>) -> usize {
+    let greater = |best: (usize, T), next: (usize, T)| if next.1 > best.1 { next } else { best };
+    values.into_iter().enumerate().reduce(greater).map_or(0, |(index, _)| index)
 }
 
 #[cfg(test)]

@@ -1,20 +1,28 @@
 //! A running mean and variance that neither cancel nor stall.
 
 use super::sum::Sum;
+use super::words::words;
 
 /// Readings beyond this size are refused, because their variance could exceed a Gaussian's limit.
 pub const GREATEST_READING: f32 = 1e17;
+pub const GREATEST_VARIANCE: f32 = 4.0 * GREATEST_READING * GREATEST_READING;
 
-/// The mean and the variance of one feature in one state. Their weight is kept by the caller.
-///
-/// Sums of squares would cancel: for 101325 ± 2 the variance is in their tenth digit.
-pub type Moments = [Sum; 2];
+words! {
+    /// The mean and the variance of one feature in one state. Their weight is kept by the caller.
+    ///
+    /// Sums of squares would cancel: for 101325 ± 2 the variance is in their tenth digit.
+    #[derive(Default)]
+    pub struct Moments {
+        pub mean: Sum,
+        pub variance: Sum,
+    }
+}
 
 /// How two weights share their sum.
 #[derive(Clone, Copy)]
 pub struct Shares {
-    own: f32,
-    other: f32,
+    pub own: f32,
+    pub other: f32,
 }
 
 impl Shares {
@@ -22,10 +30,6 @@ impl Shares {
     #[inline]
     pub fn new(own: f32, other: f32) -> Self {
         Self { own: own / (own + other), other: other / (own + other) }
-    }
-
-    pub fn both(self) -> [f32; 2] {
-        [self.own, self.other]
     }
 
     /// Adds `other`, which is positive, to `own`.
@@ -37,24 +41,29 @@ impl Shares {
     }
 }
 
-/// Pools two sets of moments, by the formula of Chan, Golub and LeVeque.
-#[inline(never)]
-pub fn pool(own: &mut Moments, other: Moments, shares: Shares) {
-    // The heavier is the base, so that the corrections are small, and their rounding with them.
-    let ([mut mean, mut variance], [light_mean, light_variance], heavy, light) =
-        if shares.own >= shares.other {
-            (*own, other, shares.own, shares.other)
-        } else {
-            (other, *own, shares.other, shares.own)
-        };
-    let distance = light_mean.minus(mean);
-    mean.add(light * distance);
-    variance.add(light * (light_variance.minus(variance) + heavy * distance * distance));
-    *own = [mean, variance];
-}
+impl Moments {
+    /// Those of a single reading.
+    pub fn single(value: f32) -> Self {
+        Self { mean: Sum::new(value), variance: Sum::ZERO }
+    }
 
-/// The moments of a single reading.
-#[inline(always)]
-pub fn single(value: f32) -> Moments {
-    [Sum::new(value), Sum::ZERO]
+    /// Pools two sets of moments, by the formula of Chan, Golub and LeVeque.
+    #[inline(never)]
+    pub fn pool(&mut self, mut other: Self, mut shares: Shares) {
+        // The heavier is the base, so that the corrections are small, and their rounding with them.
+        if shares.own < shares.other {
+            core::mem::swap(self, &mut other);
+            shares = Shares { own: shares.other, other: shares.own };
+        }
+        let distance = other.mean.minus(self.mean);
+        let excess = other.variance.minus(self.variance) + shares.own * distance * distance;
+        self.mean.add(shares.other * distance);
+        self.variance.add(shares.other * excess);
+    }
+
+    /// Whether training could have left these.
+    pub fn is_sound(&self) -> bool {
+        self.mean.is_within(-GREATEST_READING, GREATEST_READING)
+            && self.variance.is_within(0.0, GREATEST_VARIANCE)
+    }
 }

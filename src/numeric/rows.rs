@@ -1,11 +1,18 @@
 //! Flat slices as tables, without panics.
 
-use crate::Error;
+use super::words::{Words, zeroed};
+use crate::error::Error;
 
 /// Row `index` of a table whose rows hold `width` items.
 #[inline(always)]
 pub fn row<T>(table: &[T], index: usize, width: usize) -> Option<&[T]> {
     table.get(index * width..index * width + width)?.get(..width)
+}
+
+/// Like [`row`], with a single test if the width is known to be `N`, which is otherwise 0.
+#[inline(always)]
+pub fn sized_row<const N: usize, T>(table: &[T], index: usize, width: usize) -> Option<&[T]> {
+    if N == 0 { row(table, index, width) } else { Some(table.as_chunks::<N>().0.get(index)?) }
 }
 
 /// Like [`row`], for writing.
@@ -51,35 +58,82 @@ pub fn take_rows<'a, T>(
 }
 
 /// Copies as many items as both slices have.
+#[allow(clippy::indexing_slicing)] // The loop keeps within both.
 #[inline(always)]
-pub fn copy<T: Copy>(from: &[T], to: &mut [T]) {
-    for place in 0..from.len().min(to.len()) {
-        if let (Some(to), Some(from)) = (to.get_mut(place), from.get(place)) {
-            *to = *from;
-        }
+pub const fn copy<T: Copy>(from: &[T], to: &mut [T]) {
+    let (len, mut index) = (if from.len() < to.len() { from.len() } else { to.len() }, 0);
+    while index < len {
+        to[index] = from[index];
+        index += 1;
     }
 }
 
 /// Sets every item. Unlike `slice::fill`, it is never a call.
 #[inline(always)]
-pub fn fill<T: Copy>(items: &mut [T], value: T) {
-    for item in items {
-        *item = value;
+pub const fn fill<T: Copy>(items: &mut [T], value: T) {
+    let mut index = 0;
+    while index < items.len() {
+        set(items, index, value);
+        index += 1;
     }
 }
 
-/// An entry, or 0 past the end. `slice::get` is not const, and indexing would leave a panic.
+/// An entry whose index is known to be in range. `slice::get` is not const, and indexing would leave a
+/// panic in a release build.
 #[allow(clippy::indexing_slicing)]
 #[inline(always)]
-pub const fn get(slice: &[f32], index: usize) -> f32 {
-    if index < slice.len() { slice[index] } else { 0.0 }
+pub const fn get<T: Words>(slice: &[T], index: usize) -> T {
+    debug_assert!(index < slice.len());
+    if index < slice.len() { slice[index] } else { zeroed() }
 }
 
-/// Sets an entry, if there is one.
+/// Sets an entry whose index is known to be in range.
 #[allow(clippy::indexing_slicing)]
 #[inline(always)]
 pub const fn set<T: Copy>(slice: &mut [T], index: usize, value: T) {
+    debug_assert!(index < slice.len());
     if index < slice.len() {
         slice[index] = value;
+    }
+}
+
+/// Takes `len` items, which it is known to have, off the front of a slice in a `const fn`.
+#[inline(always)]
+pub const fn front<'a, T>(slice: &mut &'a [T], len: usize) -> &'a [T] {
+    debug_assert!(len <= slice.len());
+    let Some((front, rest)) = slice.split_at_checked(len) else { return &[] };
+    *slice = rest;
+    front
+}
+
+/// Like [`front`], for writing.
+#[inline(always)]
+pub const fn front_mut<'a, T>(slice: &mut &'a mut [T], len: usize) -> &'a mut [T] {
+    debug_assert!(len <= slice.len());
+    #[allow(clippy::mem_replace_with_default)] // `take` is not const.
+    let whole = core::mem::replace(slice, &mut []);
+    let Some((front, rest)) = whole.split_at_mut_checked(len) else { return &mut [] };
+    *slice = rest;
+    front
+}
+
+/// The `W` items from `first`.
+#[inline(always)]
+pub fn block<T, const W: usize>(row: &[T], first: usize) -> Option<&[T; W]> {
+    row.get(first..)?.first_chunk()
+}
+
+/// Like [`block`], for writing.
+#[inline(always)]
+pub fn block_mut<T, const W: usize>(row: &mut [T], first: usize) -> Option<&mut [T; W]> {
+    row.get_mut(first..)?.first_chunk_mut()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    #[should_panic = "index < slice.len()"]
+    fn a_write_past_the_end_is_caught_in_tests() {
+        super::set(&mut [0; 2], 2, 1);
     }
 }

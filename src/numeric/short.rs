@@ -3,8 +3,25 @@
 //! A product is one 32-bit multiplication, which a core without an FPU does in a cycle. Each operation
 //! is right to about one part in 2¹⁵.
 
-use super::log_sum::{LN_2, ONE, WEIGHT_BITS, logarithm, table};
-use super::score::Score;
+use super::math::const_ln;
+use super::rows::set;
+
+/// One nat, or a probability of 1, in Q16 fixed point.
+pub const ONE: i32 = 1 << 16;
+/// ln 2 in Q16.
+pub const LN_2: i32 = 45_426;
+
+/// A table of `$value` at each `$index`. The compiler does this arithmetic, not the device.
+macro_rules! table {
+    ($len:literal, |$index:ident| $value:expr) => {{
+        let (mut table, mut $index) = ([0; $len], 0);
+        while $index < $len {
+            set(&mut table, $index, ($value + 0.5) as _);
+            $index += 1;
+        }
+        table
+    }};
+}
 
 /// digits·2⁻¹⁵·2 to the `doublings`, where `digits` is from 2¹⁵ to below 2¹⁶.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +41,8 @@ const POWERS: [u16; 33] = table!(33, |step| {
 });
 /// 1 / (1 + x) at each 64th, likewise.
 const RECIPROCALS: [u16; 65] = table!(65, |step| 65_536.0 / (1.0 + step as f64 / 64.0) - 1.0);
+/// ln (1 + x) at each 64th, in Q16.
+const LOGARITHMS: [u16; 65] = table!(65, |step| ONE as f32 * const_ln(1.0 + step as f32 / 64.0));
 
 /// A falling table's value between two of its places. `place` has `bits` of fraction.
 #[inline(always)]
@@ -52,6 +71,11 @@ impl Short {
     #[inline(always)]
     pub const fn of_word(word: i32) -> Self {
         Self { digits: word as u16 as u32, doublings: word >> 16 }
+    }
+
+    /// Whether a word is that of a short float.
+    pub const fn is_sound(word: i32) -> bool {
+        word & 1 << 15 != 0 && matches!(word >> 16, -4096..=127)
     }
 
     /// The nearest to a number that is not negative. A subnormal one is 0.
@@ -118,13 +142,32 @@ impl Short {
         Self { digits, doublings: -1 - (halvings >> 16) as i32 }
     }
 
-    /// Its fixed-point logarithm.
+    /// The sum of two.
+    #[inline(always)]
+    pub fn plus(self, other: Self) -> Self {
+        let (large, small) = if self.word() > other.word() { (self, other) } else { (other, self) };
+        let shift = large.doublings.wrapping_sub(small.doublings) as u32;
+        let added = (small.digits << 1).checked_shr(shift).unwrap_or(0).div_ceil(2);
+        Self { digits: large.digits + added, ..large }.narrowed()
+    }
+
+    /// Its logarithm in Q16, or `i32::MIN` for 0.
+    #[allow(clippy::indexing_slicing)] // The index is masked.
     #[inline(always)]
     pub fn ln(self) -> i32 {
-        match self.is_zero() {
-            true => i32::IMPOSSIBLE,
-            false => logarithm(self.digits << (WEIGHT_BITS - 15)) + self.doublings * LN_2,
+        if self.is_zero() {
+            return i32::MIN;
         }
+        let (index, rest) = ((self.digits >> 9) as usize % 64, (self.digits % 512) as i32);
+        let (low, high) = (i32::from(LOGARITHMS[index]), i32::from(LOGARITHMS[index + 1]));
+        low + (((high - low) * rest + 256) >> 9) + self.doublings.wrapping_mul(LN_2)
+    }
+
+    /// A number of at most 1, in Q16.
+    #[inline(always)]
+    pub fn fixed(self) -> i32 {
+        let halves = (self.digits << 2).checked_shr(self.doublings.wrapping_neg() as u32);
+        halves.unwrap_or(0).div_ceil(2).min(ONE as u32) as i32
     }
 }
 
@@ -145,6 +188,7 @@ mod tests {
             assert!((value(short).ln() + nats).abs() < 1.3e-4 + 1e-5 * nats, "{nats}");
             assert!((f64::from(short.ln()) / f64::from(ONE) - value(short).ln()).abs() < 1.3e-4);
             assert!(is_near(short.reciprocal().into(), 2_f64.powi(31) / f64::from(short.digits)));
+            assert!(is_near(value(short.plus(Short::of_float(0.3))), 0.3 + value(short)));
             assert!(is_near(value(short.times(Short::of_float(0.3))), 0.3 * value(short)));
         }
         for digits in 1..1 << 15 {

@@ -1,11 +1,14 @@
 //! Long sums in twice the precision of an f32.
 
-/// A sum kept as an f32 and the error of rounding it to one: about 48 significant bits.
-#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
-#[repr(C)]
-pub struct Sum {
-    rounded: f32,
-    error: f32,
+use super::words::words;
+
+words! {
+    /// A sum kept as an f32 and the error of rounding it to one: about 48 significant bits.
+    #[derive(Default, PartialEq)]
+    pub struct Sum {
+        rounded: f32,
+        error: f32,
+    }
 }
 
 impl Sum {
@@ -14,18 +17,6 @@ impl Sum {
     #[inline(always)]
     pub const fn new(value: f32) -> Self {
         Self { rounded: value, error: 0.0 }
-    }
-
-    pub const fn from_parts(rounded: f32, error: f32) -> Self {
-        Self { rounded, error }
-    }
-
-    pub const fn parts(self) -> (f32, f32) {
-        (self.rounded, self.error)
-    }
-
-    pub const fn negated(self) -> Self {
-        Self { rounded: -self.rounded, error: -self.error }
     }
 
     /// The sum of two, with their errors added as plain f32.

@@ -1,193 +1,200 @@
-//! Choosing among models: one for each gesture, word or fault.
+//! The bank: the forward algorithm for each of several models, one observation at a time.
+//!
+//! An observation that is impossible under a model is not refused, as a filter would refuse it. It rules
+//! that model out.
 
-use crate::Error;
-use crate::emission::Emission;
-use crate::inference::states;
-use crate::inference::sum_product::{Form, LogProb, Total, Word};
+use super::filler::{Filler, FillerView, Thresholds};
+use super::pick::Pick;
+use super::room::Room;
+use crate::emission::evidence::{Emission, Missing};
+use crate::emission::model::Model;
+use crate::error::Error;
+use crate::inference::sum_product::{Alpha, AlphaView, Arithmetic, Head, step, wide};
+use crate::kernel::work::Work;
 use crate::model::chain::Chain;
-use crate::numeric::cold;
-use crate::numeric::rows::copy;
-use crate::numeric::score::Score;
+use crate::model::sizes::sum_step_words;
+use crate::numeric::hint::cold;
+use crate::numeric::total::Total;
+use crate::numeric::words::{take_many, take_one, view_many, view_one, words};
 
-/// The model of a bank that best explains a sequence.
-///
-/// ```
-/// use uhmm::{Hmm, Pick, Tables};
-///
-/// let coin = |heads| Hmm::new(&Tables { start: [1.0], transition: [[1.0]], emission: [[heads, 1.0 - heads]] });
-/// let pick = Pick::from_bank(&[coin(0.5)?, coin(0.9)?], &[0, 0, 0, 0])?;
-/// assert!(pick.index == 1 && pick.margin > 2.0);
-/// # Ok::<(), uhmm::Error>(())
-/// ```
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-pub struct Pick {
-    /// Its place in the bank, which in a tie is the lowest.
-    pub index: usize,
-    /// The sequence's log-likelihood under it.
-    pub log_likelihood: f32,
-    /// How far that is above the runner-up's: +∞ if no other model can explain the sequence.
-    pub margin: f32,
-    /// Whether the sequence is like those that this model learnt from. Only an exported bank has the
-    /// thresholds to tell, and with any other this is true.
-    pub fits: bool,
-}
-
-impl Pick {
-    /// Compares log-likelihoods from anywhere: models of different sizes, or models that each have
-    /// their own Gaussians. It passes on the first error.
-    pub fn from_log_likelihoods<E: From<Error>>(
-        log_likelihoods: impl IntoIterator<Item = Result<f32, E>>,
-    ) -> Result<Self, E> {
-        let checked = |(position, log_likelihood): (usize, Result<f32, E>)| match log_likelihood? {
-            log_likelihood if log_likelihood.is_valid() => Ok(log_likelihood),
-            _ => Err(Error::Score { position }.into()),
-        };
-        Self::among::<f32, E>(log_likelihoods.into_iter().enumerate().map(checked), |_, _| true)
-    }
-
-    /// The same for valid ones, in f32 or in fixed point. `fits` judges the best.
-    pub(crate) fn among<S: Score, E: From<Error>>(
-        log_likelihoods: impl Iterator<Item = Result<S::LogProb, E>>,
-        fits: impl FnOnce(usize, S::LogProb) -> bool,
-    ) -> Result<Self, E> {
-        let (mut index, mut best, mut runner_up) = (None, S::NEVER, S::NEVER);
-        for (position, log_likelihood) in log_likelihoods.enumerate() {
-            let log_likelihood = log_likelihood?;
-            if index.is_none() || log_likelihood > best {
-                (index, best, runner_up) = (Some(position), log_likelihood, best);
-            } else if log_likelihood > runner_up {
-                runner_up = log_likelihood;
-            }
-        }
-        let index = index.ok_or(Error::Size)?;
-        let margin = match runner_up == S::NEVER {
-            _ if best == S::NEVER => return Err(Error::Impossible.into()),
-            true => f32::INFINITY,
-            false => S::nats(S::margin(best, runner_up)),
-        };
-        Ok(Self { index, log_likelihood: S::nats(best), margin, fits: fits(index, best) })
+words! {
+    /// What each model has before its α.
+    struct Member<S> {
+        head: Head<S>,
+        total: Total,
     }
 }
 
-/// The forward algorithm for one model of a bank, without the model and its α.
-///
-/// An observation that is impossible under a model is not refused, as a filter would refuse it. It
-/// rules that model out.
+/// A bank in borrowed words. For each observation it is given the same models in the same order.
+#[derive(Debug)]
+pub struct Bank<'a, S = f32> {
+    room: Room,
+    missing: &'a mut Missing,
+    members: &'a mut [u32],
+    filler: Option<Filler<'a, S>>,
+}
+
+/// A bank that is only read.
 #[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct Member<F: Form> {
-    /// 0 at first, then [`LIVE`], and anything else once it is ruled out.
-    life: u32,
-    form: F,
-    total: Total<F>,
+pub struct BankView<'a> {
+    room: Room,
+    missing: Missing,
+    members: &'a [u32],
 }
 
-const LIVE: u32 = 1;
-
-/// Gives one observation to each model, with its member and its α. Returns it as it was
-/// admitted. `work` is the size of the largest α, and has a row more if the emission needs one.
-///
-/// `model` finds a chain and its emission from each handle. They read their input alike, so `first`
-/// admits it for all.
-#[inline(always)]
-pub(crate) fn push<'a, 'm, 'x, F: Form, const N: usize, E: Emission<Word<F>>, H: Copy>(
-    (first, input): (E, E::Input<'x>),
-    members: impl Iterator<Item = (H, &'a mut Member<F>, &'a mut [Word<F>])>,
-    model: impl Fn(H) -> (Chain<'m, N, F::Domain>, E) + Copy,
-    work: &mut [Word<F>],
-) -> Result<E::Admitted<'x>, Error> {
-    /// Apart, so that the shortcut keeps the registers.
-    #[inline(never)]
-    fn apart<'m, F: Form, const N: usize, E: Emission<Word<F>>, H>(
-        handle: H,
-        member: &mut Member<F>,
-        model: impl Fn(H) -> (Chain<'m, N, F::Domain>, E),
-        admitted: E::Admitted<'_>,
-        alpha: &mut [Word<F>],
-        work: &mut [Word<F>],
-    ) -> Option<()> {
-        member.step(model(handle), admitted, alpha, work)
-    }
-    let admitted = first.admit(input)?;
-    for (handle, member, alpha) in members {
-        if !F::HAS_SHORTCUT {
-            member.step(model(handle), admitted, alpha, work).ok_or(Error::Size)?;
-        } else if member.shortcut(model(handle), admitted, alpha, work).is_none() {
-            cold();
-            apart(handle, member, model, admitted, alpha, work).ok_or(Error::Size)?;
-        }
-    }
-    Ok(admitted)
+/// What judges whether a sequence fits the model that was picked.
+#[derive(Clone, Copy, Debug)]
+pub struct Judge<'a, S> {
+    /// The [`filler_words`](crate::model::sizes::filler_words) that each push was given.
+    pub filler: &'a [u32],
+    /// What real sequences reach.
+    pub thresholds: Thresholds<S>,
 }
 
-impl<F: Form> Member<F> {
-    pub(crate) const NEW: Self = Self { life: 0, form: F::PLAIN, total: Word::<F>::NO_TOTAL };
-
-    /// Returns `None` if it has done nothing.
+impl<'a, S: Arithmetic> Bank<'a, S> {
+    /// The bank in [`bank_words`](crate::model::sizes::bank_words), with any filler in
+    /// [`filler_words`](crate::model::sizes::filler_words).
+    ///
+    /// # Errors
+    /// [`Error::Buffer`].
     #[inline(always)]
-    fn shortcut<const N: usize, E: Emission<Word<F>>>(
-        &mut self,
-        (chain, emission): (Chain<N, F::Domain>, E),
-        admitted: E::Admitted<'_>,
-        alpha: &mut [Word<F>],
-        work: &mut [Word<F>],
-    ) -> Option<()> {
-        if self.life != LIVE || !chain.is_left_to_right() {
-            return None;
-        }
-        let (evidence, alpha) =
-            (emission.evidence(admitted, work)?, alpha.get_mut(..F::ROWS * chain.states())?);
-        self.form = self.form.shortcut(&chain, evidence, alpha, |shift| {
-            Word::<F>::add_shift(&mut self.total, shift)
-        })?;
-        Some(())
-    }
-
-    /// Returns `None` if the sizes do not agree.
-    #[inline(always)]
-    fn step<const N: usize, E: Emission<Word<F>>>(
-        &mut self,
-        (chain, emission): (Chain<N, F::Domain>, E),
-        admitted: E::Admitted<'_>,
-        alpha: &mut [Word<F>],
-        mut work: &mut [Word<F>],
-    ) -> Option<()> {
-        if self.life > LIVE {
-            return Some(());
-        }
-        let states = states(&chain, &emission).ok()?;
-        let (row, next) =
-            (work.split_off_mut(..E::ROWS * states)?, work.get_mut(..F::ROWS * states)?);
-        let (evidence, alpha) = (emission.evidence(admitted, row)?, alpha.get_mut(..next.len())?);
-        let take = |shift| Word::<F>::add_shift(&mut self.total, shift);
-        let stepped = match self.life {
-            LIVE => {
-                let form = self.form.step(&chain, evidence, (alpha, next), take);
-                form.inspect(|form| form.store(next, alpha))
-            }
-            _ => F::begin(&chain, evidence, alpha, take),
+    pub fn over(
+        mut words: &'a mut [u32],
+        filler: Option<&'a mut [u32]>,
+        room: Room,
+    ) -> Result<Self, Error> {
+        let missing = take_one(&mut words).ok_or(Error::Buffer)?;
+        let filler = match filler {
+            Some(words) => Some(Filler::over(words).ok_or(Error::Buffer)?),
+            None => None,
         };
-        (self.life, self.form) = stepped.map_or((LIVE + 1, self.form), |form| (LIVE, form));
-        Some(())
+        Ok(Self { room, missing, members: words, filler })
     }
 
-    /// The log-probability of all the observations so far, if they end here. `work` is the size of α.
-    #[cfg_attr(not(target_arch = "avr"), inline(never))]
-    #[cfg_attr(target_arch = "avr", inline(always))] // See packaging/avr-arguments.awk.
-    pub(crate) fn log_likelihood(
-        &self,
-        chain: &Chain<0, F::Domain>,
-        alpha: &[Word<F>],
-        work: &mut [Word<F>],
-    ) -> LogProb<F> {
-        let (mut total, work) = (self.total, work.get_mut(..alpha.len()).unwrap_or_default());
-        let mut take = |shift| Word::<F>::add_shift(&mut total, shift);
-        copy(alpha, work);
-        match self.form.end(chain, work, &mut take).and_then(|form| form.measure(work, take)) {
-            Some(mass) if self.life == LIVE => F::log_mass(mass, F::ONE, total),
-            _ if self.life == 0 => Default::default(),
-            _ => Word::<F>::NEVER,
+    /// Gives the next model an observation that it has admitted. `work` has [`sum_step_words`]. After the last
+    /// comes [`finish`](Self::finish).
+    ///
+    /// # Errors
+    /// [`Error::Size`] or [`Error::Buffer`], if these are not the models that its words were sized for.
+    #[inline(always)]
+    pub fn push<const N: usize, E: Emission<S>>(
+        &mut self,
+        model: &Model<E, S>,
+        admitted: E::Admitted<'_>,
+        work: Work<N>,
+    ) -> Result<(), Error> {
+        let (states, room) = (model.states(), self.room);
+        room.check(states, model.chain.shape)?;
+        let mut work = work.for_states(states, sum_step_words(states, room.wide()))?;
+        let mut words =
+            take_many(&mut self.members, size_of::<Member<S>>() / 4 + room.entries(states))
+                .ok_or(Error::Buffer)?;
+        let Member { head, total } = take_one(&mut words).ok_or(Error::Buffer)?;
+        let (mut alpha, mut row) =
+            (Alpha { head, entries: words }, work.row().ok_or(Error::Buffer)?);
+
+        // The filler keeps to one unit, whatever α needs.
+        if E::HAS_FACTORS
+            && let Some(filler) = &mut self.filler
+        {
+            filler.see(model.emission.evidence::<N>(admitted, &mut row).ok_or(Error::Size)?);
         }
+        let evidence = alpha.evidence::<N, E>(model, admitted, &mut row).ok_or(Error::Size)?;
+        if !E::HAS_FACTORS
+            && let Some(filler) = &mut self.filler
+        {
+            filler.see(evidence);
+        }
+        *self.missing = evidence.missing;
+        if let Some(scale) = step(&model.chain, &mut alpha, evidence, work) {
+            scale.add_to(total);
+        } else {
+            cold();
+            *total = Total::IMPOSSIBLE;
+        }
+        Ok(())
+    }
+
+    /// Like [`push`](Self::push), if the model is still in its [head start](wide::head_start). Otherwise it does nothing and
+    /// returns `None`. A loop of these alone needs half the tables, and so keeps its registers.
+    #[inline(always)]
+    pub(crate) fn push_in_products<const N: usize, E: Emission<S>>(
+        &mut self,
+        model: &Model<E, S>,
+        admitted: E::Admitted<'_>,
+        work: Work<N>,
+    ) -> Option<()> {
+        let (states, len) =
+            (model.states(), size_of::<Member<S>>() / 4 + self.room.entries(model.states()));
+        let (mut work, mut entries) = (
+            work.for_states(states, sum_step_words(states, 1)).ok()?,
+            self.members.get_mut(..len)?,
+        );
+        let (Member { head, total }, mut row) = (take_one(&mut entries)?, work.row()?);
+        let evidence = model.emission.evidence::<N>(admitted, &mut row)?;
+        wide::head_start(
+            wide::products(&model.chain)?,
+            model.chain.shape,
+            &mut Alpha { head, entries },
+            evidence,
+            work,
+        )?
+        .add_to(total);
+        if let Some(filler) = &mut self.filler {
+            filler.see(evidence);
+        }
+        *self.missing = evidence.missing;
+        self.members.split_off_mut(..len).map(drop)
+    }
+
+    /// Ends one observation.
+    #[inline(always)]
+    pub fn finish(self) {
+        if let Some(filler) = self.filler {
+            filler.finish(*self.missing);
+        }
+    }
+}
+
+impl<'a> BankView<'a> {
+    /// See [`Bank::over`].
+    #[inline(always)]
+    pub fn over(mut words: &'a [u32], room: Room) -> Result<Self, Error> {
+        Ok(Self { room, missing: *view_one(&mut words).ok_or(Error::Buffer)?, members: words })
+    }
+
+    /// The log-probability of the observations so far under each model, if they end here.
+    #[inline(always)]
+    pub fn log_likelihoods<'m, S: Arithmetic>(
+        mut self,
+        chains: impl Iterator<Item = Chain<'m, S>>,
+    ) -> impl Iterator<Item = Result<S::LogProb, Error>> {
+        chains.map(move |chain| {
+            let &Member { head, total } = view_one(&mut self.members).ok_or(Error::Buffer)?;
+            let entries = view_many(&mut self.members, self.room.entries(chain.states()))
+                .ok_or(Error::Buffer)?;
+            Ok(AlphaView { head, entries }.log_likelihood(&chain, total))
+        })
+    }
+
+    /// See [`Bank::pick`](crate::Bank::pick). Without a judge, any sequence fits.
+    #[inline(always)]
+    pub fn pick<'m, S: Arithmetic>(
+        self,
+        chains: impl Iterator<Item = Chain<'m, S>>,
+        judge: Option<Judge<S>>,
+    ) -> Result<Pick, Error> {
+        Pick::among::<S, Error>(self.log_likelihoods(chains), |index, best| {
+            judge.is_none_or(|judge| {
+                FillerView::over(judge.filler)
+                    .is_some_and(|own| own.fits(&judge.thresholds, index, best))
+            })
+        })
+    }
+
+    /// How many features the latest push counted as missing.
+    #[inline(always)]
+    pub fn ignored(&self) -> usize {
+        self.missing.count()
     }
 }

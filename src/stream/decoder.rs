@@ -1,226 +1,281 @@
 //! The online decoder: Viterbi, one observation at a time, in a ring of fixed size.
 
-use super::detour::detour;
-use super::forks::{Forks, only_parent};
-use super::ring::{IMPOSSIBLE, Queue, Ring};
-use crate::Error;
-use crate::emission::Emission;
-use crate::inference::max_plus::{Lead, MaxPlus, Survivors};
-use crate::inference::states;
-use crate::model::chain::{Chain, Logs};
-use crate::numeric::cold;
-use crate::numeric::rows::{copy, take};
-use crate::numeric::score::Score;
-use crate::numeric::words::{bytes_mut, cast_mut};
+pub use super::output::Decision;
+use super::output::{Newest, Output, Paths, Progress};
+use super::room::Room;
+use crate::emission::evidence::{Emission, Missing};
+use crate::emission::model::Model;
+use crate::error::Error;
+use crate::inference::max_plus::{Delta, DeltaView, Head, Stepped, no_survivor, step};
+use crate::kernel::{matrix::Matrix, work::Work};
+use crate::model::chain::Chain;
+use crate::model::sizes::decoder_work_words;
+use crate::numeric::score::{Scale, Score};
+use crate::numeric::total::Total;
+use crate::numeric::words::{take_many, take_one, view_many, view_one};
 
 /// The longest lag that a decoder can have.
 /// Where `usize` has 16 bits it is 1000.
 pub const MAX_LAG: usize = if usize::BITS == 16 { 1000 } else { (1_u32 << 20) as usize };
 
-/// One state of the decoded path. Each observation gets exactly one, in order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-pub struct Decision {
-    /// The state.
-    pub state: u8,
-    /// It had to be given out before the surviving paths agreed, so batch Viterbi may differ here.
-    pub forced: bool,
-    /// No short way led from the state before back to the best path, so the path starts afresh.
-    pub after_break: bool,
+/// A decoder in borrowed words. Each call is given the model, which may change between them.
+#[derive(Debug)]
+pub struct Decoder<'a> {
+    states: usize,
+    lag: u32,
+    room: Room,
+    missing: &'a mut Missing,
+    delta: Delta<'a>,
+    total: Option<&'a mut Total>,
+    progress: &'a mut Progress,
+    output: &'a mut [u32],
 }
 
-/// What a decoder keeps besides its rows and its ring.
+/// A decoder that is only read.
 #[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct Cursor {
-    queue: Queue,
-    lead: Lead,
-    /// How many [`Forks`] there are, which is 0 only at first.
-    forks: u16,
-    /// One more than the last state given out, if the survivors might not follow it, and else 0.
-    guess: u16,
-    /// How many features the latest push counted as missing.
-    ignored: u16,
+pub struct DecoderView<'a> {
+    states: usize,
+    missing: Missing,
+    delta: DeltaView<'a>,
+    total: Option<&'a Total>,
 }
 
-impl Cursor {
-    pub const NEW: Self =
-        Self { queue: Queue::EMPTY, lead: Lead::NONE, forks: 0, guess: 0, ignored: 0 };
-
-    /// The state that the best path is in now. There is none before the first observation.
-    pub fn leader(&self) -> Option<u8> {
-        (self.forks != 0).then_some(self.lead.leader)
-    }
-
-    /// How many features the latest push counted as missing.
-    pub fn ignored(&self) -> usize {
-        self.ignored.into()
-    }
-}
-
-/// A decoder in borrowed memory.
-pub(crate) struct Online<'a, const N: usize, S: Score> {
-    pub chain: Chain<'a, N, Logs<S>>,
-    pub lag: u32,
-    pub cursor: &'a mut Cursor,
-    /// δ, its residues, and the forks.
-    pub rows: &'a mut [S],
-    /// It has [`ring_bytes`](crate::model::sizes::ring_bytes).
-    pub ring: &'a mut [u8],
-}
-
-impl<const N: usize, S: Score> Online<'_, N, S> {
-    /// [`push`](Self::push) for whichever chain it has.
-    #[inline(always)]
-    pub fn push_any<E: Emission<S>>(
-        self,
-        observation: (&E, E::Input<'_>),
-        work: (&mut [S], &mut [u8]),
-        results: (impl FnMut(S::Long), impl FnMut(Decision)),
-    ) -> Result<(), Error> {
-        match self.chain.mixing() {
-            Ok(chain) => Self { chain, ..self }.push::<true, E>(observation, work, results),
-            Err(_) => self.push::<false, E>(observation, work, results),
-        }
-    }
-
-    /// See [`Decoder::push`](crate::Decoder::push). It gives `taken` what it takes out of δ. The chain
-    /// is known to mix if `MIXES`.
+impl<'a> Decoder<'a> {
+    /// The decoder in [`decoder_state_words`](crate::model::sizes::decoder_state_words), a total if it has room
+    /// for one, and [`ring_words`](crate::model::sizes::ring_words).
     ///
-    /// `work` has two rows, and a third if the emission needs one. `from` has a byte a state.
+    /// # Errors
+    /// [`Error::Size`] for a lag that is not from 1 to [`MAX_LAG`], too few words, or ones that were overwritten.
     #[inline(always)]
-    pub fn push<const MIXES: bool, E: Emission<S>>(
-        self,
-        (emission, input): (&E, E::Input<'_>),
-        (mut work, from): (&mut [S], &mut [u8]),
-        (taken, mut give): (impl FnMut(S::Long), impl FnMut(Decision)),
-    ) -> Result<(), Error> {
-        let Self { chain, lag, cursor, rows, ring } = self;
-        let (states, admitted) = (states(&chain, emission)?, emission.admit(input)?);
-        let (row, work) = (take(&mut work, E::ROWS * states)?, take(&mut work, 2 * states)?);
-        let (from, mut rest) = (from.get_mut(..states).ok_or(Error::Buffer)?, &mut *rows);
-        let mut delta =
-            Survivors { scores: take(&mut rest, states)?, residues: take(&mut rest, states)? };
+    pub fn over(
+        words: &'a mut [u32],
+        states: usize,
+        lag: usize,
+        room: Room,
+    ) -> Result<Self, Error> {
+        Self::lay_out(words, states, lag, room).ok_or(Error::Size)
+    }
 
-        let logs = emission.logs(admitted, row).ok_or(Error::Size)?;
-        let previous = (cursor.forks != 0).then_some(cursor.lead);
-        let lead = (MaxPlus::<N, S, MIXES> { chain, wide: None })
-            .step((previous, &mut delta), logs, (from, work), taken)
-            .ok_or(Error::Impossible)?;
-        (cursor.lead, cursor.ignored) = (lead, E::ignored(admitted));
+    #[inline(always)]
+    fn lay_out(mut words: &'a mut [u32], states: usize, lag: usize, room: Room) -> Option<Self> {
+        (1..=MAX_LAG).contains(&lag).then_some(())?;
+        let (missing, head) = (take_one(&mut words)?, take_one(&mut words)?);
+        let delta = Delta { head, entries: take_many(&mut words, room.entries(states))? };
+        let total = if room == Room::Scored { Some(take_one(&mut words)?) } else { None };
+        let (progress, output) = (
+            take_one::<Progress>(&mut words)?,
+            words.get_mut(..Output::words(states, lag, room.wide()))?,
+        );
+        let lag = lag as u32;
+        (progress.cursor.pending() <= lag).then_some(Self {
+            states,
+            lag,
+            room,
+            missing,
+            delta,
+            total,
+            progress,
+            output,
+        })
+    }
+
+    /// Takes in one observation. `work` has [`decoder_work_words`]. See [`Decoder::push`](crate::Decoder::push).
+    #[inline(always)]
+    pub fn push<const N: usize, S: Score, E: Emission<S>>(
+        &mut self,
+        Model { chain, emission }: &Model<E, S>,
+        input: E::Input<'_>,
+        work: Work<N>,
+        mut give: impl FnMut(Decision),
+    ) -> Result<(), Error> {
+        let admitted = emission.admit(input)?;
+        let mut work = self.prepare(chain, work)?;
+        let (from, parent) = (work.take_bytes().ok_or(Error::Buffer)?, self.delta.head.leader());
+        let mut scratch = work.lend();
+        let mut row = scratch.row().ok_or(Error::Buffer)?;
+        let evidence = emission.scores::<N>(admitted, &mut row).ok_or(Error::Size)?;
+        let Stepped { is_contested, may_have_losses } =
+            step(chain, &mut self.delta, evidence, from, self.total.as_deref_mut(), scratch)
+                .ok_or(Error::Impossible)?;
+        *self.missing = evidence.missing;
 
         // The usual case, in short: every state comes from one, which settles the only step in waiting.
-        if MIXES
-            && let Some(parent) = only_parent(from, (delta.scores, lead.leader))
-            && cursor.queue.replace_only()
+        if !is_contested
+            && self.progress.cursor.pending() == 1
+            && self.delta.view().has_rival(chain)
+            && (chain.shape.mixes || self.progress.guess == 0 && self.progress.clock.is_clear())
+            && let Some(state) = parent.filter(|&state| usize::from(state) < work.states())
         {
-            (cursor.forks, cursor.guess) = (1, 0);
-            give(Decision { state: parent, forced: false, after_break: false });
-        } else {
-            Self { chain, lag, cursor, rows, ring }
-                .decide::<MIXES>(from, work, give)
-                .ok_or(Error::Size)?;
+            give(Decision { state, forced: false, after_break: false });
+            self.progress.guess = 0;
+            return Ok(());
         }
-        Ok(())
+        self.decide(chain, Some(Newest { from, may_have_losses }), work, give).ok_or(Error::Buffer)
     }
 
-    /// Adds the step whose back-pointers are `from`, and gives out all that is settled or overdue.
-    #[inline(never)]
-    fn decide<const MIXES: bool>(
+    /// Gives out every undecided state. `work` is as for a push. See [`Decoder::flush`](crate::Decoder::flush).
+    #[inline(always)]
+    pub fn flush<S: Score>(
         &mut self,
-        from: &[u8],
-        work: &mut [S],
-        mut give: impl FnMut(Decision),
-    ) -> Option<()> {
-        let (chain, cursor, states) = (self.chain, &mut *self.cursor, self.chain.states());
-        let (scores, rest) = self.rows.get_mut(..3 * states)?.split_at_mut_checked(states)?;
-        let (from, work) = (from.get(..states)?, work.get_mut(..2 * states)?);
-        let mut ring = Ring::<N>::new(&mut cursor.queue, self.lag, states, self.ring)?;
-        let mut forks = Forks { list: cast_mut(rest.get_mut(states..)?), len: &mut cursor.forks };
-        let (leader, guess) = (cursor.lead.leader, &mut cursor.guess);
-
-        let undecided = forks.advance((scores, leader), from, ring.newest(), work);
-        let row = ring.push()?;
-        copy(from, row);
-        for (from, score) in row.iter_mut().zip(&*scores).filter(|_| !MIXES) {
-            *from = if score.is_possible() { *from } else { IMPOSSIBLE };
-        }
-
-        let mut output = Output::<N, S, MIXES> { chain, ring, leader, guess };
-        let agreed = |ring: &Ring<N>| ring.pending().saturating_sub(undecided);
-        if output.ring.pending() > self.lag && (agreed(&output.ring) == 0 || !output.can_follow()) {
-            cold();
-            give(output.force(work));
-        }
-        if agreed(&output.ring) > 0 && output.can_follow() {
-            output.give(agreed(&output.ring), give);
-            *output.guess = 0;
-        }
-        Some(())
-    }
-
-    /// See [`Decoder::flush`](crate::Decoder::flush). `work` has a row.
-    #[inline(always)]
-    pub fn flush<const MIXES: bool>(
-        self,
-        work: &mut [S],
-        mut give: impl FnMut(Decision),
+        chain: &Chain<S>,
+        work: Work,
+        give: impl FnMut(Decision),
     ) -> Result<(), Error> {
-        let Self { chain, lag, cursor, ring, .. } = self;
-        let ring =
-            Ring::<N>::new(&mut cursor.queue, lag, chain.states(), ring).ok_or(Error::Size)?;
-        let (leader, guess) = (cursor.lead.leader, &mut cursor.guess);
-        let mut output = Output::<N, S, MIXES> { chain, ring, leader, guess };
-        while output.ring.pending() > 0 && !output.can_follow() {
-            give(output.force(work));
+        let work = self.prepare(chain, work)?;
+        self.decide(chain, None, work, give).ok_or(Error::Buffer)
+    }
+
+    #[inline(always)]
+    fn prepare<'w, const N: usize, S: Score>(
+        &mut self,
+        chain: &Chain<S>,
+        work: Work<'w, N>,
+    ) -> Result<Work<'w, N>, Error> {
+        self.room.check(self.states, chain.shape)?;
+        let mut work = work.for_states(self.states, decoder_work_words(self.states))?;
+        let taken = self.delta.conform(chain, work.lend()).ok_or(Error::Size)?;
+        self.add(Scale::<S>::of_cost(taken));
+        Ok(work)
+    }
+
+    #[inline(always)]
+    fn add<S: Score>(&mut self, scale: Scale<S>) {
+        if let Some(total) = &mut self.total {
+            scale.add_to(total);
         }
-        if output.ring.pending() > 0 {
-            output.give(output.ring.pending(), give);
-            *output.guess = 1 + u16::from(leader);
+    }
+
+    /// It is a function of its own, but for a left-to-right chain, where every push comes to it.
+    #[inline(always)]
+    fn decide<const N: usize, S: Score>(
+        &mut self,
+        chain: &Chain<S>,
+        newest: Option<Newest>,
+        work: Work<N>,
+        give: impl FnMut(Decision),
+    ) -> Option<()> {
+        #[inline(never)]
+        fn mixing<const N: usize, S: Score>(
+            output: Output,
+            from: &[u8],
+            work: Work<N>,
+            give: impl FnMut(Decision),
+        ) -> Option<()> {
+            let paths = Paths::Mixing { no_survivor: no_survivor::<S>().bits() };
+            output.decide(paths, Some(Newest { from, may_have_losses: true }), work, give)
         }
-        Ok(())
+        #[inline(never)]
+        fn any<const N: usize>(
+            output: Output,
+            transitions: Matrix<i32>,
+            is_left_to_right: bool,
+            newest: Option<Newest>,
+            work: Work<N>,
+            give: impl FnMut(Decision),
+        ) -> Option<()> {
+            output.decide(Paths::Wide { transitions, is_left_to_right }, newest, work, give)
+        }
+        let (delta, leader) = (&*self.delta.entries, self.delta.head.leader().unwrap_or(0));
+        let output =
+            Output { progress: self.progress, words: self.output, lag: self.lag, delta, leader };
+        if chain.shape.mixes {
+            return match newest {
+                Some(Newest { from, .. }) => mixing::<N, S>(output, from, work, give),
+                None => output.decide(Paths::Mixing { no_survivor: 0 }, None, work, give),
+            };
+        }
+        let (transitions, is_left_to_right) =
+            (chain.costs()?.transitions, chain.shape.is_left_to_right);
+        match N != 0 && is_left_to_right {
+            true => output.decide(
+                Paths::Wide { transitions, is_left_to_right: true },
+                newest,
+                work,
+                give,
+            ),
+            false => any(output, transitions, is_left_to_right, newest, work, give),
+        }
+    }
+
+    /// It as it is now.
+    #[inline(always)]
+    pub fn view(&self) -> DecoderView<'_> {
+        DecoderView {
+            states: self.states,
+            missing: *self.missing,
+            delta: self.delta.view(),
+            total: self.total.as_deref(),
+        }
     }
 }
 
-/// The end of the ring at which states are given out.
-struct Output<'a, const N: usize, S: Score, const MIXES: bool> {
-    chain: Chain<'a, N, Logs<S>>,
-    ring: Ring<'a, N>,
-    leader: u8,
-    guess: &'a mut u16,
+impl<'a> DecoderView<'a> {
+    /// See [`Decoder::over`]. It needs no ring.
+    #[inline(always)]
+    pub fn over(mut words: &'a [u32], states: usize, room: Room) -> Result<Self, Error> {
+        let mut lay_out = || {
+            let (missing, head) = (*view_one(&mut words)?, *view_one::<Head>(&mut words)?);
+            let delta = DeltaView { head, entries: view_many(&mut words, room.entries(states))? };
+            let total = if room == Room::Scored { Some(view_one(&mut words)?) } else { None };
+            Some(Self { states, missing, delta, total })
+        };
+        lay_out().ok_or(Error::Size)
+    }
+
+    /// The state that the best path is in now. There is none before the first observation.
+    #[inline(always)]
+    pub fn leader(&self) -> Option<u8> {
+        self.delta.head.leader().filter(|&state| usize::from(state) < self.states)
+    }
+
+    /// That path's log-probability, if it has room for that, and otherwise 0.
+    pub fn log_prob<S: Score>(&self) -> S::LogProb {
+        self.total.map_or_else(Default::default, |&total| self.delta.log_prob::<S>(total))
+    }
+
+    /// How many features the latest push counted as missing.
+    #[inline(always)]
+    pub fn ignored(&self) -> usize {
+        self.missing.count()
+    }
 }
 
-impl<const N: usize, S: Score, const MIXES: bool> Output<'_, N, S, MIXES> {
-    /// The last state given out, if the best path cannot follow it.
-    #[inline(always)]
-    fn stranded(&mut self) -> Option<u8> {
-        let last = self.guess.checked_sub(1).filter(|_| !MIXES)? as u8;
-        (!self.chain.sized::<0>().allows(last, self.ring.ancestor(0, self.leader))).then_some(last)
-    }
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::sizes::decoder_words;
+    use crate::{Hmm, Tables};
 
-    #[inline(always)]
-    fn can_follow(&mut self) -> bool {
-        self.stranded().is_none()
-    }
-
-    /// Decides the oldest step by the best path so far, or by a detour that leads back to it.
-    #[inline(always)]
-    fn force(&mut self, work: &mut [S]) -> Decision {
-        let best = self.ring.ancestor(0, self.leader);
-        let way = self.stranded().map_or(Some(best), |last| {
-            detour(self.chain.sized(), self.ring.any_size(), (last, self.leader), bytes_mut(work))
-        });
-        self.ring.pop(1);
-        let state = self.ring.valid(way.unwrap_or(best));
-        *self.guess = 1 + u16::from(state);
-        Decision { state, forced: true, after_break: way.is_none() }
-    }
-
-    /// Gives out the oldest steps of the best path.
-    #[inline(always)]
-    fn give(&mut self, count: u32, mut give: impl FnMut(Decision)) {
-        self.ring.drain(count, self.leader, |state| {
-            give(Decision { state, forced: false, after_break: false })
-        });
+    #[test]
+    fn nothing_overflows_or_decays_past_2_to_the_32_steps() {
+        let emission = [[0.9, 0.1], [0.2, 0.8]];
+        let (mixing, apart) = ([[0.9, 0.1], [0.3, 0.7]], [[1.0, 0.0], [0.0, 1.0]]);
+        for transition in [mixing, apart] {
+            let hmm = Hmm::new(&Tables { start: [0.5; 2], transition, emission }).unwrap();
+            let (mut words, mut work) =
+                ([[0; decoder_words(2, 5)]; 2], [0_u32; decoder_work_words(2)]);
+            let [mut young, mut old] =
+                words.each_mut().map(|words| Decoder::over(words, 2, 5, Room::Scored).unwrap());
+            (0..6).for_each(|_| old.total.as_mut().unwrap().add_doublings(i32::MIN));
+            let (mut rng, mut given) = (fastrand::Rng::with_seed(1), 0);
+            for _ in 0..100_000 {
+                let symbol = rng.u8(..2);
+                let [young, old] = [&mut young, &mut old].map(|decoder| {
+                    let mut decisions = Vec::new();
+                    decoder
+                        .push(&hmm.view(), symbol, Work::<2>::new(&mut work), |own| {
+                            decisions.push(own)
+                        })
+                        .unwrap();
+                    decisions
+                });
+                assert_eq!(young, old);
+                assert!(transition == mixing || young.iter().all(|decision| decision.forced));
+                given += young.len();
+            }
+            assert!(given >= 100_000 - 5 && old.view().log_prob::<f32>() < -8e9);
+            (0..12).for_each(|_| old.total.as_mut().unwrap().add_doublings(1 << 30));
+            assert_eq!(old.view().log_prob::<f32>(), young.view().log_prob::<f32>());
+        }
     }
 }

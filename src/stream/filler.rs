@@ -5,87 +5,111 @@
 //! its model leads the filler on the real thing, and not on a frozen, shuffled or reversed one. This
 //! is the threshold model of Lee and Kim (1999), with one price for every switch.
 
-use crate::emission::{Emission, Evidence};
-use crate::numeric::math::{power_of_two, quick_ln};
+use crate::emission::evidence::{Evidence, Missing, Unit};
+use crate::numeric::math::{max, power_of_two, quick_ln};
 use crate::numeric::score::Score;
-use crate::numeric::words::{cast, cast_mut};
+use crate::numeric::total::Total;
+use crate::numeric::words::{cast, cast_mut, recast, take_one, view_one, words};
 
 /// The price of a switch in nats, and as a probability.
-const SWITCH: (i16, f32) = (20, 2.061_153_6e-9);
+const SWITCH_NATS: i16 = 20;
+const SWITCH: f32 = 2.061_153_6e-9;
 
-/// What training found that real sequences reach.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct Thresholds<S = f32> {
-    /// The least lead over the filler, for each observation.
-    pub lead: S,
-    /// The least log-likelihood for each observation.
-    pub score: S,
-    /// The models that are classes. One after them is the background, which nothing fits.
-    pub classes: u32,
+words! {
+    /// What training found that real sequences reach.
+    #[derive(Default)]
+    pub struct Thresholds<S> {
+        /// The least lead over the filler, for each observation.
+        pub lead: S,
+        /// The least log-likelihood for each observation.
+        pub score: S,
+        /// The models that are classes. One after them is the background, which nothing fits.
+        pub classes: u32,
+    }
 }
 
-/// The filler's Viterbi, without its row of θ, which has an entry for each state of each model:
+words! {
+    /// A filler without its θ, which is only read.
+    pub struct FillerView<S> {
+        /// What takes the greatest θ out of the row: its logarithm, or its reciprocal. The total has it.
+        top: S,
+        /// The observations, and those of them with nothing missing.
+        steps: u32,
+        whole: u32,
+        total: Total,
+    }
+}
+
+/// One step of the filler's Viterbi. θ has an entry for each state of each model:
 /// θₜ(k) = b(k, xₜ)·max(θₜ₋₁(k), maxᵢ θₜ₋₁(i)·switch). Those are probabilities if the emission has
 /// them to hand, and otherwise their logarithms.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct Filler<S: Score = f32> {
-    /// What takes the greatest θ out of the row: its logarithm, or its reciprocal. The total has it.
+#[derive(Debug)]
+pub struct Filler<'a, S> {
+    state: &'a mut FillerView<S>,
+    /// Those of the models that it has yet to see.
+    theta: &'a mut [S],
+    /// The greatest so far, as a logarithm or as the bits of a probability.
     top: S,
-    /// The observations, and those of them with nothing missing.
-    steps: u32,
-    whole: u32,
-    total: S::Total,
+    greatest: u32,
 }
 
-impl<S: Score> Filler<S> {
-    /// One that has seen nothing.
-    pub const NEW: Self = Self { top: S::ZERO, steps: 0, whole: 0, total: S::NO_TOTAL };
+impl<'a, S: Score> Filler<'a, S> {
+    /// The filler in [`filler_words`](crate::model::sizes::filler_words).
+    #[inline(always)]
+    pub fn over(mut words: &'a mut [u32]) -> Option<Self> {
+        Some(Self {
+            state: take_one(&mut words)?,
+            theta: cast_mut(words),
+            top: S::IMPOSSIBLE,
+            greatest: 0,
+        })
+    }
 
-    /// Takes in an observation. `work` has a row if the emissions need one.
-    #[inline(never)]
-    pub fn push<E: Emission<S>>(
-        &mut self,
-        emissions: impl Iterator<Item = E>,
-        admitted: E::Admitted<'_>,
-        (mut theta, work): (&mut [S], &mut [S]),
-    ) -> Option<()> {
-        let (mut top, mut greatest) = (S::IMPOSSIBLE, 0);
-        let floor = S::split(S::whole(-SWITCH.0)).0;
-        for emission in emissions {
-            let theta = theta.split_off_mut(..emission.states())?;
-            match emission.evidence(admitted, work)? {
-                Evidence::Logs(logs) => {
-                    for (theta, &log) in theta.iter_mut().zip(logs.row) {
-                        let stayed = theta.minus(self.top);
-                        *theta = log.plus(if stayed > floor { stayed } else { floor });
-                        top = if *theta > top { *theta } else { top };
-                    }
-                }
-                Evidence::Factors { row, .. } => {
-                    let (scale, floor) = match self.steps {
-                        0 => (0.0, 1.0_f32),
-                        _ => (*cast::<_, f32>(&[self.top]).first()?, SWITCH.1),
-                    };
-                    // Probabilities are in the order of their bits.
-                    for (theta, factor) in cast_mut::<_, f32>(theta).iter_mut().zip(row) {
-                        *theta = factor
-                            * f32::from_bits((*theta * scale).to_bits().max(floor.to_bits()));
-                        greatest = theta.to_bits().max(greatest).max(power_of_two(-90).to_bits());
-                    }
-                }
+    /// Takes in the next model's evidence.
+    #[inline(always)]
+    pub fn see(&mut self, evidence: Evidence<S>) {
+        let Some(theta) = self.theta.split_off_mut(..evidence.row.len()) else { return };
+        if evidence.unit == Unit::Scores || !S::FLOATS {
+            let floor = S::whole(-SWITCH_NATS);
+            for (theta, &entry) in theta.iter_mut().zip(evidence.row) {
+                let score = if evidence.unit == Unit::Scores { entry } else { S::ln(entry) };
+                *theta = score.plus(max(theta.minus(self.state.top), floor));
+                self.top = max(*theta, self.top);
             }
+            return;
         }
-        let log;
-        [self.top, log] = match f32::from_bits(greatest) {
-            _ if greatest == 0 || !S::FLOATS => [if top.is_possible() { top } else { S::ZERO }; 2],
-            greatest => *cast(&[1.0 / greatest, quick_ln(greatest)]).first_chunk()?,
-        };
-        S::add(&mut self.total, log.join(S::ZERO));
-        self.steps = self.steps.saturating_add(1);
-        self.whole = self.whole.saturating_add((E::ignored(admitted) == 0).into());
-        Some(())
+        let (scale, floor): (f32, f32) =
+            if self.state.steps == 0 { (0.0, 1.0) } else { (recast(self.state.top), SWITCH) };
+        // Probabilities are in the order of their bits.
+        for (theta, factor) in
+            cast_mut::<_, f32>(theta).iter_mut().zip(cast::<_, f32>(evidence.row))
+        {
+            *theta = factor * f32::from_bits((*theta * scale).to_bits().max(floor.to_bits()));
+            self.greatest = theta.to_bits().max(self.greatest);
+        }
+        self.greatest = self.greatest.max(power_of_two(-90).to_bits());
+    }
+
+    /// Ends the step.
+    #[inline(always)]
+    pub fn finish(self, missing: Missing) {
+        let Self { state, top, greatest, .. } = self;
+        if greatest == 0 {
+            state.top = if top.is_possible() { top } else { S::ZERO };
+            state.top.add_to(&mut state.total);
+        } else {
+            state.top = recast(1.0 / f32::from_bits(greatest));
+            state.total.add(quick_ln(f32::from_bits(greatest)));
+        }
+        state.steps = state.steps.saturating_add(1);
+        state.whole = state.whole.saturating_add((missing.count() == 0).into());
+    }
+}
+
+impl<S: Score> FillerView<S> {
+    /// See [`Filler::over`].
+    pub fn over(mut words: &[u32]) -> Option<Self> {
+        view_one(&mut words).copied()
     }
 
     /// The log-probability of its best path.

@@ -1,239 +1,262 @@
 //! The filter: the forward algorithm, one observation at a time.
 
-use crate::Error;
+use super::room::Room;
+use crate::emission::evidence::{Emission, Missing};
+use crate::emission::model::Model;
 use crate::emission::ranges::WILD;
-use crate::emission::{Emission, Evidence, LogRow};
+use crate::error::Error;
+use crate::inference::costs::take_out;
 use crate::inference::forecast::forecast;
-use crate::inference::states;
-use crate::inference::sum_product::{Form, LogProb, Taken, Total, Word};
-use crate::kernel::{fits_helium, fits_registers};
-use crate::model::chain::{Chain, Domain, Logs};
-use crate::model::sizes::skip_words;
-use crate::numeric::cold;
-use crate::numeric::rows::{copy, fill, take};
-use crate::numeric::score::Score;
+use crate::inference::sum_product::{Alpha, AlphaView, Arithmetic, Head, step};
+use crate::kernel::work::Work;
+use crate::model::chain::Chain;
+use crate::model::sizes::{skip_words, sum_step_words};
+use crate::numeric::cost::Cost;
+use crate::numeric::rows::{copy, take};
+use crate::numeric::score::Scale;
+use crate::numeric::short::ONE;
+use crate::numeric::total::Total;
+use crate::numeric::words::{cast, recast, take_many, take_one, view_many, view_one, words};
 
-/// A filter without its model and its α, which each call is given. α has [`Form::ROWS`] rows.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct FilterState<F: Form> {
-    /// 0 at first. Then the low half is one more than the features that the latest push
-    /// [ignored](Emission::ignored), and the high half has the [wild](Emission::wild) ones.
-    pushed: u32,
-    form: F,
-    /// The mass of α after the latest step and before it, each on its own scale.
-    mass: Word<F>,
-    before: Word<F>,
-    /// The factor between those scales.
-    taken: Taken<F>,
+words! {
+    /// The latest observation's probability is the mass of α over `before`, times 2^doublings·e^score.
+    struct Latest<S> {
+        before: u32,
+        doublings: i32,
+        score: S,
+        missing: Missing,
+    }
 }
 
-impl<F: Form> FilterState<F> {
-    /// A filter that has seen nothing.
-    pub const NEW: Self = Self {
-        pushed: 0,
-        form: F::PLAIN,
-        mass: Word::<F>::ZERO,
-        before: Word::<F>::ZERO,
-        taken: Word::<F>::NO_SHIFT,
-    };
+/// A filter in borrowed words. Each call is given the model, which may change between them.
+#[derive(Debug)]
+pub struct Filter<'a, S = f32> {
+    states: usize,
+    room: Room,
+    latest: &'a mut Latest<S>,
+    alpha: Alpha<'a, S>,
+    total: Option<&'a mut Total>,
+}
 
-    /// Takes in one observation: α(k) = b(k, x)·Σᵢ α(i)·a(i, k). Writes as much of the belief as there
-    /// is room for, and returns the factor that it took out of α.
+/// A filter that is only read.
+#[derive(Clone, Copy, Debug)]
+pub struct FilterView<'a, S = f32> {
+    states: usize,
+    latest: &'a Latest<S>,
+    alpha: AlphaView<'a, S>,
+    total: Option<&'a Total>,
+}
+
+impl<'a, S: Arithmetic> Filter<'a, S> {
+    /// The filter in [`filter_state_words`](crate::model::sizes::filter_state_words), and then a total if it
+    /// has room for one.
     ///
-    /// The form must be safe for the model. `work` is the size of α, and has a row more if the
-    /// emission needs one.
+    /// # Errors
+    /// [`Error::Buffer`].
     #[inline(always)]
-    pub(crate) fn push<const N: usize, E: Emission<Word<F>>>(
-        &mut self,
-        (chain, emission): (&Chain<N, F::Domain>, &E),
-        input: E::Input<'_>,
-        [alpha, belief, mut work]: [&mut [Word<F>]; 3],
-    ) -> Result<Taken<F>, Error> {
-        let (states, admitted) = (states(chain, emission)?, emission.admit(input)?);
-        let (row, memory) =
-            (take(&mut work, E::ROWS * states)?, take(&mut work, F::ROWS * states)?);
-        let alpha = alpha.get_mut(..memory.len()).ok_or(Error::Buffer)?;
-        let evidence = emission.evidence(admitted, row).ok_or(Error::Size)?;
-        let is_small = F::ROWS == 1 && matches!(N, 1..=16) && !fits_helium::<N>();
-        let (mut own, in_registers) = ([Word::<F>::ZERO; N], is_small && fits_registers::<N>());
-        let mut taken = Word::<F>::NO_SHIFT;
-        let mut take = |shift| Word::<F>::extend(&mut taken, shift);
-
-        let (form, before) = if self.is_fresh() {
-            cold();
-            let form = F::begin(chain, evidence, memory, &mut take).ok_or(Error::Impossible)?;
-            copy(memory, &mut own);
-            (form, F::ONE)
-        } else {
-            let next = if in_registers { &mut own } else { &mut *memory };
-            (
-                self.step(chain, evidence, (alpha, next), &mut take).ok_or(Error::Impossible)?,
-                self.mass,
-            )
+    pub fn over(mut words: &'a mut [u32], states: usize, room: Room) -> Result<Self, Error> {
+        let mut lay_out = || {
+            let (latest, head) = (take_one(&mut words)?, take_one(&mut words)?);
+            let alpha = Alpha { head, entries: take_many(&mut words, room.entries(states))? };
+            let total = if room == Room::Scored { Some(take_one(&mut words)?) } else { None };
+            Some(Self { states, room, latest, alpha, total })
         };
-        // What is left takes fewer registers than the step.
-        if is_small && !in_registers {
-            copy(memory, &mut own);
-        }
-        let next = if is_small { &mut own } else { memory };
-        let mass = form.measure(next, take).ok_or(Error::Impossible)?;
-
-        let pushed = 1 + u32::from(E::ignored(admitted)) + (u32::from(E::wild(admitted)) << 16);
-        *self = Self { pushed, form, mass, before, taken };
-        form.store(next, alpha);
-        if !belief.is_empty() {
-            form.shares(next, mass, belief);
-        }
-        Ok(taken)
+        lay_out().ok_or(Error::Buffer)
     }
 
+    /// Takes in one observation. `work` has [`sum_step_words`]. See [`Filter::push`](crate::Filter::push).
     #[inline(always)]
-    fn step<const N: usize>(
-        &self,
-        chain: &Chain<N, F::Domain>,
-        evidence: Evidence<Word<F>>,
-        (alpha, next): (&[Word<F>], &mut [Word<F>]),
-        mut take: impl FnMut(Taken<F>),
-    ) -> Option<F> {
-        if F::HAS_SHORTCUT && !chain.mixes() {
-            copy(alpha, next);
-            if let done @ Some(_) = self.form.shortcut(chain, evidence, next, &mut take) {
-                return done;
-            }
-        }
-        self.form.step(chain, evidence, (alpha, next), take)
-    }
-
-    /// Takes in so many gaps at once. Returns the factor that it took out of α, which then starts afresh
-    /// from a mass of 1. `logs` is its chain, and `work` has [`skip_words`].
-    pub(crate) fn skip(
+    pub fn push<const N: usize, E: Emission<S>>(
         &mut self,
-        logs: &Chain<0, Logs<Word<F>>>,
-        steps: u32,
-        [alpha, belief, work]: [&mut [Word<F>]; 3],
-    ) -> Result<Option<Taken<F>>, Error> {
-        let (states, Some(later)) = (logs.states(), steps.checked_sub(1)) else { return Ok(None) };
-        let mut work = work.get_mut(..skip_words(states)).ok_or(Error::Buffer)?;
-        let (row, alpha) =
-            (take(&mut work, states)?, alpha.get_mut(..F::ROWS * states).ok_or(Error::Buffer)?);
-        copy(logs.start(), row);
-        for (state, log) in row.iter_mut().enumerate().filter(|_| !self.is_fresh()) {
-            *log = self.form.log_share(alpha, self.mass, state);
-        }
-        forecast(logs, row, if self.is_fresh() { later } else { steps }, work)
-            .ok_or(Error::Size)?;
-        // The forecast is the evidence of a first step, on a chain that can start anywhere.
-        let (start, next) = (take(&mut work, states)?, take(&mut work, F::ROWS * states)?);
-        fill(start, F::Domain::CERTAIN);
-        let (chain, mut taken) =
-            (Chain::<0, F::Domain>::trusted(logs.parts().0, &[], start), Word::<F>::NO_SHIFT);
-        let mut take = |shift| Word::<F>::extend(&mut taken, shift);
-        let evidence = Evidence::Logs(LogRow { row, bounded: !Word::<F>::FLOATS });
-        let form = F::begin(&chain, evidence, next, &mut take).ok_or(Error::Impossible)?;
-        let mass = form.measure(next, take).ok_or(Error::Impossible)?;
-        *self = Self { pushed: 1, form, mass, before: mass, taken: Word::<F>::NO_SHIFT };
-        form.store(next, alpha);
-        form.shares(next, mass, belief);
-        Ok(Some(taken))
-    }
-
-    /// Whether it has seen nothing.
-    #[inline(always)]
-    pub fn is_fresh(&self) -> bool {
-        self.pushed == 0
-    }
-
-    /// How many features the latest push counted as missing.
-    pub fn ignored(&self) -> usize {
-        (self.pushed as u16).saturating_sub(1).into()
-    }
-
-    /// Writes the probability of each state at the latest observation. Before any, it is π.
-    #[inline(always)]
-    pub(crate) fn belief<const N: usize>(
-        &self,
-        chain: &Chain<N, F::Domain>,
-        alpha: &[Word<F>],
-        belief: &mut [Word<F>],
-    ) {
-        match self.is_fresh() {
-            true if !F::Domain::LOGS => copy(chain.start(), belief),
-            true => F::PLAIN.shares(chain.start(), F::ONE, belief),
-            false => self.form.shares(alpha, self.mass, belief),
-        }
-    }
-
-    /// The log-probability of the latest observation, given those before it.
-    pub fn latest_log_likelihood(&self) -> LogProb<F> {
-        let mut total = Total::<F>::default();
-        Word::<F>::add_shift(&mut total, self.taken);
-        for _ in 0..self.pushed >> 16 {
-            Word::<F>::add(&mut total, Word::<F>::whole(-WILD));
-        }
-        if self.is_fresh() {
-            Default::default()
-        } else {
-            F::log_mass(self.mass, self.before, total)
-        }
-    }
-
-    /// Minus that.
-    pub fn surprise(&self) -> LogProb<F> {
-        Word::<F>::margin(Default::default(), self.latest_log_likelihood())
-    }
-}
-
-/// A filter that also keeps the log-likelihood of all its observations.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct Tracked<F: Form> {
-    pub state: FilterState<F>,
-    total: Total<F>,
-}
-
-impl<F: Form> Tracked<F> {
-    pub const NEW: Self = Self { state: FilterState::NEW, total: Word::<F>::NO_TOTAL };
-
-    /// See [`FilterState::push`].
-    #[inline(always)]
-    pub fn push<const N: usize, E: Emission<Word<F>>>(
-        &mut self,
-        model: (&Chain<N, F::Domain>, &E),
+        model: &Model<E, S>,
         input: E::Input<'_>,
-        (alpha, work): (&mut [Word<F>], &mut [Word<F>]),
+        work: Work<N>,
     ) -> Result<(), Error> {
-        self.state
-            .push(model, input, [alpha, &mut [], work])
-            .map(|taken| Word::<F>::add_shift(&mut self.total, taken))
+        self.room.check(self.states, model.chain.shape)?;
+        let mut work =
+            work.for_states(self.states, sum_step_words(self.states, self.room.wide()))?;
+        let admitted = model.emission.admit(input)?;
+        self.alpha.conform(&model.chain, work.lend()).ok_or(Error::Buffer)?;
+
+        let (mass_before, mut row) =
+            (self.alpha.head.mass.bits(), work.row().ok_or(Error::Buffer)?);
+        let evidence = self.alpha.evidence::<N, E>(model, admitted, &mut row).ok_or(Error::Size)?;
+        let mut scale =
+            step(&model.chain, &mut self.alpha, evidence, work).ok_or(Error::Impossible)?;
+        if !model.chain.shape.mixes && self.alpha.head.has_costs() {
+            scale.cost = self.alpha.normalise(self.states, scale.cost).ok_or(Error::Buffer)?;
+        }
+        self.record(mass_before, scale, evidence.missing);
+        Ok(())
     }
 
-    /// See [`FilterState::skip`].
-    pub fn skip(
-        &mut self,
-        logs: &Chain<0, Logs<Word<F>>>,
-        steps: u32,
-        memory: [&mut [Word<F>]; 3],
-    ) -> Result<(), Error> {
-        let mass = if self.state.is_fresh() { F::ONE } else { self.state.mass };
-        if let Some(taken) = self.state.skip(logs, steps, memory)? {
-            let kept = F::log_mass(mass, F::ONE, Word::<F>::NO_TOTAL);
-            Word::<F>::add(&mut self.total, Word::<F>::lengthened(kept));
-            Word::<F>::add_shift(&mut self.total, taken);
+    #[inline(always)]
+    fn record(&mut self, before: u32, scale: Scale<S>, missing: Missing) {
+        let score = if scale.cost == Cost::ZERO { scale.score } else { S::of_cost(scale.cost) };
+        *self.latest = Latest { before, doublings: scale.doublings, score, missing };
+        if let Some(total) = &mut self.total {
+            scale.add_to(total);
+        }
+    }
+
+    /// Takes in so many gaps at once. `work` has [`skip_words`]. See [`Filter::skip`](crate::Filter::skip).
+    pub fn skip(&mut self, chain: &Chain<S>, steps: u32, work: Work) -> Result<(), Error> {
+        self.room.check(self.states, chain.shape)?;
+        let Some(later) = steps.checked_sub(1) else { return Ok(()) };
+        let (mut work, head) =
+            (work.for_states(self.states, skip_words(self.states))?, *self.alpha.head);
+        let costs = work.take::<Cost>().ok_or(Error::Buffer)?;
+        if head.is_fresh() {
+            let start = chain.logs().ok_or(Error::Size)?.start;
+            costs.iter_mut().zip(start).for_each(|(cost, log)| *cost = log.cost());
+        } else {
+            costs
+                .iter_mut()
+                .zip(self.alpha.view().costs(self.states))
+                .for_each(|(slot, cost)| *slot = cost);
+        }
+        let mass = Some(Cost::any(costs.iter().copied())).filter(|mass| mass.is_possible());
+        take_out::<S>(costs, mass.ok_or(Error::Impossible)?);
+        forecast(chain, costs, if head.is_fresh() { later } else { steps }, work)
+            .ok_or(Error::Size)?;
+        self.alpha.set(chain, costs).ok_or(Error::Buffer)?;
+        self.record(self.alpha.head.mass.bits(), Scale::ONE, Missing::NONE);
+        if let Some(total) = &mut self.total {
+            S::add_log_ratio(head.mass_or_one(), self.alpha.head.mass_or_one(), total);
         }
         Ok(())
     }
 
-    #[cfg(test)]
-    pub fn total(&mut self) -> &mut Total<F> {
-        &mut self.total
+    /// It as it is now.
+    #[inline(always)]
+    pub fn view(&self) -> FilterView<'_, S> {
+        FilterView {
+            states: self.states,
+            latest: self.latest,
+            alpha: self.alpha.view(),
+            total: self.total.as_deref(),
+        }
+    }
+}
+
+impl<'a, S: Arithmetic> FilterView<'a, S> {
+    /// See [`Filter::over`].
+    #[inline(always)]
+    pub fn over(mut words: &'a [u32], states: usize, room: Room) -> Result<Self, Error> {
+        let mut lay_out = || {
+            let (latest, head) = (view_one(&mut words)?, *view_one::<Head<S>>(&mut words)?);
+            let alpha = AlphaView { head, entries: view_many(&mut words, room.entries(states))? };
+            let total = if room == Room::Scored { Some(view_one(&mut words)?) } else { None };
+            Some(Self { states, latest, alpha, total })
+        };
+        lay_out().ok_or(Error::Buffer)
     }
 
-    pub fn log_likelihood(&self) -> LogProb<F> {
-        if self.state.is_fresh() {
-            Default::default()
+    /// Writes the probability of each state at the latest observation, in f32 or in Q16. Before any, it is π.
+    ///
+    /// # Errors
+    /// [`Error::Size`] or [`Error::Buffer`].
+    #[inline(always)]
+    pub fn belief(&self, chain: &Chain<S>, mut belief: &mut [S]) -> Result<(), Error> {
+        Room::Wide.check(self.states, chain.shape)?;
+        let belief = take(&mut belief, self.states)?;
+        match chain.probabilities() {
+            _ if !self.alpha.head.is_fresh() => self.latest_belief(belief),
+            Some(table) if S::FLOATS => copy(table.start, belief),
+            _ => S::shares_of_costs(
+                chain.logs().ok_or(Error::Size)?.start.iter().map(|log| log.cost()),
+                belief,
+            ),
+        }
+        Ok(())
+    }
+
+    /// The same after at least one observation, into a row of the right length.
+    #[inline(always)]
+    pub fn latest_belief(&self, belief: &mut [S]) {
+        let AlphaView { head, entries } = self.alpha;
+        if entries.len() == self.states {
+            // With room only for mixing, α is never costs, and no share is subnormal.
+            S::shares(cast(entries), head.mass, belief);
+        } else if head.has_mass() {
+            S::shares(cast(entries), head.mass, belief);
+            S::flush_shares(belief);
         } else {
-            F::log_mass(self.state.mass, F::ONE, self.total)
+            S::shares_of_costs(cast(entries).iter().copied(), belief);
+        }
+    }
+
+    /// Whether α is in products, as it is after any step of a chain that mixes.
+    #[cfg(feature = "ffi")]
+    #[inline(always)]
+    pub(crate) fn has_mass(&self) -> bool {
+        self.alpha.head.has_mass()
+    }
+
+    /// How many features the latest push counted as missing.
+    pub fn ignored(&self) -> usize {
+        self.latest.missing.count()
+    }
+
+    /// The log-probability of the latest observation, given those before it.
+    pub fn latest_log_likelihood(&self) -> S::LogProb {
+        let (Latest { before, doublings, score, missing }, mut total) = (*self.latest, Total::ZERO);
+        Scale { doublings, score, cost: Cost::ZERO }.add_to(&mut total);
+        (0..missing.wild()).for_each(|_| total.add_fixed(-i32::from(WILD) * ONE));
+        S::add_log_ratio(
+            self.alpha.head.mass_or_one(),
+            Head { mass: recast(before), memo: 0 }.mass_or_one(),
+            &mut total,
+        );
+        S::log_prob(total)
+    }
+
+    /// Minus that.
+    pub fn surprise(&self) -> S::LogProb {
+        S::margin(Default::default(), self.latest_log_likelihood())
+    }
+
+    /// The log-probability of all the observations, if it has room for that, and otherwise 0.
+    pub fn log_likelihood(&self) -> S::LogProb {
+        self.total.map_or_else(Default::default, |&(mut total)| {
+            S::add_log_ratio(self.alpha.head.mass_or_one(), S::CERTAIN, &mut total);
+            S::log_prob(total)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::sizes::filter_words;
+    use crate::{Hmm, Tables};
+
+    #[test]
+    fn nothing_overflows_or_decays_past_2_to_the_32_steps() {
+        let emission = [[0.9, 0.1], [0.2, 0.8]];
+        for transition in [[[0.9, 0.1], [0.3, 0.7]], [[0.9, 0.1], [1.0, 0.0]]] {
+            let hmm = Hmm::new(&Tables { start: [0.5; 2], transition, emission }).unwrap();
+            let (mut words, mut work) = ([[0; filter_words(2)]; 2], [0_u32; sum_step_words(2, 1)]);
+            let [mut young, mut old] =
+                words.each_mut().map(|words| Filter::over(words, 2, Room::Scored).unwrap());
+            (0..4).for_each(|_| old.total.as_mut().unwrap().add_doublings(i32::MIN));
+            let (age, mut rng) = (old.view().log_likelihood(), fastrand::Rng::with_seed(1));
+            for _ in 0..100_000 {
+                let symbol = rng.u8(..2);
+                let [young, old] = [&mut young, &mut old].map(|filter| {
+                    let mut belief = [0.0; 2];
+                    filter.push(&hmm.view(), symbol, Work::<2>::new(&mut work)).unwrap();
+                    filter.view().latest_belief(&mut belief);
+                    (belief, filter.view().latest_log_likelihood())
+                });
+                assert_eq!(young, old);
+            }
+            assert!(
+                (old.view().log_likelihood() - age - young.view().log_likelihood()).abs() <= 512.0
+            );
+            // The total itself has lost nothing: only its reading as an f32 is coarse.
+            (0..8).for_each(|_| old.total.as_mut().unwrap().add_doublings(1 << 30));
+            assert_eq!(old.view().log_likelihood(), young.view().log_likelihood());
         }
     }
 }

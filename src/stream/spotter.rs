@@ -9,14 +9,17 @@
 //! then dropped, so events never overlap. A candidate of its class's greatest length was still gaining, as
 //! it does on a frozen sensor, and is not reported.
 
-use super::tokens::Tokens;
-use crate::Error;
-use crate::emission::Emission;
-use crate::inference::states;
-use crate::kernel;
-use crate::model::chain::{Chain, Logs};
-use crate::numeric::rows::{rows_mut, take, take_rows};
+use super::tokens::{Ending, Tokens};
+use crate::emission::evidence::{Emission, Missing};
+use crate::emission::model::Model;
+use crate::error::Error;
+use crate::kernel::{self, Lead, work::Work};
+use crate::model::chain::Chain;
+use crate::model::sizes::spotter_work_words;
+use crate::numeric::math::max;
+use crate::numeric::rows::get;
 use crate::numeric::score::Score;
+use crate::numeric::words::{take_many, take_one, view_one, words};
 
 /// A gesture that a spotter has found. Its inputs count from 0, at a fresh spotter's first.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,7 +38,7 @@ pub struct Event {
 /// What a spotter has besides its models.
 #[derive(Clone, Copy, Debug)]
 pub struct Rules<'a, S = f32> {
-    /// The score that an event must exceed.
+    /// The score that an event must exceed, unless the spotter has a price of its own.
     pub price: S,
     /// The inputs for which a candidate must stand.
     pub wait: u32,
@@ -43,109 +46,188 @@ pub struct Rules<'a, S = f32> {
     pub lengths: &'a [[u32; 2]],
 }
 
-/// A stretch of input, unless its length is 0.
+/// A spotter's models, which all have the same number of states.
 #[derive(Clone, Copy, Debug)]
-#[repr(C)]
-struct Candidate<S> {
-    score: S,
-    length: u32,
-    /// The inputs since its last.
-    age: u32,
-    index: u32,
+pub struct Models<'a, I, E, S = f32> {
+    /// One for each class.
+    pub classes: I,
+    /// The background.
+    pub background: Model<'a, E, S>,
+    /// Whether each class's chain [is linear](Chain::is_linear), and the background's is dense and mixes.
+    pub(crate) are_linear: bool,
 }
 
-/// A spotter without its models and its tokens, which are two rows a model.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct Spotter<S: Score = f32> {
-    /// The inputs so far, low word first.
-    rows: [u32; 2],
-    /// How many of the latest of them are in no event that has been reported.
-    free: u32,
-    pending: Candidate<S>,
-    /// The inputs until a path may have to be dropped.
-    due: u32,
-    ignored: u16,
-    /// The background's.
-    leader: u8,
+impl<'a, I: Iterator<Item = Model<'a, E, S>> + Clone, E: Emission<S>, S: Score>
+    Models<'a, I, E, S>
+{
+    /// Joins models that read an input alike.
+    pub fn new(classes: I, background: Model<'a, E, S>) -> Self {
+        let are_linear = background.chain.shape.is_in(crate::model::shape::Family::Dense)
+            && classes.clone().all(|model| model.chain.is_linear());
+        Self { classes, background, are_linear }
+    }
 }
 
-impl<S: Score> Spotter<S> {
-    const NONE: Candidate<S> = Candidate { score: S::ZERO, length: 0, age: 0, index: 0 };
+words! {
+    /// A stretch of input, unless its length is 0.
+    struct Candidate<S> {
+        score: S,
+        length: u32,
+        /// The inputs since its last.
+        age: u32,
+        index: u32,
+    }
+}
 
-    /// One that has seen nothing.
-    pub const NEW: Self =
-        Self { rows: [0; 2], free: 0, pending: Self::NONE, due: 0, ignored: 0, leader: 0 };
+words! {
+    /// A spotter without its scores and its tokens.
+    pub struct SpotterView<S> {
+        /// Its own price, or else 0.
+        price: S,
+        /// The inputs so far, low word first.
+        inputs: [u32; 2],
+        /// How many of the latest of them are in no event that has been reported.
+        free: u32,
+        pending: Candidate<S>,
+        /// The inputs until a path may have to be dropped.
+        due: u32,
+        missing: Missing,
+        /// The background's.
+        leader: u32,
+    }
+}
 
-    fn rows(&self) -> u64 {
-        u64::from(self.rows[1]) << 32 | u64::from(self.rows[0])
+/// A spotter in borrowed words, of which the first is a price of its own, or else 0.
+#[derive(Debug)]
+pub struct Spotter<'a, S = f32> {
+    state: &'a mut SpotterView<S>,
+    background: &'a mut [S],
+    tokens: &'a mut [u32],
+}
+
+impl<S: Score> Candidate<S> {
+    const NONE: Self = Self { score: S::ZERO, length: 0, age: 0, index: 0 };
+}
+
+impl<'a, S: Score> Spotter<'a, S> {
+    /// The spotter in [`spotter_words`](crate::model::sizes::spotter_words).
+    ///
+    /// # Errors
+    /// [`Error::Buffer`].
+    #[inline(always)]
+    pub fn over(mut words: &'a mut [u32], states: usize, classes: usize) -> Result<Self, Error> {
+        let mut lay_out = || {
+            let (state, background) = (take_one(&mut words)?, take_many(&mut words, states)?);
+            Some(Self { state, background, tokens: take_many(&mut words, 2 * states * classes)? })
+        };
+        lay_out().ok_or(Error::Buffer)
     }
 
-    /// Takes in one input, and returns the event that this settles, if any.
-    ///
-    /// The `classes` and the `background` have the same number of states, and `work` has three rows.
-    /// With `LINEAR`, the background's chain mixes, and each other [is linear](Chain::is_linear).
+    /// Takes in one input, and returns the event that this settles, if any. `work` has [`spotter_work_words`].
     #[inline(always)]
-    pub fn push<'m, const N: usize, const LINEAR: bool, E: Emission<S>>(
+    pub fn push<'m, const N: usize, E: Emission<S>>(
         &mut self,
-        (rules, classes, background): (
-            Rules<S>,
-            impl Iterator<Item = (Chain<'m, N, Logs<S>>, E)>,
-            (Chain<N, Logs<S>>, E),
-        ),
+        Models { classes, background, are_linear }: Models<
+            impl Iterator<Item = Model<'m, E, S>>,
+            E,
+            S,
+        >,
+        rules: Rules<S>,
         input: E::Input<'_>,
-        (mut memory, mut work): (&mut [S], &mut [S]),
+        work: Work<N>,
     ) -> Result<Option<Event>, Error> {
-        let ((chain, emission), now) = (background, self.rows[0]);
-        let (states, admitted) = (states(&chain, &emission)?, emission.admit(input)?);
-        let scores = take(&mut memory, states)?;
-        let memory = take_rows(&mut memory, rules.lengths.len(), 2 * states)?;
-        let (row, work) = (take(&mut work, states)?, take(&mut work, 2 * states)?);
+        let (states, state) = (self.background.len(), &mut *self.state);
+        if background.states() != states || self.tokens.len() != 2 * states * rules.lengths.len() {
+            return Err(Error::Size);
+        }
+        let (mut work, admitted) = (
+            work.for_states(states, spotter_work_words(states))?,
+            background.emission.admit_for_all(input)?,
+        );
+        let mut row = work.row().ok_or(Error::Buffer)?;
+        let evidence = background.emission.scores::<N>(admitted, &mut row).ok_or(Error::Size)?;
+        let lead = follow(
+            &background.chain,
+            are_linear,
+            evidence.row,
+            self.background,
+            state.leader,
+            work.lend(),
+        )
+        .ok_or(Error::Impossible)?;
+        (state.leader, state.missing) = (lead.state.into(), evidence.missing);
+        state.due = state
+            .due
+            .checked_sub(1)
+            .unwrap_or_else(|| state.expire(rules.lengths, are_linear, self.tokens, states));
 
-        let logs = emission.logs(admitted, row).ok_or(Error::Size)?.row;
-        let offset = follow::<N, LINEAR, S>(chain, logs, (scores, &mut self.leader), work)
-            .ok_or(Error::Impossible)?;
-        self.due = match self.due.checked_sub(1) {
-            Some(due) => due,
-            None => self.expire::<N, LINEAR>(rules.lengths, (memory, states)),
-        };
-        let (mut best, mut rest) = (Candidate { score: rules.price, ..Self::NONE }, &mut *memory);
-        for (index, ((chain, emission), [shortest, _])) in classes.zip(rules.lengths).enumerate() {
-            let mut tokens = Tokens(take(&mut rest, 2 * states)?);
-            let logs = emission.logs(admitted, row).ok_or(Error::Size)?.row;
-            tokens.step::<N, LINEAR>(&chain, (logs, offset), now, work).ok_or(Error::Size)?;
-            if let Some((score, length)) =
-                tokens.best_end::<LINEAR>(chain.end(), best.score, (now, shortest))
+        let price = if state.price.bits() << 1 == 0 { rules.price } else { state.price };
+        let (mut best, now) = (Candidate { score: price, ..Candidate::NONE }, state.inputs[0]);
+        let each = rules.lengths.iter().zip(classes).zip(Tokens::each(self.tokens, work.states()));
+        for (index, (([shortest, _], Model { chain, emission }), mut tokens)) in each.enumerate() {
+            let evidence = emission
+                .scores::<N>(admitted, &mut row)
+                .filter(|_| chain.states() == states)
+                .ok_or(Error::Size)?;
+            tokens
+                .step(&chain, are_linear, evidence.row, lead.score, now, work.lend())
+                .ok_or(Error::Size)?;
+            if let Some(Ending { score, length }) =
+                tokens.best_end(&chain, are_linear, best.score, now, shortest)
             {
                 best = Candidate { score, length, age: 0, index: index as u32 };
             }
         }
-        let rows = self.rows().wrapping_add(1);
-        (self.rows, self.free) = ([rows as u32, (rows >> 32) as u32], self.free.saturating_add(1));
-        self.ignored = E::ignored(admitted);
-        if self.pending.length == 0 {
-            self.pending = if best.length == 0 { Self::NONE } else { best };
+        let inputs = state.inputs().wrapping_add(1);
+        (state.inputs, state.free) =
+            ([inputs as u32, (inputs >> 32) as u32], state.free.saturating_add(1));
+        if state.pending.length == 0 {
+            state.pending = if best.length == 0 { Candidate::NONE } else { best };
             return Ok(None);
         }
-        Ok(self.decide(best, &rules, (memory, states)))
+        Ok(state.decide(best, &{ rules }, self.tokens, states))
+    }
+
+    /// Reports the pending candidate without waiting, as at the end of the input. More may follow.
+    /// Whatever the memory held, its class is one of so many.
+    #[inline(always)]
+    pub fn flush(&mut self, classes: usize) -> Option<Event> {
+        self.state.report(classes)
+    }
+}
+
+impl<S: Score> SpotterView<S> {
+    /// See [`Spotter::over`].
+    #[inline(always)]
+    pub fn over(mut words: &[u32]) -> Result<&Self, Error> {
+        view_one(&mut words).ok_or(Error::Buffer)
+    }
+
+    /// How many features the latest push counted as missing.
+    #[inline(always)]
+    pub fn ignored(&self) -> usize {
+        self.missing.count()
+    }
+
+    fn inputs(&self) -> u64 {
+        u64::from(self.inputs[1]) << 32 | u64::from(self.inputs[0])
     }
 
     /// Drops the paths that are too long, or overlap an event. Returns for how many more inputs none can be.
     #[inline(never)]
-    fn expire<const N: usize, const LINEAR: bool>(
+    fn expire(
         &self,
         lengths: &[[u32; 2]],
-        (memory, states): (&mut [S], usize),
+        are_linear: bool,
+        tokens: &mut [u32],
+        states: usize,
     ) -> u32 {
-        // The zeros of a fresh spotter are no tokens. Seen from row 1, they expire.
-        let (now, mut due) = (self.rows[0] | u32::from(self.rows() == 0), u32::MAX);
-        for (tokens, [_, longest]) in
-            rows_mut(memory, 2 * if N == 0 { states } else { N }).zip(lengths)
-        {
+        // The zeros of a fresh spotter are no tokens. Seen from input 1, they expire.
+        let (now, mut due) = (self.inputs[0] | u32::from(self.inputs() == 0), u32::MAX);
+        for (mut tokens, [_, longest]) in Tokens::<S>::each(tokens, states).zip(lengths) {
             let oldest = longest.saturating_sub(1);
-            due = due.min(
-                oldest.wrapping_sub(Tokens(tokens).expire::<LINEAR>(now, oldest.min(self.free))),
-            );
+            due =
+                due.min(oldest.wrapping_sub(tokens.expire(are_linear, now, oldest.min(self.free))));
         }
         due
     }
@@ -156,7 +238,8 @@ impl<S: Score> Spotter<S> {
         &mut self,
         best: Candidate<S>,
         rules: &Rules<S>,
-        (memory, states): (&mut [S], usize),
+        tokens: &mut [u32],
+        states: usize,
     ) -> Option<Event> {
         self.pending.age = self.pending.age.saturating_add(1);
         let Candidate { score, length, age, index } = self.pending;
@@ -167,74 +250,71 @@ impl<S: Score> Spotter<S> {
         } else if age < rules.wait && !follows {
             return None;
         }
-        let (both, now) =
-            (if follows { score.bounded_plus(best.score) } else { score }, self.rows[0]);
-        let is_ahead = |(&mut score, &mut start): (&mut S, &mut u32)| {
-            score > both && now.wrapping_sub(start) > age
-        };
-        if rows_mut(memory, 2 * states).any(|tokens| Tokens(tokens).each().any(is_ahead)) {
+        let (both, now) = (if follows { score.plus(best.score) } else { score }, self.inputs[0]);
+        let is_ahead = |(&score, &start): (&S, &u32)| score > both && now.wrapping_sub(start) > age;
+        if Tokens::each(tokens, states)
+            .any(|tokens| tokens.scores.iter().zip(&*tokens.starts).any(is_ahead))
+        {
             return None;
         }
         let is_whole = rules.lengths.get(index as usize).is_some_and(|own| length < own[1]);
-        let event = self.flush(if is_whole { usize::MAX } else { 0 });
-        self.pending = if follows { best } else { Self::NONE };
+        let event = self.report(if is_whole { usize::MAX } else { 0 });
+        self.pending = if follows { best } else { Candidate::NONE };
         event
     }
 
-    /// Reports the pending candidate without waiting, as at the end of the input. More may follow.
-    /// Whatever the memory held, its class is one of so many.
+    /// Drops the pending candidate, and returns it if its class is one of so many.
     #[inline(never)]
-    pub fn flush(&mut self, classes: usize) -> Option<Event> {
+    fn report(&mut self, classes: usize) -> Option<Event> {
         let Candidate { score, length, age, index } =
-            core::mem::replace(&mut self.pending, Self::NONE);
+            core::mem::replace(&mut self.pending, Candidate::NONE);
         if length > 0 {
             (self.free, self.due) = (age, 0);
         }
         (length > 0 && (index as usize) < classes).then(|| {
-            let end = self.rows().wrapping_sub(age.into());
+            let end = self.inputs().wrapping_sub(age.into());
             let (start, score) = (end.wrapping_sub(length.into()), S::nats(score.times(1)));
             Event { index: index as usize, start, end, score }
         })
-    }
-
-    /// How many features the latest push counted as missing.
-    pub fn ignored(&self) -> usize {
-        self.ignored.into()
     }
 }
 
 /// One step of the background: δ(k) = ln b(k, x) + max(δ(k) + ln a(k, k), ln a(leader, k)), where the
 /// leader's δ is 0. Other sources seldom win, and would cost as much as a class does. It may start in
-/// any state. Returns what it took out, unless the input is impossible.
+/// any state. Returns the new leader and what it took out, unless the input is impossible.
 #[inline(always)]
-fn follow<const N: usize, const DENSE: bool, S: Score>(
-    chain: Chain<N, Logs<S>>,
-    logs: &[S],
-    (scores, leader): (&mut [S], &mut u8),
-    work: &mut [S],
-) -> Option<S> {
-    let (mut own, source) = ([S::ZERO; N], usize::from(*leader).min(scores.len().checked_sub(1)?));
-    let sums = kernel::local(&mut own, work.get_mut(..scores.len())?);
-    for (state, (sum, (score, &log))) in sums.iter_mut().zip(scores.iter().zip(logs)).enumerate() {
-        let entry = |source| match DENSE {
-            true => chain.dense().entries.get(source * scores.len() + state).copied(),
-            false => Some(chain.transition(source, state)),
+fn follow<const N: usize, S: Score>(
+    chain: &Chain<S>,
+    is_dense: bool,
+    evidence: &[S],
+    scores: &mut [S],
+    leader: u32,
+    mut work: Work<N>,
+) -> Option<Lead<S>> {
+    let (states, mut sums, matrix) = (work.states(), work.row::<S>()?, chain.logs()?.transitions);
+    let leader = (leader as usize).min(states.checked_sub(1)?);
+    for (state, (sum, (score, &own))) in
+        sums.iter_mut().zip(scores.iter().zip(evidence)).enumerate()
+    {
+        let entry = |source| {
+            if is_dense {
+                matrix.row(source)?.get(state).copied()
+            } else {
+                Some(chain.log(source, state))
+            }
         };
-        let (stayed, moved) = (score.bounded_plus(entry(state)?), entry(source)?);
-        *sum = log.bounded_plus(if stayed > moved { stayed } else { moved });
+        *sum = own.plus(max(score.plus(entry(state)?), entry(leader)?));
     }
-    let (first, top) = Some(kernel::leader(sums, false)).filter(|(_, top)| top.is_possible())?;
-    scores
-        .iter_mut()
-        .zip(sums)
-        .for_each(|(score, sum)| *score = sum.bounded_plus(S::ZERO.minus(top)));
-    *leader = first;
-    Some(top)
+    let lead = Some(kernel::lead(states, |state| get(&sums, state)))
+        .filter(|lead| lead.score.is_possible())?;
+    scores.iter_mut().zip(&*sums).for_each(|(score, sum)| *score = sum.minus(lead.score));
+    Some(lead)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::sizes::spotter_words;
     use crate::{Hmm, Tables};
 
     #[test]
@@ -244,22 +324,20 @@ mod tests {
             Hmm::new(&Tables { start: [1.0, 0.0], transition: [[0.8, 0.2], [0.0, 1.0]], emission });
         let rest =
             Tables { start: [0.5; 2], transition: [[0.5; 2]; 2], emission: [[0.1, 0.1, 0.8]; 2] };
-        let models = [rise.unwrap().with_end(&[0.0, 1.0]).unwrap(), Hmm::new(&rest).unwrap()];
-        let [class, background] =
-            models.each_ref().map(|hmm| (hmm.view().logs, hmm.view().symbols));
-        let rules = Rules { price: 8.0, wait: 3, lengths: &[[4, 12]] };
+        let (rise, rest) = (rise.unwrap().with_end(&[0.0, 1.0]).unwrap(), Hmm::new(&rest).unwrap());
+        let (models, rules) = (
+            Models::new([rise.view()].into_iter(), rest.view()),
+            Rules { price: 8.0, wait: 3, lengths: &[[4, 12]] },
+        );
         let events = |first: u64| {
-            let mut memory = [0.0, 0.0, f32::NEG_INFINITY, f32::NEG_INFINITY, 0.0, 0.0];
-            let mut spotter =
-                Spotter { rows: [first as u32, (first >> 32) as u32], ..Spotter::NEW };
+            let mut words = [0; spotter_words(2, 1)];
+            let mut spotter = Spotter::over(&mut words, 2, 1).unwrap();
+            spotter.state.inputs = [first as u32, (first >> 32) as u32];
+            spotter.tokens[..2].fill(f32::NEG_INFINITY.to_bits());
             let input = [2, 2, 2, 0, 0, 0, 1, 1, 1, 2, 2, 2, 2].into_iter().cycle().take(65);
             let events = input.filter_map(|symbol| {
                 spotter
-                    .push::<2, true, _>(
-                        (rules, [class].into_iter(), background),
-                        symbol,
-                        (&mut memory, &mut [0.0; 6]),
-                    )
+                    .push(models.clone(), rules, symbol, Work::<2>::new(&mut [0_u32; 6]))
                     .unwrap()
             });
             Vec::from_iter(

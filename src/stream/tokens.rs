@@ -1,41 +1,45 @@
 //! The max-plus step for a sequence that may start at any time.
 //!
-//! Each state holds a *token*: the score of its best path, and the row at which that path started.
+//! Each state holds a *token*: the score of its best path, and the input at which that path started. A chain
+//! that [is linear](Chain::is_linear) has a shorter way through each of these.
 
-use crate::kernel::{self, portable};
-use crate::model::chain::{Chain, Logs};
-use crate::numeric::cold;
-use crate::numeric::rows::copy;
+use crate::kernel::matrix::LeftToRight;
+use crate::kernel::portable::Way;
+pub use crate::kernel::tokens::Tokens;
+use crate::kernel::tokens::left_to_right;
+use crate::kernel::work::Work;
+use crate::model::chain::Chain;
+use crate::numeric::hint::cold;
+use crate::numeric::rows::{copy, get, rows_mut};
 use crate::numeric::score::Score;
 use crate::numeric::words::cast_mut;
 
-/// One model's tokens: a row of scores, and one of starts. Those wrap, and only their differences count.
-pub struct Tokens<'a, S>(pub &'a mut [S]);
+/// A path that could end now.
+#[derive(Clone, Copy)]
+pub struct Ending<S> {
+    pub score: S,
+    pub length: u32,
+}
 
-impl<S: Score> Tokens<'_, S> {
+impl<'a, S: Score> Tokens<'a, S> {
+    /// Each class's, from words that hold a row of scores and one of starts for each.
     #[inline(always)]
-    fn rows(&mut self) -> (&mut [S], &mut [u32]) {
-        let (scores, starts) = self.0.split_at_mut_checked(self.0.len() / 2).unwrap_or_default();
-        (scores, cast_mut(starts))
+    pub fn each(words: &'a mut [u32], states: usize) -> impl Iterator<Item = Self> {
+        rows_mut(words, 2 * states).filter_map(move |words| {
+            let (scores, starts) = words.split_at_mut_checked(states)?;
+            Some(Self { scores: cast_mut(scores), starts })
+        })
     }
 
+    /// Drops those that started more than `oldest` inputs before `now`, and returns the age of the oldest
+    /// that is left. Paths along a linear chain never cross, so there the later states have the older.
     #[inline(always)]
-    pub fn each(
-        &mut self,
-    ) -> impl DoubleEndedIterator<Item = (&mut S, &mut u32)> + ExactSizeIterator {
-        let (scores, starts) = self.rows();
-        scores.iter_mut().zip(starts)
-    }
-
-    /// Drops those that started more than `oldest` rows before `now`, and returns the age of the oldest
-    /// that is left. Paths along a `LINEAR` chain never cross, so there the later states have the older.
-    #[inline(always)]
-    pub fn expire<const LINEAR: bool>(&mut self, now: u32, oldest: u32) -> u32 {
+    pub fn expire(&mut self, is_linear: bool, now: u32, oldest: u32) -> u32 {
         let mut left = 0;
-        for (score, start) in self.each().rev() {
-            match now.wrapping_sub(*start) {
+        for (score, &start) in self.scores.iter_mut().zip(&*self.starts).rev() {
+            match now.wrapping_sub(start) {
                 age if age > oldest => *score = S::IMPOSSIBLE,
-                age if LINEAR => return age,
+                age if is_linear => return age,
                 age => left = age.max(left),
             }
         }
@@ -43,57 +47,71 @@ impl<S: Score> Tokens<'_, S> {
     }
 
     /// δ(k) = ln b(k, x) − `offset` + max(ln π(k), maxᵢ (δ(i) + ln a(i, k))). A tie goes to the path
-    /// that starts `now`, and then to the lowest state. `work` has two rows.
+    /// that starts `now`, and then to the lowest state.
     #[inline(always)]
-    pub fn step<const N: usize, const LINEAR: bool>(
+    pub fn step<const N: usize>(
         &mut self,
-        chain: &Chain<N, Logs<S>>,
-        (logs, offset): (&[S], S),
+        chain: &Chain<S>,
+        is_linear: bool,
+        evidence: &[S],
+        offset: S,
         now: u32,
-        work: &mut [S],
+        mut work: Work<N>,
     ) -> Option<()> {
-        if LINEAR {
-            return kernel::linear_max_plus::<N, S>(
-                chain.transitions().entries,
-                (logs, offset),
+        let table = chain.logs()?;
+        if is_linear {
+            return left_to_right::<N, S>(
+                LeftToRight::of(table.transitions)?,
+                evidence,
+                offset,
                 now,
-                self.0,
+                self,
             );
         }
-        copy(self.0, work);
-        let mut before = Tokens(work.get_mut(..self.0.len())?);
-        let ((scores, starts), matrix) = (before.rows(), chain.transitions().any_size());
-        for (state, ((score, start), (&entry, &log))) in
-            self.each().zip(chain.start().iter().zip(logs)).enumerate()
-        {
-            let candidate = |source: usize, entry| Some(scores.get(source)?.bounded_plus(entry));
-            (*score, *start) = match portable::best_source(matrix, state, candidate) {
-                Some((best, source)) if best > entry => (best, *starts.get(usize::from(source))?),
-                _ => (entry, now),
-            };
-            *score = score.bounded_plus(log).bounded_plus(S::ZERO.minus(offset));
+        let (scores, starts) = (work.take::<S>()?, work.take::<u32>()?);
+        copy(self.scores, scores);
+        copy(self.starts, starts);
+        let way = |(source, entry): (usize, S)| Way {
+            score: get(scores, source).plus(entry),
+            source: source as u8,
+        };
+        let by_floor = Way::best(
+            table.transitions.floors().unwrap_or_default().iter().copied().enumerate().map(way),
+        );
+        for (state, (score, start)) in self.scores.iter_mut().zip(&mut *self.starts).enumerate() {
+            let entry = *table.start.get(state)?;
+            (*score, *start) =
+                match Way::best(table.transitions.sources(state).map(way).chain(by_floor)) {
+                    Some(best) if best.score > entry => {
+                        (best.score, *starts.get(usize::from(best.source))?)
+                    }
+                    _ => (entry, now),
+                };
+            *score = score.plus(*evidence.get(state)?).minus(offset);
         }
         Some(())
     }
 
-    /// The greatest score that a path of at least `shortest` rows has if it ends `now`, and its length,
-    /// if that score is above `bar`.
+    /// The best path of at least `shortest` inputs that could end `now`, if its score is above `bar`.
     #[inline(always)]
-    pub fn best_end<const LINEAR: bool>(
-        &mut self,
-        end: &[S],
+    pub fn best_end(
+        &self,
+        chain: &Chain<S>,
+        is_linear: bool,
         bar: S,
-        (now, shortest): (u32, &u32),
-    ) -> Option<(S, u32)> {
-        let (mut best, (scores, starts)) = (None, self.rows());
-        for state in if LINEAR { scores.len().checked_sub(1)? } else { 0 }..scores.len() {
-            let score = *scores.get(state)?;
-            let score =
-                end.get(state).filter(|_| !LINEAR).map_or(score, |&end| score.bounded_plus(end));
-            if score > best.map_or(bar, |(best, _)| best) {
+        now: u32,
+        shortest: &u32,
+    ) -> Option<Ending<S>> {
+        let (mut best, end) = (None::<Ending<S>>, if is_linear { &[] } else { chain.logs()?.last });
+        for state in
+            if is_linear { self.scores.len().checked_sub(1)? } else { 0 }..self.scores.len()
+        {
+            let score = *self.scores.get(state)?;
+            let score = end.get(state).map_or(score, |&end| score.plus(end));
+            if score > best.map_or(bar, |best| best.score) {
                 cold();
-                let length = now.wrapping_sub(*starts.get(state)?).wrapping_add(1);
-                best = Some((score, length)).filter(|_| length >= *shortest).or(best);
+                let length = now.wrapping_sub(*self.starts.get(state)?).wrapping_add(1);
+                best = Some(Ending { score, length }).filter(|_| length >= *shortest).or(best);
             }
         }
         best

@@ -1,79 +1,95 @@
 //! The expectation step of Baum-Welch: counts weighted by how probable each state is.
 
 use super::counts::CountsView;
-use crate::Error;
-use crate::emission::parts::{ProductMut, Trainable};
-use crate::emission::{Emission, Gather, Inputs, scores::Scores};
-use crate::inference::lattice::Transitions;
-use crate::inference::posterior::smooth;
-use crate::kernel::{self, Matrix};
+use crate::emission::evidence::{Emission, Inputs};
+use crate::emission::model::Model;
+use crate::emission::parts::train::{ProductMut, Trainable};
+use crate::emission::scores::Scores;
+use crate::emission::training::Gather;
+use crate::error::Error;
+use crate::inference::posterior::{Transitions, smooth};
+use crate::kernel::{lanes::add_outer_product, work::Work};
 use crate::model::chain::Chain;
-use crate::model::sizes::expect_rows;
-use crate::numeric::cold;
+use crate::model::sizes::expect_words;
+use crate::numeric::hint::cold;
 use crate::numeric::math::{flush, power_of_two};
-use crate::numeric::rows::{fill, rows_mut, take_rows};
+use crate::numeric::rows::{fill, rows_mut, take, take_rows};
 use crate::numeric::sum::Sum;
 
 /// Steps are summed in plain f32 in blocks of this many, and only the blocks in double precision.
-/// A term is below 2¹¹⁸, so a block cannot overflow.
 const BLOCK: usize = 256;
 
+/// What the expectation step leaves for the emission, once the chain's counts are added.
+#[derive(Debug, Default)]
+pub struct Expected<'a> {
+    /// ln P(X).
+    pub log_likelihood: f32,
+    /// γ, with a row for each step.
+    pub posteriors: &'a mut [f32],
+    /// A row of work for each symbol.
+    spare: &'a mut [f32],
+}
+
 impl CountsView<'_> {
-    /// Adds the first γ to the start counts and the last to the end's, each ξₜ to the transitions, and each observation to the
-    /// emission's statistics with the weights γₜ. Returns ln P(X).
+    /// Adds the first γ to the start counts and the last to the end's, each ξₜ to the transitions, and each
+    /// observation to the emission's statistics with the weights γₜ. Returns ln P(X).
     ///
-    /// `work` has [`expect_words`](crate::raw::sizes::expect_words). Whatever can fail does so before
-    /// anything is added. See [`Counts::add_expected`](crate::Counts::add_expected).
+    /// `work` has [`expect_words`]. Whatever can fail does so before anything is added.
+    /// See [`Counts::add_expected`](crate::Counts::add_expected).
     #[inline(always)]
     pub fn add_expected<'x, const N: usize, E: Gather>(
         &mut self,
-        model: (Chain<N>, E),
+        model: &Model<E>,
         inputs: impl Inputs<E::Input<'x>>,
-        work: &mut [f32],
+        work: Work<N>,
     ) -> Result<f32, Error> {
-        let (log_likelihood, [gamma, spare]) = self.expect(model, inputs.clone(), work)?;
-        model.1.add_expected(&mut self.emission, inputs, gamma, spare);
+        let Expected { log_likelihood, posteriors, spare } =
+            self.expect(model, inputs.clone(), work)?;
+        model.emission.add_expected::<N>(&mut self.emission, inputs, posteriors, spare);
         Ok(log_likelihood)
     }
 
     /// The same for parts, which keep their own statistics.
     pub fn add_expected_parts<'x>(
         &mut self,
-        (chain, parts): (Chain, &mut ProductMut<impl Trainable>),
+        chain: Chain,
+        parts: &mut ProductMut<impl Trainable>,
         readings: impl Inputs<Option<&'x [f32]>>,
-        work: &mut [f32],
+        work: Work,
     ) -> Result<f32, Error> {
         readings.clone().flatten().try_for_each(|reading| parts.check(reading))?;
-        let (log_likelihood, [gamma, _]) =
-            self.expect((chain, parts.view()), readings.clone(), work)?;
-        parts.count_expected(readings, gamma);
-        Ok(log_likelihood)
+        let expected =
+            self.expect(&Model::new(chain, parts.readings())?, readings.clone(), work)?;
+        parts.count_expected(readings, expected.posteriors);
+        Ok(expected.log_likelihood)
     }
 
-    /// Counts for the chain alone, where some states are known. Returns ln P(X, those states), and γ for
-    /// [`add_weighted`](Self::add_weighted) or [`ProductMut::count_expected`]. `work` has a row more for each step.
+    /// Counts for the chain alone, where some states are known. The log-likelihood is that of the observations
+    /// with those states. After this comes [`add_weighted`](Self::add_weighted) or
+    /// [`ProductMut::count_expected`]. `work` has a row more for each step.
     pub fn expect_given<'x, 'w, E: Emission>(
         &mut self,
-        (chain, emission): (Chain, E),
+        model: &Model<E>,
         steps: impl Inputs<(E::Input<'x>, Option<u8>)>,
         mut work: &'w mut [f32],
-    ) -> Result<(f32, [&'w mut [f32]; 2]), Error> {
-        let states = chain.states();
-        let (scores, spare) = (
-            take_rows(&mut work, steps.len(), states)?,
-            work.get_mut(..states).ok_or(Error::Buffer)?,
-        );
+    ) -> Result<Expected<'w>, Error> {
+        let (states, emission) = (model.states(), model.emission);
+        let scores = take_rows(&mut work, steps.len(), states)?;
         for (row, (input, known)) in rows_mut(scores, states).zip(steps) {
-            let logs = emission.logs(emission.admit(input)?, spare).ok_or(Error::Size)?.row;
-            for (state, (score, &log)) in row.iter_mut().zip(logs).enumerate() {
-                *score = if known.is_none_or(|known| usize::from(known) == state) {
-                    log
-                } else {
-                    f32::NEG_INFINITY
-                };
+            let own = emission
+                .scores::<0>(emission.admit(input)?, take(&mut &mut *work, states)?)
+                .ok_or(Error::Size)?
+                .row;
+            for (state, (score, &own)) in row.iter_mut().zip(own).enumerate() {
+                let is_allowed = known.is_none_or(|known| usize::from(known) == state);
+                *score = if is_allowed { own } else { f32::NEG_INFINITY };
             }
         }
-        self.expect((chain, Scores::<0>::new(states)), scores.chunks_exact(states.max(1)), work)
+        self.expect::<0, _>(
+            &model.with(Scores { states })?,
+            scores.chunks_exact(states.max(1)),
+            Work::new(work),
+        )
     }
 
     /// Counts checked observations for their emission, by what [`expect_given`](Self::expect_given) returned.
@@ -81,44 +97,44 @@ impl CountsView<'_> {
         &mut self,
         emission: E,
         inputs: impl Inputs<E::Input<'x>>,
-        [gamma, spare]: [&mut [f32]; 2],
+        expected: Expected,
     ) {
-        emission.add_expected(&mut self.emission, inputs, gamma, spare);
+        emission.add_expected::<0>(&mut self.emission, inputs, expected.posteriors, expected.spare);
     }
 
-    /// Counts for the chain. Returns ln P(X), γ, and a row of work for each symbol.
+    /// Counts for the chain.
     #[inline(always)]
     fn expect<'x, 'w, const N: usize, E: Gather>(
         &mut self,
-        (chain, emission): (Chain<N>, E),
+        model: &Model<E>,
         inputs: impl Inputs<E::Input<'x>>,
-        mut work: &'w mut [f32],
-    ) -> Result<(f32, [&'w mut [f32]; 2]), Error> {
-        let (states, steps) = (chain.states(), inputs.len());
+        work: Work<'w, N>,
+    ) -> Result<Expected<'w>, Error> {
+        let (states, steps, dimensions) = (model.states(), inputs.len(), self.dimensions());
         if steps == 0 {
-            return Ok((0.0, [&mut [], &mut []]));
-        } else if states != self.start.len() || !emission.fits(&self.emission) {
+            return Ok(Expected::default());
+        } else if states != self.start.len() || !model.emission.fits(dimensions) {
             return Err(Error::Size);
         }
-        for (position, input) in inputs.clone().enumerate().filter(|_| E::ROWS > 0) {
-            E::check(&self.emission, input).map_err(|error| error.at(position))?;
+        // A symbol that is out of range stops the forward pass, before anything is counted.
+        for (position, input) in inputs.clone().enumerate().filter(|_| !E::HAS_FACTORS) {
+            E::check(dimensions, input).map_err(|error| error.at(position))?;
         }
-        work = take_rows(&mut work, expect_rows(states, self.emission.symbols, steps), states)?;
-        let (block, gamma) =
-            (take_rows(&mut work, states, states)?, take_rows(&mut work, steps, states)?);
-        let spare = take_rows(&mut work, self.emission.symbols, states)?;
+        let mut work = work.for_states(states, expect_words(states, dimensions.symbols, steps))?;
+        let mut take = |rows| work.take_many::<f32>(rows * states).ok_or(Error::Buffer);
+        let (block, posteriors, spare) = (take(states)?, take(steps)?, take(dimensions.symbols)?);
         fill(block, 0.0);
-        let mut xi = Xi { chain: chain.sized(), counts: self.transition, block, room: BLOCK };
+        let mut xi = Xi { chain: model.chain, counts: self.transition, block, room: BLOCK };
 
-        let log_likelihood = smooth((chain, emission), inputs.clone(), (work, gamma), &mut xi)?;
+        let log_likelihood = smooth(model, inputs, work, posteriors, &mut xi)?;
         xi.flush();
-        self.start.iter_mut().zip(&*gamma).for_each(|(count, &gamma)| count.add(gamma));
+        self.start.iter_mut().zip(&*posteriors).for_each(|(count, &gamma)| count.add(gamma));
         self.end
             .iter_mut()
             .rev()
-            .zip(gamma.iter().rev())
+            .zip(posteriors.iter().rev())
             .for_each(|(count, &gamma)| count.add(gamma));
-        Ok((log_likelihood, [gamma, spare]))
+        Ok(Expected { log_likelihood, posteriors, spare })
     }
 }
 
@@ -136,32 +152,22 @@ impl Xi<'_> {
     #[inline(never)]
     fn flush(&mut self) {
         let states = self.chain.states();
-        for source in 0..states {
-            self.chain.transitions().row(source, |destination, probability| {
-                let place = source * states + destination;
-                if let Some((sum, count)) =
-                    self.block.get_mut(place).zip(self.counts.get_mut(place))
-                {
-                    // Less would depend on how the core treats subnormal terms.
-                    let sum = flush(core::mem::take(sum), power_of_two(-70));
-                    count.add(if probability == 0.0 {
-                        0.0
-                    } else {
-                        flush(sum * probability, power_of_two(-100))
-                    });
-                }
-            });
+        let each = rows_mut(self.block, states).zip(rows_mut(self.counts, states)).enumerate();
+        for (source, (sums, counts)) in each.filter(|_| self.room < BLOCK) {
+            for (state, (sum, count)) in sums.iter_mut().zip(counts).enumerate() {
+                // Less would depend on how the core treats subnormal terms.
+                let sum = flush(core::mem::take(sum), power_of_two(-70));
+                count.add(flush(sum * self.chain.transition(source, state), power_of_two(-100)));
+            }
         }
         self.room = BLOCK;
     }
 }
 
 impl Transitions for Xi<'_> {
-    const WANTED: bool = true;
-
     #[inline(always)]
-    fn add_products<const N: usize>(&mut self, matrix: Matrix<N>, left: &[f32], right: &[f32]) {
-        kernel::add_outer_product(matrix, left, right, self.block);
+    fn add_products<const N: usize>(&mut self, left: &[f32], right: &[f32]) {
+        add_outer_product::<N>(left, right, self.block);
         self.room -= 1;
         if self.room == 0 {
             cold();

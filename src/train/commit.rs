@@ -1,12 +1,12 @@
 //! The maximisation step: counts become a model.
 
 use super::counts::CountsView;
-use crate::Error;
-use crate::emission::Estimate;
-use crate::model::build::ChainMut;
-use crate::model::estimate::{NO_COUNT, estimate};
+use crate::emission::training::Estimate;
+use crate::error::Error;
+use crate::model::build::{ChainMut, Editable};
+use crate::model::estimate::{Line, NO_COUNT, Prior, counted, estimate};
 use crate::model::settings::{Note, Training};
-use crate::numeric::rows::{rows, rows_mut};
+use crate::numeric::rows::{get, rows};
 use crate::numeric::sum::Sum;
 
 impl CountsView<'_> {
@@ -14,10 +14,11 @@ impl CountsView<'_> {
     pub(super) fn check_commit(
         &self,
         training: &Training,
-        (chain, emission): (&ChainMut, &dyn Estimate),
+        chain: &ChainMut,
+        emission: &dyn Estimate,
     ) -> Result<(), Error> {
         let fits =
-            chain.products().states() == self.start.len() && emission.sizes() == self.sizes();
+            chain.view().states() == self.start.len() && emission.dimensions() == self.dimensions();
         if fits { training.check() } else { Err(Error::Size) }
     }
 
@@ -25,11 +26,13 @@ impl CountsView<'_> {
     pub fn commit(
         &self,
         training: &Training,
-        (chain, emission): (&mut ChainMut, &mut dyn Estimate),
+        chain: &mut ChainMut,
+        emission: &mut dyn Estimate,
         notes: &mut [Note],
     ) -> Result<(), Error> {
-        self.check_commit(training, (chain, emission))?;
-        self.commit_chain(training, chain, notes);
+        self.check_commit(training, chain, emission)?;
+        self.commit_chain(training, chain.edit(), notes);
+        chain.complete();
         if !training.frozen.emission {
             emission.estimate(&self.emission, training, notes);
         }
@@ -37,34 +40,45 @@ impl CountsView<'_> {
     }
 
     /// π(k) ∝ Σ γ₀(k), a(i, k) ∝ Σₜ ξₜ(i, k), and e(k) ∝ the sum of the last γ(k).
-    fn commit_chain(&self, training: &Training, chain: &mut ChainMut, notes: &mut [Note]) {
-        let Training { pseudocounts, frozen, .. } = *training;
-        if *chain.ends && !frozen.start {
-            estimate(self.end, chain.end[0], 1, pseudocounts.start, true);
+    fn commit_chain(
+        &self,
+        training: &Training,
+        Editable { start, transposed, end }: Editable,
+        notes: &mut [Note],
+    ) {
+        let (Training { pseudocounts, frozen, .. }, states) = (*training, start.len());
+        let learn = |counts: &[Sum], table: &mut [f32], line, pseudocount| {
+            estimate(
+                &counted(counts, Line::WHOLE),
+                table,
+                line,
+                Prior { pseudocount, keeps_zeros: true },
+            )
+        };
+        if !frozen.start && !end.is_empty() {
+            learn(self.end, end, Line::WHOLE, pseudocounts.start);
         }
-        let (start, transition) = chain.open();
-        let no_start = !frozen.start && !estimate(self.start, start, 1, pseudocounts.start, true);
-        let rows = rows(self.transition, start.len()).zip(rows_mut(transition, start.len()));
-        for (state, ((count, &start), (from, row))) in
-            self.start.iter().zip(&*start).zip(rows).enumerate()
-        {
-            let mut note = if no_start { Note::START } else { 0 };
-            if (!frozen.start && any_forbidden(&[*count], &[start]))
-                || (!frozen.transition && any_forbidden(from, row))
+        let no_start = !frozen.start && !learn(self.start, start, Line::WHOLE, pseudocounts.start);
+        for (state, counts) in rows(self.transition, states).enumerate() {
+            let (line, mut note) =
+                (Line::column(state, states), if no_start { Note::START } else { 0 });
+            let leaves =
+                |(to, &count): (usize, &Sum)| is_forbidden(count, get(transposed, line.at(to)));
+            if !frozen.start && is_forbidden(get(self.start, state), get(start, state))
+                || !frozen.transition && counts.iter().enumerate().any(leaves)
             {
                 note |= Note::FORBIDDEN;
             }
-            if !frozen.transition && !estimate(from, row, 1, pseudocounts.transition, true) {
+            if !frozen.transition && !learn(counts, transposed, line, pseudocounts.transition) {
                 note |= Note::TRANSITION;
             }
             if let Some(slot) = notes.get_mut(state) {
                 *slot = Note(note);
             }
         }
-        chain.complete();
     }
 }
 
-fn any_forbidden(counts: &[Sum], probabilities: &[f32]) -> bool {
-    counts.iter().zip(probabilities).any(|(count, &p)| p == 0.0 && count.value() >= NO_COUNT)
+fn is_forbidden(count: Sum, probability: f32) -> bool {
+    probability == 0.0 && count.value() >= NO_COUNT
 }

@@ -1,11 +1,10 @@
 //! The statistics that training gathers, and counting them from labels.
 
-use crate::Error;
-use crate::emission::statistics::{Statistics, can_merge, fade, merge};
-use crate::emission::{Gather, MAX_FEATURES};
-use crate::model::check::valid_sizes;
+use crate::emission::statistics::{Dimensions, Statistics, can_merge, fade, fading, merge};
+use crate::emission::training::Gather;
+use crate::error::Error;
+use crate::model::check::{MAX_FEATURES, valid_sizes};
 use crate::model::sizes::{counts_values, counts_words};
-use crate::numeric::math::flush;
 use crate::numeric::rows::{fill, row_mut, set, take, take_last};
 use crate::numeric::sum::Sum;
 use crate::numeric::words::{cast, cast_mut};
@@ -26,27 +25,30 @@ pub struct CountsView<'a> {
 
 impl<'a> CountsView<'a> {
     /// Whether counts can have these sizes. They are for symbols or for Gaussians, or for neither.
-    pub(crate) const fn valid_sizes((states, symbols, features): (usize, usize, usize)) -> bool {
-        valid_sizes(states, symbols) && features <= MAX_FEATURES && (symbols == 0 || features == 0)
+    pub(crate) const fn valid_sizes(
+        Dimensions { states, symbols, features, components, are_correlated }: Dimensions,
+    ) -> bool {
+        valid_sizes(states, symbols)
+            && features <= MAX_FEATURES
+            && (symbols == 0 || features == 0)
+            && components == 1
+            && !are_correlated
     }
 
     /// Counts of nothing yet, for so many states, symbols and features. `storage` has
     /// [`counts_words`] floats.
-    pub fn new(sizes: (usize, usize, usize), storage: &'a mut [f32]) -> Result<Self, Error> {
+    pub fn new(sizes: Dimensions, storage: &'a mut [f32]) -> Result<Self, Error> {
         let mut counts = Self::over(sizes, storage)?;
         counts.reset();
         Ok(counts)
     }
 
     /// The counts that `storage` holds.
-    pub(crate) fn over(
-        sizes: (usize, usize, usize),
-        mut storage: &'a mut [f32],
-    ) -> Result<Self, Error> {
+    pub(crate) fn over(sizes: Dimensions, mut storage: &'a mut [f32]) -> Result<Self, Error> {
         if !Self::valid_sizes(sizes) {
             return Err(Error::Size);
         }
-        let (states, symbols, features) = sizes;
+        let Dimensions { states, symbols, features, .. } = sizes;
         let mut storage = take(&mut storage, counts_words(states, symbols, features))?;
         let mut sums = cast_mut(take(&mut storage, counts_values(states, symbols, features))?);
         let (start, transition) = (take(&mut sums, states)?, take(&mut sums, states * states)?);
@@ -55,9 +57,9 @@ impl<'a> CountsView<'a> {
         Ok(Self { start, transition, emission, end, faded: cast_mut(storage) })
     }
 
-    /// The states, the symbols and the features.
-    pub fn sizes(&self) -> (usize, usize, usize) {
-        (self.emission.states, self.emission.symbols, self.emission.features)
+    /// Their sizes.
+    pub fn dimensions(&self) -> Dimensions {
+        self.emission.dimensions
     }
 
     /// See [`Counts::reset`](crate::Counts::reset).
@@ -72,7 +74,7 @@ impl<'a> CountsView<'a> {
         if usize::from(state) >= self.start.len() {
             return Err(Error::State { position: 0 });
         }
-        E::check(&self.emission, input)
+        E::check(self.dimensions(), input)
     }
 
     /// Counts one labelled step that follows the state `previous`, or else starts a sequence.
@@ -124,7 +126,7 @@ impl<'a> CountsView<'a> {
     pub fn merge(&mut self, values: &[f32]) -> Result<(), Error> {
         let (states, mut others) = (self.start.len(), cast(values));
         let chain = others.split_off(..states).zip(others.split_off(..states * states));
-        let (_, symbols, features) = self.sizes();
+        let Dimensions { symbols, features, .. } = self.dimensions();
         // Version 0.1.0 stored fewer.
         let is_whole = values.len() == counts_values(states, symbols, features);
         let last = others.len().saturating_sub(if is_whole { states } else { 0 });
@@ -155,7 +157,9 @@ impl<'a> CountsView<'a> {
     fn mass(&mut self, state: usize) -> Sum {
         let mut mass = Sum::ZERO;
         self.chain_counts(state).iter().for_each(|&count| mass.merge(count));
-        self.emission.of_state(state).for_each(|count| mass.merge(*count));
+        if state < self.start.len() {
+            mass.merge(self.emission.mass(state));
+        }
         mass
     }
 
@@ -166,13 +170,12 @@ impl<'a> CountsView<'a> {
         }
         for state in 0..self.faded.len() {
             let before = self.faded.get(state).copied().unwrap_or_default();
-            let own = match self.mass(state).minus(before) {
-                fresh if fresh >= 1.0 || factor == 0.0 => factor,
-                fresh => 1.0 - (1.0 - factor) * flush(fresh, 0.0),
-            };
+            let own = fading(factor, self.mass(state), before);
             fade(self.chain_counts(state), own);
-            self.emission.fade(state, own);
-            fade(self.end.iter_mut().filter(|_| state == self.start.len()), own);
+            match state < self.start.len() {
+                true => self.emission.fade(state, own),
+                false => fade(&mut *self.end, own),
+            }
             let after = self.mass(state);
             set(self.faded, state, after);
         }

@@ -1,8 +1,8 @@
 //! The Baum-Welch loop, and when it stops.
 
 use super::counts::CountsView;
-use crate::Error;
-use crate::emission::Estimate;
+use crate::emission::training::Estimate;
+use crate::error::Error;
 use crate::model::build::ChainMut;
 use crate::model::chain::Chain;
 use crate::model::estimate::LogPrior;
@@ -65,17 +65,18 @@ impl CountsView<'_> {
     pub fn fit<M: Estimate, E: From<Error>>(
         &mut self,
         training: &Training,
-        (chain, emission): (&mut ChainMut, &mut M),
+        chain: &mut ChainMut,
+        emission: &mut M,
         notes: &mut [Note],
-        mut expect: impl FnMut(&mut Self, (Chain, &mut M), &mut Tally) -> Result<(), E>,
+        mut expect: impl FnMut(&mut Self, Chain, &mut M, &mut Tally) -> Result<(), E>,
     ) -> Result<Fit, E> {
-        self.check_commit(training, (chain, emission))?;
+        self.check_commit(training, chain, emission)?;
         let (mut iterations, mut before) = (0, None);
         loop {
             let mut tally = Tally::default();
             self.reset();
             emission.reset();
-            expect(self, (chain.products(), emission), &mut tally)?;
+            expect(self, chain.view(), emission, &mut tally)?;
             let LogPrior { sum: mut objective, zeros } = log_prior(training, chain, emission);
             objective.merge(tally.log_likelihood);
             let observations = tally.observations.value();
@@ -108,7 +109,7 @@ impl CountsView<'_> {
                     objective: unscaled(objective),
                 });
             }
-            self.commit(training, (chain, emission), notes)?;
+            self.commit(training, chain, emission, notes)?;
             (iterations, before) = (iterations + 1, Some((objective, zeros)));
         }
     }
@@ -119,13 +120,19 @@ fn unscaled(sum: Sum) -> f32 {
 }
 
 fn log_prior(training: &Training, chain: &ChainMut, emission: &mut dyn Estimate) -> LogPrior {
-    let (Training { pseudocounts, frozen, .. }, logs) = (*training, chain.logs());
-    let mut prior = LogPrior::default();
-    prior.add(logs.start(), pseudocounts.start, frozen.start);
-    prior.add(logs.end(), pseudocounts.start, frozen.start);
-    prior.add(logs.transitions().entries, pseudocounts.transition, frozen.transition);
-    // A zero of the chain stays 0, and how many are stored depends on its layout.
+    let (pseudocounts, chain, mut prior) =
+        (training.active_pseudocounts(), chain.view(), LogPrior::default());
+    if let Some(logs) = chain.logs() {
+        prior.add(logs.start.iter().chain(logs.last).copied(), pseudocounts.start);
+    }
+    for source in 0..chain.states() {
+        prior.add(
+            (0..chain.states()).map(|state| chain.log(source, state)),
+            pseudocounts.transition,
+        );
+    }
+    // A zero of the chain stays 0.
     prior.zeros = 0;
-    emission.add_prior(training, &mut prior);
+    emission.add_prior(pseudocounts.emission, &mut prior);
     prior
 }

@@ -1,8 +1,8 @@
 //! Starting points for Baum-Welch. From a uniform one, no iteration ever tells the states apart.
 
-use crate::Error;
+use crate::error::Error;
 use crate::model::settings::Training;
-use crate::numeric::moments::{GREATEST_READING, Shares, pool, single};
+use crate::numeric::moments::{GREATEST_READING, Moments, Shares};
 use crate::numeric::random::Random;
 use crate::numeric::rows::{rows, rows_mut, set};
 use crate::numeric::sum::Sum;
@@ -60,7 +60,8 @@ pub fn random_tables(
 /// does. Every row of `variances` gets the variance of all the readings.
 pub fn random_gaussians<'r>(
     readings: impl Iterator<Item = Option<&'r [f32]>> + Clone,
-    (count, features): (usize, usize),
+    count: usize,
+    features: usize,
     means: &mut [f32],
     variances: &mut [f32],
     random: &mut Random,
@@ -74,19 +75,21 @@ pub fn random_gaussians<'r>(
         return Err(Error::Reading);
     }
     for feature in 0..features {
-        let (mut weight, mut overall) = (Sum::ZERO, [Sum::ZERO; 2]);
+        let (mut weight, mut overall) = (Sum::ZERO, Moments::default());
         let values = readings.clone().filter_map(|reading| reading.get(feature));
         for &value in values.filter(|value| !value.is_nan()) {
-            pool(&mut overall, single(value), Shares::add(&mut weight, Sum::new(1.0)));
+            overall.pool(Moments::single(value), Shares::add(&mut weight, Sum::new(1.0)));
         }
         let (variance, floor) =
-            (overall[1].value(), Training::DEFAULT.variance_floor(overall[1].value()));
+            (overall.variance.value(), Training::DEFAULT.variance_floor(overall.variance.value()));
         for slot in rows_mut(variances, features).take(count).filter_map(|row| row.get_mut(feature))
         {
             *slot = if variance > floor { variance } else { floor };
         }
         // This stands in where a chosen reading lacks the feature.
-        rows_mut(means, features).take(count).for_each(|row| set(row, feature, overall[0].value()));
+        rows_mut(means, features)
+            .take(count)
+            .for_each(|row| set(row, feature, overall.mean.value()));
     }
     for chosen in 0..count {
         let (earlier, next) = means.split_at_mut_checked(chosen * features).ok_or(Error::Buffer)?;

@@ -158,7 +158,11 @@ static void parts(void)
     training.iterations = 2;
     mix_result(uhmm_parts_fit(all, 4, &chain, &training, readings, &len, 1, BUFFER(UHMM_FIT_BYTES(n, 0, 0, STEPS)), NULL, &result),
                &result, sizeof result);
-    for (size_t part = 0; part < 4; part++) mix(all[part].table, all[part].len * sizeof(float));
+    for (size_t part = 0; part < 4; part++) {
+        /* A record has two words, of which the second is the length of its table, then the ranges and the table. */
+        const uint32_t *record = all[part].record;
+        mix(record, (2 + 2 * (size_t)all[part].features + record[1]) * sizeof *record);
+    }
 }
 
 /* What makes a dense model hard for the shortcuts. */

@@ -86,6 +86,97 @@ static void a_device_recovers_parts_from_their_samples(void)
     CHECK(parts[0].parameters[1] == before && notes[0] == 0 && notes[1] == UHMM_TABLE_EMISSION);
 }
 
+static void gaussians_leave_out_a_feature_that_is_missing_or_wild(void)
+{
+    const float means[] = {0, 5, 1, 7}, variances[] = {1, 2, 3, 4}, ranges[] = {-9, 9, -9, 9};
+    const float first_means[] = {0, 1}, first_variances[] = {1, 3};
+    const float readings[][2] = {{0.5f, NAN}, {0.5f, 10}, {0.5f, INFINITY}};
+    uhmm_gaussians both, first;
+    float marginal[2], scores[2];
+    OK(uhmm_gaussians_init(&both, 2, 2, means, variances, BUFFER(UHMM_GAUSSIANS_BYTES(2, 2))));
+    OK(uhmm_gaussians_set_ranges(&both, ranges));
+    OK(uhmm_gaussians_init(&first, 2, 1, first_means, first_variances, BUFFER(UHMM_GAUSSIANS_BYTES(2, 1))));
+    OK(uhmm_gaussians_scores(&first, readings[0], marginal));
+    for (size_t i = 0; i < COUNT(readings); i++) {
+        size_t ignored = 0;
+        OK(uhmm_gaussians_scores(&both, readings[i], scores));
+        OK(uhmm_gaussians_ignored(&both, readings[i], &ignored));
+        CHECK(ignored == 1);
+        for (size_t k = 0; k < 2; k++) NEAR(scores[k], (double)marginal[k] - (i ? 50 : 0), 1e-5);
+    }
+}
+
+enum { KINDS = 4, KIND_FEATURES = 5 };
+
+/* A part of each kind, for two states. Returns how many parameters each has. */
+static const size_t *every_kind(uhmm_part *parts)
+{
+    static const float symbols[] = {0.7f, 0.3f, 0.2f, 0.8f}, rates[] = {2, 9};
+    static const float mixture[] = {0.5f, 0.5f, 0.5f, 0.5f, -2, 2, 6, 10, 1, 1, 1, 1};
+    static const float full[] = {1, 1, 0, 0, 3, 3, 1, 0.5f, 0.5f, 1, 2, -0.5f, -0.5f, 1};
+    static const size_t lengths[] = {COUNT(symbols), COUNT(rates), COUNT(mixture), COUNT(full)};
+    OK(uhmm_categorical_init(parts, 2, 2, symbols, BUFFER(UHMM_CATEGORICAL_BYTES(2, 2))));
+    parts[1] = poisson(2, rates);
+    OK(uhmm_mixture_init(parts + 2, 2, 1, 2, mixture, BUFFER(UHMM_MIXTURE_BYTES(2, 1, 2))));
+    OK(uhmm_full_mixture_init(parts + 3, 2, 2, 1, full, BUFFER(UHMM_FULL_MIXTURE_BYTES(2, 2, 1))));
+    return lengths;
+}
+
+/* Counts the 40 readings that a seed gives, so many times each. */
+static void count_samples(uhmm_part *parts, uint64_t seed, int times)
+{
+    for (uint8_t t = 0; t < 40; t++) {
+        float reading[KIND_FEATURES];
+        OK(uhmm_parts_sample(parts, KINDS, t % 2, &seed, reading));
+        for (int i = 0; i < times; i++) OK(uhmm_parts_count(parts, KINDS, t % 2, reading));
+    }
+}
+
+static void check_same_estimates(uhmm_part *parts, uhmm_part *others, const size_t *lengths)
+{
+    const uhmm_training training = uhmm_training_defaults();
+    OK(uhmm_parts_commit(parts, KINDS, &training, NULL));
+    OK(uhmm_parts_commit(others, KINDS, &training, NULL));
+    for (size_t kind = 0; kind < KINDS; kind++) {
+        for (size_t i = 0; i < lengths[kind]; i++) NEAR(parts[kind].parameters[i], others[kind].parameters[i], 1e-4);
+    }
+}
+
+static void the_counts_of_every_kind_are_stored_and_merged(void)
+{
+    uhmm_part whole[KINDS], here[KINDS], there[KINDS];
+    const size_t *lengths = every_kind(whole);
+    every_kind(here), every_kind(there);
+    count_samples(whole, 1, 1), count_samples(whole, 2, 1);
+    count_samples(here, 1, 1), count_samples(there, 2, 1);
+    for (size_t kind = 0; kind < KINDS; kind++) {
+        const float *values = NULL;
+        size_t len = 0;
+        CHECK(uhmm_part_values(there + kind, NULL, &len) == UHMM_ERROR_POINTER);
+        OK(uhmm_part_values(there + kind, &values, &len));
+        float *stored = memcpy(fenced(len * sizeof *values), values, len * sizeof *values);
+        CHECK(uhmm_part_merge(here + kind, stored, len - 2) == UHMM_ERROR_SIZE);
+        stored[0] = NAN;
+        CHECK(uhmm_part_merge(here + kind, stored, len) == UHMM_ERROR_COUNTS);
+        stored[0] = values[0];
+        OK(uhmm_part_merge(here + kind, stored, len));
+    }
+    check_same_estimates(here, whole, lengths);
+}
+
+static void readings_counted_twice_and_halved_weigh_as_much_as_once(void)
+{
+    uhmm_part halved[KINDS], once[KINDS];
+    const size_t *lengths = every_kind(halved);
+    every_kind(once);
+    count_samples(halved, 1, 2), count_samples(once, 1, 1);
+    CHECK(uhmm_parts_decay(halved, KINDS, 1.5f) == UHMM_ERROR_SETTING);
+    CHECK(uhmm_parts_decay(halved, KINDS, NAN) == UHMM_ERROR_SETTING);
+    OK(uhmm_parts_decay(halved, KINDS, 0.5f));
+    count_samples(halved, 2, 1), count_samples(once, 2, 1);
+    check_same_estimates(halved, once, lengths);
+}
+
 static void a_skip_is_as_many_gaps_and_a_forecast_changes_nothing(void)
 {
     const float start[] = {1, 0, 0}, emission[] = {0.9f, 0.1f, 0.5f, 0.5f, 0.2f, 0.8f};
@@ -121,6 +212,9 @@ int main(void)
     RUN(the_earthquakes_have_their_published_likelihood);
     RUN(a_missing_feature_leaves_the_marginal_of_the_others);
     RUN(a_device_recovers_parts_from_their_samples);
+    RUN(gaussians_leave_out_a_feature_that_is_missing_or_wild);
+    RUN(the_counts_of_every_kind_are_stored_and_merged);
+    RUN(readings_counted_twice_and_halved_weigh_as_much_as_once);
     RUN(a_skip_is_as_many_gaps_and_a_forecast_changes_nothing);
     return summary();
 }

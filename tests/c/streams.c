@@ -248,7 +248,7 @@ static void emission_helpers_refuse_bad_input(void)
     CHECK(uhmm_gaussians_init(&gaussians, 2, SIZE_MAX, ones, ones, scores, SIZE_MAX) == UHMM_ERROR_SIZE);
     CHECK(uhmm_check_gaussians(2, 1, ones, nan, &row) == UHMM_ERROR_PARAMETER && row == 1);
     OK(uhmm_gaussians_init(&gaussians, 2, 1, ones, ones, BUFFER(UHMM_GAUSSIANS_BYTES(2, 1))));
-    CHECK(uhmm_gaussians_scores(&gaussians, nan + 1, scores) == UHMM_ERROR_READING);
+    CHECK(uhmm_gaussians_scores(&gaussians, nan + 1, scores) == UHMM_OK && scores[0] == 0 && scores[1] == 0);
     CHECK(uhmm_gaussians_scores(&gaussians, NULL, scores) == UHMM_ERROR_POINTER);
 
     CHECK(uhmm_classifier_init(&classifier, 2, ones) == UHMM_ERROR_ROW_SUM);

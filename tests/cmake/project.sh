@@ -34,7 +34,7 @@ quietly cmake -Werror=dev -S "$source" -B "$build" -DCMAKE_BUILD_TYPE=Debug -DCM
   -DCMAKE_C_FLAGS="$flags" -DCMAKE_EXE_LINKER_FLAGS="${link/--specs=picolibc.specs/} -Wl,--gc-sections" "$@"
 quietly cmake --build "$build"
 [[ -z $(changed "$source") ]] || fail "wrote in the source tree: $(changed "$source")"
-[[ $* != *-DFROM_* ]] || grep -rqs --include=sizes.rs '{ 3 => [^,]*, *_ =>' "$build" || fail "ignored UHMM_STATES"
+[[ $* != *-DFROM_* ]] || grep -rqs --include=sizes.rs '^ *3 => {[^}]*} *$' "$build" || fail "ignored UHMM_STATES"
 [[ $board != host ]] || (cd "$build" && quietly ctest --no-tests=error --output-on-failure)
 expect unit-test/pump_test '0 failed'
 expect float 'float closed 64 64'

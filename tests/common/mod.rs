@@ -2,16 +2,19 @@
 #![allow(dead_code)] // Each test binary uses its own part.
 
 pub mod hard;
+pub mod images;
+pub mod parts;
 pub mod paths;
 pub mod reference;
 mod sequence;
+pub mod streams;
 pub mod training;
 
 use fastrand::Rng;
 #[allow(unused_imports)]
 pub use sequence::{ScoreRows, Sequence};
 use uhmm::Error;
-use uhmm::raw::{self, Model, ModelMut, Probabilities, sizes};
+use uhmm::raw::{self, Arithmetic, ModelMut, ModelView, Probabilities, Score, Work, sizes};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -38,6 +41,10 @@ impl Kind {
         if matches!(self, Self::Dense | Self::Sticky) { (1e-6, 1e-5) } else { (1e-4, 1e-3) }
     }
 }
+
+/// Floors for [`Spec::band`], each with a kind of which the same accuracy is promised.
+pub const FLOORS: [(f64, Kind); 3] =
+    [(2e-4, Kind::Dense), (1e-6, Kind::Sparse), (2e-9, Kind::Sparse)];
 
 /// A model's probabilities, in flat tables.
 #[derive(Clone, Debug, PartialEq)]
@@ -118,6 +125,35 @@ impl Spec {
         Self { symbols, start, transition, emission }
     }
 
+    /// A ring or a few diagonals, of 16 states or more. Each state's other transitions are about `floor`.
+    pub fn band(rng: &mut Rng, states: usize, symbols: usize, floor: f64) -> Self {
+        let jumps = match rng.u8(..3) {
+            0 => vec![0, 1],
+            1 => vec![0, 1, states - 1],
+            _ => {
+                Vec::from_iter([0].into_iter().chain((2..states / 4).map(|_| rng.usize(1..states))))
+            }
+        };
+        let row = |i: usize| {
+            let floor = floor * jumps.len() as f64 * (1.0 + rng.f64());
+            normalised((0..states).map(|k| {
+                if jumps.contains(&((k + states - i) % states)) {
+                    0.05 + 0.9 * rng.f64()
+                } else {
+                    floor
+                }
+            }))
+        };
+        let spec = Self {
+            transition: (0..states).flat_map(row).collect(),
+            ..Self::random(rng, Kind::Dense, states, symbols)
+        };
+        let shape = spec.build().chain().shape();
+        // Sizes that are unrolled stay dense.
+        assert!(shape.mixes && (shape.diagonals > 0 || states == 16), "{shape:?}");
+        spec
+    }
+
     pub fn states(&self) -> usize {
         self.start.len()
     }
@@ -133,13 +169,17 @@ impl Spec {
 
     /// The library's model. Its memory is never freed.
     pub fn build_mut(&self) -> ModelMut<'static> {
-        let floats = vec![f32::NAN; sizes::model_words(self.states(), self.symbols)].leak();
-        let (header, offsets) = (Box::leak(Box::default()), vec![-1; self.states()].leak());
-        ModelMut::build(&self.probabilities(), header, offsets, floats).unwrap()
+        let words = vec![LITTER; sizes::model_words(self.states(), self.symbols)].leak();
+        ModelMut::build(&self.probabilities(), words).unwrap()
     }
 
-    pub fn build(&self) -> Model<'static> {
-        self.build_mut().into_view()
+    pub fn build(&self) -> ModelView<'static> {
+        Box::leak(Box::new(self.build_mut())).view()
+    }
+
+    pub fn build_fixed(&self) -> ModelView<'static, i32> {
+        let words = vec![LITTER; sizes::fixed_model_words(self.states(), self.symbols)].leak();
+        self.build().to_fixed(words).unwrap()
     }
 
     pub fn tables<const N: usize, const M: usize>(&self) -> uhmm::Tables<N, M> {
@@ -194,41 +234,57 @@ impl Spec {
     }
 }
 
-pub fn log_likelihood(model: &Model<'static>, sequence: impl Sequence) -> Result<f32, Error> {
-    let mut work = vec![f32::NAN; sizes::likelihood_words(model.chain.states())];
-    raw::log_likelihood(
-        (model.chain, sequence.emission(model.symbols)),
-        sequence.inputs(),
-        &mut work,
-    )
+/// The old contents of memory: NaN as a float, and vast as an integer.
+pub const LITTER: u32 = 0x7FFF_FFFF;
+
+/// Lends just so many words of work.
+pub fn work<R>(words: usize, job: impl FnOnce(Work) -> R) -> R {
+    job(Work::new(&mut vec![LITTER; words]))
+}
+
+pub fn log_likelihood<S: Arithmetic>(
+    model: &ModelView<'static, S>,
+    sequence: impl Sequence<S>,
+) -> Result<S::LogProb, Error> {
+    work(sizes::likelihood_words(model.states()), |work| {
+        raw::log_likelihood(&sequence.model(model), sequence.inputs(), work)
+    })
 }
 
 pub fn log_joint(
-    model: &Model<'static>,
+    model: &ModelView<'static>,
     sequence: impl Sequence,
     path: &[u8],
 ) -> Result<f32, Error> {
-    raw::log_joint((model.logs, sequence.emission(model.symbols)), sequence.inputs(), path, &mut [])
+    raw::log_joint(
+        &sequence.model(model),
+        sequence.inputs(),
+        path,
+        &mut vec![f32::NAN; model.states()],
+    )
 }
 
-pub fn viterbi(model: &Model<'static>, sequence: impl Sequence) -> Result<(Vec<u8>, f32), Error> {
-    let (states, mut path) = (model.chain.states(), vec![0; sequence.steps()]);
-    let (mut work, mut pointers) =
-        (vec![f32::NAN; sizes::viterbi_words(states)], vec![0xFF; states * path.len()]);
-    let model = (model.logs, sequence.emission(model.symbols));
-    let score = raw::viterbi(model, sequence.inputs(), (&mut work, &mut pointers), &mut path)?;
+pub fn viterbi<S: Score>(
+    model: &ModelView<'static, S>,
+    sequence: impl Sequence<S>,
+) -> Result<(Vec<u8>, S::LogProb), Error> {
+    let (states, mut path) = (model.states(), vec![0; sequence.steps()]);
+    let mut pointers = vec![0xFF; states * path.len()];
+    let score = work(sizes::viterbi_words(states), |work| {
+        raw::viterbi(&sequence.model(model), sequence.inputs(), work, &mut pointers, &mut path)
+    })?;
     Ok((path, score))
 }
 
 pub fn posteriors(
-    model: &Model<'static>,
+    model: &ModelView<'static>,
     sequence: impl Sequence,
 ) -> Result<(Vec<f32>, f32), Error> {
-    let (states, steps) = (model.chain.states(), sequence.steps());
+    let (states, steps) = (model.states(), sequence.steps());
     let mut posteriors = vec![f32::NAN; states * steps];
-    let mut work = vec![f32::NAN; sizes::posteriors_words(states, steps)];
-    let model = (model.chain, sequence.emission(model.symbols));
-    let score = raw::posteriors(model, sequence.inputs(), &mut work, &mut posteriors)?;
+    let score = work(sizes::posteriors_words(states, steps), |work| {
+        raw::posteriors(&sequence.model(model), sequence.inputs(), work, &mut posteriors)
+    })?;
     Ok((posteriors, score))
 }
 

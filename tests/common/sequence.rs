@@ -1,7 +1,7 @@
 //! Symbols or rows of scores, as the emission and the inputs that the library takes.
 
 use super::Spec;
-use uhmm::raw::{Emission, Gather, Inputs, Score, Scores, Symbols};
+use uhmm::raw::{Emission, Gather, Inputs, Model, ModelView, Score, Scores, Symbols};
 
 pub type Input<'x, Q, S = f32> = <<Q as Sequence<S>>::Emission as Emission<S>>::Input<'x>;
 
@@ -9,10 +9,15 @@ pub trait Sequence<S: Score = f32>: Copy {
     type Emission: Gather<S>;
 
     /// What explains it, in a model with these symbols.
-    fn emission(&self, symbols: Symbols<'static, 0, S>) -> Self::Emission;
+    fn emission(&self, symbols: Symbols<'static, S>) -> Self::Emission;
     fn inputs(&self) -> impl Inputs<Input<'_, Self, S>>;
     /// ln b(k, xₜ), one row a step.
     fn logs(&self, spec: &Spec) -> Vec<f64>;
+
+    /// A model's chain with that emission.
+    fn model(&self, model: &ModelView<'static, S>) -> Model<'static, Self::Emission, S> {
+        model.with(self.emission(model.emission())).unwrap()
+    }
 
     fn steps(&self) -> usize {
         self.inputs().len()
@@ -20,9 +25,9 @@ pub trait Sequence<S: Score = f32>: Copy {
 }
 
 impl<S: Score> Sequence<S> for &[u8] {
-    type Emission = Symbols<'static, 0, S>;
+    type Emission = Symbols<'static, S>;
 
-    fn emission(&self, symbols: Symbols<'static, 0, S>) -> Self::Emission {
+    fn emission(&self, symbols: Symbols<'static, S>) -> Self::Emission {
         symbols
     }
 
@@ -62,8 +67,8 @@ impl<'a, S> ScoreRows<'a, S> {
 impl<S: Score + Into<f64>> Sequence<S> for ScoreRows<'_, S> {
     type Emission = Scores;
 
-    fn emission(&self, _: Symbols<'static, 0, S>) -> Scores {
-        Scores::new(self.states)
+    fn emission(&self, _: Symbols<'static, S>) -> Scores {
+        Scores { states: self.states }
     }
 
     fn inputs(&self) -> impl Inputs<Input<'_, Self, S>> {

@@ -262,8 +262,7 @@ static inline int are_alike(const report *a, const report *b)
     return a->len == b->len && memcmp(a->words, b->words, 4 * a->len) == 0;
 }
 
-/* The general calls take a classifier's outputs by way of logarithms, so their sums round otherwise. In
-   fixed point they take logarithms even of a chain that mixes, where the exported filter multiplies. */
+/* The general calls take a classifier's outputs by way of logarithms, so their sums round otherwise. */
 static inline int are_near(const report *a, const report *b)
 {
     int near = a->len == b->len && a->words[1] == b->words[1];
@@ -271,8 +270,7 @@ static inline int are_near(const report *a, const report *b)
         float x, y;
         memcpy(&x, a->words + i, 4);
         memcpy(&y, b->words + i, 4);
-        near = model.fixed ? labs((int32_t)(a->words[i] - b->words[i])) <= UHMM_FIXED_ONE / 1000
-                           : fabsf(x - y) <= 1e-5f * fmaxf(1, fabsf(y));
+        near = fabsf(x - y) <= 1e-5f * fmaxf(1, fabsf(y));
     }
     return near;
 }
@@ -287,8 +285,7 @@ static inline void a_zeroed_stream_says_what_the_general_calls_do(const stream_c
         OK(input ? calls->push(stream, input, &ours) : calls->flush(stream, &ours));
         (calls->kind == FILTER ? general_filter : calls->kind == DECODER ? general_decoder : general_bank)(
             input, input && is_gap(input) ? model.features : 0, &theirs);
-        const int multiplies = model.fixed && calls->kind == FILTER && model.fixed->logs.kind == 1;
-        CHECK(multiplies || (model.classifier && calls->kind != DECODER) ? are_near(&ours, &theirs) : are_alike(&ours, &theirs));
+        CHECK(model.classifier && calls->kind != DECODER ? are_near(&ours, &theirs) : are_alike(&ours, &theirs));
     }
 }
 

@@ -15,7 +15,7 @@ declared=$(grep -oE '^[a-z].*[ *]uhmm_[a-z0-9_]+\(' include/uhmm.h | grep -oE 'u
 
 [[ $(ar t "$archive" | wc -l) == 1 ]] || fail "holds more than one object"
 # Names that end in an underscore are for exported headers, which declare the pushes that they call.
-diff <(grep -v '_$' <<<"$declared") <(grep -vE "^uhmm_((filter|decoder|bank|spotter)_[a-z0-9_]+|categorical|poisson|(full_)?mixture)_$" <<<"$defined") ||
+diff <(grep -v '_$' <<<"$declared") <(grep -vE "^uhmm_[A-Za-z0-9_]+_v[0-9]+_$" <<<"$defined") ||
   fail "does not define exactly the header's functions"
 ! grep -iE 'panic|alloc' <<<"$symbols" || fail "can panic or allocate"
 
@@ -41,7 +41,7 @@ if [[ $1 == *-elf-* || $1 == *-eabi-* ]]; then
   ! readelf -sW "$archive.elf" | grep -E '__aeabi_(d[a-z2]|[a-z]+2d$)|__[a-z]+df[a-z0-9]*$' || fail "links f64 helpers"
 
   # Firmware that calls only these must link no floating point at all.
-  fixed=$(grep -E '^uhmm_(fixed_|[a-z]+_(fixed|state_$|ignored_$))' <<<"$defined" | grep -v model_init | sed 's/^/-Wl,--undefined=/')
+  fixed=$(grep -E '^uhmm_(fixed_|.*_(fixed|i32)_|[a-z]+_(state|ignored)_v)' <<<"$defined" | grep -v model_init | sed 's/^/-Wl,--undefined=/')
   "$@" -nostdlib -Wl,--entry=0,--gc-sections $fixed "$archive" -lgcc -o "$archive.elf"
   symbols=$(readelf -sW "$archive.elf")
   grep -q uhmm_fixed_viterbi <<<"$symbols" || fail "lost its fixed-point functions"

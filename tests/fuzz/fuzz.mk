@@ -9,6 +9,8 @@ FUZZ ?= $(notdir $(patsubst %/main.rs,%,$(wildcard tests/fuzz/*/main.rs)))
 FUZZ_SECONDS ?= 600
 # Random bytes are already valid calls, and with this many paths the default schedule takes most of the time.
 c_api.options := -max_len=400 -len_control=0 -entropic=0
+# A few bytes choose an image and each change to it.
+image.options := -max_len=64
 # The reader reports on each input. A fault's own message shows when it is repeated.
 csv.options := -close_fd_mask=2
 .PHONY: fuzz fuzz-programs test-fuzz

@@ -59,7 +59,7 @@ class Model:
 
     def __init__(self, start: Array, transition: Array, emission: Array, steps: int) -> None:
         self.states, self.symbols = emission.shape
-        self.pointer = handle(self.states * (4 * self.states + 2 * self.symbols + 9))
+        self.pointer = handle(self.states * (4 * self.states + 2 * self.symbols + 10) + 3)
         work = np.zeros(self.states * (3 * (steps + self.states + self.symbols) + 64), np.float32)
         self.work = (work, work.nbytes)
         tables = map(floats, (start, transition, emission))

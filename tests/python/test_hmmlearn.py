@@ -84,7 +84,7 @@ def test_baum_welch_agrees_on_gaussians(states):
     theirs.covars_ = variances = np.ones((states, 3))
     data = floats(theirs.sample(STEPS, random_state=0)[0] * 1.2 + 0.3)
     ours = Model(theirs.startprob_, theirs.transmat_, np.zeros((states, 0)), STEPS)
-    gaussians = handle(16 * states + 12)
+    gaussians = handle(17 * states + 12)
     tables = (floats(theirs.means_), floats(variances))
     call("gaussians_init", gaussians, states, 3, *tables, *storage(gaussians))
 

@@ -1,13 +1,22 @@
 //! Building a model's tables in an arena, and naming a fault in its numbers.
 
-use super::Compiled;
+use super::fewest_rows;
 use crate::model_file::{Emission, Spec};
 use crate::output::some_of;
 use anyhow::{Context, Result, anyhow, ensure};
 use bumpalo::Bump;
 use uhmm::parts::{Categorical, FullMixture, Kind, Mixture, PartMut, Poisson, Sizes};
-use uhmm::raw::{GaussiansMut, Header, ModelMut, Probabilities, sizes};
+use uhmm::raw::{
+    CodebookView, GaussianParameters, GaussiansMut, ModelMut, Probabilities, TablesMut, sizes,
+    write_classifier,
+};
 use uhmm::{Error, Table};
+
+/// A model in memory that training can change.
+pub struct Built<'a> {
+    pub model: ModelMut<'a>,
+    pub learnt: Learnt<'a>,
+}
 
 /// What training can change besides the chain and its symbols.
 pub enum Learnt<'a> {
@@ -49,7 +58,22 @@ fn has_parts(emission: &Emission) -> bool {
     )
 }
 
-pub fn build<'a>(spec: &Spec, arena: &'a Bump) -> Result<(ModelMut<'a>, Learnt<'a>), Error> {
+pub fn has_one_component(part: &Emission) -> bool {
+    matches!(part, Emission::Mixture { weights, .. } if weights[0].len() == 1)
+}
+
+/// An emission's codebook, if it has one.
+pub fn codebook<'a>(
+    emission: &'a Emission,
+    arena: &'a Bump,
+) -> Result<Option<CodebookView<'a>>, Error> {
+    let Emission::Codebook { centres, weights, ranges, .. } = emission else { return Ok(None) };
+    let codebook =
+        CodebookView::new(centres.len(), arena.alloc_slice_copy(&centres.concat()), weights)?;
+    Ok(Some(if ranges.is_empty() { codebook } else { codebook.with_ranges(ranges)? }))
+}
+
+pub fn build<'a>(spec: &Spec, arena: &'a Bump) -> Result<Built<'a>, Error> {
     let (states, (symbols, probabilities)) = (spec.states.len(), spec.emission.symbol_table());
     let tables = Probabilities {
         symbols,
@@ -57,23 +81,18 @@ pub fn build<'a>(spec: &Spec, arena: &'a Bump) -> Result<(ModelMut<'a>, Learnt<'
         transition: &spec.transition.concat(),
         emission: &probabilities.concat(),
     };
-    let floats = arena.alloc_slice_fill_default(sizes::model_words(states, symbols));
-    let (header, offsets) =
-        (arena.alloc(Header::default()), arena.alloc_slice_fill_default(states));
-    let mut model = ModelMut::build(&tables, header, offsets, floats)?;
+    let words = arena.alloc_slice_fill_default(sizes::model_words(states, symbols));
+    let mut model = ModelMut::build(&tables, words)?;
     if !spec.end.is_empty() {
         model.chain.set_end(&spec.end)?;
     }
     let learnt = match &spec.emission {
         Emission::Gaussian { columns, means, variances, ranges, .. } => {
-            let floats =
+            let words =
                 arena.alloc_slice_fill_default(sizes::gaussians_words(states, columns.len()));
-            let mut gaussians = GaussiansMut::build(
-                (states, columns.len()),
-                &means.concat(),
-                &variances.concat(),
-                floats,
-            )?;
+            let given =
+                GaussianParameters { means: &means.concat(), variances: &variances.concat() };
+            let mut gaussians = GaussiansMut::build(states, columns.len(), given, words)?;
             if !ranges.is_empty() {
                 gaussians.set_ranges(ranges)?;
             }
@@ -85,21 +104,26 @@ pub fn build<'a>(spec: &Spec, arena: &'a Bump) -> Result<(ModelMut<'a>, Learnt<'
         }
         _ => Learnt::Nothing,
     };
-    Ok((model, learnt))
+    Ok(Built { model, learnt })
 }
 
 /// Copies what training has changed back into the model that it was built from.
-pub fn write_back(spec: &mut Spec, model: &ModelMut, learnt: &Learnt) -> Result<(), Error> {
+pub fn write_back(spec: &mut Spec, Built { model, learnt }: &Built) -> Result<(), Error> {
     let (states, model) = (spec.states.len(), model.view());
     let (mut transition, mut symbols) =
-        (vec![0.0; states * states], vec![0.0; states * model.symbols.symbols()]);
-    model.probabilities([&mut spec.start, &mut transition, &mut symbols])?;
-    (spec.transition, spec.end) =
-        (transition.chunks(states).map(<[f32]>::to_vec).collect(), model.chain.end().to_vec());
+        (vec![0.0; states * states], vec![0.0; states * model.emission().symbols()]);
+    model.probabilities(TablesMut {
+        start: &mut spec.start,
+        transition: &mut transition,
+        emission: &mut symbols,
+    })?;
+    spec.transition = transition.chunks(states).map(<[f32]>::to_vec).collect();
+    spec.end = model.chain().end().to_vec();
     match learnt {
         Learnt::Nothing => spec.emission.set_tables(&symbols),
         Learnt::Gaussians(gaussians) => {
-            spec.emission.set_tables(gaussians.parameters().into_iter().flatten())
+            let GaussianParameters { means, variances } = gaussians.parameters();
+            spec.emission.set_tables(means.iter().chain(variances))
         }
         Learnt::Parts(built) => {
             for ((part, _), built) in spec.emission.parts_mut().zip(built.iter()) {
@@ -160,6 +184,15 @@ fn explain(error: Error, spec: &Spec, emission: &Emission) -> anyhow::Error {
     }
 }
 
+fn check_tables(spec: &Spec, arena: &Bump) -> Result<(), Error> {
+    build(spec, arena)?;
+    codebook(&spec.emission, arena)?;
+    if let Emission::Classifier { columns, priors, floor, .. } = &spec.emission {
+        write_classifier::<f32>(priors, *floor, columns.len(), &mut vec![0; 2 + priors.len()])?;
+    }
+    Ok(())
+}
+
 /// Checks a model's numbers, and names the state or the table of a fault.
 pub fn check(spec: &Spec) -> Result<()> {
     let arena = Bump::new();
@@ -168,10 +201,9 @@ pub fn check(spec: &Spec) -> Result<()> {
             .map_err(|error| explain(error, spec, part))
             .with_context(|| format!("the part for {}", some_of(part.columns())))?;
     }
-    let model =
-        Compiled::new(spec, &arena).map_err(|error| explain(error, spec, &spec.emission))?;
+    check_tables(spec, &arena).map_err(|error| explain(error, spec, &spec.emission))?;
     ensure!(
-        spec.end.is_empty() || model.fewest_rows().is_some(),
+        spec.end.is_empty() || fewest_rows(spec).is_some(),
         "no path leads from \"start\" to \"end\""
     );
     Ok(())

@@ -1,22 +1,23 @@
 //! A model as a header for C99 and C++11. Users' text appears only in identifiers and strings.
 
+use super::image::Scorer;
 use super::known_answer::KnownAnswer;
-use super::{EXPORT_AGAIN, Export, identifier, identifiers, wrapped};
-use crate::compiled::{Compiled, Encoder, Integers};
-use crate::model_file::Emission;
+use super::{Constant, EXPORT_AGAIN, Export, Names, constants, hexadecimal, identifier, wrapped};
 use anyhow::{Result, ensure};
 use std::collections::HashSet;
-use std::fmt::Write;
-use uhmm::parts::{Part, Sizes};
-use uhmm::raw::Shape;
+use std::fmt::{self, Write};
+use uhmm::LAYOUT;
+use uhmm::raw::Section;
 
-/// The header so far.
-pub struct Header {
+/// The header so far. Each table is defined when something first points to it.
+pub struct Header<'a> {
+    pub export: &'a Export<'a>,
     pub text: String,
     /// What begins each name, in small letters and in capitals.
     pub name: String,
     pub upper: String,
-    defined: HashSet<String>,
+    /// Its tables and its declarations.
+    known: HashSet<String>,
     /// The size on a 32-bit core of the tables and structs that it has defined.
     pub bytes: usize,
 }
@@ -31,31 +32,25 @@ fn literal(text: &str) -> String {
     format!("\"{}\"", text.bytes().map(escape).collect::<String>())
 }
 
-/// The size on a 32-bit core of each type that a header defines data of.
-fn size_of(kind: &str) -> usize {
-    const TABLES: usize = 36;
-    match kind {
-        "uint8_t" => 1,
-        "int16_t" => 2,
-        "int64_t" => 8,
-        "uhmm_classifier" => 12,
-        "uhmm_codebook" => 20,
-        "uhmm_gaussians" | "uhmm_part" => 28,
-        "uhmm_tables" => TABLES,
-        "uhmm_fixed_model" => 8 + TABLES,
-        "uhmm_model" => 12 + 2 * TABLES,
-        _ => 4,
-    }
-}
-
-impl Header {
-    pub fn new(upper: &str) -> Self {
+impl<'a> Header<'a> {
+    pub fn new(export: &'a Export<'a>, upper: &str) -> Self {
         let (name, upper) = (upper.to_ascii_lowercase(), upper.to_owned());
-        Self { text: String::new(), name, upper, defined: HashSet::new(), bytes: 0 }
+        Self { export, text: String::new(), name, upper, known: HashSet::new(), bytes: 0 }
     }
 
-    /// Defines a private array, unless it has one of these items already, and returns its name. That
-    /// has a hash of the items, so source files share an array only if it is the same in both.
+    /// Adds a line, unless it has that already. Returns whether it did.
+    pub fn once(&mut self, line: String) -> bool {
+        let is_new = !self.known.contains(&line);
+        if is_new {
+            self.text += &line;
+            self.text += "\n";
+            self.known.insert(line);
+        }
+        is_new
+    }
+
+    /// Defines a private array, and returns its name. That has a hash of the items, so source files
+    /// share an array only if it is the same in both.
     pub fn table(
         &mut self,
         kind: &str,
@@ -67,9 +62,9 @@ impl Header {
         let fnv = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3);
         let hash = kind.bytes().chain(body.bytes()).fold(0xCBF2_9CE4_8422_2325, fnv);
         let name = format!("{}_{role}_{hash:016x}_", self.name);
-        if self.defined.insert(name.clone()) {
-            self.text += &format!("UHMM_TABLE_({kind}, {name})[] = {{{body}}};\n");
-            self.bytes += count * size_of(kind);
+        if self.once(format!("UHMM_TABLE_({kind}, {name})[] = {{{body}}};")) {
+            // Only a self-test has items of another size, and that is not counted.
+            self.bytes += 4 * count;
         }
         name
     }
@@ -78,217 +73,72 @@ impl Header {
         self.table(kind, role, items.iter().map(T::to_string))
     }
 
-    /// Each float has the shortest digits that give back its bits.
+    /// Each is finite, and has the shortest digits that give back its bits.
     pub fn floats(&mut self, role: &str, items: &[f32]) -> String {
-        let never = format!("{}_NEVER_", self.upper);
-        let float =
-            |item: &f32| if item.is_finite() { format!("{item:?}f") } else { never.clone() };
-        self.table("float", role, items.iter().map(float))
+        self.table("float", role, items.iter().map(|item| format!("{item:?}f")))
     }
 
-    /// Defines one struct, or a bank's array of them, from the members of each.
-    fn structs(&mut self, kind: &str, suffix: &str, bank: bool, each: Vec<Vec<String>>) {
-        let bodies: Vec<_> =
-            each.into_iter().map(|members| format!("{{{}}}", wrapped(members))).collect();
-        self.bytes += bodies.len() * size_of(kind);
-        let (name, bodies) = (&self.name, bodies.join(", "));
-        self.text += &match bank {
-            true => format!("\nstatic const {kind} {name}_{suffix}[] = {{{bodies}}};\n"),
-            false => format!("\nstatic const {kind} {name}_{suffix} = {bodies};\n"),
-        };
+    pub fn words(&mut self, role: &str, words: &[u32]) -> String {
+        self.table("uint32_t", role, hexadecimal(words))
     }
 
-    /// Defines what a model's `uhmm_tables` point to, and returns their initialiser. Those of a
-    /// `stream` have the model's whole emission, and only as much of its chain as that stream reads.
-    pub fn tables(
-        &mut self,
-        export: &Export,
-        index: usize,
-        logs: bool,
-        stream: Option<&str>,
-    ) -> String {
-        let is_decoder = stream == Some("decoder");
-        let (Compiled { model, encoder, .. }, fixed) =
-            (export.models[index], export.fixed.get(index));
-        let ((shape, offsets, products), (decay, probabilities, symbol_logs)) =
-            (model.chain.parts(), model.symbols.parts());
-        let len = |whole: usize| {
-            if stream.is_some() && !is_decoder { shape.forward_len() } else { whole }
-        };
-        let chain = match (
-            fixed,
-            fixed.and_then(|fixed| fixed.shorts).filter(|_| stream == Some("filter")),
-        ) {
-            (_, Some(shorts)) => self.integers("int32_t", "chain", shorts.parts().2),
-            (Some(fixed), _) => self.integers(
-                "int32_t",
-                "logs",
-                &fixed.model.logs.parts().2[..len(model.logs.parts().2.len())],
-            ),
-            _ if logs => {
-                self.floats("logs", &model.logs.parts().2[..len(model.logs.parts().2.len())])
-            }
-            _ => self.floats("chain", &products[..len(products.len())]),
-        };
-        let (mut symbols, mut codebook) = (model.symbols.symbols(), "NULL".into());
-        let emission = match (fixed, stream.and(Some(encoder))) {
-            (Some(fixed), own) => match own.map(|_| fixed.encoder) {
-                Some(Integers::Columns(..) | Integers::Classifier(_)) => {
-                    self.integers("int32_t", "emission", fixed.table)
-                }
-                own => {
-                    if let Some(Integers::Codebook(..)) = own {
-                        codebook = self.integers("int32_t", "codebook", fixed.table);
-                    }
-                    self.integers("int32_t", "symbols", fixed.model.symbols.parts().2)
-                }
-            },
-            (_, Some(Encoder::Gaussians(gaussians))) => self.floats("gaussians", gaussians.table()),
-            (_, Some(Encoder::Classifier(classifier))) => {
-                self.floats("classifier", classifier.table())
-            }
-            (_, Some(Encoder::Parts(product))) => {
-                symbols = product.parts().len();
-                let parts = self.parts(export, index);
-                self.table("uhmm_part", "parts", parts)
-            }
-            (_, own) => {
-                if let Some(members) = own.and_then(|_| self.codebook(export)) {
-                    codebook = self.table(
-                        "uhmm_codebook",
-                        "codebook",
-                        [format!("{{{}}}", members.join(", "))],
-                    );
-                }
-                self.floats("symbols", if logs { symbol_logs } else { probabilities })
-            }
-        };
-        // A linear spotter knows where its models end.
-        let is_known = stream == Some("spotter") && export.spots_linearly();
-        let end = match fixed {
-            _ if model.chain.end().is_empty() || is_known => "NULL".into(),
-            Some(fixed) => self.integers("int32_t", "end", fixed.model.logs.end()),
-            None => self.floats("end", if logs { model.logs.end() } else { model.chain.end() }),
-        };
-        let offsets = if offsets.is_empty() {
-            "NULL".into()
-        } else {
-            self.integers("int16_t", "offsets", offsets)
-        };
-        let Shape { states, diagonals, decay: chain_decay, kind } = shape;
-        let count =
-            if is_decoder { export.streams.lag } else { stream.map_or(0, |_| export.models.len()) };
-        let features = export.file.emission().columns().len();
-        let sizes = format!(
-            "{states}, {diagonals}, {chain_decay}, {kind}, {symbols}, {decay}, {features}, {count}"
-        );
-        format!("{{{sizes}, {offsets},\n        {chain}, {end}, {emission}, {codebook}}}")
-    }
-
-    /// Defines the tables of a model's parts, and returns the initialiser of each.
-    fn parts(&mut self, export: &Export, index: usize) -> Vec<String> {
-        let each = export.models[index].parts.iter().zip(export.file.models[index].emission.parts()).map(|(built, part)| {
-            let (Sizes { states, features, size }, table) = (built.view().sizes(), built.view().table());
-            let (len, table, scorer) = (table.len(), self.floats("part", table), super::scorer(part).0);
-            format!("{{UHMM_PART_TAG, {states}, {features}, {size}, {len}, {table}, {scorer}, NULL, NULL}}")
-        });
-        each.collect()
-    }
-
-    /// Defines a model's tables, and returns the members of its struct.
-    fn model(&mut self, export: &Export, index: usize) -> Vec<String> {
-        let model = export.models[index].model;
-        let sizes = format!("{}, {}", model.chain.states(), model.symbols.symbols());
-        let logs = self.tables(export, index, true, None);
-        match export.fixed.is_empty() {
-            true => vec![
-                "UHMM_MODEL_TAG".into(),
-                sizes,
-                self.tables(export, index, false, None),
-                logs,
-                "NULL".into(),
-            ],
-            false => vec!["UHMM_FIXED_MODEL_TAG".into(), sizes, logs],
+    /// The array of one of the image's sections. The shapes stand in for one that is empty, since C
+    /// has no empty arrays and the library takes no null.
+    pub fn section(&mut self, section: Section) -> String {
+        match self.export.image.section(section) {
+            [] => self.section(Section::Shapes),
+            words => self.words(&format!("{section:?}").to_lowercase(), words),
         }
     }
 
-    /// The members of the codebook's struct, if there is one.
-    fn codebook(&mut self, export: &Export) -> Option<Vec<String>> {
-        let Emission::Codebook { centres, weights, ranges, .. } = export.file.emission() else {
-            return None;
-        };
-        let sizes = format!("UHMM_CODEBOOK_TAG, {}, {}", centres.len(), weights.len());
-        Some(vec![
-            sizes,
-            self.floats("centres", &centres.concat()),
-            self.floats("weights", weights),
-            if ranges.is_empty() {
-                "NULL".into()
-            } else {
-                self.floats("ranges", ranges.as_flattened())
-            },
-        ])
+    /// Declares the function that scores a part, and returns its name.
+    pub fn scorer(&mut self, Scorer { kind, width }: &Scorer) -> String {
+        let symbol = format!("uhmm_score_{}_{width}_v{LAYOUT}_", kind.name);
+        self.once(format!("void {symbol}(void);"));
+        symbol
     }
 
-    /// Defines the structs that the general calls take.
-    pub fn general(&mut self, export: &Export) {
-        let each = (0..export.models.len()).map(|index| self.model(export, index)).collect();
-        let kind = if export.fixed.is_empty() { "uhmm_model" } else { "uhmm_fixed_model" };
-        self.structs(
-            kind,
-            if export.file.is_bank() { "models" } else { "model" },
-            export.file.is_bank(),
-            each,
-        );
-        if let Some(members) = self.codebook(export) {
-            self.structs("uhmm_codebook", "codebook", false, vec![members]);
+    /// Defines the sizes, and the constants for users' names.
+    fn constants(&mut self) -> fmt::Result {
+        let Self { export, text, name, upper, .. } = self;
+        for Constant { name: size, value } in export.sizes() {
+            writeln!(text, "#define {upper}_{size} {value}")?;
         }
-        if !export.fixed.is_empty() {
-            return;
+        writeln!(
+            text,
+            "
+#if {upper}_STATES > UHMM_MAX_STATES || {} > UHMM_MAX_FEATURES || {} > UHMM_MAX_LAG
+#error \"This model has more states, features or lag than a 16-bit size_t allows.\"
+#endif",
+            export.file.emission().columns().len(),
+            export.lag
+        )?;
+        let enumeration = |kind: &str, constants: Vec<Constant<usize>>| {
+            let prefix = format!("{upper}_{}", kind.to_uppercase());
+            let line = |Constant { name, value }| format!("    {prefix}_{name} = {value}");
+            format!("enum {{\n{}\n}};", Vec::from_iter(constants.into_iter().map(line)).join(",\n"))
+        };
+        for Names { kind, names } in export.names() {
+            writeln!(text, "\n{}", enumeration(kind, constants(names, 0..)))?;
+            let names = wrapped(names.iter().map(|name| literal(name)));
+            writeln!(text, "static const char *const {name}_{kind}_names[] = {{{names}}};")?;
         }
-        if !export.models[0].parts.is_empty() {
-            let each = Vec::from_iter(
-                (0..export.models.len())
-                    .map(|index| format!("{{{}}}", wrapped(self.parts(export, index)))),
-            );
-            self.bytes += export.models.len() * export.models[0].parts.len() * size_of("uhmm_part");
-            let (classes, all) = if export.file.is_bank() {
-                ("[]", format!("{{{}}}", each.join(", ")))
-            } else {
-                ("", each.concat())
-            };
-            self.text += &format!(
-                "\nstatic const uhmm_part {}_parts{classes}[{}_PARTS] = {all};\n",
-                self.name, self.upper
-            );
+        let (levels, resolutions) = (export.levels(), export.resolutions());
+        if !levels.is_empty() {
+            writeln!(text, "\n/* The numbers that stand for symbols in a reading. */")?;
+            writeln!(text, "{}", enumeration("symbol", levels))?;
         }
-        if let Emission::Classifier { priors, floor, .. } = export.file.emission() {
-            let sizes = format!("UHMM_CLASSIFIER_TAG, {}, {floor:?}f", priors.len());
-            let members = vec![sizes, self.floats("priors", priors)];
-            self.structs("uhmm_classifier", "classifier", false, vec![members]);
+        if !resolutions.is_empty() {
+            writeln!(text, "\n/* What 1 stands for in each feature of a reading. */")?;
         }
-        let mut each = Vec::new();
-        for (spec, compiled) in export.file.models.iter().zip(&export.models) {
-            if let (Emission::Gaussian { means, variances, .. }, Encoder::Gaussians(view)) =
-                (&spec.emission, compiled.encoder)
-            {
-                each.push(vec![
-                    format!("UHMM_GAUSSIANS_TAG, {}, {}", means.len(), view.features()),
-                    self.floats("means", &means.concat()),
-                    self.floats("variances", &variances.concat()),
-                    self.floats("ranges", view.ranges().as_flattened()),
-                    self.floats("gaussians", view.table()),
-                    "NULL".into(),
-                ]);
-            }
+        for Constant { name: feature, value } in resolutions {
+            writeln!(text, "#define {upper}_RESOLUTION_{feature} {value:?}")?;
         }
-        if !each.is_empty() {
-            self.structs("uhmm_gaussians", "gaussians", export.file.is_bank(), each);
-        }
+        Ok(())
     }
 }
 
-pub fn source(export: &Export, stem: &str) -> Result<String> {
+pub fn source(export: &Export, stem: &str, known_answer: Option<KnownAnswer>) -> Result<String> {
     ensure!(
         !stem.eq_ignore_ascii_case("uhmm"),
         "uhmm.h is the library's own header: choose another name for the output"
@@ -297,9 +147,8 @@ pub fn source(export: &Export, stem: &str) -> Result<String> {
     if !upper.starts_with(|c: char| c.is_ascii_alphabetic()) || upper.starts_with("UHMM") {
         upper = format!("HMM_{upper}").trim_end_matches('_').to_owned();
     }
-    let layout = uhmm::LAYOUT;
-    let mut header = Header::new(&upper);
-    let strings = if export.known_answer.is_some() { "#include <string.h>\n" } else { "" };
+    let mut header = Header::new(export, &upper);
+    let strings = if known_answer.is_some() { "#include <string.h>\n" } else { "" };
     write!(
         header.text,
         "/*
@@ -312,74 +161,20 @@ pub fn source(export: &Export, stem: &str) -> Result<String> {
 
 {strings}#include <uhmm.h>
 
-#if UHMM_LAYOUT != {layout}
+#if UHMM_LAYOUT != {LAYOUT}
 #error \"{EXPORT_AGAIN}\"
 #endif
 
 "
     )?;
-    for (size, value) in export.sizes() {
-        writeln!(header.text, "#define {upper}_{size} {value}")?;
-    }
-    writeln!(
-        header.text,
-        "
-#if {upper}_STATES > UHMM_MAX_STATES || {} > UHMM_MAX_FEATURES || {} > UHMM_MAX_LAG
-#error \"This model has more states, features or lag than a 16-bit size_t allows.\"
-#endif",
-        export.file.emission().columns().len(),
-        export.streams.lag
-    )?;
-    for (what, names) in export.names() {
-        let constants = identifiers(names)
-            .into_iter()
-            .enumerate()
-            .map(|(index, word)| format!("    {upper}_{}_{word} = {index}", what.to_uppercase()));
-        writeln!(header.text, "\nenum {{\n{}\n}};", constants.collect::<Vec<_>>().join(",\n"))?;
-        let names = wrapped(names.iter().map(|name| literal(name)));
-        writeln!(
-            header.text,
-            "static const char *const {}_{what}_names[] = {{{names}}};",
-            header.name
-        )?;
-    }
-    if let levels @ [_, ..] = &export.levels()[..] {
-        let constants = Vec::from_iter(
-            levels.iter().map(|(word, number)| format!("    {upper}_SYMBOL_{word} = {number}")),
-        );
-        writeln!(
-            header.text,
-            "\n/* The numbers that stand for symbols in a reading. */\nenum {{\n{}\n}};",
-            constants.join(",\n")
-        )?;
-    }
-    for (place, (word, unit)) in export.resolutions().into_iter().enumerate() {
-        header.text += if place == 0 {
-            "\n/* What 1 stands for in each feature of a reading. */\n"
-        } else {
-            ""
-        };
-        writeln!(header.text, "#define {upper}_RESOLUTION_{word} {unit:?}")?;
-    }
-    let has_zeros = |Compiled { model, parts, .. }: &Compiled| {
-        let mut tables = [model.logs.parts().2, model.logs.end(), model.symbols.parts().2]
-            .into_iter()
-            .chain(parts.iter().map(|part| part.view().table()));
-        tables.any(|table| table.contains(&f32::NEG_INFINITY))
-    };
-    if export.fixed.is_empty() && export.models.iter().any(has_zeros) {
-        writeln!(
-            header.text,
-            "\n/* The logarithm of 0. */\n#ifdef __GNUC__\n#define {upper}_NEVER_ (-__builtin_inff())\n#else\n#include <math.h>\n#define {upper}_NEVER_ (-INFINITY)\n#endif"
-        )?;
-    }
-    header.text += "\n";
-    header.general(export);
-    header.streams(export)?;
-    match &export.known_answer {
-        Some(KnownAnswer::Calls(known)) => header.test_calls(export, known)?,
-        Some(KnownAnswer::Streams(known)) => header.test_streams(export, known)?,
+    header.constants()?;
+    header.text += "\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n";
+    header.views();
+    header.streams()?;
+    match &known_answer {
+        Some(KnownAnswer::Calls(known)) => header.test_calls(known)?,
+        Some(KnownAnswer::Streams(known)) => header.test_streams(known)?,
         None => {}
     }
-    Ok(header.text + "\n#endif\n")
+    Ok(header.text + "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n")
 }

@@ -1,62 +1,58 @@
 //! The self-test of an exported header.
 
-use super::Export;
 use super::c::Header;
 use super::known_answer::{Calls, Pushes};
 use crate::model_file::Emission;
-use anyhow::Result;
-use std::fmt::Write;
+use std::fmt::{self, Write};
 
 const COMMENT: &str = "/* Returns 1 if this device gives the same bits as the computer that exported the model, and else 0. */";
 
-impl Header {
-    pub fn test_streams(&mut self, export: &Export, known: &Pushes) -> Result<()> {
+impl Header<'_> {
+    pub fn test_streams(&mut self, known: &Pushes) -> fmt::Result {
+        let (export, name, steps) = (self.export, self.name.clone(), known.input.len());
         self.text += "\n";
-        let input = self.integers(export.streams.item.0, "test_input", &known.input.concat());
-        let (name, steps) = (self.name.clone(), known.input.len());
-        let (stream, more, each, last) = match export.file.is_bank() {
-            true => (
-                "bank",
-                "\n    uhmm_pick pick;\n    uint32_t bits;",
-                String::new(),
-                format!(
-                    "\n    if ({name}_bank_pick(&stream, &pick)) return 0;\n    memcpy(&bits, &pick.log_likelihood, sizeof bits);\n    wrong |= bits != {:#010x}u;",
-                    known.answers[0]
-                ),
-            ),
-            false => {
-                let answers = self.integers("int64_t", "test_answers", &known.answers);
-                (
-                    "filter",
-                    "",
-                    format!("\n        wrong |= {name}_filter_surprise(&stream) != {answers}[t];"),
-                    String::new(),
-                )
-            }
-        };
+        let input = self.integers(export.observation.item.c, "test_input", &known.input.concat());
+        let stream = if export.file.is_bank() { "bank" } else { "filter" };
+        let (mut locals, mut each_step, mut at_end) = ("", String::new(), String::new());
+        if export.file.is_bank() {
+            locals = "\n    uhmm_pick pick;\n    uint32_t bits;";
+            at_end = format!(
+                "
+    if ({name}_bank_pick(&stream, &pick)) return 0;
+    memcpy(&bits, &pick.log_likelihood, sizeof bits);
+    wrong |= bits != {:#010x}u;",
+                known.answers[0]
+            );
+        } else {
+            let answers = self.integers("int64_t", "test_answers", &known.answers);
+            each_step =
+                format!("\n        wrong |= {name}_filter_surprise(&stream) != {answers}[t];");
+        }
         let upper = &self.upper;
-        Ok(write!(
+        write!(
             self.text,
             "
 {COMMENT}
 static inline int {name}_self_test(void)
 {{
-    struct {name}_{stream} stream;{more}
+    struct {name}_{stream} stream;{locals}
     int32_t wrong = 0;
     memset(&stream, 0, sizeof stream);
     for (size_t t = 0; t < {steps}; t++) {{
-        wrong |= {name}_{stream}_push(&stream, {input} + t * {upper}_FEATURES);{each}
-    }}{last}
+        wrong |= {name}_{stream}_push(&stream, {input} + t * {upper}_FEATURES);{each_step}
+    }}{at_end}
     return !wrong;
 }}
 "
-        )?)
+        )
     }
 
-    pub fn test_calls(&mut self, export: &Export, known: &Calls) -> Result<()> {
-        let (name, upper, count) = (self.name.clone(), self.upper.clone(), export.models.len());
+    pub fn test_calls(&mut self, known: &Calls) -> fmt::Result {
+        let export = self.export;
+        let (name, upper, count) =
+            (self.name.clone(), self.upper.clone(), export.image.models.len());
         let (fixed, emission, steps) =
-            (!export.fixed.is_empty(), export.file.emission(), known.input.len());
+            (!export.image.floats, export.file.emission(), known.input.len());
         self.text += "\n";
         let input = match emission {
             Emission::Categorical { .. } => {
@@ -70,63 +66,40 @@ static inline int {name}_self_test(void)
             _ if fixed => answer.to_string(),
             bits => format!("{bits:#010x}u"),
         };
-        let answers = self.table(
-            if fixed { "int64_t" } else { "uint32_t" },
-            "test_answers",
-            known.log_likelihoods.iter().map(answer),
-        );
+        let bits = if fixed { "int64_t" } else { "uint32_t" };
+        let answers = self.table(bits, "test_answers", known.log_likelihoods.iter().map(answer));
 
-        let pick = |one: &str, many: &str| {
-            if export.file.is_bank() {
-                format!("&{name}_{many}[m]")
-            } else {
-                format!("&{name}_{one}")
+        let own = if export.file.is_bank() { "[m]" } else { "" };
+        let model = format!("&{name}_model{}{own}", if export.file.is_bank() { "s" } else { "" });
+        let reading = format!("{input} + t * {}", known.input[0].len());
+        let scores = format!("{reading},\n                input + t * model->states");
+        let encode = match emission {
+            Emission::Categorical { .. } => format!("input[t] = {input}[t]"),
+            Emission::Codebook { .. } => {
+                format!("wrong |= uhmm_codebook_symbol(&{name}_codebook, {reading}, input + t)")
             }
-        };
-        let (model, reading) =
-            (pick("model", "models"), format!("{input} + t * {}", known.input[0].len()));
-        let scores = (format!("float input[{steps} * {upper}_STATES]"), "_scores");
-        let ((buffer, suffix), encode) = match emission {
-            Emission::Categorical { .. } => {
-                ((format!("uint8_t input[{steps}]"), ""), format!("input[t] = {input}[t]"))
+            Emission::Gaussian { .. } => {
+                format!("wrong |= uhmm_gaussians_scores(&{name}_gaussians{own}, {scores})")
             }
-            Emission::Codebook { .. } => (
-                (format!("uint8_t input[{steps}]"), ""),
-                format!("wrong |= uhmm_codebook_symbol(&{name}_codebook, {reading}, input + t)"),
-            ),
-            Emission::Gaussian { .. } => (
-                scores,
-                format!(
-                    "wrong |= uhmm_gaussians_scores({}, {reading},\n                input + t * model->states)",
-                    pick("gaussians", "gaussians")
-                ),
-            ),
-            Emission::Poisson { .. } | Emission::Mixture { .. } | Emission::Product { .. } => (
-                scores,
-                format!(
-                    "wrong |= uhmm_parts_scores({name}_parts{}, {upper}_PARTS, {reading},\n                input + t * model->states, NULL)",
-                    if export.file.is_bank() { "[m]" } else { "" }
-                ),
-            ),
-            Emission::Classifier { .. } => (
-                scores,
-                format!(
-                    "wrong |= uhmm_classifier_scores(&{name}_classifier, {reading},\n                input + t * model->states)"
-                ),
+            Emission::Classifier { .. } => {
+                format!("wrong |= uhmm_classifier_scores(&{name}_classifier, {scores})")
+            }
+            _ => format!(
+                "wrong |= uhmm_parts_scores({name}_parts{own}, {upper}_PARTS, {scores}, NULL)"
             ),
         };
-        let (prefix, result, bits) = if fixed {
-            ("uhmm_fixed", "int64_t", "int64_t")
-        } else {
-            ("uhmm", "float", "uint32_t")
+        let (buffer, suffix) = match emission.symbol_table().0 {
+            0 => (format!("float input[{steps} * {upper}_STATES]"), "_scores"),
+            _ => (format!("uint8_t input[{steps}]"), ""),
         };
+        let (prefix, result) = (if fixed { "uhmm_fixed" } else { "uhmm" }, export.log_prob().c);
         write!(
             self.text,
             "
 {COMMENT}
 static inline int {name}_self_test(void)
 {{
-    uint8_t work[UHMM_VITERBI_BYTES({upper}_STATES, {steps})], path[{steps}];
+    uint8_t work[UHMM_LIKELIHOOD_BYTES({upper}_STATES) + {upper}_STATES * {steps}], path[{steps}];
     {buffer};
     int32_t wrong = 0;
     for (size_t m = 0; m < {count}; m++) {{
@@ -147,7 +120,6 @@ static inline int {name}_self_test(void)
     return !wrong;
 }}
 "
-        )?;
-        Ok(())
+        )
     }
 }

@@ -1,15 +1,17 @@
 //! A short input, and the answers that a device must give for it.
 
-use super::streams::Streams;
-use crate::compiled::{Compiled, Encoder, Fixed, Observations, integers, units};
-use crate::model_file::ModelFile;
+use super::Export;
+use crate::compiled::{Compiled, Observations, Row, float_image, integers, units};
+use crate::model_file::Spec;
 use crate::sample::Sampler;
 use anyhow::Result;
 use bumpalo::Bump;
-use uhmm::raw::{self, Emission, Score, Scores};
+use uhmm::Error;
+use uhmm::raw::{self, ClassifierView, Emission, Inputs, Scores, Work, sizes};
 
-/// The input has this many steps, or up to the second number if the first model needs them to end.
-const STEPS: [usize; 2] = [12, 1024];
+/// The input has this many steps, unless the first model needs more to reach its end.
+const FEWEST_STEPS: usize = 12;
+const MOST_STEPS: usize = 1024;
 
 pub enum KnownAnswer {
     Calls(Calls),
@@ -32,129 +34,99 @@ pub struct Calls {
     pub path: Vec<u8>,
 }
 
+fn rows(input: &[Vec<f32>]) -> impl Inputs<Row<'_>> {
+    input.iter().map(|row| Some(&row[..]))
+}
+
+fn encode<'r>(
+    models: &Compiled,
+    input: &'r [Vec<f32>],
+) -> Result<Observations<impl Inputs<Row<'r>> + use<'r>>, Error> {
+    models.encode(rows(input)).map_err(|refused| refused.error)
+}
+
 impl KnownAnswer {
     /// The input comes from the first model, so that it has a path there.
-    pub fn new(
-        file: &ModelFile,
-        (models, fixed): (&[Compiled], &[Fixed]),
-        streams: &Streams,
-    ) -> Result<Self> {
-        let mut sampler = Sampler::new(&file.models[0], models[0], 0);
+    pub fn new(export: &Export) -> Result<Self> {
+        let (specs, arena) = (&export.file.models, Bump::new());
+        let first = Compiled::new(&specs[0], &arena)?;
         let can_end = |input: &[Vec<f32>]| {
-            let observations = models[0].encode(input.iter().map(|row| Some(&row[..])));
-            models[0].model.chain.end().is_empty()
-                || observations.is_ok_and(|some| models[0].viterbi(&some).is_ok())
+            specs[0].end.is_empty()
+                || encode(&first, input).is_ok_and(|own| first.viterbi(&own).is_ok())
         };
-        let mut input = Vec::new();
-        while input.len() < STEPS[0] || (input.len() < STEPS[1] && !can_end(&input)) {
-            input.push(sampler.draw()?.1);
+        let (mut sampler, mut input) = (Sampler::new(&specs[0], 0, &arena)?, Vec::new());
+        while input.len() < FEWEST_STEPS || (input.len() < MOST_STEPS && !can_end(&input)) {
+            input.push(sampler.draw()?.values);
         }
-        Ok(match fixed.is_empty() || streams.takes_symbols() {
-            true => Self::Calls(Calls::new(input, models, fixed)?),
-            false => Self::Streams(Pushes::new(input, file, fixed, streams)?),
-        })
+        let models = Compiled::all(specs, export.arithmetic, &arena)?;
+        if !export.image.floats && !export.takes_symbols() {
+            return Pushes::new(input, export, models).map(Self::Streams);
+        } else if export.file.emission().is_classifier() {
+            return Calls::of_outputs(input, specs).map(Self::Calls);
+        }
+        // In fixed point too, the general calls find a codebook's symbols in f32.
+        let observed = match encode(&first, &input)? {
+            Observations::Symbols(symbols) if !export.image.floats => {
+                symbols.into_iter().map(|symbol| vec![symbol.into()]).collect()
+            }
+            _ => input.clone(),
+        };
+        let observations = encode(&models, &observed)?;
+        let each = models.each().map(|model| model.exact_log_likelihood(&observations));
+        let (log_likelihoods, path) =
+            (each.collect::<Result<_, _>>()?, models.viterbi(&observations)?);
+        Ok(Self::Calls(Calls { input, log_likelihoods, path }))
     }
 }
 
 impl Pushes {
-    fn new(
-        mut rows: Vec<Vec<f32>>,
-        file: &ModelFile,
-        fixed: &[Fixed],
-        streams: &Streams,
-    ) -> Result<Self> {
-        let (units, arena) = (units(file.emission()), Bump::new());
-        let mut input = Vec::new();
-        for row in &mut rows {
-            let outputs =
-                streams.outputs.map(|kind| Vec::from_iter(row.iter().map(|&own| kind.output(own))));
-            input.push(integers(Some(outputs.as_ref().unwrap_or(row)), &units));
-            if let Some((kind, outputs)) = streams.outputs.zip(outputs) {
+    fn new(mut drawn: Vec<Vec<f32>>, export: &Export, models: Compiled) -> Result<Self> {
+        let (units, mut input) = (units(export.file.emission()), Vec::new());
+        for row in &mut drawn {
+            if let Some(kind) = export.observation.outputs {
+                let outputs = Vec::from_iter(row.iter().map(|&own| kind.output(own)));
+                input.push(integers(Some(&outputs), &units));
                 *row = outputs.into_iter().filter_map(|own| kind.probability(own)).collect();
+            } else {
+                input.push(integers(Some(row), &units));
             }
         }
-        let (rows, mut filter) = (rows.iter().map(|row| Some(&row[..])), fixed[0].filter(&arena));
-        let score = |own: &Fixed| {
-            raw::fixed_log_likelihood(
-                (own.model.logs, own.encoder),
-                rows.clone(),
-                &mut vec![0; 5 * own.model.logs.states()],
-            )
-        };
-        let answers = match file.is_bank() {
-            true => vec![
-                i32::nats(
-                    fixed
-                        .iter()
-                        .map(score)
-                        .try_fold(i64::MIN, |best, own| own.map(|own| best.max(own)))?,
-                )
-                .to_bits()
-                .into(),
-            ],
-            false => rows
-                .clone()
-                .map(|row| filter.push(row, false).map(|()| filter.fixed_surprise()))
-                .collect::<Result<_, _>>()?,
+        let answers = if export.file.is_bank() {
+            let each = models.bank(rows(&drawn))?.log_likelihoods;
+            vec![each.into_iter().fold(f32::NEG_INFINITY, f32::max).to_bits().into()]
+        } else {
+            let mut filter = models.filter();
+            let surprise = |row| filter.push(row, false).map(|()| filter.exact_surprise());
+            rows(&drawn).map(surprise).collect::<Result<_, _>>()?
         };
         Ok(Self { input, answers })
     }
 }
 
 impl Calls {
-    fn new(mut input: Vec<Vec<f32>>, models: &[Compiled], fixed: &[Fixed]) -> Result<Self> {
-        // The general calls take both outputs of two.
-        if let (Encoder::Classifier(_), 2, 1) =
-            (models[0].encoder, models[0].states(), input[0].len())
-        {
-            input.iter_mut().for_each(|row| row.insert(0, 1.0 - row[0]));
-        }
-        let steps = input.len();
+    /// The general calls take a classifier's outputs by way of their logarithms, so their sums round
+    /// otherwise than the command's.
+    fn of_outputs(mut input: Vec<Vec<f32>>, specs: &[Spec]) -> Result<Self> {
+        let (arena, steps, states) = (Bump::new(), input.len(), specs[0].states.len());
         let (mut log_likelihoods, mut path) = (Vec::new(), vec![0; steps]);
-        for (index, compiled) in models.iter().enumerate() {
-            let rows = input.iter().map(|row| Some(&row[..]));
-            let observations = compiled.encode(rows).map_err(|(_, error)| error)?;
-            let (states, model) = (compiled.states(), compiled.model);
-            let (mut pointers, mut own) = (vec![0; steps * states], vec![0; steps]);
-            let (answer, decoded) = match (fixed.get(index), observations, compiled.encoder) {
-                (Some(fixed), Observations::Symbols(symbols), _) => {
-                    let (model, inputs) =
-                        ((fixed.model.logs, fixed.model.symbols), symbols.iter().copied());
-                    let work = &mut vec![0; 4 * states][..];
-                    let answer = raw::fixed_log_likelihood(model, inputs.clone(), work)?;
-                    (answer, raw::viterbi(model, inputs, (work, &mut pointers), &mut own).map(drop))
-                }
-                // The self-test goes by way of the outputs' logarithms, as the general calls do.
-                (_, _, Encoder::Classifier(classifier)) => {
-                    let mut scores = vec![vec![0.0; states]; steps];
-                    for (outputs, row) in input.iter().zip(&mut scores) {
-                        classifier.logs(classifier.admit(Some(outputs))?, row);
-                    }
-                    let (emission, inputs) =
-                        (Scores::<0>::new(states), scores.iter().map(|row| &row[..]));
-                    let work = &mut vec![0.0; 4 * states][..];
-                    let answer =
-                        raw::log_likelihood((model.chain, emission), inputs.clone(), work)?;
-                    let decoded = raw::viterbi(
-                        (model.logs, emission),
-                        inputs,
-                        (work, &mut pointers),
-                        &mut own,
-                    );
-                    (answer.to_bits().into(), decoded.map(drop))
-                }
-                (_, observations, _) => {
-                    let answer = compiled.log_likelihood(&observations)?;
-                    (
-                        answer.to_bits().into(),
-                        compiled.viterbi(&observations).map(|best| own = best),
-                    )
-                }
-            };
-            log_likelihoods.push(answer);
-            if index == 0 {
-                path = decoded.map(|()| own)?;
+        let work = &mut vec![0_u32; sizes::likelihood_words(states)];
+        for model in float_image(specs, &arena)?.models::<ClassifierView>()? {
+            let (classifier, model) = (model.emission(), model.with(Scores { states })?);
+            let mut scores = vec![vec![0.0; states]; steps];
+            for (outputs, row) in rows(&input).zip(&mut scores) {
+                classifier.scores::<0>(classifier.admit(outputs)?, row);
             }
+            let scores = scores.iter().map(Vec::as_slice);
+            if log_likelihoods.is_empty() {
+                let pointers = &mut vec![0; steps * states];
+                raw::viterbi(&model, scores.clone(), Work::<0>::new(work), pointers, &mut path)?;
+            }
+            log_likelihoods
+                .push(raw::log_likelihood(&model, scores, Work::<0>::new(work))?.to_bits().into());
+        }
+        // They take both outputs of two.
+        if input[0].len() < states {
+            input.iter_mut().for_each(|row| row.insert(0, 1.0 - row[0]));
         }
         Ok(Self { input, log_likelihoods, path })
     }

@@ -1,24 +1,26 @@
-//! `uhmm export`.
+//! `uhmm export`: a model's image, printed as C or as Rust, with thin calls for its streams.
 
 mod c;
 mod c_self_test;
 mod c_streams;
+mod c_views;
+mod image;
 mod known_answer;
 mod rust;
 mod rust_streams;
 mod streams;
 
-use crate::compiled::{Compiled, Fixed, Number, units};
+use crate::compiled::{self, Arithmetic, Number, units};
+use crate::decode::DEFAULT_LAG;
 use crate::model_file::{Emission, ModelFile, Quantised};
 use crate::output::{check_output, replace_file, some_of, tell};
-use anyhow::{Context, Result, anyhow, bail};
-use bumpalo::Bump;
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use image::Outline;
 use known_answer::KnownAnswer;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-
-use streams::Streams;
-use uhmm::raw::sizes;
+use streams::Observation;
+use uhmm::raw::Job;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -50,98 +52,127 @@ pub struct Options {
 /// Everything that goes into the source.
 struct Export<'a> {
     file: &'a ModelFile,
-    models: Vec<Compiled<'a>>,
-    /// Each model in fixed point, or else none.
-    fixed: Vec<Fixed<'a>>,
-    known_answer: Option<KnownAnswer>,
-    streams: Streams,
+    arithmetic: Arithmetic,
+    image: Outline,
+    observation: Observation,
+    lag: usize,
+}
+
+/// An identifier, and what it stands for.
+struct Constant<T> {
+    name: String,
+    value: T,
+}
+
+/// Users' names for the things of one kind.
+struct Names<'a> {
+    kind: &'static str,
+    names: &'a [String],
 }
 
 const EXPORT_AGAIN: &str =
     "this model was exported for another version of uhmm: export it again with uhmm export";
 
-impl Export<'_> {
-    /// A number of nats as the streams hold it: the bits of an f32, or of fixed point.
-    fn word(&self, nats: f32) -> u32 {
-        if self.fixed.is_empty() { nats.to_bits() } else { i32::of(nats) as u32 }
+impl<'a> Export<'a> {
+    fn new(file: &'a ModelFile, options: Options) -> Result<Self> {
+        let (emission, lag) =
+            (file.emission(), options.lag.map_or(DEFAULT_LAG, |lag| lag as usize));
+        let mut arithmetic = Arithmetic::of(options.fixed_point);
+        let mut words = compiled::image(file, arithmetic, lag);
+        if words.is_err() && options.fixed_point && matches!(emission, Emission::Codebook { .. }) {
+            // Its streams can still take symbols.
+            arithmetic = Arithmetic::FixedSymbols;
+            words = compiled::image(file, arithmetic, lag);
+        }
+        let image = Outline::new(&words?, !options.fixed_point, emission.symbol_table().0)?;
+        ensure!(
+            emission.is_classifier() || options.input.is_none(),
+            "--input is for a classifier's outputs, and this model's emission is {}",
+            emission.kind()
+        );
+        ensure!(
+            !file.is_bank() || options.lag.is_none(),
+            "--lag is for one model's decoder, and this is a bank"
+        );
+        let outputs = match emission {
+            Emission::Classifier { outputs, .. } => {
+                options.input.or(*outputs).or(options.fixed_point.then_some(Quantised::Int16))
+            }
+            _ => None,
+        };
+        Ok(Self { file, arithmetic, observation: Observation::new(&image, outputs), image, lag })
     }
 
     /// A number of nats as a literal in either language, but for C's suffix.
     fn nats(&self, nats: f32) -> String {
-        if self.fixed.is_empty() { format!("{nats:?}") } else { i32::of(nats).to_string() }
+        if self.image.floats { format!("{nats:?}") } else { i32::of(nats).to_string() }
     }
 
-    /// Whether a spotter can take its short form.
-    fn spots_linearly(&self) -> bool {
-        crate::spotting::is_linear(&self.models) && !self.streams.takes_outputs()
+    /// Whether the general calls take its emission as parts.
+    fn has_parts(&self) -> bool {
+        !self.image.scorers.is_empty() && !matches!(self.file.emission(), Emission::Gaussian { .. })
     }
 
-    /// The identifier and the number of each symbol, for a model that has them beside other columns.
-    fn levels(&self) -> Vec<(String, usize)> {
+    /// The number of each symbol, for a model that has them beside other columns.
+    fn levels(&self) -> Vec<Constant<usize>> {
         let parts = self.file.emission().parts();
-        let each = parts.iter().filter(|_| parts.len() > 1).flat_map(|part| {
-            part.symbols()
-                .iter()
-                .enumerate()
-                .map(|(number, symbol)| (format!("{} {symbol}", part.columns()[0]), number))
-        });
-        let (names, numbers): (Vec<_>, Vec<_>) = each.unzip();
-        identifiers(&names).into_iter().zip(numbers).collect()
+        let (mut names, mut numbers) = (Vec::new(), Vec::new());
+        for part in parts.iter().filter(|_| parts.len() > 1) {
+            names.extend(part.symbols().iter().map(|own| format!("{} {own}", part.columns()[0])));
+            numbers.extend(0..part.symbols().len());
+        }
+        constants(&names, numbers)
     }
 
-    /// The identifier of each feature and what 1 stands for in it, if a reading is in whole units.
-    fn resolutions(&self) -> Vec<(String, f32)> {
-        let each = identifiers(self.file.emission().columns())
-            .into_iter()
-            .zip(units(self.file.emission()));
-        each.filter(|_| self.streams.takes_integers())
-            .map(|(name, unit)| (name, unit as f32))
-            .collect()
+    /// What 1 stands for in each feature, if a reading is in whole units.
+    fn resolutions(&self) -> Vec<Constant<f32>> {
+        let emission = self.file.emission();
+        let columns = if self.observation.is_integers() { emission.columns() } else { &[] };
+        constants(columns, units(emission).into_iter().map(|unit| unit as f32))
     }
 
-    /// The lists of users' names, each with what it names.
-    fn names(&self) -> Vec<(&'static str, &[String])> {
+    fn names(&self) -> Vec<Names<'a>> {
         let (file, mut lists) = (self.file, Vec::new());
         if file.is_bank() {
-            lists.push(("class", &file.classes[..]));
+            lists.push(Names { kind: "class", names: &file.classes });
         }
         if file.models.iter().all(|spec| spec.states == file.models[0].states) {
-            lists.push(("state", &file.models[0].states));
+            lists.push(Names { kind: "state", names: &file.models[0].states });
         }
         lists.push(match file.emission() {
-            Emission::Categorical { symbols, .. } => ("symbol", symbols),
-            other => ("feature", other.columns()),
+            Emission::Categorical { symbols, .. } => Names { kind: "symbol", names: symbols },
+            other => Names { kind: "feature", names: other.columns() },
         });
         lists
     }
 
-    /// The sizes that buffers need: the most states, the symbols, the features and the classes.
-    fn sizes(&self) -> Vec<(&'static str, usize)> {
-        let emission = self.file.emission();
-        let mut sizes = vec![
-            ("STATES", self.models.iter().map(Compiled::states).max().unwrap_or(0)),
-            ("SYMBOLS", emission.symbol_table().0),
-        ];
-        sizes.extend(
-            (!matches!(emission, Emission::Categorical { .. }))
-                .then_some(("FEATURES", emission.columns().len())),
-        );
-        let parts = self.models[0].parts.len();
-        sizes.extend((parts > 0 && self.fixed.is_empty()).then_some(("PARTS", parts)));
-        sizes.extend(self.file.is_bank().then_some(("CLASSES", self.models.len())));
+    /// The sizes that buffers need.
+    fn sizes(&self) -> Vec<Constant<usize>> {
+        let (emission, mut sizes) = (self.file.emission(), Vec::new());
+        let mut add = |name: &str, value| sizes.push(Constant { name: name.into(), value });
+        add("STATES", self.image.most_states());
+        add("SYMBOLS", emission.symbol_table().0);
+        if !matches!(emission, Emission::Categorical { .. }) {
+            add("FEATURES", emission.columns().len());
+        }
+        if self.has_parts() {
+            add("PARTS", self.image.scorers.len());
+        }
+        if self.file.is_bank() {
+            add("CLASSES", self.image.models.len());
+        }
         sizes
     }
-}
 
-/// What scores a part, in C and in Rust.
-fn scorer(part: &Emission) -> (&'static str, &'static str) {
-    match part {
-        Emission::Categorical { .. } => ("uhmm_categorical_", "Categorical"),
-        Emission::Poisson { .. } => ("uhmm_poisson_", "Poisson"),
-        Emission::Mixture { variances, .. } if variances.is_empty() => {
-            ("uhmm_full_mixture_", "FullMixture")
-        }
-        _ => ("uhmm_mixture_", "Mixture"),
+    fn known_answer(&self) -> Result<KnownAnswer> {
+        KnownAnswer::new(self)
+            .map_err(|error| match (error.downcast_ref(), self.file.emission()) {
+                (Some(uhmm::Error::Impossible), Emission::Codebook { .. }) => anyhow!(
+                    "two centres are alike, and readings go to the first, which has probability 0: merge them"
+                ),
+                _ => error,
+            })
+            .context("cannot make a self-test for this model")
     }
 }
 
@@ -172,6 +203,20 @@ fn identifiers(names: &[String]) -> Vec<String> {
     plain.iter().enumerate().map(distinct).collect()
 }
 
+/// Each value, under the identifier for a user's name.
+fn constants<T>(names: &[String], values: impl IntoIterator<Item = T>) -> Vec<Constant<T>> {
+    identifiers(names)
+        .into_iter()
+        .zip(values)
+        .map(|(name, value)| Constant { name, value })
+        .collect()
+}
+
+/// Words of an image, as literals in either language.
+fn hexadecimal(words: &[u32]) -> impl Iterator<Item = String> {
+    words.iter().map(|word| format!("{word:#010x}"))
+}
+
 /// Items with commas after them, wrapped into indented lines.
 fn wrapped(items: impl IntoIterator<Item = String>) -> String {
     let (mut text, mut width) = (String::new(), usize::MAX);
@@ -186,81 +231,50 @@ fn wrapped(items: impl IntoIterator<Item = String>) -> String {
     text + "\n"
 }
 
-fn prepare<'a>(file: &'a ModelFile, options: Options, arena: &'a Bump) -> Result<Export<'a>> {
-    let models = Compiled::all(&file.models, arena)?;
-    let fixed = match options.fixed_point.then(|| Fixed::all(&file.models, &models, arena)) {
-        // Its streams can still take symbols.
-        Some(Err(_)) if matches!(file.emission(), Emission::Codebook { .. }) => {
-            models.iter().map(|model| Fixed::of_symbols(model, arena)).collect::<Result<_>>()?
-        }
-        fixed => fixed.transpose()?.unwrap_or_default(),
-    };
-    let streams = Streams::new(file, (&models, &fixed), options)?;
-    let known_answer = (options.self_test.then(|| KnownAnswer::new(file, (&models, &fixed), &streams))).transpose()
-.map_err(|error| match (error.downcast_ref(), file.emission()) {
-            (Some(uhmm::Error::Impossible), Emission::Codebook { .. }) => anyhow!(
-                "two centres are alike, and readings go to the first, which has probability 0: merge them"
-            ),
-            _ => error,
-        })
-        .context("cannot make a self-test for this model")?;
-
-    Ok(Export { file, models, fixed, known_answer, streams })
-}
-
 /// What an exported model takes on a 32-bit core, in bytes.
 pub struct Footprint {
-    /// Each stream's name, its tables and its struct.
-    pub streams: Vec<(&'static str, usize, usize)>,
+    pub streams: Vec<StreamFootprint>,
     /// The tables that the general calls read.
     pub general: usize,
 }
 
+pub struct StreamFootprint {
+    pub name: String,
+    /// The tables that its push reads.
+    pub flash: usize,
+    /// Its struct.
+    pub ram: usize,
+}
+
 pub fn footprint(file: &ModelFile, fixed_point: bool) -> Result<Footprint> {
-    let arena = Bump::new();
-    let export = prepare(file, Options { fixed_point, ..Options::default() }, &arena)?;
-    let flash = |define: &dyn Fn(&mut c::Header)| {
-        let mut header = c::Header::new("M");
-        define(&mut header);
-        header.bytes
+    let export = Export::new(file, Options { fixed_point, ..Options::default() })?;
+    let stream = |&job: &Job| {
+        let (mut header, family) = (c::Header::new(&export, "M"), export.call(job).family());
+        header.descriptor(export.image.purpose(job, family));
+        let more = match job {
+            Job::Filter => export.image.most_states(),
+            Job::Bank => {
+                header.pick_descriptor();
+                export.filler_words().unwrap_or(0)
+            }
+            _ => 0,
+        };
+        let ram = 4 * (export.memory(job, family).words + more);
+        StreamFootprint { name: format!("{job:?}").to_lowercase(), flash: header.bytes, ram }
     };
-    let (n, rows) = (export.models[0].states(), export.streams.form.rows());
-    let members = export.models.iter().map(|model| sizes::member_words(model.states(), rows));
-    let ring = sizes::ring_bytes(n, export.streams.lag).div_ceil(4);
-    let words = match file.is_bank() {
-        true => {
-            let filler = file.rejection.map_or(0, |_| {
-                sizes::filler_words(export.models.iter().map(Compiled::states).sum())
-            });
-            let spotter = file
-                .spotter
-                .iter()
-                .map(|_| ("spotter", 1 + sizes::spotter_words(n, export.models.len())));
-            spotter.chain([("bank", 1 + members.sum::<usize>() + filler)]).collect()
-        }
-        false => vec![
-            ("filter", n + sizes::filter_state_words(n, rows)),
-            ("decoder", sizes::decoder_state_words(n) + ring),
-        ],
-    };
-    let stream = |(name, words)| {
-        (name, flash(&|header| drop(header.stream_tables(&export, name))), 4 * words)
-    };
-    Ok(Footprint {
-        streams: words.into_iter().map(stream).collect(),
-        general: flash(&|header| header.general(&export)),
-    })
+    let mut general = c::Header::new(&export, "M");
+    general.views();
+    Ok(Footprint { streams: export.jobs().iter().map(stream).collect(), general: general.bytes })
 }
 
 /// The text of a source file. Its name says in which language.
 pub fn source(file: &ModelFile, name: &Path, options: Options) -> Result<String> {
-    let arena = Bump::new();
-    let export = prepare(file, options, &arena)?;
+    let export = Export::new(file, options)?;
+    let known_answer = options.self_test.then(|| export.known_answer()).transpose()?;
+    let stem = name.file_stem().unwrap_or_default().to_string_lossy();
     match name.extension().and_then(|extension| extension.to_str()) {
-        Some("h" | "hpp") => {
-            c::source(&export, &name.file_stem().unwrap_or_default().to_string_lossy())
-        }
-        Some("rs") => rust::source(&export),
+        Some("h" | "hpp") => c::source(&export, &stem, known_answer),
+        Some("rs") => rust::source(&export, known_answer),
         _ => bail!("name the output NAME.h for C or C++, or NAME.rs for Rust"),
     }
 }
@@ -270,23 +284,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     check_output(output, &[model])?;
     let file = ModelFile::read(model)?;
     replace_file(output, &source(&file, output, *options)?)?;
-    let (emission, arena) = (file.emission(), Bump::new());
-    if options.fixed_point
-        && emission
-            .parts()
-            .iter()
-            .any(|part| matches!(part, Emission::Gaussian { .. } | Emission::Codebook { .. }))
-    {
-        let each = emission
-            .columns()
-            .iter()
-            .zip(units(emission))
-            .map(|(name, unit)| format!("{unit} for {name}"));
-        match Fixed::new(&file.models[0], &Compiled::new(&file.models[0], &arena)?, &arena) {
-            Ok(_) => tell(format_args!(
-                "A reading is in whole units of {}.",
-                some_of(&Vec::from_iter(each))
-            )),
+    let emission = file.emission();
+    let has_units = |part| matches!(part, &Emission::Gaussian { .. } | &Emission::Codebook { .. });
+    if options.fixed_point && emission.parts().iter().any(has_units) {
+        let each = emission.columns().iter().zip(units(emission));
+        let each = Vec::from_iter(each.map(|(name, unit)| format!("{unit} for {name}")));
+        match compiled::image(&file, Arithmetic::Fixed, DEFAULT_LAG) {
+            Ok(_) => tell(format_args!("A reading is in whole units of {}.", some_of(&each))),
             Err(cause) => tell(format_args!(
                 "The streams take symbols, and the codebook still uses floating point: {cause}."
             )),

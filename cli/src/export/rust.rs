@@ -1,19 +1,23 @@
 //! A model as `no_std` Rust, for `mod` or `include!`. Users' text appears only in identifiers and strings.
 
+use super::image::{Model, Outline};
 use super::known_answer::{Calls, KnownAnswer, Pushes};
-use super::{EXPORT_AGAIN, Export, identifiers, wrapped};
-use crate::compiled::Compiled;
-use crate::model_file::Emission;
+use super::rust_streams::{self, scorer};
+use super::{Constant, EXPORT_AGAIN, Export, Names, constants, wrapped};
+use crate::compiled::build;
+use crate::model_file::{Emission, Spec};
 use anyhow::{Result, ensure};
+use bumpalo::Bump;
 use std::fmt::Write;
-use uhmm::parts::Part;
+use uhmm::Error;
+use uhmm::raw::TablesMut;
 
 /// Every item has these: a program need not use them all, and the numbers are not for people.
 const ATTRIBUTES: &str =
     "#[allow(dead_code, missing_docs, long_running_const_eval, clippy::all)]\n#[rustfmt::skip]";
 
 /// Each float has the shortest digits that give back its bits.
-pub fn row(items: &[f32]) -> String {
+fn row(items: &[f32]) -> String {
     let float = |item: &f32| {
         if item.is_finite() { format!("{item:?}") } else { "f32::NEG_INFINITY".into() }
     };
@@ -25,14 +29,14 @@ fn table(rows: &[Vec<f32>]) -> String {
 }
 
 /// Unwraps a constructor at compile time.
-pub fn built(constructor: String, then: &str) -> String {
+fn built(constructor: String, then: &str) -> String {
     format!(
         "match {constructor} {{\n    Ok(built) => {then},\n    Err(_) => panic!(\"{EXPORT_AGAIN}\"),\n}}"
     )
 }
 
 /// Like [`built`], for Gaussians or a codebook, with the emission's ranges if it has any.
-pub fn with_ranges(constructor: String, emission: &Emission) -> String {
+fn with_ranges(constructor: String, emission: &Emission) -> String {
     let ranges = table(&Vec::from_iter(emission.ranges().iter().map(|range| range.to_vec())));
     match emission.ranges() {
         [] => built(constructor, "built"),
@@ -41,48 +45,131 @@ pub fn with_ranges(constructor: String, emission: &Emission) -> String {
 }
 
 /// `uhmm::Tables` that `fill` writes flat.
-fn tables(compiled: &Compiled, fill: impl FnOnce([&mut [f32]; 3])) -> String {
-    let (states, symbols) = (compiled.states(), compiled.model.symbols.symbols());
-    let mut flat = [1, states, symbols].map(|width| vec![0.0; states * width]);
-    fill(flat.each_mut().map(|table| &mut table[..]));
+fn tables(spec: &Spec, fill: impl FnOnce(TablesMut) -> Result<(), Error>) -> Result<String> {
+    let (states, symbols) = (spec.states.len(), spec.emission.symbol_table().0);
+    let [start, transition, emission] =
+        &mut [1, states, symbols].map(|width| vec![0.0; states * width]);
+    fill(TablesMut { start, transition, emission })?;
     let rows = |flat: &[f32], width| {
         table(&Vec::from_iter((0..states).map(|k| flat[k * width..][..width].to_vec())))
     };
     let (start, transition, emission) =
-        (row(&flat[0]), rows(&flat[1], states), rows(&flat[2], symbols));
-    format!("&uhmm::Tables {{ start: {start}, transition: {transition}, emission: {emission} }}")
+        (row(start), rows(transition, states), rows(emission, symbols));
+    Ok(format!(
+        "&uhmm::Tables {{ start: {start}, transition: {transition}, emission: {emission} }}"
+    ))
 }
 
-fn model(compiled: &Compiled, fixed: bool) -> String {
-    let arguments = [
-        tables(compiled, |flat| {
-            compiled.model.probabilities(flat).expect("the tables have its sizes")
-        }),
-        tables(compiled, |flat| compiled.model.unpack_logs(flat)),
-    ];
-    let last = if fixed { "uhmm::fixed::FixedHmm::new(&built)" } else { "built" };
-    let then = match compiled.model.chain.end() {
+/// An `Hmm` or a `FixedHmm`. These own their tables, so the compiler builds them.
+fn model(spec: &Spec, floats: bool) -> Result<String> {
+    let arena = Bump::new();
+    let model = build(spec, &arena)?.model;
+    let model = model.view();
+    let probabilities = tables(spec, |tables| model.probabilities(tables))?;
+    let logarithms = tables(spec, |tables| model.logarithms(tables))?;
+    let last = if floats { "built" } else { "uhmm::fixed::FixedHmm::new(&built)" };
+    let then = match model.chain().end() {
         [] => last.into(),
         end => built(format!("built.with_end(&{})", row(end)), last),
     };
-    built(format!("uhmm::Hmm::from_tables({})", arguments.join(", ")), &then)
+    Ok(built(format!("uhmm::Hmm::from_tables({probabilities}, {logarithms})"), &then))
 }
 
-/// One static, or a bank's array of them.
-fn statics(bank: bool, (one, many): (&str, &str), kind: &str, values: Vec<String>) -> String {
-    match bank {
-        true => format!("pub static {many}: [{kind}; CLASSES] = [{}];", values.join(", ")),
-        false => format!("pub static {one}: {kind} = {};", values.concat()),
+/// The constructor of a `Codebook`, a `Classifier` or `Gaussians`.
+fn sensor(emission: &Emission) -> String {
+    match emission {
+        Emission::Codebook { centres, weights, .. } => with_ranges(
+            format!("uhmm::Codebook::with_weights(&{}, &{})", table(centres), row(weights)),
+            emission,
+        ),
+        Emission::Classifier { priors, floor, .. } => {
+            built(format!("uhmm::Classifier::with_floor(&{}, {floor:?})", row(priors)), "built")
+        }
+        Emission::Gaussian { means, variances, .. } => with_ranges(
+            format!("uhmm::Gaussians::new(&{}, &{})", table(means), table(variances)),
+            emission,
+        ),
+        _ => String::new(),
     }
 }
 
-/// The product of a model's parts.
-fn product(compiled: &Compiled, emission: &Emission) -> String {
-    let each = compiled.parts.iter().zip(emission.parts()).map(|(built, part)| {
-        let (sizes, table, kind) = (built.view().sizes(), row(built.view().table()), super::scorer(part).1);
-        format!("uhmm::parts::PartView::from_table(uhmm::parts::{kind}::score, uhmm::parts::{sizes:?}, &{table})")
+/// The product of a model's parts, which lie in the image.
+fn product(image: &Outline, model: &Model) -> String {
+    let each = model.parts.iter().zip(&image.scorers).map(|(part, own)| {
+        let record = format!(
+            "stream::EMISSION.split_at({}).0.split_at({}).1",
+            part.record.end, part.record.start
+        );
+        format!("uhmm::parts::PartView::over({}, {record}, STATES)", scorer(own))
     });
     format!("uhmm::parts::Product::new(STATES, const {{ &[{}] }})", wrapped(each))
+}
+
+/// The statics that the typed API takes.
+fn statics(export: &Export) -> Result<Vec<String>> {
+    let Export { file, image, .. } = export;
+    // One model's, or a bank's array of them.
+    let each = |one: &str, many: &str, kind: &str, values: Vec<String>| match file.is_bank() {
+        true => format!("pub static {many}: [{kind}; CLASSES] = [{}];", values.join(", ")),
+        false => format!("pub static {one}: {kind} = {};", values.concat()),
+    };
+    let models = file.models.iter().map(|spec| model(spec, image.floats)).collect::<Result<_>>()?;
+    let kind = if image.floats { "uhmm::Hmm" } else { "uhmm::fixed::FixedHmm" };
+    let mut items = vec![each("MODEL", "MODELS", &format!("{kind}<STATES, SYMBOLS>"), models)];
+    let first = sensor(file.emission());
+    items.extend(match file.emission() {
+        Emission::Categorical { .. } => None,
+        Emission::Codebook { .. } => {
+            Some(format!("pub static CODEBOOK: uhmm::Codebook<SYMBOLS, FEATURES> = {first};"))
+        }
+        _ if !image.floats => None,
+        Emission::Classifier { .. } => {
+            Some(format!("pub static CLASSIFIER: uhmm::Classifier<STATES> = {first};"))
+        }
+        Emission::Gaussian { .. } => {
+            let values = file.models.iter().map(|spec| sensor(&spec.emission)).collect();
+            Some(each("GAUSSIANS", "GAUSSIANS", "uhmm::Gaussians<STATES, FEATURES>", values))
+        }
+        _ => {
+            let values = image.models.iter().map(|model| product(image, model)).collect();
+            let kind = "uhmm::parts::Product<'static, uhmm::parts::PartView<'static>, STATES>";
+            Some(each("PRODUCT", "PRODUCTS", kind, values))
+        }
+    });
+    Ok(items)
+}
+
+/// The sizes, and the constants for users' names.
+fn names(export: &Export) -> Vec<String> {
+    let size = |Constant { name, value }| format!("pub const {name}: usize = {value};");
+    let mut items = Vec::from_iter(export.sizes().into_iter().map(size));
+    // A module of their own keeps the names apart from ours, whatever they are.
+    let module = |kind: &str, constants: Vec<Constant<usize>>| {
+        let number = if matches!(kind, "state" | "symbol") { "u8" } else { "usize" };
+        let upper = kind.to_uppercase();
+        let line = |Constant { name, value }| {
+            format!("    pub const {upper}_{name}: {number} = {value};\n")
+        };
+        format!("pub mod {kind} {{\n{}}}", String::from_iter(constants.into_iter().map(line)))
+    };
+    for Names { kind, names } in export.names() {
+        let (upper, texts) =
+            (kind.to_uppercase(), wrapped(names.iter().map(|name| format!("{name:?}"))));
+        items.push(module(kind, constants(names, 0..)));
+        items.push(format!("pub static {upper}_NAMES: [&str; {}] = [{texts}];", names.len()));
+    }
+    let (levels, resolutions) = (export.levels(), export.resolutions());
+    if !levels.is_empty() {
+        items.push(format!(
+            "/// The numbers that stand for symbols in a reading.\n{}",
+            module("symbol", levels)
+        ));
+    }
+    if !resolutions.is_empty() {
+        let units = row(&Vec::from_iter(resolutions.iter().map(|own| own.value)));
+        items.push(format!("/// What 1 stands for in each feature of a reading.\npub const RESOLUTIONS: [f32; FEATURES] = {units};"));
+    }
+    items
 }
 
 const TEST: &str = "/// Whether this device gives the same bits as the computer that exported the model.\npub fn self_test() -> bool";
@@ -103,7 +190,7 @@ fn test_streams(export: &Export, Pushes { input, answers }: &Pushes) -> String {
             ),
         ),
     };
-    let (item, steps) = (export.streams.item.1, input.len());
+    let (item, steps) = (export.observation.item.rust, input.len());
     format!(
         "{TEST} {{\n    const INPUT: [[{item}; FEATURES]; {steps}] = {input:?};\n    let mut stream = stream::{stream}::new();\n    {check}\n}}"
     )
@@ -133,7 +220,7 @@ fn test_calls(export: &Export, known: &Calls) -> String {
         ),
     };
     let models = if bank { "MODELS.iter()" } else { "core::iter::once(&MODEL)" };
-    let bits = if export.fixed.is_empty() { ".map(|log| i64::from(log.to_bits()))" } else { "" };
+    let bits = if export.image.floats { ".map(|log| i64::from(log.to_bits()))" } else { "" };
     let (answers, path) = (&known.log_likelihoods, &known.path);
     format!(
         "{TEST} {{
@@ -150,102 +237,15 @@ fn test_calls(export: &Export, known: &Calls) -> String {
     )
 }
 
-pub fn source(export: &Export) -> Result<String> {
-    let (bank, fixed) = (export.file.is_bank(), !export.fixed.is_empty());
+pub fn source(export: &Export, known_answer: Option<KnownAnswer>) -> Result<String> {
     ensure!(
-        export.models.iter().all(|model| model.states() == export.models[0].states()),
+        export.image.is_even(),
         "in Rust, the models of a bank must have the same number of states"
     );
-    let mut items: Vec<String> = export
-        .sizes()
-        .iter()
-        .map(|(size, value)| format!("pub const {size}: usize = {value};"))
-        .collect();
-    for (what, names) in export.names() {
-        let (kind, upper) =
-            (if matches!(what, "state" | "symbol") { "u8" } else { "usize" }, what.to_uppercase());
-        // A module of their own keeps the names apart from ours, whatever they are.
-        let constant = |(index, word): (usize, String)| {
-            format!("    pub const {upper}_{word}: {kind} = {index};\n")
-        };
-        items.push(format!(
-            "pub mod {what} {{\n{}}}",
-            identifiers(names).into_iter().enumerate().map(constant).collect::<String>()
-        ));
-        items.push(format!(
-            "pub static {upper}_NAMES: [&str; {}] = [{}];",
-            names.len(),
-            wrapped(names.iter().map(|name| format!("{name:?}")))
-        ));
-    }
-    if let levels @ [_, ..] = &export.levels()[..] {
-        let constants = levels
-            .iter()
-            .map(|(word, number)| format!("    pub const SYMBOL_{word}: u8 = {number};\n"));
-        items.push(format!(
-            "/// The numbers that stand for symbols in a reading.\npub mod symbol {{\n{}}}",
-            String::from_iter(constants)
-        ));
-    }
-    if let units @ [_, ..] = &Vec::from_iter(export.resolutions().into_iter().map(|own| own.1))[..]
-    {
-        items.push(format!("/// What 1 stands for in each feature of a reading.\npub const RESOLUTIONS: [f32; FEATURES] = {};", row(units)));
-    }
-    let kind =
-        if fixed { "uhmm::fixed::FixedHmm<STATES, SYMBOLS>" } else { "uhmm::Hmm<STATES, SYMBOLS>" };
-    items.push(statics(
-        bank,
-        ("MODEL", "MODELS"),
-        kind,
-        export.models.iter().map(|compiled| model(compiled, fixed)).collect(),
-    ));
-
-    let helper = |emission: &Emission| match emission {
-        Emission::Codebook { centres, weights, .. } => with_ranges(
-            format!("uhmm::Codebook::with_weights(&{}, &{})", table(centres), row(weights)),
-            emission,
-        ),
-        Emission::Classifier { priors, floor, .. } => {
-            built(format!("uhmm::Classifier::with_floor(&{}, {floor:?})", row(priors)), "built")
-        }
-        Emission::Gaussian { means, variances, .. } => with_ranges(
-            format!("uhmm::Gaussians::new(&{}, &{})", table(means), table(variances)),
-            emission,
-        ),
-        _ => String::new(),
-    };
-    items.extend(match export.file.emission() {
-        Emission::Categorical { .. } => None,
-        codebook @ Emission::Codebook { .. } => Some(format!(
-            "pub static CODEBOOK: uhmm::Codebook<SYMBOLS, FEATURES> = {};",
-            helper(codebook)
-        )),
-        _ if fixed => None,
-        classifier @ Emission::Classifier { .. } => Some(format!(
-            "pub static CLASSIFIER: uhmm::Classifier<STATES> = {};",
-            helper(classifier)
-        )),
-        Emission::Gaussian { .. } => {
-            let each = export.file.models.iter().map(|spec| helper(&spec.emission)).collect();
-            Some(statics(
-                bank,
-                ("GAUSSIANS", "GAUSSIANS"),
-                "uhmm::Gaussians<STATES, FEATURES>",
-                each,
-            ))
-        }
-        _ => {
-            let each = export
-                .models
-                .iter()
-                .zip(&export.file.models)
-                .map(|(own, spec)| product(own, &spec.emission));
-            let kind = "uhmm::parts::Product<'static, uhmm::parts::PartView<'static>, STATES>";
-            Some(statics(bank, ("PRODUCT", "PRODUCTS"), kind, each.collect()))
-        }
-    });
-    items.push(super::rust_streams::module(export));
-    items.extend(export.known_answer.as_ref().map(|known| match known {
+    let mut items = names(export);
+    items.extend(statics(export)?);
+    items.push(rust_streams::module(export));
+    items.extend(known_answer.as_ref().map(|known| match known {
         KnownAnswer::Calls(known) => test_calls(export, known),
         KnownAnswer::Streams(known) => test_streams(export, known),
     }));

@@ -1,124 +1,127 @@
-//! Which of the library's streams an exported model gets, in either language.
+//! What an exported model's streams take in and how much memory they need, in either language.
 
-use super::Options;
-use crate::compiled::{Compiled, Encoder, Fixed, Integers};
-use crate::decode::DEFAULT_LAG;
-use crate::model_file::{Emission, ModelFile, Quantised};
-use anyhow::{Result, ensure};
-use uhmm::exported::Mixing;
+use super::Export;
+use super::image::Outline;
+use crate::model_file::Quantised;
+use uhmm::raw::{Call, Family, Input, Job, Room, sizes};
 
-/// How a stream holds its probabilities.
+/// A type's name in each language.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Form {
-    Mixing,
-    Guarded,
-    /// For a bank in which only some models mix.
-    Either,
-    Fixed,
-    FixedMixing,
+pub struct Type {
+    pub c: &'static str,
+    pub rust: &'static str,
 }
 
-impl Form {
-    /// As the library's Rust has it. Its C functions have it in small letters.
-    pub fn name(self) -> &'static str {
-        ["Mixing", "Guarded", "Either", "Fixed", "FixedMixing"][self as usize]
-    }
-
-    /// The words that it needs for each state.
-    pub fn rows(self) -> usize {
-        if matches!(self, Self::Mixing | Self::FixedMixing) { 1 } else { 2 }
-    }
-
-    /// That of a model's filter, in floating point.
-    pub fn of(Compiled { model, encoder, .. }: &Compiled) -> Self {
-        if Mixing::suits(&model.chain, encoder) { Self::Mixing } else { Self::Guarded }
-    }
+impl Type {
+    const F32: Self = Self { c: "float", rust: "f32" };
+    const I8: Self = Self { c: "int8_t", rust: "i8" };
+    const U8: Self = Self { c: "uint8_t", rust: "u8" };
+    const I16: Self = Self { c: "int16_t", rust: "i16" };
+    const I32: Self = Self { c: "int32_t", rust: "i32" };
+    const I64: Self = Self { c: "int64_t", rust: "i64" };
 }
 
-pub struct Streams {
-    /// That of the filter or the bank.
-    pub form: Form,
-    /// That of the decoder, which asks only whether the chain mixes.
-    pub decoder: Form,
-    pub lag: usize,
-    /// The kind of input, as the library's C functions name it, and one item's type in C and in Rust.
-    pub input: &'static str,
-    pub item: (&'static str, &'static str),
-    /// The type of a classifier's outputs, unless they are floats.
+/// What a push takes.
+#[derive(Clone, Copy)]
+pub struct Observation {
+    /// As a [`Call`] names it.
+    name: &'static str,
+    /// The type of a symbol, or of one number of a reading.
+    pub item: Type,
+    /// That of a classifier's outputs, unless they are floats.
     pub outputs: Option<Quantised>,
 }
 
-impl Streams {
-    pub fn new(
-        file: &ModelFile,
-        (models, fixed): (&[Compiled], &[Fixed]),
-        options: Options,
-    ) -> Result<Self> {
-        let is_classifier = file.emission().is_classifier();
-        ensure!(
-            is_classifier || options.input.is_none(),
-            "--input is for a classifier's outputs, and this model's emission is {}",
-            file.emission().kind()
-        );
-        ensure!(
-            !file.is_bank() || options.lag.is_none(),
-            "--lag is for one model's decoder, and this is a bank"
-        );
-        let form = match Form::of(&models[0]) {
-            _ if options.fixed_point && !file.is_bank() && fixed[0].shorts.is_some() => {
-                Form::FixedMixing
-            }
-            _ if options.fixed_point => Form::Fixed,
-            _ if is_classifier && file.is_bank() => Form::Either,
-            first if models.iter().all(|model| Form::of(model) == first) => first,
-            _ => Form::Either,
+impl Observation {
+    pub fn new(image: &Outline, outputs: Option<Quantised>) -> Self {
+        let either = |floats, fixed| if image.floats { floats } else { fixed };
+        let name = match (image.input, outputs) {
+            (Input::Symbols, _) => either("symbols", "fixed_symbols"),
+            (Input::Codebook, _) => either("codebook", "fixed_codebook"),
+            (Input::Readings, _) if image.has_plain_gaussians => "gaussians",
+            (Input::Readings, _) => either("parts", "fixed_columns"),
+            (Input::Classifier, None) => "float",
+            (Input::Classifier, Some(Quantised::Int8)) => either("int8", "fixed_int8"),
+            (Input::Classifier, Some(Quantised::Uint8)) => either("uint8", "fixed_uint8"),
+            (Input::Classifier, Some(Quantised::Int16)) => either("int16", "fixed_int16"),
         };
-        let decoder = match form {
-            Form::Fixed | Form::FixedMixing => form,
-            _ if models[0].model.chain.mixes() => Form::Mixing,
-            _ => Form::Guarded,
+        let item = match outputs {
+            Some(Quantised::Int8) => Type::I8,
+            Some(Quantised::Uint8) => Type::U8,
+            Some(Quantised::Int16) => Type::I16,
+            None if image.input == Input::Symbols => Type::U8,
+            None if image.floats => Type::F32,
+            None => Type::I32,
         };
-        let outputs = match file.emission() {
-            Emission::Classifier { outputs, .. } => {
-                options.input.or(*outputs).or(options.fixed_point.then_some(Quantised::Int16))
-            }
-            _ => None,
-        };
-        let (floats, integers) = (("float", "f32"), ("int32_t", "i32"));
-        let (input, item) = match (outputs, fixed.first().map(|own| own.encoder), models[0].encoder)
-        {
-            (Some(Quantised::Int8), ..) => ("int8", ("int8_t", "i8")),
-            (Some(Quantised::Uint8), ..) => ("uint8", ("uint8_t", "u8")),
-            (Some(Quantised::Int16), ..) => ("int16", ("int16_t", "i16")),
-            (_, Some(Integers::Columns(..)), _) => ("columns", integers),
-            (_, Some(Integers::Codebook(..)), _) => ("codebook", integers),
-            (_, Some(_), _) | (.., Encoder::Symbols(_)) => ("symbols", ("uint8_t", "u8")),
-            (.., Encoder::Gaussians(_)) => ("gaussians", floats),
-            (.., Encoder::Codebook(_)) => ("codebook", floats),
-            (.., Encoder::Parts(_)) => ("parts", floats),
-            (.., Encoder::Classifier(_)) => ("float", floats),
-        };
-        Ok(Self {
-            form,
-            decoder,
-            lag: options.lag.map_or(DEFAULT_LAG, |lag| lag as usize),
-            input,
-            item,
-            outputs,
-        })
-    }
-
-    /// Whether the input is a classifier's outputs.
-    pub fn takes_outputs(&self) -> bool {
-        matches!(self.input, "float" | "int8" | "uint8" | "int16")
+        Self { name, item, outputs }
     }
 
     /// Whether it is a reading in whole units.
-    pub fn takes_integers(&self) -> bool {
-        self.item.1 == "i32"
+    pub fn is_integers(self) -> bool {
+        self.item == Type::I32
+    }
+}
+
+/// The words that a stream keeps, and those that a call borrows.
+pub struct Memory {
+    /// Without a filter's belief or a bank's filler, but with a spotter's price.
+    pub words: usize,
+    pub work: usize,
+}
+
+impl Export<'_> {
+    /// The push of each of its streams.
+    pub fn jobs(&self) -> &'static [Job] {
+        match self.file.spotter {
+            _ if !self.file.is_bank() => &[Job::Filter, Job::Decoder],
+            Some(_) => &[Job::Spotter, Job::Bank],
+            None => &[Job::Bank],
+        }
+    }
+
+    /// The code in the C archive for a push.
+    pub fn call(&self, job: Job) -> Call {
+        let states = if self.image.is_even() { self.image.most_states() } else { 0 };
+        Call::new(job, self.image.family(job), self.observation.name, states)
+    }
+
+    /// That of a job, in code for a family.
+    pub fn memory(&self, job: Job, family: Family) -> Memory {
+        let (states, models) = (self.image.most_states(), self.image.models.len());
+        let wide = Room::of(family).wide();
+        let words = match job {
+            Job::Decoder => {
+                sizes::decoder_state_words(states, wide) + sizes::ring_words(states, self.lag, wide)
+            }
+            Job::Bank => sizes::bank_words(models, self.image.census.states as usize, wide),
+            Job::Spotter => sizes::spotter_words(states, models - 1),
+            _ => sizes::filter_state_words(states, wide),
+        };
+        let work = match job {
+            Job::Decoder => sizes::decoder_work_words(states),
+            Job::Spotter => sizes::spotter_work_words(states),
+            Job::Skip => sizes::skip_words(states),
+            _ => sizes::sum_step_words(states, wide),
+        };
+        Memory { words, work }
+    }
+
+    /// The words of its bank's filler, if that has one.
+    pub fn filler_words(&self) -> Option<usize> {
+        self.image.has_filler.then(|| sizes::filler_words(self.image.census.states as usize))
     }
 
     pub fn takes_symbols(&self) -> bool {
-        self.input == "symbols"
+        self.image.input == Input::Symbols
+    }
+
+    /// The type of a belief or a price.
+    pub fn score(&self) -> Type {
+        if self.image.floats { Type::F32 } else { Type::I32 }
+    }
+
+    /// The type of a surprise or a log-likelihood.
+    pub fn log_prob(&self) -> Type {
+        if self.image.floats { Type::F32 } else { Type::I64 }
     }
 }

@@ -23,10 +23,10 @@ fn quantile(values: &mut [f32], rate: f32) -> f32 {
 pub fn choose(spec: &Spec, data: &Data, rate: f32) -> Result<Option<Alarm>> {
     let arena = Bump::new();
     let model = Compiled::new(spec, &arena)?;
-    let (mut filter, mut seen) = (model.filter(&arena), Vec::new());
+    let (mut filter, mut seen) = (model.filter(), Vec::new());
     let thinned =
         data.thinned(&data.log.sequences, (ALARMS[1] / rate).max(50_000.0) as usize, 1024);
-    let thinned = thinned.filter(|_| model.model.chain.mixes());
+    let thinned = thinned.filter(|_| model.mixes());
     for sequence in thinned.as_ref().unwrap_or(&data.log.sequences) {
         for (step, row) in data.log.observations(&sequence.rows).enumerate() {
             // A piece starts in a state that is unknown.
@@ -40,11 +40,11 @@ pub fn choose(spec: &Spec, data: &Data, rate: f32) -> Result<Option<Alarm>> {
     let mut surprise = if alarms >= 2.0 { quantile(&mut seen, rate) } else { f32::MIN };
     if alarms < ALARMS[0] {
         let (states, mut sampler, mut drawn) =
-            (model.states(), Sampler::new(spec, model, 0), Vec::new());
+            (model.states(), Sampler::new(spec, 0, &arena)?, Vec::new());
         for step in 0..((DRAWN / rate) as usize)
             .min(PRODUCTS / (states * (states + spec.emission.columns().len())))
         {
-            let pushed = filter.push(Some(&sampler.draw()?.1), step == 0);
+            let pushed = filter.push(Some(&sampler.draw()?.values), step == 0);
             drawn.extend(pushed.ok().map(|()| filter.surprise()));
         }
         surprise =

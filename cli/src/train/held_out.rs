@@ -6,7 +6,7 @@ use super::is_left_right;
 use super::k_means::moments;
 use super::trainer::{Trainer, in_order};
 use crate::accuracy::Confusions;
-use crate::compiled::Compiled;
+use crate::compiled::{Arithmetic, Compiled};
 use crate::input::{Labels, Log, Sequence};
 use crate::model_file::{ModelFile, Spec};
 use crate::output::{aligned, count, tell};
@@ -70,12 +70,12 @@ impl Verdict {
     fn add_class(
         &mut self,
         trainer: &Trainer,
-        models: &[Compiled],
+        models: &Compiled,
         Sequence { rows, class, .. }: &Sequence,
     ) -> Result<()> {
         let observations = trainer.data.observations(rows);
         let each = models
-            .iter()
+            .each()
             .map(|model| model.log_likelihood(&observations))
             .collect::<Result<Vec<_>, _>>()?;
         let pick =
@@ -89,8 +89,8 @@ impl Verdict {
     }
 
     fn add_rows(&mut self, trainer: &Trainer, model: &Compiled, Sequence { rows, .. }: &Sequence) {
-        let (data, arena) = (trainer.data, Bump::new());
-        let (mut filter, len) = (model.filter(&arena), data.log.count().div_ceil(BLOCKS));
+        let data = trainer.data;
+        let (mut filter, len) = (model.filter(), data.log.count().div_ceil(BLOCKS));
         for (step, row) in data.log.observations(rows).enumerate() {
             let own =
                 filter.push(row, false).map_or(f64::NEG_INFINITY, |()| (-filter.surprise()).into());
@@ -116,12 +116,12 @@ impl Verdict {
         for Fold(specs, sequences) in folds {
             let (mut specs, arena) = (specs.clone(), Bump::new());
             specs.iter_mut().for_each(|spec| spec.emission.widen(widening));
-            let models = Compiled::all(&specs, &arena)?;
+            let models = Compiled::all(&specs, Arithmetic::Floats, &arena)?;
             for sequence in sequences {
                 this.rows += sequence.rows.len();
                 match sequence.class {
                     Some(_) => this.add_class(trainer, &models, sequence)?,
-                    None => this.add_rows(trainer, &models[0], sequence),
+                    None => this.add_rows(trainer, &models, sequence),
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! Training one model, by the library's counting and its Baum-Welch.
 
 use super::data::Data;
-use crate::compiled::{Compiled, Encoder, Learnt, build, write_back};
+use crate::compiled::{Built, Compiled, Learnt, build, write_back};
 use crate::input::Sequence;
 use crate::model_file::Spec;
 use anyhow::{Result, anyhow};
@@ -9,7 +9,10 @@ use bumpalo::Bump;
 use indicatif::ProgressBar;
 use std::ops::Range;
 use uhmm::parts::ProductMut;
-use uhmm::raw::{Chain, CountsView, Gather, GaussianView, Inputs, ModelMut, Symbols, Tally, sizes};
+use uhmm::raw::{
+    CountsView, Dimensions, Estimate, Gather, GaussianView, Inputs, Model, ModelMut, Symbols,
+    Tally, Work, sizes,
+};
 use uhmm::{Error, Fit, MISSING, Note, Training};
 
 pub struct Outcome {
@@ -35,27 +38,32 @@ fn update<T>(
     learn: impl FnOnce(&mut CountsView, &mut ModelMut, &mut Learnt, &mut [Note]) -> Result<T, Error>,
 ) -> Result<(T, Vec<Note>), Error> {
     let arena = Bump::new();
-    let (mut model, mut learnt) = build(spec, &arena)?;
-    let features =
-        if let Learnt::Gaussians(gaussians) = &learnt { gaussians.view().features() } else { 0 };
-    let all @ (states, symbols, _) = (spec.states.len(), spec.emission.symbol_table().0, features);
-    let (mut sums, mut notes) =
-        (vec![0.0; sizes::counts_words(states, symbols, features)], vec![Note::default(); states]);
-    let result = learn(&mut CountsView::new(all, &mut sums)?, &mut model, &mut learnt, &mut notes)?;
-    write_back(spec, &model, &learnt).map(|()| (result, notes))
+    let (mut built, states) = (build(spec, &arena)?, spec.states.len());
+    let dimensions @ Dimensions { symbols, features, .. } = match &built.learnt {
+        Learnt::Gaussians(gaussians) => gaussians.dimensions(),
+        _ => built.model.symbols.dimensions(),
+    };
+    let mut sums = vec![0.0; sizes::counts_words(states, symbols, features)];
+    let mut notes = vec![Note::default(); states];
+    let Built { model, learnt } = &mut built;
+    let result = learn(&mut CountsView::new(dimensions, &mut sums)?, model, learnt, &mut notes)?;
+    write_back(spec, &built).map(|()| (result, notes))
 }
 
 /// The expectation step for one sequence, of whose states some may be `known`.
 fn expect<'x, E: Gather>(
     counts: &mut CountsView,
-    model: (Chain, E),
-    (inputs, known): (impl Inputs<E::Input<'x>>, Option<&[Option<u8>]>),
+    model: &Model<E>,
+    inputs: impl Inputs<E::Input<'x>>,
+    known: Option<&[Option<u8>]>,
     work: &mut [f32],
 ) -> Result<f32, Error> {
-    let Some(known) = known else { return counts.add_expected(model, inputs, work) };
-    let (log_likelihood, weights) =
-        counts.expect_given(model, inputs.clone().zip(known.iter().copied()), work)?;
-    counts.add_weighted(model.1, inputs, weights);
+    let Some(known) = known else {
+        return counts.add_expected(model, inputs, Work::<0>::new(work));
+    };
+    let expected = counts.expect_given(model, inputs.clone().zip(known.iter().copied()), work)?;
+    let log_likelihood = expected.log_likelihood;
+    counts.add_weighted(model.emission(), inputs, expected);
     Ok(log_likelihood)
 }
 
@@ -95,10 +103,10 @@ impl Learner<'_> {
             }
             match learnt {
                 Learnt::Gaussians(gaussians) => {
-                    counts.commit(training, (&mut model.chain, gaussians), notes)
+                    counts.commit(training, &mut model.chain, gaussians, notes)
                 }
                 Learnt::Nothing => {
-                    counts.commit(training, (&mut model.chain, &mut model.symbols), notes)
+                    counts.commit(training, &mut model.chain, &mut model.symbols, notes)
                 }
                 Learnt::Parts(parts) => {
                     let mut parts = ProductMut::new(parts)?;
@@ -107,7 +115,7 @@ impl Learner<'_> {
                     {
                         row.map_or(Ok(()), |reading| parts.count(state, reading))?;
                     }
-                    counts.commit(training, (&mut model.chain, &mut parts), notes)
+                    counts.commit(training, &mut model.chain, &mut parts, notes)
                 }
             }
         })?;
@@ -125,7 +133,8 @@ impl Learner<'_> {
                 + scores
         ];
         let (arena, mut refused) = (Bump::new(), None);
-        let compiled = Compiled::new(spec, &arena)?;
+        let start = spec.clone();
+        let compiled = Compiled::new(&start, &arena)?;
         // One pass over the sequences, whose rows `add` gives the counts.
         let mut pass =
             |tally: &mut Tally, add: &mut dyn FnMut(&Range<usize>) -> Result<f32, Error>| {
@@ -135,61 +144,65 @@ impl Learner<'_> {
                     added.map(|log_likelihood| tally.add(sequence.rows.len(), log_likelihood))
                 })
             };
-        let readings = |rows: &Range<usize>| (log.observations(rows), known.get(rows.clone()));
+        let labels = |rows: &Range<usize>| known.get(rows.clone());
         let updated =
             update(
                 spec,
                 |counts, ModelMut { chain, symbols: table }, learnt, notes| match learnt {
                     Learnt::Gaussians(gaussians) => counts.fit(
                         training,
-                        (chain, gaussians),
+                        chain,
+                        gaussians,
                         notes,
-                        |counts, (chain, own), tally| {
+                        |counts, chain, own, tally| {
+                            let model = Model::new(chain, own.view())?;
                             pass(tally, &mut |rows| {
-                                expect(counts, (chain, own.view()), readings(rows), work)
+                                expect(counts, &model, log.observations(rows), labels(rows), work)
                             })
                         },
                     ),
-                    Learnt::Parts(parts) => counts.fit(
-                        training,
-                        (chain, &mut ProductMut::new(parts)?),
-                        notes,
-                        |counts, (chain, own), tally| {
-                            pass(tally, &mut |rows| match readings(rows) {
-                                (inputs, None) => {
-                                    counts.add_expected_parts((chain, own), inputs, work)
-                                }
-                                (inputs, Some(known)) => {
-                                    let steps = inputs.clone().zip(known.iter().copied());
-                                    let (log_likelihood, [gamma, _]) =
-                                        counts.expect_given((chain, own.view()), steps, work)?;
-                                    own.count_expected(inputs, gamma);
-                                    Ok(log_likelihood)
-                                }
+                    Learnt::Parts(parts) => {
+                        let parts = &mut ProductMut::new(parts)?;
+                        counts.fit(training, chain, parts, notes, |counts, chain, own, tally| {
+                            pass(tally, &mut |rows| {
+                                let inputs = log.observations(rows);
+                                let Some(known) = labels(rows) else {
+                                    return counts.add_expected_parts(
+                                        chain,
+                                        own,
+                                        inputs,
+                                        Work::new(work),
+                                    );
+                                };
+                                let steps = inputs.clone().zip(known.iter().copied());
+                                let expected = counts.expect_given(
+                                    &Model::new(chain, own.view().view())?,
+                                    steps,
+                                    work,
+                                )?;
+                                own.count_expected(inputs, expected.posteriors);
+                                Ok(expected.log_likelihood)
                             })
-                        },
-                    ),
-                    Learnt::Nothing => counts.fit(
-                        training,
-                        (chain, table),
-                        notes,
-                        |counts, (chain, own), tally| {
-                            pass(tally, &mut |rows| match compiled.encoder {
-                                Encoder::Classifier(classifier) => {
-                                    expect(counts, (chain, classifier), readings(rows), work)
-                                }
-                                _ => expect(
+                        })
+                    }
+                    Learnt::Nothing => {
+                        counts.fit(training, chain, table, notes, |counts, chain, own, tally| {
+                            let model = Model::new(chain, own.view())?;
+                            pass(tally, &mut |rows| match compiled.classifier() {
+                                Some(classifier) => expect(
                                     counts,
-                                    (chain, own.view()),
-                                    (
-                                        symbols[rows.clone()].iter().copied(),
-                                        known.get(rows.clone()),
-                                    ),
+                                    &model.with(classifier)?,
+                                    log.observations(rows),
+                                    labels(rows),
                                     work,
                                 ),
+                                None => {
+                                    let inputs = symbols[rows.clone()].iter().copied();
+                                    expect(counts, &model, inputs, labels(rows), work)
+                                }
                             })
-                        },
-                    ),
+                        })
+                    }
                 },
             );
         match (updated, refused) {

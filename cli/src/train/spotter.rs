@@ -6,7 +6,7 @@
 use super::held_out::{WIDENINGS, widening};
 use super::trainer::{Trainer, in_order};
 use super::{data::folds, suspects};
-use crate::compiled::Compiled;
+use crate::compiled::{Arithmetic, Compiled};
 use crate::events::{Found, Span, Tally, hits};
 use crate::input::{Log, Sequence};
 use crate::model_file::{ModelFile, Spec, Spotting};
@@ -111,7 +111,7 @@ fn trial(
     sequences: &[Sequence],
 ) -> Result<Trial> {
     let arena = Bump::new();
-    let models = Compiled::all(models, &arena)?;
+    let models = Compiled::all(models, Arithmetic::Floats, &arena)?;
     let (mut run, mut found, mut truths, mut row) =
         (Run::new(&models, rules, price), Vec::<Found>::new(), Vec::new(), 0);
     let example = |sequence: &Sequence| sequence.class.filter(|&class| class < rules.lengths.len());

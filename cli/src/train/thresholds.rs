@@ -1,10 +1,9 @@
 //! The thresholds by which a bank rejects what is none of its classes.
 
 use super::trainer::in_order;
-use crate::compiled::{Compiled, Row};
+use crate::compiled::{Arithmetic, Compiled, Row, Scored};
 use crate::input::{Log, Sequence};
 use crate::model_file::{ModelFile, Rejection};
-use crate::rejection::filler;
 use anyhow::Result;
 use bumpalo::Bump;
 use rayon::prelude::*;
@@ -20,13 +19,10 @@ const LEAST_LEAD_SLACK: f32 = 0.25;
 
 /// The best class's lead over the filler and its log-likelihood, for each row. There are none if no
 /// class can explain the rows.
-fn measure(models: &[Compiled], classes: usize, rows: &[Row]) -> Result<Option<[f32; 2]>> {
-    let observations = models[0].encode(rows.iter().copied()).map_err(|(_, error)| error)?;
-    let mut best = f32::NEG_INFINITY;
-    for model in &models[..classes] {
-        best = best.max(model.log_likelihood(&observations)?);
-    }
-    let lead = best - filler(models, rows.iter().copied())?.score();
+fn measure(models: &Compiled, classes: usize, rows: &[Row]) -> Result<Option<[f32; 2]>> {
+    let Scored { log_likelihoods, filler } = models.bank(rows.iter().copied())?;
+    let best = log_likelihoods[..classes].iter().copied().fold(f32::NEG_INFINITY, f32::max);
+    let lead = best - filler;
     Ok(lead.is_finite().then(|| [lead, best].map(|total| total / rows.len() as f32)))
 }
 
@@ -45,7 +41,7 @@ fn below(values: &mut [f32], least_slack: f32) -> Option<f32> {
 /// be told from: frozen, shuffled or reversed ones, or the background. A tap is its own reverse.
 pub fn choose(file: &ModelFile, log: &Log, random: &mut Random) -> Result<Option<Rejection>> {
     let (arena, classes) = (Bump::new(), file.models.len() - usize::from(file.spotter.is_some()));
-    let models = Compiled::all(&file.models, &arena)?;
+    let models = Compiled::all(&file.models, Arithmetic::Floats, &arena)?;
     // The kinds of impostor, and then the real sequences.
     let mut tried: [Vec<Vec<Row>>; 5] = Default::default();
     let mut draw = |len: usize| ((random.uniform() * len as f32) as usize).min(len - 1);

@@ -265,7 +265,8 @@ fn the_self_test_notices_a_changed_model() {
     let (directory, mut model) = (directory("changed"), ergodic(2, symbols(dense(2, 3))));
     model["start"] = json!([0.375, 0.625]);
     succeeds(export(&directory.join("m.h"), &model, false));
-    edit(&directory.join("m.h"), " 0.375f, 0.625f,", " 0.625f, 0.375f,");
+    let [low, high] = [0.375_f32, 0.625].map(|start| format!(" {:#010x},", start.to_bits()));
+    edit(&directory.join("m.h"), &format!("{low}{high}"), &format!("{high}{low}"));
     let source = "#include \"m.h\"\nint main(void) { return m_self_test(); }\n";
     succeeds(run_c(&directory, LANGUAGES[0], source));
 }

@@ -1,35 +1,63 @@
 //! A component whose features are correlated.
 //!
-//! With Σ = L·Lᵀ, its factors are the lower triangle W = L⁻¹ / √2, a row at a time, so the log-density
-//! falls by |W·(x − μ)|². L comes from the correlations, whose entries have one scale whatever the
-//! features' units are.
+//! With Σ = L·Lᵀ, the *whitening* triangle is W = L⁻¹ / √2, and the log-density is its value at the mean less
+//! |W·(x − μ)|². L comes from the correlations, whose entries have one scale whatever the units are.
 
-use super::mixture::Covariance;
-use crate::emission::ranges::{Range, is_within};
-use crate::model::settings::LEAST;
-use crate::numeric::math::{ln, power_of_two, quick_ln, saturate};
-use crate::numeric::moments::Shares;
-use crate::numeric::rows::{get, set};
+use super::kind::Sizes;
+use super::mixture::{self, Component, Covariance};
+use crate::emission::evidence::Missing;
+use crate::emission::gather::countable;
+use crate::emission::ranges::{Features, Range, UNBOUNDED};
+use crate::emission::statistics::{Covariances, LEAST_COUNT, Statistics};
+use crate::kernel::lanes::GROUP;
+use crate::kernel::target::{load, load_all};
+use crate::model::check::check_range;
+use crate::model::settings::POSITIVE;
+use crate::numeric::hint::{cold, lanewise};
+use crate::numeric::math::{argmax, ln, max, power_of_two, quick_ln, saturate};
+use crate::numeric::rows::{get, row, row_mut, rows, set};
 use crate::numeric::sum::Sum;
 use core::f32::consts::{FRAC_1_SQRT_2, PI, TAU};
+use heapless::Vec;
 use libm::sqrtf;
+
+/// Gaussian mixtures with full covariance, as [`Mixture`](crate::parts::Mixture) but with a square table
+/// for each component in place of its variances. Each must be symmetric and positive definite.
+pub type FullMixture = mixture::Mixture<Full>;
 
 /// The most features that a part with full covariance can have.
 pub const MAX_CORRELATED: usize = 16;
 
-/// The least share of its variance that a feature may have apart from those before it: in a given
-/// covariance, and in one that training makes.
-const LEAST_APART: [f32; 2] = [power_of_two(-20), power_of_two(-13)];
+/// The least share of its variance that a feature may have apart from those before it, in a covariance that
+/// is given, and in one that training makes.
+const LEAST_GIVEN: f32 = power_of_two(-20);
+const LEAST_LEARNT: f32 = power_of_two(-13);
 
+/// A reading that weighs less than this beside a block's heaviest adds nothing to its covariances.
+const SLIGHT: f32 = power_of_two(-30);
+
+/// For each state, the table has the log-density at the mean, the means, and W a column at a time.
 #[derive(Clone, Copy, Debug)]
 pub struct Full;
 
-type Triangle = [f32; place(MAX_CORRELATED, 0)];
+type Vector = [f32; MAX_CORRELATED];
+type Triangle = [f32; by_rows(MAX_CORRELATED, 0)];
 
-/// Where a lower triangle has an entry.
+/// Where a lower triangle that is stored a row at a time has an entry.
 #[inline(always)]
-const fn place(row: usize, column: usize) -> usize {
+const fn by_rows(row: usize, column: usize) -> usize {
     row * (row + 1) / 2 + column
+}
+
+/// The same for one of so many features that is stored a column at a time.
+#[inline(always)]
+const fn by_columns(row: usize, column: usize, features: usize) -> usize {
+    column * features + row - by_rows(column, 0)
+}
+
+/// The entries of a lower triangle, a row at a time.
+fn pairs(features: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..features).flat_map(|i| (0..=i).map(move |j| (i, j)))
 }
 
 /// Σ term(k), in twice the precision.
@@ -43,187 +71,343 @@ fn cholesky(
     correlation: impl Fn(usize, usize) -> f32,
     least: f32,
 ) -> Option<Triangle> {
-    let mut lower = [0.0; place(MAX_CORRELATED, 0)];
-    for (i, j) in (0..features).flat_map(|i| (0..=i).map(move |j| (i, j))) {
-        let shared = sum((0..j).map(|k| get(&lower, place(i, k)) * get(&lower, place(j, k))));
+    let mut lower = [0.0; by_rows(MAX_CORRELATED, 0)];
+    for (i, j) in pairs(features) {
+        let shared = sum((0..j).map(|k| get(&lower, by_rows(i, k)) * get(&lower, by_rows(j, k))));
         let entry = match i == j {
             true => sqrtf(Some(1.0 - shared).filter(|&apart| apart >= least)?),
-            false => (correlation(i, j) - shared) / get(&lower, place(j, j)),
+            false => (correlation(i, j) - shared) / get(&lower, by_rows(j, j)),
         };
-        set(&mut lower, place(i, j), entry);
+        set(&mut lower, by_rows(i, j), entry);
     }
     Some(lower)
 }
 
-/// Writes W·gaps, where `gap` gives each feature's.
-#[inline(always)]
-fn whiten(
-    mut factors: &[f32],
-    features: usize,
-    gap: impl Fn(usize) -> f32,
-    mut visit: impl FnMut(usize, f32),
-) {
-    for row in 0..features {
-        let own = factors.split_off(..=row).unwrap_or_default();
-        visit(
-            row,
-            (1..=row)
-                .fold(get(own, 0) * gap(0), |sum, column| sum + get(own, column) * gap(column)),
-        );
-    }
+/// One state's part of the table.
+#[derive(Clone, Copy)]
+struct Density<'a> {
+    at_mean: f32,
+    means: &'a [f32],
+    whitening: &'a [f32],
 }
 
-/// An overflow may have left NaN.
-#[inline(always)]
-fn or_impossible(fall: f32) -> f32 {
-    if fall.is_nan() { f32::NEG_INFINITY } else { fall }
-}
-
-impl Covariance for Full {
-    /// The sums are a weight, the means, and the lower triangle of the covariances.
+impl<'a> Density<'a> {
     #[inline(always)]
-    fn lens(features: usize) -> Option<[usize; 3]> {
-        let triangle = place(features, 0);
-        (features <= MAX_CORRELATED).then_some([
-            features * features,
-            triangle,
-            1 + features + triangle,
-        ])
+    const fn len(features: usize) -> usize {
+        1 + features + by_rows(features, 0)
     }
 
-    fn factor(spread: &[f32], features: usize, factors: &mut [f32]) -> Option<f32> {
-        let deviation = |i: usize| sqrtf(get(spread, i * features + i));
-        let correlation =
-            |i: usize, j: usize| get(spread, i * features + j) / deviation(i) / deviation(j);
-        let is_sound = |i| (0..i).all(|j| (correlation(i, j) - correlation(j, i)).abs() < 1e-4);
-        let is_in_range =
-            Self::variances(spread, features).all(|own| (LEAST..=1.0 / LEAST).contains(own));
-        let lower = cholesky(features, correlation, LEAST_APART[0])
-            .filter(|_| is_in_range && (0..features).all(is_sound))?;
-        for column in 0..features {
-            let mut inverse = [0.0; MAX_CORRELATED];
-            for row in column..features {
-                let rest =
-                    sum((column..row).map(|k| get(&lower, place(row, k)) * get(&inverse, k)));
-                set(
-                    &mut inverse,
-                    row,
-                    (f32::from(row == column) - rest) / get(&lower, place(row, row)),
-                );
-                set(
-                    factors,
-                    place(row, column),
-                    get(&inverse, row) * FRAC_1_SQRT_2 / deviation(column),
-                );
-            }
+    #[inline(always)]
+    fn of(entries: &'a [f32], features: usize) -> Option<Self> {
+        let (&at_mean, rest) = entries.split_first()?;
+        let (means, whitening) = rest.split_at_checked(features)?;
+        Some(Self { at_mean, means, whitening })
+    }
+
+    /// The log-density at a distance, which an overflow may have left as NaN.
+    #[inline(always)]
+    fn less(self, distance: f32) -> f32 {
+        if distance.is_nan() {
+            cold();
+            return load(&f32::NEG_INFINITY);
         }
-        Some(-sum((0..features)
-            .map(|i| 0.5 * ln(TAU * get(spread, i * features + i)) + ln(get(&lower, place(i, i))))))
+        self.at_mean - distance
     }
 
+    /// W·gaps, where `gap` gives each feature's.
     #[inline(always)]
-    fn fall(means: &[f32], factors: &[f32], reading: &[f32]) -> f32 {
-        let mut fall = -0.0;
-        whiten(factors, reading.len(), |k| get(reading, k) - get(means, k), |_, z| fall -= z * z);
-        or_impossible(fall)
+    fn whiten(self, gap: impl Fn(usize) -> f32) -> Option<Vector> {
+        let (features, mut whitening, mut whitened) =
+            (self.means.len(), self.whitening, [0.0; MAX_CORRELATED]);
+        for column in 0..features {
+            let (gap, entries) = (gap(column), whitening.split_off(..features - column)?);
+            whitened
+                .get_mut(column..)?
+                .iter_mut()
+                .zip(entries)
+                .for_each(|(sum, entry)| *sum += entry * gap);
+        }
+        Some(whitened)
     }
 
-    /// Integrating over a missing feature projects its column of W out of the whitened reading.
+    /// |W·(x − μ)|².
+    #[inline(always)]
+    fn distance(self, values: &[f32]) -> Option<f32> {
+        let whitened = self.whiten(|k| get(values, k) - get(self.means, k))?;
+        Some(whitened.iter().take(values.len()).fold(0.0, |sum, z| sum + z * z))
+    }
+
+    /// The same for `D` features, with every sum in a register.
+    #[allow(clippy::indexing_slicing)] // No row or column is as great as `D`.
+    #[inline(always)]
+    fn unrolled_distance<const D: usize>(self, values: &[f32]) -> Option<f32> {
+        let (values, means) = (values.first_chunk::<D>()?, self.means.first_chunk::<D>()?);
+        let (whitening, mut sums) = (self.whitening.get(..by_rows(D, 0))?, [-0.0; D]);
+        let held = if D <= 8 { load_all(means) } else { [0.0; D] };
+        let gaps = lanewise!(D, |k| values[k] - held[k]);
+        macro_rules! columns {
+            ($($column:literal)*) => {$(
+                if const { $column < D } {
+                    let gap = if D <= 8 { get(&gaps, $column) } else { load(values.get($column)?) - load(means.get($column)?) };
+                    columns!(@groups $column gap 0 1 2 3);
+                }
+            )*};
+            (@groups $column:literal $gap:ident $($group:literal)*) => {$(
+                if const { $column + GROUP * $group < D } {
+                    let (first, mut k) = ($column + GROUP * $group, 0);
+                    let entry = |row| whitening.get(by_columns(row, $column, D)).filter(|_| row < D);
+                    let entries = lanewise!(GROUP, |k| entry(first + k).map_or(0.0, load));
+                    let terms = lanewise!(GROUP, |k| entries[k] * $gap);
+                    while k < GROUP && first + k < D {
+                        sums[first + k] += terms[k];
+                        k += 1;
+                    }
+                }
+            )*};
+        }
+        columns!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+        Some(lanewise!(D, |k| sums[k] * sums[k]).iter().fold(-0.0, |sum, square| sum + square))
+    }
+
+    /// What takes the place of that distance when features are missing. Integrating over one projects its
+    /// column of W out of the whitened reading.
     #[inline(never)]
-    fn partial_fall(means: &[f32], factors: &[f32], reading: &[f32], ranges: &[Range]) -> f32 {
-        let has = |k: usize| ranges.get(k).is_some_and(|range| is_within(get(reading, k), range));
-        let (features, mut found) =
-            (reading.len(), heapless::Vec::<[f32; MAX_CORRELATED], MAX_CORRELATED>::new());
-        let dot = |a: &[f32], b: &[f32]| {
-            a.iter().zip(b).take(features).fold(0.0, |sum, (a, b)| sum + a * b)
-        };
-        let project = |mut vector: [f32; MAX_CORRELATED], found: &[[f32; MAX_CORRELATED]]| {
-            for unit in found {
+    fn marginal_distance(self, features: Features) -> Option<f32> {
+        let (len, mut units) = (self.means.len(), Vec::<Vector, MAX_CORRELATED>::new());
+        let dot =
+            |a: &Vector, b: &Vector| a.iter().zip(b).take(len).fold(0.0, |sum, (a, b)| sum + a * b);
+        let project = |mut vector: Vector, units: &[Vector]| {
+            for unit in units {
                 let along = dot(&vector, unit);
-                vector.iter_mut().zip(unit).for_each(|(entry, unit)| *entry -= along * unit);
+                vector
+                    .iter_mut()
+                    .zip(unit)
+                    .take(len)
+                    .for_each(|(entry, unit)| *entry -= along * unit);
             }
             vector
         };
-        let (mut fall, mut vector) = (0.0, [0.0; MAX_CORRELATED]);
-        for missing in (0..features).filter(|&k| !has(k)) {
+        let mut distance = 0.0;
+        for missing in (0..len).filter(|&feature| !features.has(feature)) {
             // In units of its own diagonal entry, so that no square overflows.
-            let scale = get(factors, place(missing, missing));
-            whiten(
-                factors,
-                features,
-                |k| f32::from(k == missing),
-                |row, entry| set(&mut vector, row, entry / scale),
-            );
-            let column = project(vector, &found);
+            let entries =
+                self.whitening.get(by_columns(missing, missing, len)..)?.get(..len - missing)?;
+            let (scale, mut column) = (*entries.first()?, [0.0; MAX_CORRELATED]);
+            let inverse = 1.0 / scale;
+            column
+                .get_mut(missing..)?
+                .iter_mut()
+                .zip(entries)
+                .for_each(|(slot, entry)| *slot = entry * inverse);
+            let mut column = project(column, &units);
             let length = sqrtf(dot(&column, &column));
-            fall -= quick_ln(length * scale * (1.0 / sqrtf(PI)));
-            let _ = found.push(column.map(|entry| entry / length));
+            distance += quick_ln(length * scale * (1.0 / sqrtf(PI)));
+            let inverse = 1.0 / length;
+            column.iter_mut().take(len).for_each(|entry| *entry *= inverse);
+            units.push(column).ok()?;
         }
-        whiten(
-            factors,
-            features,
-            |k| if has(k) { get(reading, k) - get(means, k) } else { 0.0 },
-            |row, z| set(&mut vector, row, z),
-        );
-        let rest = project(vector, &found);
-        or_impossible(fall - dot(&rest, &rest))
+        let gap =
+            |k| if features.has(k) { get(features.values, k) - get(self.means, k) } else { 0.0 };
+        let rest = project(self.whiten(gap)?, &units);
+        Some(distance + dot(&rest, &rest))
+    }
+}
+
+/// Adds each state's log-density of the features that are in range, if any is.
+#[inline(never)]
+fn add_marginals(features: Features, entries: &[f32], scores: &mut [f32]) -> Option<()> {
+    let len = features.values.len();
+    for (score, entries) in scores
+        .iter_mut()
+        .zip(rows(entries, Density::len(len)))
+        .filter(|_| features.missing().count() < len)
+    {
+        let density = Density::of(entries, len)?;
+        *score += density.less(density.marginal_distance(features)?);
+    }
+    Some(())
+}
+
+/// The Cholesky factor of a covariance's correlations, unless it is not valid.
+fn factor(covariance: &[f32], features: usize) -> Option<Triangle> {
+    let deviation = |i: usize| sqrtf(get(covariance, i * features + i));
+    let correlation =
+        |i: usize, j: usize| get(covariance, i * features + j) / deviation(i) / deviation(j);
+    let is_symmetric =
+        pairs(features).all(|(i, j)| (correlation(i, j) - correlation(j, i)).abs() < 1e-4);
+    let is_in_range = (0..features)
+        .all(|i| check_range(&[Full::variance(covariance, features, i)], 1, POSITIVE).is_ok());
+    cholesky(features, correlation, LEAST_GIVEN).filter(|_| is_in_range && is_symmetric)
+}
+
+impl Covariance for Full {
+    const NUMBER: u8 = 3;
+    const IS_FULL: bool = true;
+    const MAX_FEATURES: usize = MAX_CORRELATED;
+
+    fn spread_len(features: usize) -> usize {
+        features * features
     }
 
-    fn gather(sums: &mut [Sum], reading: &[f32], weight: f32) {
-        let Some(([total, means @ ..], covariances)) = sums.split_at_mut_checked(1 + reading.len())
-        else {
-            return;
+    #[inline(always)]
+    fn table_len(states: usize, features: usize) -> usize {
+        states * Density::len(features)
+    }
+
+    fn width(sizes: Sizes) -> usize {
+        sizes.features()
+    }
+
+    fn is_valid(covariance: &[f32], features: usize) -> bool {
+        factor(covariance, features).is_some()
+    }
+
+    fn is_sound(table: &[f32], _: usize, features: usize) -> bool {
+        let is_sound = |density: Density| {
+            density.at_mean < 1e6
+                && check_range(density.means, 1, UNBOUNDED)
+                    .and(check_range(density.whitening, 1, UNBOUNDED))
+                    .is_ok()
+                && (0..features).all(|k| get(density.whitening, by_columns(k, k, features)) > 0.0)
         };
-        let ([own, other], mut gaps) =
-            (Shares::add(total, Sum::new(weight)).both(), [0.0; MAX_CORRELATED]);
-        for ((mean, &value), gap) in means.iter_mut().zip(reading).zip(&mut gaps) {
-            *gap = Sum::new(value).minus(*mean);
-            // From the heavier side, so that the correction is small.
-            *mean = if own > other {
-                mean.plus(Sum::new(other * *gap))
-            } else {
-                Sum::new(value).plus(Sum::new(-own * *gap))
-            };
-        }
-        let mut covariances = covariances.iter_mut();
-        for (row, gap) in gaps.iter().take(reading.len()).enumerate() {
-            for (other_gap, covariance) in gaps.iter().take(row + 1).zip(&mut covariances) {
-                let product = gap * other_gap;
-                match own > other {
-                    true => covariance.add(other * (own * product - covariance.value())),
-                    false => *covariance = Sum::new(own * (covariance.value() + other * product)),
-                }
+        rows(table, Density::len(features))
+            .all(|entries| Density::of(entries, features).is_some_and(is_sound))
+    }
+
+    fn write(
+        Component { log_weight, means, spread }: Component,
+        table: &mut [f32],
+        _: usize,
+        state: usize,
+    ) -> Option<()> {
+        let (features, lower) = (means.len(), factor(spread, means.len())?);
+        let (at_mean, rest) = row_mut(table, state, Density::len(features))?.split_first_mut()?;
+        let (own_means, whitening) = rest.split_at_mut_checked(features)?;
+        own_means.iter_mut().zip(means).for_each(|(own, mean)| *own = *mean);
+        for column in 0..features {
+            let (mut inverse, deviation) =
+                ([0.0; MAX_CORRELATED], sqrtf(Self::variance(spread, features, column)));
+            for row in column..features {
+                let rest =
+                    sum((column..row).map(|k| get(&lower, by_rows(row, k)) * get(&inverse, k)));
+                let entry = (f32::from(row == column) - rest) / get(&lower, by_rows(row, row));
+                set(&mut inverse, row, entry);
+                set(
+                    whitening,
+                    by_columns(row, column, features),
+                    entry * FRAC_1_SQRT_2 / deviation,
+                );
             }
         }
+        let normaliser = |i| {
+            0.5 * ln(TAU * Self::variance(spread, features, i)) + ln(get(&lower, by_rows(i, i)))
+        };
+        *at_mean = log_weight - sum((0..features).map(normaliser));
+        Some(())
     }
 
-    fn variances(spread: &[f32], features: usize) -> impl Iterator<Item = &f32> {
-        (0..features).filter_map(move |i| spread.get(i * features + i))
+    #[inline(always)]
+    fn add_scores<const K: usize>(
+        features: Features,
+        table: &[f32],
+        _: usize,
+        first: usize,
+        scores: &mut [f32],
+    ) -> Option<Missing> {
+        let values = if K == 0 { features.values } else { features.values.get(..K)? };
+        let (missing, len) =
+            (Features { values, ..features }.missing(), Density::len(values.len()));
+        let entries = table.get(first * len..)?.get(..scores.len() * len)?;
+        if missing != Missing::NONE {
+            cold();
+            return add_marginals(features, entries, scores).map(|()| missing);
+        }
+        // A few features stay in registers for all the states.
+        let held: [f32; K] = lanewise!(K, |k| get(values, k));
+        for (score, entries) in scores.iter_mut().zip(entries.chunks_exact(len.max(1))) {
+            let density = Density::of(entries, values.len())?;
+            let distance = match K {
+                1..=8 => density.unrolled_distance::<K>(&held)?,
+                9..=MAX_CORRELATED => density.unrolled_distance::<K>(values)?,
+                _ => density.distance(values)?,
+            };
+            *score += density.less(distance);
+        }
+        Some(missing)
+    }
+
+    /// It counts only the readings that have every feature.
+    fn gather(
+        statistics: &mut Statistics,
+        index: usize,
+        ranges: &[Range],
+        steps: &mut dyn Iterator<Item = (&[f32], f32)>,
+    ) -> Option<()> {
+        let features = ranges.len();
+        let is_complete =
+            |reading| (0..features).all(|feature| !countable(reading, ranges, feature).is_nan());
+        let mut kept = Vec::<_, { crate::emission::gather::BLOCK }>::new();
+        for step in steps.filter(|&(reading, weight)| weight >= LEAST_COUNT && is_complete(reading))
+        {
+            kept.push(step).ok()?;
+        }
+        let (origin, heaviest) = *kept.get(argmax(kept.iter().map(|&(_, weight)| weight)))?;
+        let (mut total, mut shifts, mut products) =
+            (0.0, [0.0; MAX_CORRELATED], [0.0; by_rows(MAX_CORRELATED, 0)]);
+        for &(reading, weight) in kept.iter().filter(|&&(_, weight)| weight >= heaviest * SLIGHT) {
+            let (mut gaps, mut products) = ([0.0; MAX_CORRELATED], products.iter_mut());
+            for (i, (value, origin)) in reading.iter().zip(origin).enumerate() {
+                set(&mut gaps, i, value - origin);
+                let weighted = weight * (value - origin);
+                *shifts.get_mut(i)? += weighted;
+                gaps.iter()
+                    .take(i + 1)
+                    .zip(&mut products)
+                    .for_each(|(gap, sum)| *sum += weighted * gap);
+            }
+            total += weight;
+        }
+        let shift = |feature| get(&shifts, feature) / total;
+        let (mut means, mut triangle) =
+            (Vec::<_, MAX_CORRELATED>::new(), Vec::<_, { by_rows(MAX_CORRELATED, 0) }>::new());
+        for (feature, &origin) in origin.iter().enumerate() {
+            means.push(Sum::new(origin).plus(Sum::new(shift(feature)))).ok()?;
+        }
+        for ((i, j), product) in pairs(features).zip(products) {
+            triangle.push(Sum::new(product / total - shift(i) * shift(j))).ok()?;
+        }
+        statistics.pool_covariances(
+            index,
+            &Covariances { weight: Sum::new(total), means: &means, triangle: &triangle },
+        )
+    }
+
+    fn variance(covariance: &[f32], features: usize, feature: usize) -> f32 {
+        get(covariance, feature * features + feature)
     }
 
     /// The correlations come from the readings that had every feature. They shrink towards 0 if those
     /// are fewer than twice the features, and then as far as it takes for each feature to stand apart.
-    fn estimate(spread: &mut [f32], variances: &[f32], sums: &[Sum]) {
-        let (features, value) =
-            (variances.len(), |at: usize| sums.get(at).map_or(0.0, |sum| sum.value()));
-        let covariance = |i, j| value(1 + features + place(i, j));
+    fn estimate(
+        spread: &mut [f32],
+        variances: &[f32],
+        statistics: &Statistics,
+        index: usize,
+    ) -> Option<()> {
+        let (features, Covariances { weight, triangle, .. }) =
+            (variances.len(), statistics.covariances(index)?);
+        let covariance = |i, j| get(triangle, by_rows(i, j)).value();
         // A variance that was raised to its floor has no more covariance for that.
-        let deviation = |i| {
-            sqrtf(if covariance(i, i) > get(variances, i) {
-                covariance(i, i)
-            } else {
-                get(variances, i)
-            })
-        };
+        let deviation = |i| sqrtf(max(covariance(i, i), get(variances, i)));
         let correlation = |i, j| saturate(covariance(i, j) / deviation(i) / deviation(j), 1.0);
         let (mut kept, mut step) =
-            (saturate(value(0) / (2 * features) as f32, 1.0), LEAST_APART[1]);
+            (saturate(weight.value() / (2 * features) as f32, 1.0), LEAST_LEARNT);
         while kept > 0.0
-            && cholesky(features, |i, j| kept * correlation(i, j), LEAST_APART[1]).is_none()
+            && cholesky(features, |i, j| kept * correlation(i, j), LEAST_LEARNT).is_none()
         {
             (kept, step) = (kept * (1.0 - step), 2.0 * step);
         }
-        for (i, j) in (0..features).flat_map(|i| (0..=i).map(move |j| (i, j))) {
+        for (i, j) in pairs(features) {
             let entry = match i == j {
                 true => get(variances, i),
                 false => {
@@ -233,12 +417,18 @@ impl Covariance for Full {
             set(spread, i * features + j, entry);
             set(spread, j * features + i, entry);
         }
+        Some(())
     }
 
-    fn colour(factors: &[f32], draw: &mut [f32]) {
-        for row in 0..draw.len() {
-            let rest = sum((0..row).map(|k| get(factors, place(row, k)) * get(draw, k)));
-            set(draw, row, (get(draw, row) * FRAC_1_SQRT_2 - rest) / get(factors, place(row, row)));
+    fn colour(_: &[f32], table: &[f32], state: usize, draw: &mut [f32]) -> Option<()> {
+        let features = draw.len();
+        let Density { whitening, .. } =
+            Density::of(row(table, state, Density::len(features))?, features)?;
+        let entry = |row, column| get(whitening, by_columns(row, column, features));
+        for row in 0..features {
+            let rest = sum((0..row).map(|k| entry(row, k) * get(draw, k)));
+            set(draw, row, (get(draw, row) * FRAC_1_SQRT_2 - rest) / entry(row, row));
         }
+        Some(())
     }
 }

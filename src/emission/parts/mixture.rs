@@ -1,313 +1,440 @@
 //! Gaussian mixtures: b(k, x) = Σ weight·N(x; mean, covariance) over a state's components.
 
-use super::{Kind, Memory, PartView, Scorer, Sizes, add_logs, rescale};
-use crate::emission::check_range;
-use crate::emission::gaussian::Spreads;
-use crate::emission::ranges::{Range, UNBOUNDED, is_within};
-use crate::emission::statistics::Statistics;
-use crate::model::check::check_rows;
-use crate::model::estimate::{LogPrior, estimate};
+use super::kind::{
+    Kind, Lengths, Memory, Reading, Record, Sampled, Scorer, Scoring, Sizes, rescale,
+};
+use super::spreads::Spreads;
+use crate::emission::evidence::Missing;
+use crate::emission::gather::{Lanes, Steps, Weights, countable, pool_moments, see_resolutions};
+use crate::emission::ranges::{Features, Range, UNBOUNDED};
+use crate::emission::statistics::{Dimensions, Statistics};
+use crate::error::{Error, Table};
+use crate::kernel::{self, target::MAX_UNROLLED};
+use crate::model::check::{check_range, check_rows};
+use crate::model::estimate::{Line, NO_DATA, Prior, counted, estimate};
 use crate::model::settings::{Note, Training};
-use crate::numeric::exp::weights;
-use crate::numeric::math::{ln, power_of_two, quick_ln};
+use crate::numeric::cost::{FRACTION_BITS, softplus};
+use crate::numeric::exp::weight;
+use crate::numeric::hint::lanewise;
+use crate::numeric::math::{ln, max, power_of_two};
 use crate::numeric::random::Random;
-use crate::numeric::rows::{copy, row, row_mut, rows, rows_mut};
-use crate::numeric::sum::Sum;
-use crate::{Error, Table};
+use crate::numeric::rows::{fill, get, row, row_mut, rows, rows_mut};
 use core::marker::PhantomData;
 
 /// The most components that a state can have.
 pub const MAX_COMPONENTS: usize = 16;
 
-/// A component that is further behind than this, in nats, adds nothing that an f32 could hold.
-const NEGLIGIBLE: f32 = -18.0;
+/// The parameters of one state's component. Its *spread* is its variances or its covariances.
+#[derive(Clone, Copy)]
+pub struct Component<'a> {
+    pub log_weight: f32,
+    pub means: &'a [f32],
+    pub spread: &'a [f32],
+}
 
-/// The shape of one component. Its *spread* is its variances or its covariances, and its *factors* are
-/// what scoring reads in their place.
+/// The shape of a component. A mixture has one of its tables for each component, which holds every state.
 pub trait Covariance: Sync + 'static {
-    /// The numbers in a spread, in the factors and in the sums that it keeps besides each feature's
-    /// moments, unless it cannot have so many features.
-    fn lens(features: usize) -> Option<[usize; 3]>;
+    /// That of the [`Kind`].
+    const NUMBER: u8;
+    const IS_FULL: bool;
+    const MAX_FEATURES: usize;
 
-    /// The log-density at the mean, unless the spread is not valid. It writes as many factors as fit.
-    fn factor(spread: &[f32], features: usize, factors: &mut [f32]) -> Option<f32>;
+    fn spread_len(features: usize) -> usize;
+    fn table_len(states: usize, features: usize) -> usize;
+    /// See [`Kind::width`].
+    fn width(sizes: Sizes) -> usize;
+    fn is_valid(spread: &[f32], features: usize) -> bool;
+    /// See [`Kind::is_sound`].
+    fn is_sound(table: &[f32], states: usize, features: usize) -> bool;
 
-    /// The log-density less that at the mean. It is never NaN.
-    fn fall(means: &[f32], factors: &[f32], reading: &[f32]) -> f32;
+    /// Writes one state's part of a table.
+    fn write(component: Component, table: &mut [f32], states: usize, state: usize) -> Option<()>;
 
-    /// The same for the marginal of the features that are in range.
-    fn partial_fall(means: &[f32], factors: &[f32], reading: &[f32], ranges: &[Range]) -> f32;
+    /// As a [`Scorer`], for some of a table's states from `first` on.
+    fn add_scores<const K: usize>(
+        features: Features,
+        table: &[f32],
+        states: usize,
+        first: usize,
+        scores: &mut [f32],
+    ) -> Option<Missing>;
 
-    /// Counts a reading that has every feature.
-    fn gather(_sums: &mut [Sum], _reading: &[f32], _weight: f32) {}
+    /// The same for one of several components, which has a weight.
+    #[inline(always)]
+    fn add_weighted_scores<const K: usize>(
+        features: Features,
+        table: &[f32],
+        states: usize,
+        first: usize,
+        scores: &mut [f32],
+    ) -> Option<Missing> {
+        Self::add_scores::<K>(features, table, states, first, scores)
+    }
 
-    /// The variance of each feature.
-    fn variances(spread: &[f32], features: usize) -> impl Iterator<Item = &f32>;
+    /// Counts weighted readings in one row of the statistics, for whatever it needs besides their moments.
+    fn gather(
+        _: &mut Statistics,
+        _row: usize,
+        _: &[Range],
+        _: &mut dyn Iterator<Item = (&[f32], f32)>,
+    ) -> Option<()> {
+        Some(())
+    }
 
-    /// Takes on new variances, and whatever else the sums say.
-    fn estimate(spread: &mut [f32], variances: &[f32], sums: &[Sum]);
+    /// The variance of one feature.
+    fn variance(spread: &[f32], features: usize, feature: usize) -> f32;
+
+    /// Takes on new variances, and whatever else one row of the statistics says.
+    fn estimate(
+        spread: &mut [f32],
+        variances: &[f32],
+        statistics: &Statistics,
+        row: usize,
+    ) -> Option<()>;
 
     /// Turns independent standard normal numbers into a draw less the mean.
-    fn colour(factors: &[f32], draw: &mut [f32]);
+    fn colour(spread: &[f32], table: &[f32], state: usize, draw: &mut [f32]) -> Option<()>;
 }
 
-/// The table has a row for each component of each state: its weighted log-density at its mean, its
-/// means, and its factors.
+/// See [`Mixture`](crate::parts::Mixture) and [`FullMixture`](crate::parts::FullMixture).
 #[derive(Clone, Copy, Debug)]
 pub struct Mixture<C>(PhantomData<C>);
-
-/// The weights, the means and the spreads.
-fn split(parameters: &mut [f32], components: usize, features: usize) -> Option<[&mut [f32]; 3]> {
-    let (weights, rest) = parameters.split_at_mut_checked(components)?;
-    let (means, spreads) = rest.split_at_mut_checked(components * features)?;
-    Some([weights, means, spreads])
-}
-
-/// The sums of each feature's moments, as [`Statistics`] lays them out.
-const fn moment_sums(components: usize, features: usize) -> usize {
-    components + 3 * components * features + 2 * features
-}
 
 impl<C: Covariance> Mixture<C> {
     /// The kind.
     pub const KIND: Self = Self(PhantomData);
+}
 
-    /// The weighted log-density of the component that starts a table, which it takes off. There are
-    /// `ranges` if a feature may be missing.
-    #[inline(always)]
-    fn next(
-        table: &mut &[f32],
-        factors: usize,
-        reading: &[f32],
-        ranges: Option<&[Range]>,
-    ) -> Option<f32> {
-        let (peak, rest) = table.split_off(..1 + reading.len() + factors)?.split_first()?;
-        let (means, factors) = rest.split_at_checked(reading.len())?;
-        Some(
-            peak + match ranges {
-                None => C::fall(means, factors, reading),
-                Some(ranges) => C::partial_fall(means, factors, reading, ranges),
-            },
-        )
+/// The parameters, with a row of each for every component of every state.
+struct Parameters<T> {
+    weights: T,
+    means: T,
+    spreads: T,
+}
+
+impl<'a> Parameters<&'a [f32]> {
+    fn of(mut rest: &'a [f32], sizes: Sizes) -> Option<Self> {
+        let weights = rest.split_off(..sizes.states() * sizes.size())?;
+        Some(Self {
+            weights,
+            means: rest.split_off(..weights.len() * sizes.features())?,
+            spreads: rest,
+        })
     }
+}
 
-    /// Writes each of the next components' share, relative to the greatest, and returns that one's
-    /// weighted log-density.
-    #[inline(always)]
-    fn shares(
-        table: &mut &[f32],
-        factors: usize,
-        (reading, ranges): (&[f32], Option<&[Range]>),
-        shares: &mut [f32],
-    ) -> Option<f32> {
-        let mut top = f32::NEG_INFINITY;
-        for share in shares.iter_mut() {
-            *share = Self::next(table, factors, reading, ranges)?;
-            top = if *share > top { *share } else { top };
-        }
-        for share in shares {
-            *share = match *share - top {
-                0.0 => 1.0,
-                behind if behind > NEGLIGIBLE => weights([behind], 30)[0],
-                _ => 0.0,
-            };
-        }
-        Some(top)
+impl<'a> Parameters<&'a mut [f32]> {
+    fn of_mut(mut rest: &'a mut [f32], sizes: Sizes) -> Option<Self> {
+        let weights = rest.split_off_mut(..sizes.states() * sizes.size())?;
+        Some(Self {
+            means: rest.split_off_mut(..weights.len() * sizes.features())?,
+            weights,
+            spreads: rest,
+        })
     }
+}
 
+/// ln (eᵃ + eᵇ).
+#[inline(always)]
+fn log_add(a: f32, b: f32) -> f32 {
+    // If both are impossible, their distance is NaN, and converts to 0.
+    let distance = ((a - b).abs() * power_of_two(FRACTION_BITS)) as u32;
+    max(a, b) + softplus(distance) as i32 as f32 * power_of_two(-FRACTION_BITS)
+}
+
+impl<C: Covariance> Mixture<C> {
+    /// Writes the scores of up to [`MAX_UNROLLED`] states, from `first` on.
     #[inline(always)]
-    fn add_scores(
-        part: &PartView,
-        reading: (&[f32], Option<&[Range]>),
-        scores: &mut [f32],
-    ) -> Option<()> {
-        let (mut table, [_, factors, _]) = (part.derived(), C::lens(reading.0.len())?);
-        if part.sizes.size == 1 {
-            for score in scores {
-                *score += Self::next(&mut table, factors, reading.0, reading.1)?;
+    fn mix<const K: usize>(
+        reading: &Reading,
+        states: usize,
+        first: usize,
+        mixed: &mut [f32],
+    ) -> Option<Missing> {
+        let (mut features, mut missing, mut own) =
+            (reading.features, Missing::NONE, [0.0; MAX_UNROLLED]);
+        let (own, len) = (own.get_mut(..mixed.len())?, C::table_len(states, features.values.len()));
+        for component in 0..reading.size {
+            fill(own, -0.0);
+            missing = C::add_weighted_scores::<K>(
+                features,
+                row(reading.table, component, len)?,
+                states,
+                first,
+                own,
+            )?;
+            features.are_complete = missing == Missing::NONE;
+            for (mixed, &own) in mixed.iter_mut().zip(&*own) {
+                *mixed = if component == 0 { own } else { log_add(*mixed, own) };
             }
-            return Some(());
         }
-        let mut shares = [0.0; MAX_COMPONENTS];
-        let shares = shares.get_mut(..part.sizes.size.into())?;
-        for score in scores {
-            let top = Self::shares(&mut table, factors, reading, shares)?;
-            let sum = shares.iter().fold(0.0, |sum, share| sum + share);
-            *score += if sum > 1.0 { top + quick_ln(sum) } else { top };
+        Some(missing)
+    }
+
+    #[inline(never)]
+    fn add_mixed<const K: usize>(reading: &Reading, scores: &mut [f32]) -> Option<Missing> {
+        let scores = if K == 0 || C::IS_FULL { scores } else { scores.get_mut(..K)? };
+        let (states, mut missing) = (scores.len(), Missing::NONE);
+        for (index, scores) in scores.chunks_mut(MAX_UNROLLED).enumerate() {
+            let mut mixed = [0.0; MAX_UNROLLED];
+            let mixed = mixed.get_mut(..scores.len())?;
+            missing = Self::mix::<K>(reading, states, index * MAX_UNROLLED, mixed)?;
+            if missing.count() < reading.features.values.len() {
+                kernel::lanes::zip_with(scores, mixed, |score, mixed| score + mixed);
+            }
+        }
+        Some(missing)
+    }
+}
+
+impl<C: Covariance> Scoring for Mixture<C> {
+    #[inline]
+    fn score<const K: usize>(reading: &Reading, scores: &mut [f32]) -> Option<Missing> {
+        match reading.size {
+            1 => C::add_scores::<K>(reading.features, reading.table, scores.len(), 0, scores),
+            _ => Self::add_mixed::<K>(reading, scores),
+        }
+    }
+}
+
+/// Counts for one component at a time.
+pub(super) struct Counting<'a, 's, C> {
+    pub statistics: &'a mut Statistics<'s>,
+    pub ranges: &'a [Range],
+    /// Only several components need their table.
+    pub table: &'a [f32],
+    pub covariance: PhantomData<C>,
+}
+
+impl<C: Covariance> Counting<'_, '_, C> {
+    /// Gathers a block of steps.
+    pub fn gather_steps(mut self, steps: Steps) -> Option<()> {
+        see_resolutions(self.statistics, steps.readings, self.ranges);
+        steps.in_lanes(&mut self)
+    }
+
+    fn gather_component<const W: usize>(
+        &mut self,
+        readings: &[&[f32]],
+        first_row: usize,
+        weights: &[[f32; W]],
+    ) -> Option<()> {
+        let (ranges, components) = (self.ranges, self.statistics.dimensions.components);
+        let row_of = |lane| first_row + lane * components;
+        for lane in (0..W).filter(|_| C::IS_FULL) {
+            let mut steps =
+                readings.iter().copied().zip(weights.iter().map(|weights| get(weights, lane)));
+            C::gather(self.statistics, row_of(lane), ranges, &mut steps);
+        }
+        pool_moments(self.statistics, readings, weights, row_of, |reading, feature| {
+            countable(reading, ranges, feature)
+        })
+    }
+
+    /// Shares each step among the components as they are now.
+    #[inline(never)]
+    fn gather_mixed<const W: usize>(
+        &mut self,
+        readings: &[&[f32]],
+        first: usize,
+        weights: &Weights<W>,
+    ) -> Option<()> {
+        let (Dimensions { states, features, components, .. }, ranges) =
+            (self.statistics.dimensions, self.ranges);
+        let (table, len) = (self.table, C::table_len(states, features));
+        let scores = |values: &[f32], component| {
+            let (mut scores, features) =
+                ([-0.0; W], Features { values, ranges, are_complete: false });
+            let missing = C::add_weighted_scores::<0>(
+                features,
+                row(table, component, len)?,
+                states,
+                first,
+                &mut scores,
+            )?;
+            (missing.count() < values.len()).then_some(scores)
+        };
+        let mut totals = Weights::<W>::new();
+        for reading in readings {
+            let each = (0..components).filter_map(|component| scores(reading, component));
+            totals
+                .push(each.reduce(|a, b| lanewise!(W, |k| log_add(a[k], b[k]))).unwrap_or([0.0; W]))
+                .ok()?;
+        }
+        for component in 0..components {
+            let mut shares = Weights::<W>::new();
+            for ((reading, weights), totals) in readings.iter().zip(weights).zip(&totals) {
+                let own = scores(reading, component).unwrap_or([f32::NEG_INFINITY; W]);
+                let share = |k| {
+                    if get(&own, k) == f32::NEG_INFINITY {
+                        0.0
+                    } else {
+                        weight(get(&own, k) - get(totals, k))
+                    }
+                };
+                shares.push(lanewise!(W, |k| weights[k] * share(k))).ok()?;
+            }
+            self.gather_component(readings, first * components + component, &shares)?;
         }
         Some(())
     }
+}
 
-    #[doc(hidden)]
-    #[inline]
-    pub fn score(
-        part: &PartView,
-        reading: &[f32],
-        is_whole: bool,
-        scores: &mut [f32],
+impl<C: Covariance> Lanes for Counting<'_, '_, C> {
+    fn gather<const W: usize>(
+        &mut self,
+        readings: &[&[f32]],
+        first: usize,
+        weights: &Weights<W>,
     ) -> Option<()> {
-        // A few features are the usual case, and with their number known they stay in registers.
-        match *reading {
-            _ if !is_whole => Self::add_scores(part, (reading, Some(part.ranges())), scores),
-            [a, b] if !crate::kernel::SOFT_FLOAT => Self::add_scores(part, (&[a, b], None), scores),
-            [a, b, c] if !crate::kernel::SOFT_FLOAT => {
-                Self::add_scores(part, (&[a, b, c], None), scores)
-            }
-            _ => Self::add_scores(part, (reading, None), scores),
+        match self.statistics.dimensions.components {
+            1 => self.gather_component(readings, first, weights),
+            _ => self.gather_mixed(readings, first, weights),
         }
     }
 }
 
 impl<C: Covariance> Kind for Mixture<C> {
-    fn scorer(&self) -> Scorer {
-        Self::score
+    fn number(&self) -> u8 {
+        C::NUMBER
     }
 
-    fn lens(&self, sizes: Sizes) -> Option<[usize; 3]> {
-        let (states, features, size @ ..=MAX_COMPONENTS) = sizes.all() else { return None };
-        let ([spread, factors, sums], all) = (C::lens(features)?, states * size);
-        Some([
-            all * (1 + features + spread),
-            all * (1 + features + factors),
-            moment_sums(all, features) + all * sums,
-        ])
+    fn width(&self, sizes: Sizes) -> usize {
+        C::width(sizes)
+    }
+
+    fn scorer(&self, sizes: Sizes) -> Scorer {
+        Self::scorer_for(self.width(sizes))
+    }
+
+    fn lengths(&self, sizes: Sizes) -> Option<Lengths> {
+        let (states, features, components) = (sizes.states(), sizes.features(), sizes.size());
+        (components <= MAX_COMPONENTS && features <= C::MAX_FEATURES).then(|| Lengths {
+            parameters: states * components * (1 + features + C::spread_len(features)),
+            table: components * C::table_len(states, features),
+            statistics: Dimensions {
+                components,
+                are_correlated: C::IS_FULL,
+                ..Dimensions::new(states, 0, features)
+            },
+        })
     }
 
     fn range(&self, _: Sizes) -> Range {
         UNBOUNDED
     }
 
-    fn check(&self, sizes: Sizes, mut parameters: &[f32]) -> Result<(), Error> {
-        let ((states, features, size), [spread, ..]) =
-            (sizes.all(), C::lens(sizes.features.into()).ok_or(Error::Size)?);
-        let mut take = |each| parameters.split_off(..states * size * each).ok_or(Error::Size);
-        check_rows(Table::Emission, take(1)?, size)?;
-        check_range(take(features)?, size * features, f32::MIN, f32::MAX)?;
-        for (row, own) in rows(take(spread)?, size * spread).enumerate() {
-            rows(own, spread).try_for_each(|own| {
-                C::factor(own, features, &mut []).map(drop).ok_or(Error::Parameter { row })
-            })?;
+    fn check(&self, sizes: Sizes, parameters: &[f32]) -> Result<(), Error> {
+        let Parameters { weights, means, spreads } =
+            Parameters::of(parameters, sizes).ok_or(Error::Size)?;
+        let (features, len) = (sizes.features(), C::spread_len(sizes.features()));
+        check_rows(Table::Emission, weights, sizes.size())?;
+        check_range(means, sizes.size() * features, UNBOUNDED)?;
+        let is_valid = |state: &[f32]| rows(state, len).all(|spread| C::is_valid(spread, features));
+        match rows(spreads, sizes.size() * len).position(|state| !is_valid(state)) {
+            Some(row) => Err(Error::Parameter { row }),
+            None => Ok(()),
         }
-        Ok(())
     }
 
-    fn complete(&self, Memory { sizes, parameters, derived, .. }: &mut Memory) {
-        let (states, features, size) = sizes.all();
-        let (Some([weights, means, spreads]), Some([spread, factors, _])) =
-            (split(parameters, states * size, features), C::lens(features))
+    fn is_sound(&self, Record { sizes, table, .. }: &Record) -> bool {
+        let (states, features) = (sizes.states(), sizes.features());
+        rows(table, C::table_len(states, features))
+            .all(|table| C::is_sound(table, states, features))
+    }
+
+    fn complete(&self, Memory { sizes, parameters, table, .. }: &mut Memory) {
+        let (states, features) = (sizes.states(), sizes.features());
+        let Some(Parameters { weights, means, spreads }) = Parameters::of_mut(parameters, *sizes)
         else {
             return;
         };
-        rescale(weights, size);
-        let each = weights.iter().zip(rows(means, features)).zip(rows(spreads, spread));
-        for (((&weight, means), spread), row) in each.zip(rows_mut(derived, 1 + features + factors))
-        {
-            if let Some(([peak, own @ ..], factors)) = row.split_at_mut_checked(1 + features) {
-                copy(means, own);
-                *peak =
-                    ln(weight) + C::factor(spread, features, factors).unwrap_or(f32::NEG_INFINITY);
+        rescale(weights, sizes.size());
+        let mut each =
+            weights.iter().zip(rows(means, features)).zip(rows(spreads, C::spread_len(features)));
+        for state in 0..states {
+            for (table, ((&weight, means), spread)) in
+                rows_mut(table, C::table_len(states, features)).zip(&mut each)
+            {
+                C::write(Component { log_weight: ln(weight), means, spread }, table, states, state);
             }
         }
     }
 
-    fn gather(
-        &self,
-        part: &PartView,
-        sums: &mut [Sum],
-        reading: &[f32],
-        (state, weight): (usize, f32),
-    ) -> Option<()> {
-        let ((states, features, size), [_, factors, extra]) =
-            (part.sizes.all(), C::lens(reading.len())?);
-        let (ranges, mut shares) = (part.ranges(), [1.0; MAX_COMPONENTS]);
-        let (shares, is_whole) = (
-            shares.get_mut(..size)?,
-            reading.iter().zip(ranges).all(|(&x, range)| is_within(x, range)),
-        );
-        // A feature that never varied before may do so now.
-        let counts = |(&x, range): (&f32, &Range)| {
-            is_within(x, if range[0] == range[1] { &UNBOUNDED } else { range })
-        };
-        let present = reading.iter().zip(ranges).filter(|&each| counts(each)).count();
-        if size > 1 {
-            let mut table = row(part.derived(), state, size * (1 + features + factors))?;
-            Self::shares(&mut table, factors, (reading, (!is_whole).then_some(ranges)), shares)?;
+    fn gather(&self, record: &Record, steps: Steps, statistics: &mut Statistics) -> Option<()> {
+        Counting::<C> {
+            statistics,
+            ranges: record.ranges,
+            table: record.table,
+            covariance: PhantomData,
         }
-        let (moments, extras) = sums.split_at_mut_checked(moment_sums(states * size, features))?;
-        let mut statistics = Statistics::over((states * size, 0, features), moments)?;
-        let scale = weight / shares.iter().fold(0.0, |sum, share| sum + share);
-        for (component, share) in
-            (state * size..).zip(shares).filter(|(_, share)| present > 0 && **share > 0.0)
-        {
-            let weight = Some(*share * scale).filter(|&weight| weight >= power_of_two(-30));
-            let Some(weight) = weight else { continue };
-            statistics.add_reading(
-                component,
-                weight,
-                reading.iter().zip(ranges).map(|each| counts(each).then_some(*each.0)),
-            );
-            if present == features {
-                C::gather(row_mut(extras, component, extra)?, reading, weight);
-            }
-        }
-        Some(())
+        .gather_steps(steps)
     }
 
     /// A component that gets less than half a reading keeps its means and its spread. Its weight falls
     /// to the pseudocount's share, so it can come back when readings do.
-    fn estimate(&self, memory: &mut Memory, training: &Training, notes: &mut [Note]) -> Option<()> {
-        let ((states, features, size), [spread, _, extra]) =
-            (memory.sizes.all(), C::lens(memory.sizes.features.into())?);
-        let (all, [weights, means, spreads]) =
-            (states * size, split(memory.parameters, states * size, features)?);
-        let (moments, extras) = memory.sums.split_at_mut_checked(moment_sums(all, features))?;
-        let statistics = Statistics::over((all, 0, features), moments)?;
+    fn estimate(
+        &self,
+        memory: &mut Memory,
+        statistics: &Statistics,
+        training: &Training,
+        notes: &mut [Note],
+    ) -> Option<()> {
+        let (features, size, len) =
+            (memory.sizes.features(), memory.sizes.size(), C::spread_len(memory.sizes.features()));
+        let Parameters { weights, means, spreads } =
+            Parameters::of_mut(memory.parameters, memory.sizes)?;
+        let prior = Prior { pseudocount: training.pseudocounts.emission, keeps_zeros: false };
         for (counts, row) in rows(statistics.weights(), size).zip(rows_mut(weights, size)) {
-            estimate(counts, row, 1, training.pseudocounts.emission, false);
+            estimate(&counted(counts, Line::WHOLE), row, Line::WHOLE, prior);
         }
         // The table is derived again after this.
-        let variances = memory.derived.get_mut(..all * features)?;
-        let old = rows(spreads, spread).flat_map(|spread| C::variances(spread, features));
-        variances.iter_mut().zip(old).for_each(|(variance, &old)| *variance = old);
-        (Spreads { each: size, means, variances, ranges: memory.ranges }).estimate(
-            &statistics,
-            training,
-            notes,
-        );
-        for (component, (spread, variances)) in
-            rows_mut(spreads, spread).zip(rows(variances, features)).enumerate()
-        {
-            if statistics.weights().get(component)?.value() >= crate::model::estimate::NO_DATA {
-                C::estimate(spread, variances, row(extras, component, extra)?);
+        let variances = memory.table.get_mut(..means.len())?;
+        for (variances, spread) in rows_mut(variances, features).zip(rows(spreads, len)) {
+            variances
+                .iter_mut()
+                .enumerate()
+                .for_each(|(feature, own)| *own = C::variance(spread, features, feature));
+        }
+        Spreads { means, variances, ranges: memory.ranges }.estimate(statistics, training, notes);
+        for (index, weight) in statistics.weights().iter().enumerate() {
+            if weight.value() >= NO_DATA {
+                C::estimate(
+                    row_mut(spreads, index, len)?,
+                    row(variances, index, features)?,
+                    statistics,
+                    index,
+                )?;
             }
         }
         Some(())
     }
 
-    fn add_prior(&self, sizes: Sizes, parameters: &[f32], pseudocount: f32, prior: &mut LogPrior) {
-        add_logs(
-            parameters.get(..sizes.all().0 * sizes.all().2).unwrap_or_default(),
-            pseudocount,
-            prior,
-        );
+    fn with_prior(&self, sizes: Sizes) -> usize {
+        sizes.states() * sizes.size()
     }
 
     fn sample(
         &self,
-        (part, parameters): (&PartView, &[f32]),
+        part: Sampled,
         state: usize,
         random: &mut Random,
         reading: &mut [f32],
     ) -> Option<()> {
-        let ((_, features, size), [_, factors, _]) = (part.sizes.all(), C::lens(reading.len())?);
-        let component = state * size
-            + usize::from(random.choose(row(parameters, state, size)?.iter().copied()));
-        let (means, factors) = row(part.derived(), component, 1 + features + factors)?
-            .get(1..)?
-            .split_at_checked(features)?;
+        let (Record { sizes, table, .. }, features) = (part.record, reading.len());
+        let Parameters { weights, means, spreads } = Parameters::of(part.parameters, sizes)?;
+        let component =
+            usize::from(random.choose(row(weights, state, sizes.size())?.iter().copied()));
+        let (index, table) = (
+            state * sizes.size() + component,
+            row(table, component, C::table_len(sizes.states(), features))?,
+        );
         reading.iter_mut().for_each(|value| *value = random.normal());
-        C::colour(factors, reading);
-        reading.iter_mut().zip(means).for_each(|(value, mean)| *value += mean);
+        C::colour(row(spreads, index, C::spread_len(features))?, table, state, reading)?;
+        reading
+            .iter_mut()
+            .zip(row(means, index, features)?)
+            .for_each(|(value, mean)| *value += mean);
         Some(())
     }
 }

@@ -1,16 +1,22 @@
 //! Counts, each with a Poisson distribution: ln b(k, x) = x·ln λ − λ − ln x!.
 
-use super::{Kind, Memory, PartView, Scorer, Sizes, add_logs, had_data};
-use crate::Error;
-use crate::emission::check_range;
+use super::kind::{
+    Kind, Lengths, Memory, Reading, Record, Sampled, Scorer, Scoring, Sizes, had_data,
+};
+use crate::emission::evidence::Missing;
+use crate::emission::gather::{Lanes, Steps, Weights, pool_moments};
 use crate::emission::ranges::{Range, is_within};
-use crate::model::estimate::{LogPrior, NO_DATA};
+use crate::emission::statistics::{Dimensions, Statistics};
+use crate::error::Error;
+use crate::kernel::lanes::{GROUP, accumulate, blocks};
+use crate::model::check::check_range;
+use crate::model::estimate::NO_DATA;
 use crate::model::settings::{Note, Training};
-use crate::numeric::exp::weights;
-use crate::numeric::lanewise;
-use crate::numeric::math::{const_ln, ln, quick_ln};
+use crate::numeric::exp::weight;
+use crate::numeric::hint::{cold, lanewise};
+use crate::numeric::math::{const_ln, ln, max, min, quick_ln};
 use crate::numeric::random::Random;
-use crate::numeric::rows::{get, row, row_mut, rows, set};
+use crate::numeric::rows::{block, block_mut, get, row, rows, rows_mut, set};
 use crate::numeric::sum::Sum;
 use core::f32::consts::TAU;
 
@@ -65,52 +71,125 @@ fn stirling(count: f32, log: f32) -> f32 {
         + (1.0 - 1.0 / (30.0 * count * count)) / (12.0 * count)
 }
 
-/// Adds ln b for one count to each score, from each rate and its logarithm.
-#[inline(always)]
-fn add_count(count: f32, rates: &[f32], scores: &mut [f32]) {
-    let (rates, number) = (rates.as_chunks::<2>().0, whole(count));
-    let count = number as f32;
-    if let Some(factorial) = usize::try_from(number).ok().and_then(|at| LOG_FACTORIALS.get(at)) {
-        let log = |[rate, log]: [f32; 2]| count * log - rate - factorial;
-        // Four at a time, so that their instructions interleave.
-        let ((quads, rest), (rate_quads, other_rates)) =
-            (scores.as_chunks_mut::<4>(), rates.as_chunks::<4>());
-        for (scores, rates) in quads.iter_mut().zip(rate_quads) {
-            *scores = lanewise!(4, |k| scores[k] + log(rates[k]));
-        }
-        return rest.iter_mut().zip(other_rates).for_each(|(score, &own)| *score += log(own));
+/// Adds ln b for a count that is not small to each score, from each rate and its logarithm.
+#[inline(never)]
+fn add_large(count: f32, rates: &[f32], logs: &[f32], scores: &mut [f32]) {
+    let log = quick_ln(count * UNIT);
+    let rest = stirling(count, log);
+    for (score, (&rate, log_rate)) in scores.iter_mut().zip(rates.iter().zip(logs)) {
+        *score -= deviance(count, rate, log - log_rate) + rest;
     }
-    let each = scores.iter_mut().zip(rates);
-    let own = quick_ln(count * UNIT);
-    let rest = stirling(count, own);
-    each.for_each(|(score, &[rate, log])| *score -= deviance(count, rate, own - log) + rest);
 }
 
-impl Poisson {
-    /// The table has a row for each feature, of each state's rate and its logarithm.
-    #[doc(hidden)]
-    #[inline]
-    pub fn score(
-        part: &PartView,
-        reading: &[f32],
-        is_whole: bool,
-        scores: &mut [f32],
-    ) -> Option<()> {
-        let mut table = part.derived();
-        for (&count, range) in reading.iter().zip(part.ranges()) {
-            let rates = table.split_off(..2 * scores.len())?;
-            if is_whole || is_within(count, range) {
-                add_count(count, rates, scores);
-            }
+/// The same for any count. It leaves ln x! of a small one for the caller to take off.
+#[inline(always)]
+fn add_count<const W: usize>(
+    count: f32,
+    rates: &[f32; W],
+    logs: &[f32; W],
+    sums: &mut [f32; W],
+) -> f32 {
+    let number = whole(count);
+    let count = number as f32;
+    let Some(&factorial) = usize::try_from(number).ok().and_then(|at| LOG_FACTORIALS.get(at))
+    else {
+        cold();
+        // By way of a copy, so that the sums can stay in registers.
+        let mut copy = *sums;
+        add_large(count, rates, logs, &mut copy);
+        *sums = copy;
+        return 0.0;
+    };
+    accumulate(
+        sums,
+        [rates, logs],
+        #[inline(always)]
+        |[rates, logs]| {
+            let events = lanewise!(GROUP, |k| count * logs[k]);
+            lanewise!(GROUP, |k| events[k] - rates[k])
+        },
+    );
+    factorial
+}
+
+#[inline(always)]
+fn add_block<const W: usize, const K: usize>(
+    first: usize,
+    reading: &Reading,
+    scores: &mut [f32],
+) -> Option<()> {
+    let (states, scores) = (scores.len(), block_mut::<_, W>(scores, first)?);
+    let (mut sums, mut factorials) = (*scores, 0.0);
+    reading.features.columns::<K>(
+        reading.table,
+        2 * states,
+        #[inline(always)]
+        |column, count| {
+            factorials +=
+                add_count(count, block(column, first)?, block(column, states + first)?, &mut sums);
+            Some(())
+        },
+    )?;
+    *scores = lanewise!(W, |k| sums[k] - factorials);
+    Some(())
+}
+
+/// Adds each state's score for the counts that are in range, and returns the others.
+#[inline(never)]
+fn add_marginals(reading: &Reading, scores: &mut [f32]) -> Option<Missing> {
+    reading.features.present_columns(reading.table, 2 * scores.len(), |column, count| {
+        let (rates, logs) = column.split_at_checked(scores.len())?;
+        for (score, (&rate, &log)) in scores.iter_mut().zip(rates.iter().zip(logs)) {
+            *score += log_probability(count, rate, log);
         }
         Some(())
+    })
+}
+
+fn log_probability(count: f32, rate: f32, log_rate: f32) -> f32 {
+    let mut sum = [0.0];
+    let factorial = add_count(count, &[rate], &[log_rate], &mut sum);
+    sum[0] - factorial
+}
+
+/// Each column of the table has a row of rates, and one of their logarithms.
+impl Scoring for Poisson {
+    #[inline]
+    fn score<const K: usize>(reading: &Reading, scores: &mut [f32]) -> Option<Missing> {
+        let scores = if K == 0 { scores } else { scores.get_mut(..K)? };
+        if !reading.features.are_all_there() {
+            return add_marginals(reading, scores);
+        }
+        blocks!(K, scores.len(), add_block::<K>(reading, scores));
+        Some(Missing::NONE)
+    }
+}
+
+struct Counting<'a, 's> {
+    ranges: &'a [Range],
+    statistics: &'a mut Statistics<'s>,
+}
+
+impl Lanes for Counting<'_, '_> {
+    fn gather<const W: usize>(
+        &mut self,
+        readings: &[&[f32]],
+        first: usize,
+        weights: &Weights<W>,
+    ) -> Option<()> {
+        let count =
+            |reading: &[f32], feature| match reading.get(feature).zip(self.ranges.get(feature)) {
+                Some((&count, range)) if is_within(count, range) => whole(count) as f32,
+                _ => f32::NAN,
+            };
+        pool_moments(self.statistics, readings, weights, |lane| first + lane, count)
     }
 }
 
 /// Draws a count: by multiplying uniform numbers, or for a high rate by Hörmann's transformed rejection (1993).
 fn draw(rate: f32, random: &mut Random) -> f32 {
     if rate < 12.0 {
-        let ([limit], mut product, mut count) = (weights([-rate], 100), random.uniform(), 0.0);
+        let (limit, mut product, mut count) = (weight(-rate), random.uniform(), 0.0);
         while product > limit {
             (product, count) = (product * random.uniform(), count + 1.0);
         }
@@ -122,24 +201,28 @@ fn draw(rate: f32, random: &mut Random) -> f32 {
         let (u, v) = (random.uniform() - 0.5, random.uniform());
         let edge = 0.5 - u.abs();
         let count = (2.0 * a / edge + b) * u + rate - 0.07;
-        if (-0.5..2.0 * GREATEST).contains(&count) {
-            let mut log = [0.0];
-            add_count(count, &[rate, ln(rate * UNIT)], &mut log);
-            if ln(v * area / (a / (edge * edge) + b)) <= log[0] {
-                return whole(count) as f32;
-            }
+        if (-0.5..2.0 * GREATEST).contains(&count)
+            && ln(v * area / (a / (edge * edge) + b))
+                <= log_probability(count, rate, ln(rate * UNIT))
+        {
+            return whole(count) as f32;
         }
     }
 }
 
 impl Kind for Poisson {
-    fn scorer(&self) -> Scorer {
-        Self::score
+    fn number(&self) -> u8 {
+        1
     }
 
-    fn lens(&self, sizes: Sizes) -> Option<[usize; 3]> {
-        let (states, features, 1) = sizes.all() else { return None };
-        Some([1, 2, 2].map(|each| each * states * features))
+    fn scorer(&self, sizes: Sizes) -> Scorer {
+        Self::scorer_for(self.width(sizes))
+    }
+
+    fn lengths(&self, sizes: Sizes) -> Option<Lengths> {
+        let (rates, statistics) =
+            (self.with_prior(sizes), Dimensions::new(sizes.states(), 0, sizes.features()));
+        (sizes.size == 1).then_some(Lengths { parameters: rates, table: 2 * rates, statistics })
     }
 
     fn range(&self, _: Sizes) -> Range {
@@ -147,53 +230,43 @@ impl Kind for Poisson {
     }
 
     fn check(&self, sizes: Sizes, rates: &[f32]) -> Result<(), Error> {
-        check_range(rates, sizes.features.into(), LEAST, GREATEST)
+        check_range(rates, sizes.features(), [LEAST, GREATEST])
     }
 
-    fn complete(&self, Memory { sizes, parameters, derived, .. }: &mut Memory) {
-        let (states, features, _) = sizes.all();
-        for (state, rates) in rows(parameters, features).enumerate() {
-            for (feature, &rate) in rates.iter().enumerate() {
-                set(derived, 2 * (feature * states + state), rate);
-                set(derived, 2 * (feature * states + state) + 1, ln(rate * UNIT));
+    fn is_sound(&self, record: &Record) -> bool {
+        let ranges = [[LEAST, GREATEST], [-100.0, 100.0]].into_iter().cycle();
+        rows(record.table, record.sizes.states())
+            .zip(ranges)
+            .all(|(row, range)| check_range(row, 1, range).is_ok())
+    }
+
+    fn complete(&self, Memory { sizes, parameters, table, .. }: &mut Memory) {
+        for (state, rates) in rows(parameters, sizes.features()).enumerate() {
+            for (column, &rate) in rows_mut(table, 2 * sizes.states()).zip(rates) {
+                set(column, state, rate);
+                set(column, sizes.states() + state, ln(rate * UNIT));
             }
         }
     }
 
-    /// The sums are the weight and the weighted count, for each state and feature.
-    fn gather(
-        &self,
-        part: &PartView,
-        sums: &mut [Sum],
-        reading: &[f32],
-        (state, weight): (usize, f32),
-    ) -> Option<()> {
-        let sums = row_mut(sums, state, 2 * reading.len())?.as_chunks_mut::<2>().0;
-        for (([weights, counts], &count), range) in sums.iter_mut().zip(reading).zip(part.ranges())
-        {
-            if is_within(count, range) {
-                weights.add(weight);
-                counts.add(weight * whole(count) as f32);
-            }
-        }
-        Some(())
+    fn gather(&self, record: &Record, steps: Steps, statistics: &mut Statistics) -> Option<()> {
+        steps.in_lanes(&mut Counting { ranges: record.ranges, statistics })
     }
 
     /// The pseudocount is added to each state's events, so that a rate is never 0.
-    fn estimate(&self, memory: &mut Memory, training: &Training, notes: &mut [Note]) -> Option<()> {
-        let features = usize::from(memory.sizes.features);
-        for (state, sums) in rows(memory.sums, 2 * features).enumerate() {
-            let rates = row_mut(memory.parameters, state, features)?;
-            for (rate, [weight, events]) in rates.iter_mut().zip(sums.as_chunks::<2>().0) {
-                if weight.value() >= NO_DATA {
-                    let mean = (events.value() + training.pseudocounts.emission) / weight.value();
-                    *rate = if mean < LEAST {
-                        LEAST
-                    } else if mean < GREATEST {
-                        mean
-                    } else {
-                        GREATEST
-                    };
+    fn estimate(
+        &self,
+        memory: &mut Memory,
+        statistics: &Statistics,
+        training: &Training,
+        notes: &mut [Note],
+    ) -> Option<()> {
+        for (state, rates) in rows_mut(memory.parameters, memory.sizes.features()).enumerate() {
+            for (feature, rate) in rates.iter_mut().enumerate() {
+                let (weight, moments) = statistics.feature(state, feature);
+                if weight >= NO_DATA {
+                    let mean = moments.mean.value() + training.pseudocounts.emission / weight;
+                    *rate = min(max(mean, LEAST), GREATEST);
                     had_data(notes, state);
                 }
             }
@@ -201,18 +274,18 @@ impl Kind for Poisson {
         Some(())
     }
 
-    fn add_prior(&self, _: Sizes, rates: &[f32], pseudocount: f32, prior: &mut LogPrior) {
-        add_logs(rates, pseudocount, prior);
+    fn with_prior(&self, sizes: Sizes) -> usize {
+        sizes.states() * sizes.features()
     }
 
     fn sample(
         &self,
-        (_, rates): (&PartView, &[f32]),
+        part: Sampled,
         state: usize,
         random: &mut Random,
         reading: &mut [f32],
     ) -> Option<()> {
-        let rates = row(rates, state, reading.len())?;
+        let rates = row(part.parameters, state, reading.len())?;
         reading
             .iter_mut()
             .enumerate()

@@ -1,145 +1,262 @@
 //! Parts as one emission: ln b(k, x) is the sum of theirs.
 
-use super::Part;
-use crate::Error;
-use crate::emission::ranges::{WILD, count_missing, is_within};
-use crate::emission::{Emission, Gather, LogRow};
-use crate::kernel::lanes;
-use crate::numeric::cold;
-use crate::numeric::rows::fill;
+use super::kind::{Reading, Record, Scorer};
+use super::registry;
+use crate::emission::evidence::{Emission, Evidence, Missing};
+use crate::emission::ranges::WILD;
+use crate::emission::training::Gather;
+use crate::error::Error;
+use crate::kernel::lanes::fill_row;
+use crate::model::source::Source;
+use crate::numeric::hint::cold;
 
-/// An emission of several parts. A reading has the first one's features, then the second's, and so on.
-/// A symbol is its number. `N` is the number of states, or 0.
-#[derive(Debug)]
-pub struct Product<'a, P, const N: usize = 0> {
-    states: usize,
-    parts: &'a [P],
+/// What scoring takes of one part.
+#[derive(Clone, Copy, Debug)]
+pub struct PartView<'a> {
+    pub(crate) scorer: Scorer,
+    pub(crate) record: Record<'a>,
 }
 
-impl<P, const N: usize> Clone for Product<'_, P, N> {
-    fn clone(&self) -> Self {
+impl<'a> PartView<'a> {
+    /// One whose record fills some words, for exported source.
+    #[doc(hidden)]
+    pub const fn over(scorer: Scorer, words: &'a [u32], states: usize) -> Self {
+        Self { scorer, record: Record::over(words, states) }
+    }
+
+    /// Its sizes.
+    pub const fn sizes(&self) -> super::kind::Sizes {
+        self.record.sizes
+    }
+
+    /// Each feature's valid range.
+    pub const fn ranges(&self) -> &'a [[f32; 2]] {
+        self.record.ranges
+    }
+}
+
+/// Anything that holds a part.
+pub trait Part {
+    /// The part as it is now.
+    fn view(&self) -> PartView<'_>;
+}
+
+impl Part for PartView<'_> {
+    #[inline(always)]
+    fn view(&self) -> PartView<'_> {
         *self
     }
 }
 
-impl<P, const N: usize> Copy for Product<'_, P, N> {}
+/// The parts of a product, wherever they lie.
+pub trait Parts: Copy {
+    /// The numbers in a reading.
+    fn features(self) -> usize;
 
-impl<'a, P: Part, const N: usize> Product<'a, P, N> {
+    /// Shows `visit` each part in turn, until it returns `None`.
+    fn each(self, visit: impl FnMut(PartView) -> Option<()>) -> Option<()>;
+
+    /// Adds each part's scores for its own features of a reading.
+    #[inline(always)]
+    fn add_scores<const N: usize>(
+        self,
+        Screened { mut values, are_complete }: Screened,
+        scores: &mut [f32],
+    ) -> Option<Missing> {
+        let mut missing = Missing::NONE;
+        self.each(
+            #[inline(always)]
+            |PartView { scorer, record }| {
+                let features =
+                    record.features(values.split_off(..record.sizes.features())?, are_complete);
+                let reading = Reading { features, table: record.table, size: record.sizes.size() };
+                (record.sizes.states() == scores.len()).then_some(())?;
+                missing = missing.and(scorer(&reading, scores)?);
+                Some(())
+            },
+        )?;
+        Some(missing)
+    }
+}
+
+impl<P: Part> Parts for &[P] {
+    #[inline(always)]
+    fn features(self) -> usize {
+        self.iter().map(|part| part.view().sizes().features()).sum()
+    }
+
+    #[inline(always)]
+    fn each(self, visit: impl FnMut(PartView) -> Option<()>) -> Option<()> {
+        self.iter().map(Part::view).try_for_each(visit)
+    }
+}
+
+/// What gives the scorer for each part of an image.
+pub trait Scorers: Copy {
+    /// That of one of a model's parts.
+    fn scorer(self, index: usize, record: &Record) -> Option<Scorer>;
+}
+
+/// Exported source names one for each part, so that no other kind is linked.
+impl Scorers for &[Scorer] {
+    #[inline(always)]
+    fn scorer(self, index: usize, _: &Record) -> Option<Scorer> {
+        self.get(index).copied()
+    }
+}
+
+/// The scorers of every kind.
+#[derive(Clone, Copy, Debug)]
+pub struct AllKinds;
+
+impl Scorers for AllKinds {
+    fn scorer(self, _: usize, record: &Record) -> Option<Scorer> {
+        Some(registry::entry(record.kind)?.kind.scorer(record.sizes))
+    }
+}
+
+/// The parts of one of an image's models: a word with their number and their features, and their records.
+#[derive(Clone, Copy, Debug)]
+pub struct Stored<W, K> {
+    records: W,
+    scorers: K,
+    states: usize,
+    parts: usize,
+    features: usize,
+}
+
+impl<'a, W: Source<'a>, K: Scorers> Stored<W, K> {
+    /// Takes the next model's.
+    #[inline(always)]
+    pub(crate) fn read(source: &mut W, scorers: K, states: usize) -> Option<Self> {
+        let header = source.word()?;
+        let (parts, features) = (usize::from(header as u16), (header >> 16) as usize);
+        let this = Self { records: *source, scorers, states, parts, features };
+        (0..parts).try_for_each(|_| Record::read(source, states).map(drop)).map(|()| this)
+    }
+
+    /// Each part's record.
+    #[inline(always)]
+    pub fn records(mut self) -> impl Iterator<Item = Record<'a>> {
+        (0..self.parts).map_while(move |_| Record::read(&mut self.records, self.states))
+    }
+}
+
+impl<'a, W: Source<'a>, K: Scorers> Parts for Stored<W, K> {
+    #[inline(always)]
+    fn features(self) -> usize {
+        self.features
+    }
+
+    #[inline(always)]
+    fn each(self, mut visit: impl FnMut(PartView) -> Option<()>) -> Option<()> {
+        for (index, record) in self.records().enumerate() {
+            visit(PartView { scorer: self.scorers.scorer(index, &record)?, record })?;
+        }
+        Some(())
+    }
+}
+
+/// A reading that has been admitted.
+#[derive(Clone, Copy, Debug)]
+pub struct Screened<'x> {
+    pub(crate) values: &'x [f32],
+    /// Whether all are known to be in range.
+    pub(crate) are_complete: bool,
+}
+
+/// The emission for readings. One has the first part's features, then the second's, and so on. A symbol is
+/// its number. A feature that is NaN or outside its range is missing, and each number outside its range lowers
+/// every score by 50.
+#[derive(Clone, Copy, Debug)]
+pub struct Readings<P> {
+    pub(crate) states: usize,
+    pub(crate) parts: P,
+}
+
+impl<P: Parts> Readings<P> {
     /// Joins parts for so many states. Any other number is refused when they score a reading.
     #[inline(always)]
-    pub const fn new(states: usize, parts: &'a [P]) -> Self {
+    pub const fn new(states: usize, parts: P) -> Self {
         Self { states, parts }
     }
 
     /// Its parts.
-    pub const fn parts(&self) -> &'a [P] {
+    pub const fn parts(&self) -> P {
         self.parts
     }
 
-    /// The numbers in a reading.
-    #[inline(always)]
-    pub fn features(&self) -> usize {
-        self.parts.iter().map(|part| usize::from(part.view().sizes.features)).sum()
-    }
-
-    /// Writes each state's score for a reading, and returns how many features count as missing: those
-    /// that are NaN or outside their range. Each number outside its range lowers every score by 50.
+    /// Writes each state's score for a reading, and returns how many features count as missing.
     ///
     /// # Errors
     /// [`Error::Size`] or [`Error::Buffer`].
-    pub fn write_scores(&self, reading: &[f32], scores: &mut [f32]) -> Result<usize, Error> {
-        let (admitted, scores) = (self.admit(Some(reading))?, scores.get_mut(..self.states()));
-        self.logs(admitted, scores.ok_or(Error::Buffer)?).map(|_| admitted.1).ok_or(Error::Size)
-    }
-
-    /// The same as a row, for any method of [`Hmm`](crate::Hmm). `N` must be the number of states.
-    pub fn scores(&self, reading: &[f32]) -> Result<[f32; N], Error> {
-        let mut scores = [0.0; N];
-        self.write_scores(reading, &mut scores).map(|_| scores)
-    }
-
-    /// Calls each part, so that one copy serves every size and every stream.
-    #[inline(never)]
-    fn add_all(
-        parts: &[P],
-        (mut reading, missing): (&[f32], usize),
+    #[inline(always)]
+    pub fn write_scores<const N: usize>(
+        &self,
+        reading: &[f32],
         scores: &mut [f32],
-    ) -> Option<()> {
-        fill(scores, 0.0);
-        for part in parts.iter().take(if reading.is_empty() { 0 } else { parts.len() }) {
-            let part = part.view();
-            let own = reading.split_off(..part.sizes.features.into())?;
-            if usize::from(part.sizes.states) != scores.len() {
-                return None;
-            }
-            // A part with no feature adds exactly nothing, as a gap does.
-            if missing == 0 || count_missing(own, part.ranges()) < own.len() {
-                (part.scorer)(&part, own, missing == 0, scores)?;
-            }
-            if missing != 0 {
-                cold();
-                let wild = own
-                    .iter()
-                    .zip(part.ranges())
-                    .filter(|&(&x, range)| !is_within(x, range) && !x.is_nan());
-                wild.for_each(|_| scores.iter_mut().for_each(|score| *score -= f32::from(WILD)));
-            }
-        }
-        Some(())
-    }
-
-    #[inline(never)]
-    fn count_missing(parts: &[P], mut reading: &[f32]) -> Option<usize> {
-        let mut missing = 0;
-        for part in parts {
-            let ranges = part.view().ranges();
-            let own = reading.split_off(..ranges.len())?;
-            if !lanes::all_within(own, ranges) {
-                missing += count_missing(own, ranges);
-            }
-        }
-        reading.is_empty().then_some(missing)
+    ) -> Result<usize, Error> {
+        let (admitted, scores) = (self.admit(Some(reading))?, scores.get_mut(..self.states));
+        let evidence = self.scores::<N>(admitted, scores.ok_or(Error::Buffer)?);
+        Ok(evidence.ok_or(Error::Size)?.missing.count())
     }
 }
 
-impl<P: Part, const N: usize> Emission for Product<'_, P, N> {
+impl<P: Parts> Emission for Readings<P> {
     /// `None` is a gap.
     type Input<'x> = Option<&'x [f32]>;
-    /// The reading, and how many features are missing.
-    type Admitted<'x> = (&'x [f32], usize);
-    const ROWS: usize = 1;
+    type Admitted<'x> = Option<Screened<'x>>;
 
     #[inline(always)]
     fn states(&self) -> usize {
-        if N == 0 { self.states } else { N }
+        self.states
     }
 
     #[inline(always)]
     fn admit<'x>(&self, reading: Self::Input<'x>) -> Result<Self::Admitted<'x>, Error> {
         match reading {
-            Some(reading) => {
-                Ok((reading, Product::<P>::count_missing(self.parts, reading).ok_or(Error::Size)?))
+            Some(values) if values.len() != self.parts.features() || values.is_empty() => {
+                Err(Error::Size)
             }
-            None => Ok((&[], self.features())),
+            _ => Ok(reading.map(|values| Screened { values, are_complete: false })),
         }
     }
 
+    /// The models of an image have the same ranges.
     #[inline(always)]
-    fn ignored((_, missing): Self::Admitted<'_>) -> u16 {
-        missing as u16
+    fn admit_for_all<'x>(&self, reading: Self::Input<'x>) -> Result<Self::Admitted<'x>, Error> {
+        Ok(self.admit(reading)?.map(|Screened { values, .. }| {
+            let mut rest = values;
+            let is_complete = |part: PartView| {
+                let features =
+                    part.record.features(rest.split_off(..part.sizes().features())?, false);
+                features.are_all_there().then_some(())
+            };
+            Screened { values, are_complete: self.parts.each(is_complete).is_some() }
+        }))
     }
 
     #[inline(always)]
-    fn logs<'a, 'x: 'a>(
+    fn scores<'a, 'x: 'a, const N: usize>(
         &'a self,
-        admitted: Self::Admitted<'x>,
-        work: &'a mut [f32],
-    ) -> Option<LogRow<'a>> {
-        let scores = work.get_mut(..self.states())?;
-        Product::<P>::add_all(self.parts, admitted, scores)?;
-        Some(LogRow { row: scores, bounded: false })
+        reading: Self::Admitted<'x>,
+        row: &'a mut [f32],
+    ) -> Option<Evidence<'a>> {
+        // Adding to −0 changes nothing, so the compiler leaves that out.
+        fill_row(row, -0.0);
+        let mut missing = match reading {
+            Some(reading) => self.parts.add_scores::<N>(reading, row)?,
+            None => Missing::new(self.parts.features(), 0),
+        };
+        if missing != Missing::NONE {
+            cold();
+            let charge = (missing.wild() as i32 * -i32::from(WILD)) as f32;
+            row.iter_mut().for_each(|score| *score += charge);
+            missing = Missing::new(missing.count(), 0);
+        }
+        Some(Evidence::scores(row, missing))
     }
 }
 
-/// Each part keeps its own sums, so the counts take only the chain's.
-impl<P: Part, const N: usize> Gather for Product<'_, P, N> {}
+/// Each part keeps its own statistics, so the counts take only the chain's.
+impl<P: Part> Gather for Readings<&[P]> {}

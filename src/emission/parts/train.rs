@@ -1,21 +1,21 @@
 //! Parts in memory that training can change.
 
-use super::{Kind, Memory, Part, PartView, Product, Sizes};
-use crate::Error;
+use super::kind::{HEADER, Kind, Lengths, Memory, Record, Sampled, Sizes};
+use super::product::{Part, PartView, Parts, Readings};
+use crate::emission::evidence::Inputs;
+use crate::emission::gather::{Steps, check_reading};
 use crate::emission::ranges::{self, Range};
-use crate::emission::statistics::Statistics;
-use crate::emission::{Estimate, Inputs};
+use crate::emission::statistics::{Dimensions, Statistics, fading};
+use crate::emission::training::Estimate;
+use crate::error::Error;
 use crate::model::estimate::LogPrior;
 use crate::model::settings::{Note, Training};
-use crate::numeric::math::power_of_two;
-use crate::numeric::moments::GREATEST_READING;
+use crate::model::sizes::part_words;
+use crate::numeric::math::{ln, max, min};
 use crate::numeric::random::Random;
-use crate::numeric::rows::{copy, fill, rows, take};
+use crate::numeric::rows::{copy, fill, take};
 use crate::numeric::sum::Sum;
-use crate::numeric::words::cast_mut;
-
-/// A state leaves out a reading that it is less likely than this to have emitted.
-const SLIGHT: f32 = power_of_two(-30);
+use crate::numeric::words::{cast, cast_mut};
 
 /// One part in borrowed memory, which holds its parameters and what training has counted for it.
 ///
@@ -32,17 +32,25 @@ const SLIGHT: f32 = power_of_two(-30);
 pub struct PartMut<'a> {
     kind: &'static dyn Kind,
     sizes: Sizes,
+    dimensions: Dimensions,
     parameters: &'a mut [f32],
-    table: &'a mut [f32],
-    sums: &'a mut [Sum],
+    record: &'a mut [u32],
+    statistics: &'a mut [Sum],
+    /// What each state's counts added up to after the last decay.
+    faded: &'a mut [Sum],
 }
 
 impl<'a> PartMut<'a> {
+    pub(crate) fn lengths(kind: &dyn Kind, sizes: Sizes) -> Option<Lengths> {
+        sizes.are_valid().then(|| kind.lengths(sizes))?
+    }
+
     /// The floats of storage that a part needs, unless it cannot have these sizes.
     pub fn words(kind: &dyn Kind, sizes: Sizes) -> Option<usize> {
-        let [parameters, derived, sums] =
-            kind.lens(Some(sizes).filter(|sizes| sizes.are_valid())?)?;
-        Some(parameters + 2 * usize::from(sizes.features) + derived + 2 * sums)
+        let Lengths { parameters, table, statistics } = Self::lengths(kind, sizes)?;
+        Some(
+            parameters + table + statistics.values() + part_words(sizes.states(), sizes.features()),
+        )
     }
 
     /// Lays a part out in memory, which has the same layout each time.
@@ -51,11 +59,17 @@ impl<'a> PartMut<'a> {
         sizes: Sizes,
         mut storage: &'a mut [f32],
     ) -> Result<Self, Error> {
-        let [parameters, derived, sums] =
-            sizes.are_valid().then(|| kind.lens(sizes)).flatten().ok_or(Error::Size)?;
-        let parameters = take(&mut storage, parameters)?;
-        let table = take(&mut storage, 2 * usize::from(sizes.features) + derived)?;
-        Ok(Self { kind, sizes, parameters, table, sums: cast_mut(take(&mut storage, 2 * sums)?) })
+        let Lengths { parameters, table, statistics } =
+            Self::lengths(kind, sizes).ok_or(Error::Size)?;
+        Ok(Self {
+            kind,
+            sizes,
+            dimensions: statistics,
+            parameters: take(&mut storage, parameters)?,
+            record: cast_mut(take(&mut storage, HEADER + 2 * sizes.features() + table)?),
+            statistics: cast_mut(take(&mut storage, statistics.values())?),
+            faded: cast_mut(take(&mut storage, 2 * sizes.states())?),
+        })
     }
 
     /// Builds a part from the parameters that its kind describes, which it copies.
@@ -74,24 +88,18 @@ impl<'a> PartMut<'a> {
         }
         kind.check(sizes, parameters)?;
         copy(parameters, this.parameters);
-        fill(this.sums, Sum::ZERO);
+        this.reset();
         fill(this.memory().ranges, kind.range(sizes));
         kind.complete(&mut this.memory());
         Ok(this)
     }
 
     fn memory(&mut self) -> Memory<'_> {
-        let (ranges, derived) = self
-            .table
-            .split_at_mut_checked(2 * usize::from(self.sizes.features))
-            .unwrap_or_default();
-        Memory {
-            sizes: self.sizes,
-            parameters: self.parameters,
-            ranges: cast_mut(ranges),
-            derived,
-            sums: self.sums,
-        }
+        Memory::new(self.kind.number(), self.sizes, self.parameters, self.record)
+    }
+
+    fn statistics(&mut self) -> Result<Statistics<'_>, Error> {
+        Statistics::over(self.dimensions, self.statistics).ok_or(Error::Size)
     }
 
     /// Gives each feature a valid range, as far as its kind has such values.
@@ -99,18 +107,10 @@ impl<'a> PartMut<'a> {
     /// # Errors
     /// [`Error::Size`], or [`Error::Parameter`] with the feature.
     pub fn set_ranges(&mut self, ranges: &[Range]) -> Result<(), Error> {
-        ranges::check(self.sizes.features.into(), ranges)?;
+        ranges::check(self.sizes.features(), ranges)?;
         let [least, greatest] = self.kind.range(self.sizes);
         for (own, range) in self.memory().ranges.iter_mut().zip(ranges) {
-            *own = range.map(|end| {
-                if end < least {
-                    least
-                } else if end > greatest {
-                    greatest
-                } else {
-                    end
-                }
-            });
+            *own = range.map(|end| min(greatest, max(least, end)));
         }
         Ok(())
     }
@@ -120,32 +120,83 @@ impl<'a> PartMut<'a> {
         self.parameters
     }
 
+    /// Its record, as an image holds it.
+    pub fn record(&self) -> &[u32] {
+        self.record
+    }
+
     /// Draws its features in one state.
     ///
     /// # Errors
     /// [`Error::State`] or [`Error::Size`].
     pub fn sample(&self, state: u8, random: &mut Random, reading: &mut [f32]) -> Result<(), Error> {
-        if u16::from(state) >= self.sizes.states {
-            return Err(Error::State { position: 0 });
-        }
-        let reading = Some(reading).filter(|reading| reading.len() == self.sizes.features.into());
-        reading
-            .and_then(|reading| {
-                self.kind.sample((&self.view(), self.parameters), state.into(), random, reading)
-            })
-            .ok_or(Error::Size)
+        let part = Sampled { record: self.view().record, parameters: self.parameters };
+        part.sample(self.kind, state, random, reading)
     }
 
-    fn gather(&mut self, reading: &[f32], weight: (usize, f32)) {
-        let part = PartView { scorer: self.kind.scorer(), sizes: self.sizes, table: self.table };
-        self.kind.gather(&part, self.sums, reading, weight);
+    /// What it has counted, as plain numbers, to store or to send to another device.
+    pub fn values(&self) -> &[f32] {
+        cast(self.statistics)
+    }
+
+    /// Adds the [`values`](Self::values) of another part of the same kind and sizes.
+    ///
+    /// # Errors
+    /// [`Error::Size`], or [`Error::Counts`] if they are corrupt.
+    pub fn merge(&mut self, values: &[f32]) -> Result<(), Error> {
+        let mut statistics = self.statistics()?;
+        let others =
+            statistics.split(cast(values), true).filter(|_| values.len().is_multiple_of(2));
+        let others = others.ok_or(Error::Size)?;
+        statistics.can_merge(others).then(|| statistics.merge(others)).ok_or(Error::Counts)
+    }
+
+    /// Like [`Counts::decay`](crate::Counts::decay), for what it has counted.
+    ///
+    /// # Errors
+    /// [`Error::Setting`].
+    pub fn decay(&mut self, factor: f32) -> Result<(), Error> {
+        if !(0.0..=1.0).contains(&factor) {
+            return Err(Error::Setting);
+        }
+        let mut statistics =
+            Statistics::over(self.dimensions, self.statistics).ok_or(Error::Size)?;
+        for (state, faded) in self.faded.iter_mut().enumerate() {
+            let own = fading(factor, statistics.mass(state), *faded);
+            statistics.fade(state, own);
+            *faded = statistics.mass(state);
+        }
+        Ok(())
+    }
+
+    /// Forgets what it has counted.
+    pub fn reset(&mut self) {
+        fill(self.statistics, Sum::ZERO);
+        fill(self.faded, Sum::ZERO);
+    }
+
+    fn gather(&mut self, steps: Steps) -> Option<()> {
+        let record = Record::over(self.record, self.sizes.states());
+        self.kind.gather(&record, steps, &mut Statistics::over(self.dimensions, self.statistics)?)
+    }
+
+    fn commit(&mut self, training: &Training, notes: &mut [Note]) -> Option<()> {
+        let mut memory = Memory::new(self.kind.number(), self.sizes, self.parameters, self.record);
+        self.kind.estimate(
+            &mut memory,
+            &Statistics::over(self.dimensions, self.statistics)?,
+            training,
+            notes,
+        );
+        self.kind.complete(&mut memory);
+        Some(())
     }
 }
 
 impl Part for PartMut<'_> {
     #[inline(always)]
     fn view(&self) -> PartView<'_> {
-        PartView { scorer: self.kind.scorer(), sizes: self.sizes, table: self.table }
+        PartView::over(self.kind.scorer(self.sizes), self.record, self.sizes.states())
     }
 }
 
@@ -157,12 +208,20 @@ pub trait Trainable: Part {
 
 impl Trainable for PartMut<'_> {
     fn open(&mut self) -> Option<PartMut<'_>> {
-        let Self { kind, sizes, parameters, table, sums } = self;
-        Some(PartMut { kind: *kind, sizes: *sizes, parameters, table, sums })
+        let Self { kind, sizes, dimensions, parameters, record, statistics, faded } = self;
+        Some(PartMut {
+            kind: *kind,
+            sizes: *sizes,
+            dimensions: *dimensions,
+            parameters,
+            record,
+            statistics,
+            faded,
+        })
     }
 }
 
-/// A [`Product`] that is being trained. Its parts count readings, and counts with no symbols and no
+/// A [`Product`](crate::parts::Product) that is being trained. Its parts count readings, and counts with no symbols and no
 /// features count the chain beside them.
 pub struct ProductMut<'a, P> {
     states: usize,
@@ -175,28 +234,21 @@ impl<'a, P: Trainable> ProductMut<'a, P> {
     /// # Errors
     /// [`Error::Size`] unless they have the same number of states.
     pub fn new(parts: &'a mut [P]) -> Result<Self, Error> {
-        let states = parts.first().ok_or(Error::Size)?.view().sizes.states;
-        let are_alike = parts.iter().all(|part| part.view().sizes.states == states);
+        let states = parts.first().ok_or(Error::Size)?.view().sizes().states;
+        let are_alike = parts.iter().all(|part| part.view().sizes().states == states);
         are_alike.then_some(Self { states: states.into(), parts }).ok_or(Error::Size)
     }
 
-    /// The product as it is now.
-    pub fn view(&self) -> Product<'_, P> {
-        Product::new(self.states, self.parts)
+    pub(crate) fn readings(&self) -> Readings<&[P]> {
+        Readings::new(self.states, self.parts)
     }
 
     /// Checks a reading that is to be counted.
     pub(crate) fn check(&self, reading: &[f32]) -> Result<(), Error> {
-        match reading.len() == self.view().features() {
-            true if reading.iter().any(|value| value.abs() > GREATEST_READING) => {
-                Err(Error::Reading)
-            }
-            true => Ok(()),
-            false => Err(Error::Size),
-        }
+        check_reading(self.parts.features(), Some(reading))
     }
 
-    /// Shows `visit` each part, with the places of its features in a reading.
+    /// Shows `visit` each part, with the indices of its features in a reading.
     fn each(&mut self, mut visit: impl FnMut(PartMut, core::ops::Range<usize>)) {
         let mut first = 0;
         for part in self.parts.iter_mut().filter_map(Trainable::open) {
@@ -217,7 +269,7 @@ impl<'a, P: Trainable> ProductMut<'a, P> {
             return Err(Error::State { position: 0 });
         }
         self.each(|mut part, features| {
-            part.gather(reading.get(features).unwrap_or_default(), (state.into(), 1.0))
+            part.gather(Steps::labelled(&reading.get(features).unwrap_or_default(), state.into()));
         });
         Ok(())
     }
@@ -231,14 +283,9 @@ impl<'a, P: Trainable> ProductMut<'a, P> {
     ) {
         let states = self.states;
         self.each(|mut part, features| {
-            for (reading, row) in readings.clone().zip(rows(posteriors, states)) {
-                let Some(own) = reading.and_then(|reading| reading.get(features.clone())) else {
-                    continue;
-                };
-                let weights =
-                    row.iter().copied().enumerate().filter(|&(_, weight)| weight >= SLIGHT);
-                weights.for_each(|weight| part.gather(own, weight));
-            }
+            let own = |reading: Option<&'x [f32]>| reading?.get(features.clone());
+            let own = readings.clone().map(|reading| own(reading).unwrap_or_default());
+            Steps::each_block(own, posteriors, states, |steps| _ = part.gather(steps));
         });
     }
 
@@ -251,24 +298,20 @@ impl<'a, P: Trainable> ProductMut<'a, P> {
         training.check()?;
         if !training.frozen.emission {
             notes.iter_mut().take(self.states).for_each(|note| note.0 |= Note::EMISSION);
-            self.each(|mut part, _| {
-                let kind = part.kind;
-                kind.estimate(&mut part.memory(), training, notes);
-                kind.complete(&mut part.memory());
-            });
+            self.each(|mut part, _| _ = part.commit(training, notes));
         }
         Ok(())
     }
 
     /// Forgets what has been counted.
     pub fn reset(&mut self) {
-        self.each(|part, _| fill(part.sums, Sum::ZERO));
+        self.each(|mut part, _| part.reset());
     }
 }
 
 impl<P: Trainable> Estimate for ProductMut<'_, P> {
-    fn sizes(&self) -> (usize, usize, usize) {
-        (self.states, 0, 0)
+    fn dimensions(&self) -> Dimensions {
+        Dimensions::new(self.states, 0, 0)
     }
 
     fn reset(&mut self) {
@@ -280,9 +323,10 @@ impl<P: Trainable> Estimate for ProductMut<'_, P> {
         let _ = self.commit(training, notes);
     }
 
-    fn add_prior(&mut self, training: &Training, prior: &mut LogPrior) {
-        let pseudocount =
-            if training.frozen.emission { 0.0 } else { training.pseudocounts.emission };
-        self.each(|part, _| part.kind.add_prior(part.sizes, part.parameters, pseudocount, prior));
+    fn add_prior(&mut self, pseudocount: f32, prior: &mut LogPrior) {
+        self.each(|part, _| {
+            let parameters = part.parameters.iter().take(part.kind.with_prior(part.sizes));
+            prior.add(parameters.map(|&parameter| ln(parameter)), pseudocount);
+        });
     }
 }

@@ -1,182 +1,187 @@
-//! What the thin calls of an exported header reach. That header declares the ones that it uses, and
-//! the linker drops the rest.
+//! What the thin calls of an exported header reach. That header declares the ones that it uses, and the linker
+//! drops the rest. Each symbol ends in `_v3_`, so a header of another layout does not link.
 //!
-//! A push is called `uhmm_STREAM_FORM_INPUT_STATES_`. `STATES` is from 1 to 16, or 0 for any number.
-//! Each has code of its own on a device, in the arithmetic that suits it: f32 with an FPU, and fixed
-//! point without. Elsewhere that would gain little, and they share.
+//! # Streams
+//! With `wide` from the [`Room`] of the family, these are the words of a stream and of its work.
+//!
+//! | Stream | Words | Work |
+//! |---|---|---|
+//! | Filter | The belief, and [`filter_state_words`] | [`sum_step_words`], or to skip [`skip_words`] |
+//! | Decoder | [`decoder_state_words`] and [`ring_words`] | [`decoder_work_words`] |
+//! | Bank | [`bank_words`], and apart from those null or [`filler_words`] | [`sum_step_words`] for the largest model |
+//! | Spotter | [`spotter_words`], of which the first is its own price or 0 | [`spotter_work_words`] |
+//!
+//! # Calls
+//! A [`Call`](crate::image::calls::Call) names each push. `image` is a [`Descriptor`]. In the other names FAMILY is
+//! `Mixing`, or `Any` for any other, and SCORE is `f32` or `i32`. Those with an image read it for that family.
+//!
+//! | Name | Arguments |
+//! |---|---|
+//! | A filter's push | image, filter, observation, work |
+//! | A decoder's push | image, decoder, observation, work, states, decided |
+//! | A bank's push | image, bank, observation, work, filler |
+//! | A spotter's push | image, spotter, observation, work, event |
+//! | `uhmm_skip_FAMILY_SCORE` | image, filter, steps, work |
+//! | `uhmm_flush_FAMILY_SCORE` | image, decoder, work, states, decided |
+//! | `uhmm_pick_FAMILY_SCORE` | image, bank, filler, pick |
+//! | `uhmm_surprise_SCORE`, `uhmm_filter_ignored`, `uhmm_filter_state` | filter, states |
+//! | `uhmm_decoder_state` | decoder, states |
+//! | `uhmm_decoder_ignored`, `uhmm_bank_ignored`, `uhmm_spotter_ignored` | the stream |
+//! | `uhmm_spotter_flush_SCORE` | spotter, classes, event |
+//! | `uhmm_score_KIND_WIDTH`, for a width of 0 or from 2 to 16 | Only its address is taken |
 
-mod kinds;
+mod descriptor;
 mod streams;
 
 use super::bank::{uhmm_event, uhmm_pick};
-use super::memory::{object_mut, words};
-use super::status::{Refusal, status, uhmm_status};
-use super::{decoder::uhmm_decided, streams::Sink, tables::uhmm_tables};
-use crate::Pick;
-use crate::inference::sum_product::{Either, Fixed, FixedMixing, Guarded, Mixing, Word};
-use crate::kernel::{SOFT_FLOAT, leader};
+use super::decoder::uhmm_decided;
+use super::memory::array;
+use super::status::uhmm_status;
+use crate::emission::evidence::Missing;
+use crate::emission::parts::kind::{Reading, Scoring};
+use crate::emission::parts::registry::{self, with_kinds};
+use crate::image::calls::with_tuned;
+use crate::kernel::target::SOFT_FLOAT;
+use crate::model::sizes::*;
+use crate::numeric::math::argmax;
 use crate::numeric::score::Score;
-use crate::stream::decoder::Cursor;
-use crate::stream::filler::{Filler, Thresholds};
-use crate::stream::spotter::Spotter;
-use core::slice;
-use kinds::*;
-use streams::*;
+use crate::stream::{
+    bank::BankView, decoder::DecoderView, filter::FilterView, room::Room, spotter::SpotterView,
+};
+use descriptor::{Descriptor, Observed, named};
+use streams::{Any, DenseWide, LeftToRight, Mixing};
 
-/// The `N` of the code for so many states.
-const fn specialised<K: Kind>(states: usize) -> usize {
+const _: () = assert!(crate::LAYOUT == 3, "the symbols below carry it");
+
+/// The `N` of the code for so many states. Only a device has code for each, in the arithmetic that suits it: f32
+/// with an FPU, and fixed point without. Elsewhere that would gain little.
+const fn specialised<S: Score>(states: usize) -> usize {
     let is_device = cfg!(all(target_os = "none", target_pointer_width = "32"));
-    if is_device && K::Score::FLOATS != SOFT_FLOAT { states } else { 0 }
+    if is_device && S::FLOATS != SOFT_FLOAT { states } else { 0 }
 }
 
 /// Defines one C function whose name is made of the given words.
 macro_rules! export {
     ($($word:expr),*; ($($argument:ident: $type:ty),*) -> $result:ty $body:block) => {
         const _: () = {
-            #[unsafe(export_name = concat!("uhmm_", $($word, "_"),*))]
-            unsafe extern "C" fn call($($argument: $type),*) -> $result $body
+            #[unsafe(export_name = concat!("uhmm_", $($word, "_",)* "v3_"))]
+            unsafe extern "C" fn call($($argument: $type),*) -> $result {
+                // SAFETY: only an exported header calls it, with the arguments that the module lists.
+                unsafe { $body }
+            }
         };
     };
 }
 
-/// Defines a stream's pushes: for each of its forms, for each kind of input, and for each size.
+/// Defines the pushes of a job and a family, for each kind of observation and each size.
 macro_rules! pushes {
-    ($stream:ident: [$($form:tt),*] * $kinds:tt * $sizes:tt) => { $(pushes!($stream $form $kinds $sizes);)* };
-    ($stream:ident $form:tt [$($kind:tt),*] $sizes:tt) => { $(pushes!(@ $stream $form $kind $sizes);)* };
-    (@ $stream:ident $form:tt $kind:tt [$($size:literal)*]) => { $(pushes!(@@ $stream $form $kind $size);)* };
-    (@@ filter ($name:literal, $form:ty, $mixes:literal) ($input:literal, $kind:ty) $size:literal) => {
-        export!("filter", $name, $input, $size;
-            (tables: &uhmm_tables, stream: *mut u32, input: <$kind as Kind>::Argument, work: *mut u32) -> uhmm_status {
-            filter::<$form, $mixes, $kind, { specialised::<$kind>($size) }>(tables, stream, input, work)
-        });
-    };
-    (@@ decoder ($name:literal, $mixes:literal) ($input:literal, $kind:ty) $size:literal) => {
-        export!("decoder", $name, $input, $size;
-            (tables: &uhmm_tables, stream: *mut u32, input: <$kind as Kind>::Argument, work: *mut u32,
-             states: *mut u8, decided: *mut uhmm_decided) -> uhmm_status {
-            decoder::<$mixes, $kind, { specialised::<$kind>($size) }>(tables, stream, input, work, states, decided)
-        });
-    };
-    (@@ bank ($name:literal, $form:ty, $mixes:literal) ($input:literal, $kind:ty) $size:literal) => {
-        export!("bank", $name, $input, $size;
-            (tables: *const uhmm_tables, stream: *mut u32, input: <$kind as Kind>::Argument, work: *mut u32,
-             most: usize, filler: *mut u32) -> uhmm_status {
-            bank::<$form, $mixes, $kind, { specialised::<$kind>($size) }>(tables, stream, input, work, most, filler)
-        });
-    };
-    (@@ spotter ($name:literal, $linear:literal) ($input:literal, $kind:ty) $size:literal) => {
-        export!("spotter", $name, $input, $size;
-            (tables: *const uhmm_tables, stream: *mut u32, input: <$kind as Kind>::Argument, work: *mut u32,
-             rules: *const u32, event: *mut uhmm_event) -> uhmm_status {
-            spotter::<$linear, $kind, { specialised::<$kind>($size) }>(tables, stream, input, work, rules, event)
+    ($job:ident $family:ident [$($name:ident)*] $sizes:tt) => { $(pushes!($job $family $name $sizes);)* };
+    ($job:ident $family:ident $name:ident [$($size:literal)*]) => { $(pushes!($job $family $name $size);)* };
+    (Filter $($rest:tt)*) => { pushes!(@ "Filter" filter $($rest)*;); };
+    (Decoder $($rest:tt)*) => { pushes!(@ "Decoder" decoder $($rest)*; states: *mut u8, decided: *mut uhmm_decided); };
+    (Bank $($rest:tt)*) => { pushes!(@ "Bank" bank $($rest)*; filler: *mut u32); };
+    (Spotter $($rest:tt)*) => { pushes!(@ "Spotter" spotter $($rest)*; event: *mut uhmm_event); };
+    (@ $job:literal $push:ident $family:ident $name:ident $size:literal; $($more:ident: $type:ty),*) => {
+        export!($job, stringify!($family), stringify!($name), $size;
+            (image: Descriptor, stream: *mut u32, input: <named::$name as Observed>::Argument, work: *mut u32 $(, $more: $type)*) -> uhmm_status {
+            const N: usize = specialised::<<named::$name as Observed>::Score>($size);
+            streams::$push::<$family, named::$name, N>(image, stream, input, work $(, $more)*)
         });
     };
 }
 
-macro_rules! all_pushes {
-    ($readings:tt $classifiers:tt $sizes:tt) => {
-        pushes!(filter: [("mixing", Mixing, true), ("guarded", Guarded, false)] * $readings * $sizes);
-        pushes!(filter: [("mixing", Mixing, true), ("guarded", Guarded, false)] * $classifiers * $sizes);
-        pushes!(decoder: [("mixing", true), ("guarded", false)] * $readings * $sizes);
-        pushes!(decoder: [("mixing", true), ("guarded", false)] * $classifiers * $sizes);
-        pushes!(bank: [("mixing", Mixing, true), ("guarded", Guarded, false)] * $readings * $sizes);
-        pushes!(bank: [("either", Either, false)] * $readings * [0]);
-        pushes!(bank: [("either", Either, false)] * $classifiers * [0]);
-        pushes!(spotter: [("linear", true)] * $readings * $sizes);
-        pushes!(spotter: [("any", false)] * $readings * [0]);
-        pushes!(spotter: [("any", false)] * $classifiers * [0]);
-    };
+macro_rules! tuned_pushes {
+    ($($job:ident $family:ident $names:tt)*) => { $(pushes!($job $family $names [2 3 4 5 6 7 8 9 10 11 12 13 14 15 16]);)* };
 }
-all_pushes!(
-    [("symbols", OfSymbols<f32>), ("gaussians", OfGaussians), ("codebook", OfCodebook), ("parts", OfParts)]
-    [("float", OfClassifier<f32>), ("int8", OfClassifier<i8>), ("uint8", OfClassifier<u8>), ("int16", OfClassifier<i16>)]
-    [0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16]
-);
+with_tuned!(tuned_pushes);
 
-macro_rules! fixed_pushes {
-    (@ $kinds:tt $sizes:tt) => {
-        pushes!(filter: [("fixed", Fixed, false)] * $kinds * [0]);
-        pushes!(decoder: [("fixedmixing", true)] * $kinds * $sizes);
-        pushes!(decoder: [("fixed", false)] * $kinds * [0]);
-        pushes!(bank: [("fixed", Fixed, false)] * $kinds * [0]);
-        pushes!(spotter: [("fixed_any", false)] * $kinds * [0]);
-    };
-    ($readings:tt [$(($name:literal, $output:ty)),*] $sizes:tt) => {
-        pushes!(filter: [("fixedmixing", FixedMixing, true)] * $readings * $sizes);
-        pushes!(filter: [("fixedmixing", FixedMixing, true)] * [$(($name, OfFixedClassifier<$output, true>)),*] * $sizes);
-        fixed_pushes!(@ $readings $sizes);
-        fixed_pushes!(@ [$(($name, OfFixedClassifier<$output, false>)),*] $sizes);
-        pushes!(spotter: [("fixed_linear", true)] * $readings * [0]);
-    };
-}
-fixed_pushes!(
-    [("symbols", OfSymbols<i32>), ("columns", OfFixedColumns), ("codebook", OfFixedCodebook)]
-    [("int8", i8), ("uint8", u8), ("int16", i16)]
-    [0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16]
-);
-
-/// Defines a filter's other calls, for one form.
-macro_rules! filters {
-    ($($name:literal: $form:ty),*) => {$(
-        export!("filter", $name, "surprise"; (filter: *mut u32, states: usize) -> <Word<$form> as Score>::LogProb {
-            filter_state::<$form>(filter, states).0.surprise()
-        });
-        export!("filter", $name, "skip"; (tables: &uhmm_tables, filter: *mut u32, steps: u32, work: *mut u32) -> uhmm_status {
-            skip::<$form>(tables, filter, steps, work)
-        });
+macro_rules! general_pushes {
+    ($($job:ident $family:ident),*) => {$(
+        pushes!($job $family [gaussians parts symbols codebook float int8 uint8 int16] [0]);
+        pushes!($job $family [fixed_columns fixed_symbols fixed_codebook fixed_int8 fixed_uint8 fixed_int16] [0]);
     )*};
 }
-filters!("mixing": Mixing, "guarded": Guarded, "fixedmixing": FixedMixing, "fixed": Fixed);
+general_pushes!(Filter Mixing, Filter Any, Decoder Mixing, Decoder Any, Bank Mixing, Bank Any, Spotter LeftToRight, Spotter Any);
 
-/// Defines the pick of one form of bank.
-macro_rules! picks {
-    ($($name:literal: $form:ty),*) => {$(
-        export!("bank", $name, "pick";
-            (tables: *const uhmm_tables, bank: *mut u32, pick: *mut uhmm_pick, work: *mut u32,
-             filler: Option<&Filler<Word<$form>>>, least: *const Thresholds<Word<$form>>) -> uhmm_status {
-            status(#[inline(always)] || {
-                let (pick, _) = (object_mut(pick)?, object_mut(bank)?);
-                let each = members::<$form, 0>(tables, bank).map(|(tables, member, alpha)| {
-                    Ok(member.log_likelihood(&chain::<0, _, false, false>(tables), alpha, words(work, alpha.len()).0))
-                });
-                let fits = |index, best| filler.is_none_or(|filler| filler.fits(&*least, index, best));
-                Pick::among::<Word<$form>, Refusal>(each, fits).map(|best| *pick = best.into())
-            })
-        });
+/// Defines the scorers of each kind of part.
+macro_rules! scorers {
+    ($($name:literal: $kind:ident = $value:expr,)*) => { $(scorers!($name $kind [0 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16]);)* };
+    ($name:literal $kind:ident [$($width:literal)*]) => {$(
+        const _: () = {
+            #[unsafe(export_name = concat!("uhmm_score_", $name, "_", $width, "_v3_"))]
+            fn score(reading: &Reading, scores: &mut [f32]) -> Option<Missing> {
+                registry::$kind::score::<{ specialised::<f32>($width) }>(reading, scores)
+            }
+        };
     )*};
 }
-picks!("mixing": Mixing, "guarded": Guarded, "either": Either, "fixed": Fixed);
+with_kinds!(scorers);
 
-/// Defines the flush of one form of decoder.
-macro_rules! flushes {
-    ($($name:literal: $score:ty, $mixes:literal),*) => {$(
-        export!("decoder", $name, "flush";
-            (tables: &uhmm_tables, decoder: *mut u32, work: *mut u32, states: *mut u8, decided: *mut uhmm_decided) -> uhmm_status {
-            status(#[inline(always)] || {
-                let (sink, _) = (Sink::new(states, decided)?, object_mut(decoder)?);
-                let work = words(work, tables.states::<0>()).0;
-                Ok(online::<$score, $mixes, 0>(tables, decoder).flush::<$mixes>(work, sink.taker())?)
-            })
+/// Defines the calls that read no emission.
+macro_rules! others {
+    ($($score:ident)*) => {$(
+        others!(@ Mixing $score);
+        others!(@ Any $score);
+        export!("surprise", stringify!($score); (filter: *const u32, states: usize) -> <$score as Score>::LogProb {
+            filter_view::<$score>(filter, states).map(|filter| filter.surprise()).unwrap_or_default()
+        });
+        export!("spotter_flush", stringify!($score); (spotter: *mut u32, classes: usize, event: *mut uhmm_event) -> uhmm_status {
+            streams::flush_spotter::<$score>(spotter, classes, event)
         });
     )*};
+    (@ $family:ident $score:ident) => {
+        export!("skip", stringify!($family), stringify!($score); (image: Descriptor, filter: *mut u32, steps: u32, work: *mut u32) -> uhmm_status {
+            streams::skip::<$family, $score>(image, filter, steps, work)
+        });
+        export!("flush", stringify!($family), stringify!($score);
+            (image: Descriptor, decoder: *mut u32, work: *mut u32, states: *mut u8, decided: *mut uhmm_decided) -> uhmm_status {
+            streams::flush::<$family, $score>(image, decoder, work, states, decided)
+        });
+        export!("pick", stringify!($family), stringify!($score);
+            (image: Descriptor, bank: *const u32, filler: *const u32, pick: *mut uhmm_pick) -> uhmm_status {
+            streams::pick::<$family, $score>(image, bank, filler, pick)
+        });
+    };
 }
-flushes!("mixing": f32, true, "guarded": f32, false, "fixedmixing": i32, true, "fixed": i32, false);
+others!(f32 i32);
+
+/// A filter without its belief and its α.
+///
+/// # Safety
+/// `filter` is null, or one for so many states.
+unsafe fn filter_view<'a, S: crate::inference::sum_product::Arithmetic>(
+    filter: *const u32,
+    states: usize,
+) -> Option<FilterView<'a, S>> {
+    // SAFETY: the caller's promise.
+    let words = unsafe { array(filter, states + filter_state_words(0, 0)) }.ok()?;
+    FilterView::over(words.get(states..)?, 0, Room::Mixing).ok()
+}
+
+/// # Safety
+/// `decoder` is null, or one for at least so many states.
+unsafe fn decoder_view<'a>(decoder: *const u32, states: usize) -> Option<DecoderView<'a>> {
+    // SAFETY: the caller's promise.
+    DecoderView::over(
+        unsafe { array(decoder, decoder_state_words(states, 0)) }.ok()?,
+        states,
+        Room::Mixing,
+    )
+    .ok()
+}
 
 // Beliefs are not negative, so in floating point too they are in the order of their bits.
-export!("filter_state"; (belief: *const i32, states: usize) -> u8 {
-    leader(slice::from_raw_parts(belief, states), false).0
+export!("filter_state"; (filter: *const u32, states: usize) -> u8 { array(filter, states).map_or(0, argmax) as u8 });
+export!("filter_ignored"; (filter: *const u32, states: usize) -> usize {
+    filter_view::<i32>(filter, states).map_or(0, |filter| filter.ignored())
 });
-export!("filter_ignored"; (filter: *mut u32, states: usize) -> usize {
-    filter_state::<Mixing>(filter, states).0.ignored()
+export!("decoder_state"; (decoder: *const u32, states: usize) -> u8 {
+    decoder_view(decoder, states).and_then(|decoder| decoder.leader()).unwrap_or(0)
 });
-export!("decoder_state"; (cursor: &Cursor, states: usize) -> u8 {
-    cursor.leader().filter(|&state| usize::from(state) < states).unwrap_or(0)
+export!("decoder_ignored"; (decoder: *const u32) -> usize { decoder_view(decoder, 0).map_or(0, |decoder| decoder.ignored()) });
+export!("bank_ignored"; (bank: *const u32) -> usize {
+    BankView::over(array(bank, bank_words(0, 0, 0)).unwrap_or_default(), Room::Mixing).map_or(0, |bank| bank.ignored())
 });
-export!("spotter_flush"; (spotter: *mut u32, classes: usize, event: *mut uhmm_event) -> uhmm_status {
-    flush_spotter::<f32>(spotter, classes, event)
+export!("spotter_ignored"; (spotter: *const u32) -> usize {
+    SpotterView::<i32>::over(array(spotter, spotter_words(0, 0)).unwrap_or_default()).map_or(0, SpotterView::ignored)
 });
-export!("spotter_fixed_flush"; (spotter: *mut u32, classes: usize, event: *mut uhmm_event) -> uhmm_status {
-    flush_spotter::<i32>(spotter, classes, event)
-});
-export!("spotter_ignored"; (spotter: *const u32) -> usize { (*spotter.add(1).cast::<Spotter>()).ignored() });
-export!("decoder_ignored"; (cursor: &Cursor) -> usize { cursor.ignored() });

@@ -1,141 +1,236 @@
-//! The sum-product step, in each of the forms that a vector of probabilities can take.
+//! The sum-product step: αₜ(k) = b(k, xₜ)·Σᵢ αₜ₋₁(i)·a(i, k).
 //!
-//! The model's tables decide which form is safe: [`Mixing`] if the chain mixes and the emission is
-//! moderate, and otherwise [`Guarded`]. In fixed point they are [`FixedMixing`] and [`Fixed`].
+//! For a chain that mixes, α is in [`products`], or in fixed point in [`shorts`]. For any other it is [`wide`].
 
-mod either;
-mod fixed;
-mod fixed_mixing;
-pub mod guarded;
-mod mixing;
+pub mod products;
+pub mod shorts;
+pub mod wide;
 
-use crate::Error;
-use crate::emission::Evidence;
-use crate::kernel::Matrix;
-use crate::model::chain::{Chain, Domain, Products};
-use crate::numeric::rows::copy;
-use crate::numeric::score::Score;
-use crate::numeric::total::Shift;
-use core::fmt::Debug;
-pub use either::Either;
-pub use fixed::Fixed;
-pub use fixed_mixing::FixedMixing;
-pub use guarded::Guarded;
-pub use mixing::Mixing;
+use super::costs;
+use crate::emission::evidence::{Emission, Evidence};
+use crate::emission::model::Model;
+use crate::kernel::work::Work;
+use crate::model::chain::Chain;
+use crate::numeric::cost::Cost;
+use crate::numeric::hint::cold;
+use crate::numeric::rows::{copy, get, set};
+use crate::numeric::score::{Scale, Score};
+use crate::numeric::total::Total;
+use crate::numeric::words::{cast, cast_mut, words};
 
-/// One word of a vector.
-pub type Word<F> = <<F as Form>::Domain as Domain>::Entry;
-/// A factor that a step took out of a vector.
-pub type Taken<F> = <Word<F> as Score>::Shift;
-/// All that the steps took out.
-pub type Total<F> = <Word<F> as Score>::Total;
-/// The log-probability of a sequence.
-pub type LogProb<F> = <Word<F> as Score>::LogProb;
-
-/// A way to hold one probability a state, up to a factor that the caller keeps in a total.
-///
-/// A value of the type describes one vector, which lies in the caller's memory. Any bits are a safe
-/// value. A method that returns `None` has found that no state can have produced the observations.
-/// It gives `take` any factor that it takes out of the vector.
-#[allow(missing_docs)]
-pub trait Form: Copy + Debug + 'static {
-    /// The chain's table that it reads.
-    type Domain: Domain;
-    /// The words that it needs for each state.
-    const ROWS: usize;
-    /// The value whose bits are all 0, which describes a row of plain entries.
-    const PLAIN: Self;
-    /// A mass of 1.
-    const ONE: Word<Self>;
-    /// Whether [`shortcut`](Self::shortcut) ever does anything.
-    const HAS_SHORTCUT: bool = false;
-
-    /// Tells the compiler what a chain that this form is safe for must be like, once for a whole loop.
-    #[inline(always)]
-    fn narrowed<'a, const N: usize>(
-        chain: Chain<'a, N, Self::Domain>,
-    ) -> Result<Chain<'a, N, Self::Domain>, Error> {
-        Ok(chain)
+words! {
+    /// What the entries of an α are. Zeros mean that there has been no step.
+    pub struct Head<S> {
+        /// The sum of the entries, if they are probabilities. If they are costs it is 0.
+        pub mass: S,
+        /// What its form remembers. For costs it is never 0.
+        pub memo: u32,
     }
-
-    /// vector(k) = π(k)·b(k, x).
-    fn begin<const N: usize>(
-        chain: &Chain<N, Self::Domain>,
-        evidence: Evidence<Word<Self>>,
-        vector: &mut [Word<Self>],
-        take: impl FnMut(Taken<Self>),
-    ) -> Option<Self>;
-
-    /// to(k) = b(k, x)·Σᵢ from(i)·a(i, k). It may be a few steps before this notices that all are 0.
-    fn step<const N: usize>(
-        self,
-        chain: &Chain<N, Self::Domain>,
-        evidence: Evidence<Word<Self>>,
-        from_and_to: (&[Word<Self>], &mut [Word<Self>]),
-        take: impl FnMut(Taken<Self>),
-    ) -> Option<Self>;
-
-    /// The same step in place, with the same bits, where the form knows a faster way. Here `None`
-    /// means only that it has done nothing.
-    #[inline(always)]
-    fn shortcut<const N: usize>(
-        self,
-        _: &Chain<N, Self::Domain>,
-        _: Evidence<Word<Self>>,
-        _: &mut [Word<Self>],
-        _: impl FnMut(Taken<Self>),
-    ) -> Option<Self> {
-        None
-    }
-
-    /// vector(k) = vector(k)·e(k), if the chain has end probabilities.
-    fn end<const N: usize>(
-        self,
-        chain: &Chain<N, Self::Domain>,
-        vector: &mut [Word<Self>],
-        take: impl FnMut(Taken<Self>),
-    ) -> Option<Self>;
-
-    /// Copies the rows of a vector that are in use. Any other holds what the work memory held.
-    #[inline(always)]
-    fn store(self, vector: &[Word<Self>], to: &mut [Word<Self>]) {
-        copy(vector, to);
-    }
-
-    /// The sum of the entries: its *mass*.
-    fn measure(
-        self,
-        vector: &mut [Word<Self>],
-        take: impl FnMut(Taken<Self>),
-    ) -> Option<Word<Self>>;
-
-    /// Each entry of a measured vector as its share of the mass.
-    fn shares(self, vector: &[Word<Self>], mass: Word<Self>, shares: &mut [Word<Self>]);
-
-    /// The logarithm of one such share, however small it is.
-    fn log_share(self, vector: &[Word<Self>], mass: Word<Self>, state: usize) -> Word<Self>;
-
-    /// The logarithm of `mass` as a share of `before`, with `total` put back.
-    fn log_mass(mass: Word<Self>, before: Word<Self>, total: Total<Self>) -> LogProb<Self>;
 }
 
-/// A form whose step comes in its two halves, which the backward pass takes in the other order.
-#[allow(missing_docs)]
-pub trait Reversible: Form<Domain = Products> {
-    /// Through the chain: to(k) = Σᵢ from(i)·matrix(i, k).
-    fn predict<const N: usize>(
-        self,
-        chain: (&Chain<N>, Matrix<N>),
-        from: &[f32],
-        to: &mut [f32],
-    ) -> Self;
+/// One probability for each state, up to a factor that the caller keeps in a total. Any bits are safe.
+#[derive(Debug)]
+pub struct Alpha<'a, S> {
+    pub head: &'a mut Head<S>,
+    /// A word for each state, or two unless the chain is known to mix.
+    pub entries: &'a mut [u32],
+}
 
-    /// With the evidence: vector(k) = vector(k)·b(k, x).
-    fn update<const N: usize>(
-        self,
-        chain: &Chain<N>,
-        evidence: Evidence,
-        vector: &mut [f32],
-        take: impl FnMut(Shift),
-    ) -> Option<Self>;
+/// The probabilities of the mixing form: f32, or short floats.
+#[allow(missing_docs)]
+pub trait Arithmetic: Score {
+    /// A probability of 1.
+    const CERTAIN: Self;
+
+    /// `step` for a chain that mixes.
+    fn step<const N: usize>(
+        chain: &Chain<Self>,
+        alpha: &mut Alpha<Self>,
+        evidence: Evidence<Self>,
+        work: Work<N>,
+    ) -> Option<Scale<Self>>;
+
+    /// Writes each entry as its share of their mass, in f32 or in Q16.
+    fn shares(entries: &[Self], mass: Self, shares: &mut [Self]);
+
+    /// Makes 0 of any share that is so low that a target which flushes subnormals might differ.
+    #[inline(always)]
+    fn flush_shares(_shares: &mut [Self]) {}
+
+    /// Adds ln (mass / before) to a total.
+    fn add_log_ratio(mass: Self, before: Self, total: &mut Total);
+
+    /// The cost of a probability.
+    fn cost_of(probability: Self) -> Cost;
+
+    /// Writes the probabilities for costs, if they add up to 1, and returns their head.
+    fn of_costs(costs: &[Cost], entries: &mut [Self]) -> Head<Self>;
+
+    /// Writes the shares for costs whose probabilities add up to 1.
+    fn shares_of_costs(costs: impl Iterator<Item = Cost>, shares: &mut [Self]);
+}
+
+/// Takes α on by one observation, or starts it. Returns the factor that it took out. If the observation is
+/// impossible it returns `None`, and α is as it was.
+#[inline(always)]
+pub fn step<const N: usize, S: Arithmetic>(
+    chain: &Chain<S>,
+    alpha: &mut Alpha<S>,
+    evidence: Evidence<S>,
+    work: Work<N>,
+) -> Option<Scale<S>> {
+    match chain.shape.mixes {
+        true => S::step(chain, alpha, evidence, work),
+        false => wide::step(chain, alpha, evidence, work),
+    }
+}
+
+impl<S: Score> Head<S> {
+    pub const FRESH: Self = Self { mass: S::ZERO, memo: 0 };
+
+    #[inline(always)]
+    pub fn has_mass(&self) -> bool {
+        self.mass.bits() != 0
+    }
+
+    #[inline(always)]
+    pub fn is_fresh(&self) -> bool {
+        !self.has_mass() && self.memo == 0
+    }
+
+    #[inline(always)]
+    pub fn has_costs(&self) -> bool {
+        !self.has_mass() && self.memo != 0
+    }
+
+    /// The mass, for costs too if they have been normalised, and before the first step.
+    #[inline(always)]
+    pub fn mass_or_one(&self) -> S
+    where
+        S: Arithmetic,
+    {
+        if self.has_mass() { self.mass } else { S::CERTAIN }
+    }
+
+    /// For costs from which so many usual steps may follow.
+    #[inline(always)]
+    fn of_costs(run: u32) -> Self {
+        Self { mass: S::ZERO, memo: 1 + run }
+    }
+}
+
+impl<S: Arithmetic> Alpha<'_, S> {
+    /// The evidence in the unit that suits the next step.
+    #[inline(always)]
+    pub fn evidence<'a, 'x: 'a, const N: usize, E: Emission<S>>(
+        &self,
+        model: &'a Model<E, S>,
+        admitted: E::Admitted<'x>,
+        row: &'a mut [S],
+    ) -> Option<Evidence<'a, S>> {
+        if E::HAS_FACTORS
+            && !model.chain.shape.mixes
+            && !self.head.has_mass()
+            && (!S::FLOATS || self.head.memo != 0)
+        {
+            return model.emission.scores::<N>(admitted, row);
+        }
+        model.emission.evidence::<N>(admitted, row)
+    }
+
+    /// Makes it ready for a chain that has come to mix since the last step, as training can make it.
+    /// Its costs have been normalised.
+    #[inline(always)]
+    pub fn conform<const N: usize>(&mut self, chain: &Chain<S>, mut work: Work<N>) -> Option<()> {
+        if chain.shape.mixes && self.entries.len() > chain.states() && self.head.has_costs() {
+            cold();
+            let costs = work.take()?;
+            copy(cast(self.entries), costs);
+            self.set(chain, costs)?;
+        }
+        Some(())
+    }
+
+    /// Takes on costs whose probabilities add up to 1.
+    #[inline(always)]
+    pub fn set(&mut self, chain: &Chain<S>, costs: &[Cost]) -> Option<()> {
+        if chain.shape.mixes {
+            *self.head = S::of_costs(costs, cast_mut(self.entries).get_mut(..costs.len())?);
+        } else {
+            copy(costs, cast_mut(self.entries));
+            *self.head = Head::of_costs(costs::run(costs));
+        }
+        Some(())
+    }
+
+    /// Makes costs stand for probabilities that add up to 1. Returns what it took out, plus what the step had `taken`.
+    ///
+    /// In fixed point that sum is rounded to Q16, and the costs keep the rest. So the steps' log-likelihoods add
+    /// up to the total exactly.
+    #[inline(always)]
+    pub fn normalise(&mut self, states: usize, taken: Cost) -> Option<Cost> {
+        let costs: &mut [Cost] = cast_mut(self.entries).get_mut(..states)?;
+        let mut mass = get(costs, 0);
+        for state in 1..states {
+            mass = mass.either(get(costs, state));
+        }
+        if !S::FLOATS {
+            mass = taken.plus(mass, false).in_q16().minus(taken, false);
+        }
+        if self.head.memo > 1 {
+            // No cost is vast, so nothing needs a test.
+            for state in 0..states {
+                set(
+                    costs,
+                    state,
+                    get(costs, state).plus_ordinary(Cost::new(mass.units().wrapping_neg())),
+                );
+            }
+        } else {
+            costs::take_out::<S>(costs, mass);
+        }
+        Some(taken.plus(mass, S::FLOATS))
+    }
+
+    /// It as it is now.
+    #[inline(always)]
+    pub fn view(&self) -> AlphaView<'_, S> {
+        AlphaView { head: *self.head, entries: self.entries }
+    }
+}
+
+/// An α that is only read.
+#[derive(Clone, Copy, Debug)]
+pub struct AlphaView<'a, S> {
+    pub head: Head<S>,
+    pub entries: &'a [u32],
+}
+
+impl<'a, S: Arithmetic> AlphaView<'a, S> {
+    /// Its entries as costs, after at least one step.
+    #[inline(always)]
+    pub fn costs(self, states: usize) -> impl Iterator<Item = Cost> + 'a {
+        (0..states).map(move |state| match self.head.has_mass() {
+            true => S::cost_of(get(cast::<_, S>(self.entries), state)),
+            false => cast(self.entries).get(state).copied().unwrap_or(Cost::IMPOSSIBLE),
+        })
+    }
+
+    /// ln Σₖ α(k)·e(k), with `total` put back. It is 0 before any step.
+    #[inline(always)]
+    pub fn log_likelihood(self, chain: &Chain<S>, mut total: Total) -> S::LogProb {
+        #[inline(never)]
+        fn mass<S: Arithmetic>(alpha: AlphaView<S>, states: usize, end: &[i32]) -> Cost {
+            Cost::any(costs::ending::<S>(alpha.costs(states), end))
+        }
+        if self.head.has_mass() && !chain.shape.ends {
+            S::add_log_ratio(self.head.mass, S::CERTAIN, &mut total);
+        } else if !self.head.is_fresh()
+            && (!chain.shape.mixes || self.entries.len() > chain.states())
+        {
+            let end = chain.costs().map(|costs| costs.last).unwrap_or_default();
+            total.add_cost(mass(self, chain.states(), end), S::FLOATS);
+        }
+        S::log_prob(total)
+    }
 }

@@ -9,7 +9,6 @@ use crate::ranges::{self, Range, UNBOUNDED, WILD, any_ranges, holds};
 use crate::sizes::gaussians_bytes;
 use std::ptr::null;
 use uhmm::ffi::{counts::*, emission::*, model::UHMM_MISSING, random::*, status::*};
-use uhmm::raw::{Emission, GaussianView};
 
 /// The range of variances and weights.
 fn is_scale(value: f32) -> bool {
@@ -246,7 +245,6 @@ impl Gaussians {
     /// The library's scores for a reading, once they have been checked.
     fn scores(&self, call: &Call, reading: &[f32]) -> Vec<f32> {
         let mut scores = vec![f32::NAN; self.states];
-        call.refuses(!all_finite(reading), UHMM_ERROR_READING);
         if call!(
             call,
             uhmm_gaussians_scores(
@@ -258,17 +256,6 @@ impl Gaussians {
             self.check_scores(reading, &scores);
         }
         scores
-    }
-
-    /// The same for a reading with a NaN, whose scores no C function gives out.
-    fn partial_scores(&self, reading: &[f32]) -> Vec<f32> {
-        let (n, d, mut work) = (self.states, self.features, vec![f32::NAN; self.states]);
-        let held = unsafe { &*self.handle.pointer::<uhmm_gaussians>() };
-        let table = unsafe { std::slice::from_raw_parts(held.table, n + 3 * n * d + 2 * d) };
-        let view = GaussianView::<0>::from_table(n, d, table).unwrap();
-        view.logs(view.admit(Some(reading)).unwrap(), &mut work).unwrap();
-        self.check_scores(reading, &work);
-        work
     }
 
     fn check_scores(&self, reading: &[f32], scores: &[f32]) {
@@ -292,8 +279,7 @@ impl Gaussians {
     pub fn logs(&self, readings: &Readings) -> Vec<f64> {
         let row = |t| match readings.get(t) {
             None => vec![0.0; self.states],
-            Some(reading) if all_finite(reading) => self.scores(&Call::sound(), reading),
-            Some(reading) => self.partial_scores(reading),
+            Some(reading) => self.scores(&Call::sound(), reading),
         };
         (0..readings.len).flat_map(row).map(f64::from).collect()
     }

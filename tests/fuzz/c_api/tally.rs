@@ -158,21 +158,24 @@ impl Tally {
         reading: &[f32],
         ranges: &[Range],
     ) {
+        let counts = |feature: usize, value: f32| {
+            ranges.get(feature).map_or(!value.is_nan(), |&own| holds(unpinned(own), value))
+        };
         for (state, weight) in shares {
             self.weights[state] += weight;
             for (feature, &value) in reading.iter().enumerate() {
                 let at = state * reading.len() + feature;
-                match ranges
-                    .get(feature)
-                    .map_or(!value.is_nan(), |&own| holds(unpinned(own), value))
-                {
+                match counts(feature, value) {
                     true => self.pool(at, weight, [value.into(), 0.0]),
                     false => self.absent[at] += weight,
                 }
             }
         }
-        let seen = self.grains.iter_mut().zip(reading).filter(|(_, value)| !value.is_nan());
-        seen.for_each(|(grain, &value)| grain.see(value));
+        for (feature, (grain, &value)) in self.grains.iter_mut().zip(reading).enumerate() {
+            if counts(feature, value) {
+                grain.see(value);
+            }
+        }
     }
 
     fn pool(&mut self, at: usize, weight: f64, other: [f64; 2]) {

@@ -74,7 +74,6 @@ fn check_export(file: &ModelFile, name: &str, options: export::Options) {
     let mut words = code.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
     assert!(!words.any(|word| ["inf", "inff", "NaN", "NaNf"].contains(&word)), "{source}");
     assert!(name != "m.h" || (source.is_ascii() && !source.contains("??")), "{source}");
-    assert_eq!(code.contains("M_NEVER_,"), code.contains("#define M_NEVER_"), "{source}");
     let constants: Vec<&str> = (code.lines())
         .filter_map(|line| line.strip_prefix("    M_").or(line.strip_prefix("    pub const ")))
         .filter(|line| line.contains(" = "))

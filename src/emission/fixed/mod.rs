@@ -1,0 +1,7 @@
+//! Emissions whose readings are integers. None calls a floating-point routine.
+//!
+//! Each has a record of words, which its `write` makes on a host, in `f64`.
+
+pub mod codebook;
+pub mod columns;
+pub mod units;

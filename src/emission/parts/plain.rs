@@ -1,0 +1,271 @@
+//! Plain Gaussians: a product of one part, with diagonal covariance and one component.
+//!
+//! They are the usual case, so their scoring is inlined, and they can be built by the compiler.
+
+use super::gaussian::{self, Diagonal, Mixture};
+use super::kind::{Kind, Memory, Record, Scoring, Sizes};
+use super::mixture::{Component, Counting, Covariance};
+use super::product::{PartView, Parts, Readings, Screened};
+use crate::emission::evidence::{Inputs, Missing};
+use crate::emission::gather::{Steps, check_reading};
+use crate::emission::ranges::{self, Range, UNBOUNDED};
+use crate::emission::statistics::{Dimensions, Statistics};
+use crate::emission::training::{Estimate, Gather};
+use crate::error::Error;
+use crate::model::check::{MAX_FEATURES, MAX_STATES, check_range};
+use crate::model::settings::{Note, POSITIVE, Training};
+use crate::model::sizes::gaussians_words;
+use crate::model::source::Source;
+use crate::numeric::random::Random;
+use crate::numeric::rows::{copy, fill, front, front_mut, row};
+use crate::numeric::words::{cast, cast_mut};
+use core::marker::PhantomData;
+
+/// The one part of plain Gaussians.
+#[derive(Clone, Copy, Debug)]
+pub struct Plain<'a>(pub(crate) Record<'a>);
+
+/// Borrowed [`Gaussians`](crate::Gaussians).
+pub type GaussianView<'a> = Readings<Plain<'a>>;
+
+impl Parts for Plain<'_> {
+    #[inline(always)]
+    fn features(self) -> usize {
+        self.0.ranges.len()
+    }
+
+    #[inline(always)]
+    fn each(self, mut visit: impl FnMut(PartView) -> Option<()>) -> Option<()> {
+        visit(PartView { scorer: Mixture::score::<0>, record: self.0 })
+    }
+
+    #[inline(always)]
+    fn add_scores<const N: usize>(self, reading: Screened, scores: &mut [f32]) -> Option<Missing> {
+        #[inline(never)]
+        fn general(part: &Record, reading: Screened, scores: &mut [f32]) -> Option<Missing> {
+            let features = part.features(reading.values, reading.are_complete);
+            Diagonal::add_scores::<0>(features, part.table, scores.len(), 0, scores)
+        }
+        if const { !crate::kernel::target::is_unrolled::<N>() } {
+            return general(&self.0, reading, scores);
+        }
+        Diagonal::add_scores::<N>(
+            self.0.features(reading.values, reading.are_complete),
+            self.0.table,
+            N,
+            0,
+            scores,
+        )
+    }
+}
+
+impl<'a> GaussianView<'a> {
+    #[inline(always)]
+    pub(crate) const fn of(record: Record<'a>) -> Self {
+        Self { states: record.sizes.states(), parts: Plain(record) }
+    }
+
+    /// Those whose record fills some words, where the compiler may know their sizes.
+    #[inline(always)]
+    pub(crate) const fn over(states: usize, features: usize, mut record: &'a [u32]) -> Self {
+        front(&mut record, super::kind::HEADER);
+        let (ranges, sizes) = (
+            cast(front(&mut record, 2 * features)),
+            Sizes { states: states as u16, features: features as u16, size: 1 },
+        );
+        Self::of(Record { kind: Diagonal::NUMBER, sizes, ranges, table: cast(record) })
+    }
+
+    /// Takes a record whose kind is known, so that its length need not be read.
+    #[inline(always)]
+    pub(crate) fn read(source: &mut impl Source<'a>, states: usize) -> Option<Self> {
+        let mut header = *source;
+        source.take_words(super::kind::HEADER)?;
+        let features = (header.word()? >> 16) as usize;
+        let sizes = Sizes { states: states as u16, features: features as u16, size: 1 };
+        let (ranges, table) =
+            (source.take(2 * features)?, source.take(Diagonal::table_len(states, features))?);
+        Some(Self { states, parts: Plain(Record { kind: Diagonal::NUMBER, sizes, ranges, table }) })
+    }
+
+    /// Each feature's valid range.
+    pub const fn ranges(&self) -> &'a [Range] {
+        self.parts.0.ranges
+    }
+}
+
+impl Gather for GaussianView<'_> {
+    fn fits(&self, dimensions: Dimensions) -> bool {
+        dimensions.features == self.parts.features()
+    }
+
+    #[inline(always)]
+    fn check(dimensions: Dimensions, reading: Option<&[f32]>) -> Result<(), Error> {
+        check_reading(dimensions.features, reading)
+    }
+
+    fn add(statistics: &mut Statistics, state: usize, reading: Option<&[f32]>) {
+        let counting =
+            Counting::<Diagonal> { statistics, ranges: &[], table: &[], covariance: PhantomData };
+        counting.gather_steps(Steps::labelled(&reading.unwrap_or_default(), state));
+    }
+
+    fn add_expected<'x, const N: usize>(
+        &self,
+        statistics: &mut Statistics,
+        readings: impl Inputs<Self::Input<'x>>,
+        posteriors: &[f32],
+        _: &mut [f32],
+    ) {
+        Steps::each_block(
+            readings.map(Option::unwrap_or_default),
+            posteriors,
+            self.states,
+            |steps| {
+                Mixture::KIND.gather(&self.parts.0, steps, statistics);
+            },
+        );
+    }
+}
+
+/// Plain Gaussians in [`gaussians_words`]: a weight of 1 for each state, the means, the variances, and
+/// the record.
+#[derive(Debug)]
+pub struct GaussiansMut<'a> {
+    sizes: Sizes,
+    parameters: &'a mut [f32],
+    record: &'a mut [u32],
+}
+
+/// The means and the variances, with a row for each state.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct GaussianParameters<'a> {
+    pub means: &'a [f32],
+    pub variances: &'a [f32],
+}
+
+impl GaussianParameters<'_> {
+    /// Checks the sizes and the parameters, as [`Gaussians::new`](crate::Gaussians::new) does.
+    pub const fn check(&self, states: usize, features: usize) -> Result<(), Error> {
+        if !matches!((states, features), (1..=MAX_STATES, 1..=MAX_FEATURES))
+            || self.means.len() != states * features
+            || self.variances.len() != self.means.len()
+        {
+            return Err(Error::Size);
+        }
+        match check_range(self.means, features, UNBOUNDED) {
+            Ok(()) => check_range(self.variances, features, POSITIVE),
+            error => error,
+        }
+    }
+
+    /// Draws one reading from a state.
+    pub fn sample(&self, state: u8, random: &mut Random, reading: &mut [f32]) -> Result<(), Error> {
+        let [means, variances] =
+            [self.means, self.variances].map(|table| row(table, state.into(), reading.len()));
+        let (means, variances) = means.zip(variances).ok_or(Error::State { position: 0 })?;
+        for ((value, mean), &variance) in reading.iter_mut().zip(means).zip(variances) {
+            *value = mean + libm::sqrtf(variance) * random.normal();
+        }
+        Ok(())
+    }
+}
+
+impl<'a> GaussiansMut<'a> {
+    /// Builds Gaussians in `storage`, which has [`gaussians_words`].
+    pub const fn build(
+        states: usize,
+        features: usize,
+        mut given: GaussianParameters,
+        storage: &'a mut [u32],
+    ) -> Result<Self, Error> {
+        if let Err(error) = given.check(states, features) {
+            return Err(error);
+        }
+        let Some(mut this) = Self::over(states, features, storage) else {
+            return Err(Error::Buffer);
+        };
+        let Memory { mut parameters, ranges, table, .. } = this.memory();
+        fill(front_mut(&mut parameters, states), 1.0);
+        copy(given.means, front_mut(&mut parameters, states * features));
+        copy(given.variances, parameters);
+        fill(ranges, UNBOUNDED);
+        let mut state = 0;
+        while state < states {
+            let (means, spread) =
+                (front(&mut given.means, features), front(&mut given.variances, features));
+            gaussian::write(Component { log_weight: 0.0, means, spread }, table, states, state);
+            state += 1;
+        }
+        Ok(this)
+    }
+
+    /// The Gaussians that [`build`](Self::build) left in `storage`.
+    pub(crate) const fn over(
+        states: usize,
+        features: usize,
+        storage: &'a mut [u32],
+    ) -> Option<Self> {
+        let Some((mut record, _)) = storage.split_at_mut_checked(gaussians_words(states, features))
+        else {
+            return None;
+        };
+        let parameters = cast_mut(front_mut(&mut record, states + 2 * states * features));
+        Some(Self {
+            sizes: Sizes { states: states as u16, features: features as u16, size: 1 },
+            parameters,
+            record,
+        })
+    }
+
+    const fn memory(&mut self) -> Memory<'_> {
+        Memory::new(Diagonal::NUMBER, self.sizes, self.parameters, self.record)
+    }
+
+    /// See [`Gaussians::with_ranges`](crate::Gaussians::with_ranges).
+    pub const fn set_ranges(&mut self, ranges: &[Range]) -> Result<(), Error> {
+        if let Err(error) = ranges::check(self.sizes.features(), ranges) {
+            return Err(error);
+        }
+        copy(ranges, self.memory().ranges);
+        Ok(())
+    }
+
+    /// The Gaussians as they are now.
+    pub fn view(&self) -> GaussianView<'_> {
+        GaussianView::of(Record::over(self.record, self.sizes.states()))
+    }
+
+    /// Their record, as an image holds it.
+    pub fn record(&self) -> &[u32] {
+        self.record
+    }
+
+    /// Their parameters as those of a [`Mixture`], as an image holds them.
+    pub fn mixture_parameters(&self) -> &[f32] {
+        self.parameters
+    }
+
+    /// Their means and variances.
+    pub fn parameters(&self) -> GaussianParameters<'_> {
+        let mut variances = &*self.parameters;
+        front(&mut variances, self.sizes.states());
+        GaussianParameters {
+            means: front(&mut variances, self.sizes.states() * self.sizes.features()),
+            variances,
+        }
+    }
+}
+
+impl Estimate for GaussiansMut<'_> {
+    fn dimensions(&self) -> Dimensions {
+        Dimensions::new(self.sizes.states(), 0, self.sizes.features())
+    }
+
+    fn estimate(&mut self, statistics: &Statistics, training: &Training, notes: &mut [Note]) {
+        notes.iter_mut().take(self.sizes.states()).for_each(|note| note.0 |= Note::EMISSION);
+        Mixture::KIND.estimate(&mut self.memory(), statistics, training, notes);
+        Mixture::KIND.complete(&mut self.memory());
+    }
+}

@@ -1,0 +1,211 @@
+//! How an image lies: a [`Header`], each [`Section`] in turn, and the CRC-32 of all that.
+
+use crate::model::shape::Family;
+use crate::numeric::words::words;
+use crate::stream::filler::Thresholds;
+
+/// The version of the layout of a model's tables. Exported source checks it.
+pub const LAYOUT: u16 = 3;
+
+/// The first word of every image.
+pub const MAGIC: u32 = u32::from_le_bytes(*b"uhmm");
+
+/// One part of an image. Most have a record for each model, one after another, and any may be empty.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Section {
+    /// The [`Census`], and then each chain's shape and offsets.
+    Shapes,
+    /// Each model's parts, columns or classifier, or in f32 the probabilities of its symbols.
+    Emission,
+    /// One of each [`Chain`](crate::model::chain::Chain)'s tables.
+    Probabilities,
+    /// Likewise.
+    Logs,
+    /// Likewise.
+    Thresholds,
+    /// The [`Settings`], and then the lengths of each class that a spotter finds.
+    Rules,
+    /// One of each chain's tables.
+    Costs,
+    /// The logarithms of each model's symbols.
+    SymbolLogs,
+    /// The codebook that all the models share.
+    Codebook,
+    /// One of each chain's tables.
+    Transposed,
+    /// Likewise.
+    End,
+    /// The parameters of each model's parts, which only sampling and training read.
+    Parameters,
+}
+
+impl Section {
+    /// Each, in order. Those that most streams need come first.
+    pub const ALL: [Self; 12] = {
+        use Section::*;
+        [
+            Shapes,
+            Emission,
+            Probabilities,
+            Logs,
+            Thresholds,
+            Rules,
+            Costs,
+            SymbolLogs,
+            Codebook,
+            Transposed,
+            End,
+            Parameters,
+        ]
+    };
+}
+
+/// What an image's models observe.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Input {
+    /// Symbols.
+    Symbols,
+    /// Readings, by way of a codebook.
+    Codebook,
+    /// A classifier's outputs.
+    Classifier,
+    /// Readings: in f32 a product of parts, and in fixed point columns.
+    Readings,
+}
+
+impl Input {
+    pub(super) const ALL: [Self; 4] =
+        [Self::Symbols, Self::Codebook, Self::Classifier, Self::Readings];
+}
+
+words! {
+    /// What comes first.
+    pub struct Header {
+        pub magic: u32,
+        pub layout: u32,
+        /// 1 in fixed point, and otherwise 0.
+        pub is_fixed: u32,
+        pub input: u32,
+        /// The words in each section.
+        pub lengths: [u32; Section::ALL.len()],
+    }
+}
+
+words! {
+    /// How many models and states an image has.
+    #[derive(Default, PartialEq, Eq)]
+    pub struct Census {
+        /// At least one.
+        pub models: u32,
+        /// Those of all the models.
+        pub states: u32,
+        /// Those of the largest.
+        pub most_states: u32,
+    }
+}
+
+impl Census {
+    /// With one more model.
+    pub(super) fn and(self, states: usize) -> Self {
+        let states = states as u32;
+        Self {
+            models: self.models + 1,
+            states: self.states.saturating_add(states),
+            most_states: self.most_states.max(states),
+        }
+    }
+}
+
+words! {
+    /// What an image's streams need besides its models.
+    #[derive(Default)]
+    pub struct Settings<S> {
+        /// The decoder's.
+        pub lag: u32,
+        /// The bank's. With no classes, every sequence fits.
+        pub thresholds: Thresholds<S>,
+        /// The spotter's.
+        pub price: S,
+        /// Likewise.
+        pub wait: u32,
+    }
+}
+
+/// What a program does with an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Job {
+    /// A filter's push.
+    Filter,
+    /// A filter's skip or forecast.
+    Skip,
+    /// A decoder's push or flush.
+    Decoder,
+    /// A bank's push.
+    Bank,
+    /// A bank's pick.
+    Pick,
+    /// A spotter's push.
+    Spotter,
+    /// Anything at all.
+    Any,
+}
+
+/// What decides which sections are read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub struct Purpose {
+    pub job: Job,
+    pub family: Family,
+    pub input: Input,
+    /// Whether the image is in f32.
+    pub floats: bool,
+}
+
+impl Purpose {
+    /// Whether it reads a section. A program need not hold any other.
+    #[inline(always)]
+    pub const fn needs(self, section: Section) -> bool {
+        let Self { job, family, input, floats } = self;
+        let may_mix = !matches!(family, Family::LeftToRight | Family::DenseWide);
+        let is_wide = !matches!(family, Family::Dense | Family::Mixing);
+        let (sums, paths) = (matches!(job, Job::Filter | Job::Bank), matches!(job, Job::Decoder));
+        let observes = sums || paths || matches!(job, Job::Spotter);
+        let needs_products = !matches!((family, input), (Family::LeftToRight, Input::Readings));
+        let has_symbols = matches!(input, Input::Symbols | Input::Codebook);
+        matches!(job, Job::Any)
+            || match section {
+                Section::Shapes => true,
+                Section::Emission => observes && (!has_symbols || sums && floats),
+                Section::SymbolLogs => observes && has_symbols && (!sums || !floats || is_wide),
+                Section::Codebook => observes && matches!(input, Input::Codebook),
+                Section::Probabilities => sums && (may_mix || floats && needs_products),
+                Section::Logs => paths && may_mix || matches!(job, Job::Skip | Job::Spotter),
+                Section::Thresholds => paths && may_mix,
+                Section::Costs => is_wide && (sums || paths || matches!(job, Job::Pick)),
+                Section::Rules => matches!(job, Job::Decoder | Job::Pick | Job::Spotter),
+                Section::Transposed | Section::End | Section::Parameters => false,
+            }
+    }
+}
+
+/// The CRC-32 of Ethernet and zlib, over each word's bytes from the lowest.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Crc(pub u32);
+
+impl Crc {
+    pub fn add(&mut self, words: &[u32]) {
+        let bit = |crc: u32, _| (crc >> 1) ^ (0xEDB8_8320 * (crc & 1));
+        self.0 = !words.iter().fold(!self.0, |crc, word| (0..32).fold(crc ^ word, bit));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_crc_is_that_of_zlib() {
+        let mut crc = super::Crc::default();
+        crc.add(&[u32::from_le_bytes(*b"1234")]);
+        crc.add(&[u32::from_le_bytes(*b"5678")]);
+        assert_eq!(crc.0, 0x9AE0_DAAF);
+    }
+}

@@ -1,0 +1,254 @@
+//! An image's streams. Exported C, exported Rust and the command all run these.
+
+use super::check::{Image, Slice};
+use super::layout::{Census, Job, Purpose, Section, Settings};
+use super::read::{Reader, Recorded, Sections};
+use crate::emission::model::Model;
+use crate::emission::parts::product::AllKinds;
+use crate::error::Error;
+use crate::inference::sum_product::Arithmetic;
+use crate::kernel::work::Work;
+use crate::model::shape::Family;
+use crate::model::source::Source;
+use crate::numeric::score::Score;
+use crate::numeric::words::cast;
+use crate::stream::bank::{Bank, BankView, Judge};
+use crate::stream::decoder::{Decision, Decoder};
+use crate::stream::filter::Filter;
+use crate::stream::pick::Pick;
+use crate::stream::room::Room;
+use crate::stream::spotter::{Event, Models, Rules, Spotter};
+use core::marker::PhantomData;
+
+/// An image, with code for its emission `E`, for a family of chains, and for `N` states unless that is 0.
+///
+/// Each stream lies in the caller's words, with the [`Room`] of that family. Filters and decoders follow the
+/// first model. See `stream` for the sizes of the words and of the work.
+#[derive(Clone, Copy, Debug)]
+pub struct Program<T, E, S = f32, const N: usize = 0> {
+    sections: T,
+    family: Family,
+    emission: PhantomData<fn(S) -> E>,
+}
+
+impl<'a, S: Score> Image<'a, S> {
+    /// Its streams, in code for any chain.
+    ///
+    /// # Errors
+    /// [`Error::Size`] unless `E` is its models' kind of emission.
+    pub fn program<E: Recorded<'a, Slice<'a>, AllKinds, S>>(
+        &self,
+    ) -> Result<Program<&Self, E, S>, Error> {
+        self.holds::<E>().then_some(Program::trusted(self, Family::Any)).ok_or(Error::Size)
+    }
+}
+
+/// The rules of a spotter. Without lengths there are none.
+#[inline(always)]
+pub(super) fn rules<'a, S: Score>(
+    sections: impl Sections<'a>,
+    census: Census,
+) -> Option<Rules<'a, S>> {
+    let mut source = sections.source(Section::Rules);
+    let Settings { price, wait, .. } = source.one()?;
+    Some(Rules {
+        price,
+        wait,
+        lengths: cast(source.take_words(2 * (census.models as usize).checked_sub(1)?)?),
+    })
+}
+
+impl<T, E, S, const N: usize> Program<T, E, S, N> {
+    /// For exported source, which has the [`family`](Image::family), the emission and the states of the image
+    /// that it printed. Any others give wrong answers.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub const fn trusted(sections: T, family: Family) -> Self {
+        Self { sections, family, emission: PhantomData }
+    }
+
+    /// What its streams have room for.
+    #[inline(always)]
+    pub const fn room(&self) -> Room {
+        Room::of(self.family)
+    }
+}
+
+impl<'a, T: Sections<'a>, E: Recorded<'a, T::Source, T::Scorers, S>, S: Arithmetic, const N: usize>
+    Program<T, E, S, N>
+{
+    #[inline(always)]
+    fn reader(self, job: Job) -> Result<Reader<T::Source, T::Scorers>, Error> {
+        Reader::new(
+            self.sections,
+            Purpose { job, family: self.family, input: E::INPUT, floats: S::FLOATS },
+        )
+        .ok_or(Error::Image)
+    }
+
+    /// The first model, with the tables that a job needs.
+    #[inline(always)]
+    pub fn model(self, job: Job) -> Result<Model<'a, E, S>, Error> {
+        self.reader(job)?.model::<N, S, E>(self.family).ok_or(Error::Image)
+    }
+
+    /// How many models and states there are.
+    #[inline(always)]
+    pub fn census(self) -> Result<Census, Error> {
+        let census: Census = self.sections.source(Section::Shapes).one().ok_or(Error::Image)?;
+        Ok(if N == 0 {
+            census
+        } else {
+            Census {
+                models: census.models,
+                states: census.models * N as u32,
+                most_states: N as u32,
+            }
+        })
+    }
+
+    /// What the streams need besides the models.
+    #[inline(always)]
+    pub fn settings(self) -> Result<Settings<S>, Error> {
+        self.sections.source(Section::Rules).one().ok_or(Error::Image)
+    }
+
+    /// Gives a filter one observation, and writes its belief.
+    #[inline(always)]
+    pub fn push_filter(
+        self,
+        words: &mut [u32],
+        input: E::Input<'_>,
+        work: &mut [u32],
+        belief: &mut [S],
+    ) -> Result<(), Error> {
+        let model = self.model(Job::Filter)?;
+        let mut filter = Filter::over(words, model.states(), self.room())?;
+        filter.push(&model, input, Work::<N>::new(work))?;
+        filter.view().latest_belief(belief);
+        Ok(())
+    }
+
+    /// Gives a filter so many gaps, and writes its belief unless there are none.
+    #[inline(always)]
+    pub fn skip_filter(
+        self,
+        words: &mut [u32],
+        steps: u32,
+        work: &mut [u32],
+        belief: &mut [S],
+    ) -> Result<(), Error> {
+        let chain = self.reader(Job::Skip)?.chain::<0, S>(self.family).ok_or(Error::Image)?;
+        let mut filter = Filter::over(words, chain.states(), self.room())?;
+        filter.skip(&chain, steps, Work::new(work))?;
+        if steps > 0 {
+            filter.view().latest_belief(belief);
+        }
+        Ok(())
+    }
+
+    /// Gives a decoder one observation.
+    #[inline(always)]
+    pub fn push_decoder(
+        self,
+        words: &mut [u32],
+        input: E::Input<'_>,
+        work: &mut [u32],
+        give: impl FnMut(Decision),
+    ) -> Result<(), Error> {
+        let (model, lag) = (self.model(Job::Decoder)?, self.settings()?.lag as usize);
+        Decoder::over(words, model.states(), lag, self.room())?.push(
+            &model,
+            input,
+            Work::<N>::new(work),
+            give,
+        )
+    }
+
+    /// Gives out a decoder's undecided states.
+    #[inline(always)]
+    pub fn flush_decoder(
+        self,
+        words: &mut [u32],
+        work: &mut [u32],
+        give: impl FnMut(Decision),
+    ) -> Result<(), Error> {
+        let chain = self.reader(Job::Decoder)?.chain::<0, S>(self.family).ok_or(Error::Image)?;
+        Decoder::over(words, chain.states(), self.settings()?.lag as usize, self.room())?.flush(
+            &chain,
+            Work::new(work),
+            give,
+        )
+    }
+
+    /// Gives a bank one observation.
+    #[inline(always)]
+    pub fn push_bank(
+        self,
+        words: &mut [u32],
+        filler: Option<&mut [u32]>,
+        input: E::Input<'_>,
+        work: &mut [u32],
+    ) -> Result<(), Error> {
+        let (mut reader, admitted) =
+            (self.reader(Job::Bank)?, self.model(Job::Bank)?.emission.admit_for_all(input)?);
+        let mut bank = Bank::over(words, filler, self.room())?;
+        let (mut ahead, models, mut done) = (reader, reader.census.models, 0);
+        while E::HAS_FACTORS && self.family == Family::LeftToRight && done < models {
+            let model = ahead.model::<N, S, E>(self.family).ok_or(Error::Image)?;
+            if bank.push_in_products(&model, admitted, Work::<N>::new(work)).is_none() {
+                break;
+            }
+            done += 1;
+        }
+        for index in 0..if done < models { models } else { 0 } {
+            let model = reader.model::<N, S, E>(self.family).ok_or(Error::Image)?;
+            if index >= done {
+                bank.push(&model, admitted, Work::<N>::new(work))?;
+            }
+        }
+        bank.finish();
+        Ok(())
+    }
+
+    /// The model of a bank that best explains its observations.
+    #[inline(always)]
+    pub fn pick(self, words: &[u32], filler: Option<&[u32]>) -> Result<Pick, Error> {
+        let (mut reader, thresholds) = (self.reader(Job::Pick)?, self.settings()?.thresholds);
+        let chains =
+            (0..reader.census.models).map_while(move |_| reader.chain::<0, S>(self.family));
+        BankView::over(words, self.room())?
+            .pick(chains, filler.map(|filler| Judge { filler, thresholds }))
+    }
+
+    /// Gives a spotter one observation.
+    #[inline(always)]
+    pub fn push_spotter(
+        self,
+        words: &mut [u32],
+        input: E::Input<'_>,
+        work: &mut [u32],
+    ) -> Result<Option<Event>, Error> {
+        let (mut reader, are_linear) =
+            (self.reader(Job::Spotter)?, self.family == Family::LeftToRight);
+        let rules = rules(self.sections, reader.census).ok_or(Error::Image)?;
+        let (mut last, family) = (reader, self.family);
+        (0..rules.lengths.len())
+            .try_for_each(|_| last.model::<N, S, E>(family).map(drop))
+            .ok_or(Error::Image)?;
+        let background = last
+            .model::<N, S, E>(if are_linear { Family::Dense } else { family })
+            .ok_or(Error::Image)?;
+        let classes = core::iter::from_fn(
+            #[inline(always)]
+            move || reader.model::<N, S, E>(family),
+        );
+        let models = Models { classes, background, are_linear };
+        Spotter::over(words, background.states(), rules.lengths.len())?.push(
+            models,
+            rules,
+            input,
+            Work::<N>::new(work),
+        )
+    }
+}

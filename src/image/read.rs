@@ -1,0 +1,194 @@
+//! Finds the models in an image's sections.
+
+use super::layout::{Census, Input, Purpose, Section};
+use crate::emission::classifier::{ClassifierView, Output};
+use crate::emission::codebook::{Quantised, Quantiser};
+use crate::emission::evidence::Emission;
+use crate::emission::fixed::columns::FixedColumns;
+use crate::emission::model::Model;
+use crate::emission::parts::kind::Scorer;
+use crate::emission::parts::plain::GaussianView;
+use crate::emission::parts::product::{Readings, Scorers, Stored};
+use crate::emission::symbols::Symbols;
+use crate::model::chain::{Chain, ChainSources};
+use crate::model::shape::Family;
+use crate::model::source::Source;
+use crate::numeric::score::Score;
+
+/// The sections of a sound image, wherever they lie.
+pub trait Sections<'a>: Copy {
+    /// How one is read.
+    type Source: Source<'a>;
+    /// What scores its parts.
+    type Scorers: Scorers;
+
+    /// One of them.
+    fn source(self, section: Section) -> Self::Source;
+    /// The scorers of its parts.
+    fn scorers(self) -> Self::Scorers;
+}
+
+/// An image as exported Rust prints it.
+#[derive(Clone, Copy, Debug)]
+pub struct Printed<'a> {
+    /// Each [`Section`].
+    pub sections: [&'a [u32]; Section::ALL.len()],
+    /// One for each of a model's parts.
+    pub scorers: &'a [Scorer],
+}
+
+impl<'a> Sections<'a> for &Printed<'a> {
+    type Source = Option<&'a [u32]>;
+    type Scorers = &'a [Scorer];
+
+    #[inline(always)]
+    fn source(self, section: Section) -> Self::Source {
+        self.sections.get(section as usize).copied()
+    }
+
+    #[inline(always)]
+    fn scorers(self) -> Self::Scorers {
+        self.scorers
+    }
+}
+
+/// Goes through an image's models.
+#[derive(Clone, Copy, Debug)]
+pub struct Reader<W, K> {
+    pub(super) census: Census,
+    pub(super) chains: ChainSources<W>,
+    pub(super) emission: W,
+    pub(super) symbol_logs: W,
+    codebook: W,
+    scorers: K,
+}
+
+impl<'a, W: Source<'a>, K: Scorers> Reader<W, K> {
+    /// One that touches only the sections that a purpose needs.
+    #[inline(always)]
+    pub(crate) fn new(
+        sections: impl Sections<'a, Source = W, Scorers = K>,
+        purpose: Purpose,
+    ) -> Option<Self> {
+        macro_rules! source {
+            ($section:ident) => {
+                if purpose.needs(Section::$section) {
+                    sections.source(Section::$section)
+                } else {
+                    W::ABSENT
+                }
+            };
+        }
+        let mut shapes = source!(Shapes);
+        let has_factors =
+            purpose.floats || !matches!(purpose.input, Input::Symbols | Input::Codebook);
+        Some(Self {
+            census: shapes.one()?,
+            chains: ChainSources {
+                shapes,
+                probabilities: source!(Probabilities),
+                transposed: source!(Transposed),
+                end: source!(End),
+                logs: source!(Logs),
+                thresholds: source!(Thresholds),
+                costs: source!(Costs),
+            },
+            emission: if has_factors { source!(Emission) } else { W::ABSENT },
+            symbol_logs: source!(SymbolLogs),
+            codebook: source!(Codebook),
+            scorers: sections.scorers(),
+        })
+    }
+
+    /// The next chain, which is in a family and has `N` states unless that is 0.
+    #[inline(always)]
+    pub(crate) fn chain<const N: usize, S: Score>(
+        &mut self,
+        family: Family,
+    ) -> Option<Chain<'a, S>> {
+        Chain::read::<N>(&mut self.chains, family)
+    }
+
+    /// The next model, likewise.
+    #[inline(always)]
+    pub(crate) fn model<const N: usize, S: Score, E: Recorded<'a, W, K, S>>(
+        &mut self,
+        family: Family,
+    ) -> Option<Model<'a, E, S>> {
+        let chain = self.chain::<N, S>(family)?;
+        Some(Model { chain, emission: E::read(self, chain.states(), family != Family::Any)? })
+    }
+}
+
+/// An emission that an image can hold.
+pub trait Recorded<'a, W, K, S: Score>: Emission<S> {
+    /// What it observes.
+    const INPUT: Input;
+    /// Whether it can stand only for plain Gaussians.
+    const IS_PLAIN: bool = false;
+
+    /// Takes the next model's, which may be known to be moderate.
+    fn read(reader: &mut Reader<W, K>, states: usize, is_moderate: bool) -> Option<Self>;
+}
+
+impl<'a, W: Source<'a>, K, S: Score> Recorded<'a, W, K, S> for Symbols<'a, S> {
+    const INPUT: Input = Input::Symbols;
+
+    #[inline(always)]
+    fn read(reader: &mut Reader<W, K>, states: usize, is_moderate: bool) -> Option<Self> {
+        let symbols = Symbols::read(&mut reader.emission, &mut reader.symbol_logs, states)?;
+        Some(if is_moderate { symbols.assume_moderate() } else { symbols })
+    }
+}
+
+impl<'a, W: Source<'a>, K, C: Quantiser<'a>> Recorded<'a, W, K, C::Score> for Quantised<'a, C> {
+    const INPUT: Input = Input::Codebook;
+
+    #[inline(always)]
+    fn read(reader: &mut Reader<W, K>, states: usize, is_moderate: bool) -> Option<Self> {
+        Some(Self {
+            codebook: C::read(&mut { reader.codebook })?,
+            symbols: Recorded::read(reader, states, is_moderate)?,
+        })
+    }
+}
+
+impl<'a, W: Source<'a>, K, T: Output, S: Score> Recorded<'a, W, K, S> for ClassifierView<'a, T, S> {
+    const INPUT: Input = Input::Classifier;
+
+    #[inline(always)]
+    fn read(reader: &mut Reader<W, K>, states: usize, is_moderate: bool) -> Option<Self> {
+        let classifier = ClassifierView::read(&mut reader.emission, states)?;
+        Some(if is_moderate { classifier.assume_moderate() } else { classifier })
+    }
+}
+
+impl<'a, W: Source<'a>, K: Scorers> Recorded<'a, W, K, f32> for Readings<Stored<W, K>> {
+    const INPUT: Input = Input::Readings;
+
+    #[inline(always)]
+    fn read(reader: &mut Reader<W, K>, states: usize, _: bool) -> Option<Self> {
+        Stored::read(&mut reader.emission, reader.scorers, states)
+            .map(|parts| Self::new(states, parts))
+    }
+}
+
+impl<'a, W: Source<'a>, K> Recorded<'a, W, K, f32> for GaussianView<'a> {
+    const INPUT: Input = Input::Readings;
+    const IS_PLAIN: bool = true;
+
+    #[inline(always)]
+    fn read(reader: &mut Reader<W, K>, states: usize, _: bool) -> Option<Self> {
+        reader.emission.word()?;
+        GaussianView::read(&mut reader.emission, states)
+    }
+}
+
+impl<'a, W: Source<'a>, K> Recorded<'a, W, K, i32> for FixedColumns<'a> {
+    const INPUT: Input = Input::Readings;
+
+    #[inline(always)]
+    fn read(reader: &mut Reader<W, K>, states: usize, _: bool) -> Option<Self> {
+        FixedColumns::read(&mut reader.emission, states)
+    }
+}

@@ -1,0 +1,138 @@
+//! Writes an image.
+
+use super::layout::{Census, Crc, Header, Input, LAYOUT, MAGIC, Section, Settings};
+use crate::emission::symbols::Symbols;
+use crate::model::chain::Chain;
+use crate::numeric::score::Score;
+use crate::numeric::words::{cast, flat};
+
+/// All that an image holds.
+#[derive(Clone, Copy, Debug)]
+pub struct Contents<'a, S = f32> {
+    /// What the models observe.
+    pub input: Input,
+    /// At least one.
+    pub models: &'a [Entry<'a, S>],
+    /// The record of the codebook, or else nothing.
+    pub codebook: &'a [u32],
+    /// What the streams need.
+    pub settings: Settings<S>,
+    /// For a spotter, the [`lengths`](crate::stream::spotter::Rules::lengths) of each model but the last.
+    pub lengths: &'a [[u32; 2]],
+}
+
+/// One model.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct Entry<'a, S = f32> {
+    pub chain: Chain<'a, S>,
+    pub emission: Records<'a, S>,
+}
+
+/// One model's emission.
+#[derive(Clone, Copy, Debug)]
+pub enum Records<'a, S = f32> {
+    /// Symbols, with or without a codebook.
+    Symbols(Symbols<'a, S>),
+    /// A product of parts.
+    Parts(&'a [PartRecords<'a>]),
+    /// The record of a classifier, or of columns in fixed point.
+    Other(&'a [u32]),
+}
+
+/// One part.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct PartRecords<'a> {
+    pub record: &'a [u32],
+    pub parameters: &'a [f32],
+}
+
+/// Takes a run of words.
+type Sink<'a> = &'a mut dyn FnMut(&[u32]);
+
+impl<S: Score> Contents<'_, S> {
+    /// Writes the image. It is [`Image::check`](super::check::Image::check) that makes sure that it is sound.
+    pub fn write(&self, image: &mut impl Extend<u32>) {
+        let lengths = Section::ALL.map(|section| {
+            let mut len = 0;
+            self.section(section, &mut |words| len += words.len() as u32);
+            len
+        });
+        let header = Header {
+            magic: MAGIC,
+            layout: LAYOUT.into(),
+            is_fixed: (!S::FLOATS).into(),
+            input: self.input as u32,
+            lengths,
+        };
+        let mut crc = Crc::default();
+        let mut sink = |words: &[u32]| {
+            crc.add(words);
+            image.extend(words.iter().copied());
+        };
+        sink(flat(&header));
+        Section::ALL.into_iter().for_each(|section| self.section(section, &mut sink));
+        image.extend([crc.0]);
+    }
+
+    fn section(&self, section: Section, sink: Sink) {
+        match section {
+            Section::Shapes => sink(flat(
+                &self
+                    .models
+                    .iter()
+                    .fold(Census::default(), |all, model| all.and(model.chain.states())),
+            )),
+            Section::Rules => {
+                [flat(&self.settings), cast(self.lengths)].into_iter().for_each(&mut *sink)
+            }
+            Section::Codebook => sink(self.codebook),
+            _ => {}
+        }
+        for Entry { chain, emission } in self.models {
+            write_chain(chain, section, sink);
+            write_emission(emission, section, sink);
+        }
+    }
+}
+
+fn write_chain<S: Score>(chain: &Chain<S>, section: Section, sink: Sink) {
+    let lengths = chain.shape.lengths(S::FLOATS);
+    let (table, len) = match section {
+        Section::Shapes => {
+            sink(&[chain.shape.word()]);
+            (chain.offsets, chain.shape.diagonals)
+        }
+        Section::Probabilities => (cast(chain.probabilities), lengths.probabilities),
+        Section::Logs => (cast(chain.logs), lengths.logs),
+        Section::Thresholds => (chain.thresholds, lengths.thresholds),
+        Section::Costs => (cast(chain.costs), lengths.costs),
+        Section::Transposed => (cast(chain.transposed), lengths.transposed),
+        Section::End => (cast(chain.end), lengths.end),
+        _ => return,
+    };
+    sink(table.get(..len).unwrap_or_default());
+}
+
+fn write_emission<S: Score>(emission: &Records<S>, section: Section, sink: Sink) {
+    match (emission, section) {
+        (Records::Symbols(symbols), Section::Emission) if S::FLOATS => {
+            [&[symbols.header()], cast(symbols.probabilities)].into_iter().for_each(sink)
+        }
+        (Records::Symbols(symbols), Section::SymbolLogs) => {
+            [&[symbols.header()], cast(symbols.logs)].into_iter().for_each(sink)
+        }
+        (Records::Parts(parts), Section::Emission) => {
+            let features =
+                parts.iter().filter_map(|part| part.record.first()).map(|header| header >> 16);
+            sink(&[parts.len() as u32 | features.sum::<u32>() << 16]);
+            parts.iter().for_each(|part| sink(part.record));
+        }
+        (Records::Parts(parts), Section::Parameters) => {
+            parts.iter().for_each(|part| sink(cast(part.parameters)))
+        }
+        (Records::Other(record), Section::Emission) => sink(record),
+        _ => {}
+    }
+}

@@ -1,0 +1,162 @@
+//! The wide form: [`costs`], for a chain in which a state that trails far may be the best way on, much later.
+
+use super::{COSTS, Delta, FRESH, Head, Stepped};
+use crate::emission::evidence::{Evidence, Missing};
+use crate::inference::costs::{self, Least};
+use crate::kernel::costs::{Meet, Size};
+use crate::kernel::matrix::{LeftToRight, Matrix};
+use crate::kernel::target::is_unrolled;
+use crate::kernel::{
+    self,
+    work::{Work, spill},
+};
+use crate::model::chain::{Chain, Table};
+use crate::numeric::cost::Cost;
+use crate::numeric::hint::cold;
+use crate::numeric::rows::{copy, fill, set};
+use crate::numeric::score::Score;
+use crate::numeric::total::Total;
+use crate::numeric::words::{cast, cast_mut};
+
+/// See [`step`](super::step).
+#[inline(always)]
+pub fn step<const N: usize, S: Score>(
+    chain: &Chain<S>,
+    delta: &mut Delta,
+    scores: &[S],
+    from: &mut [u8],
+    total: Option<&mut Total>,
+    mut work: Work<N>,
+) -> Option<Stepped> {
+    /// All sizes share this.
+    #[inline(never)]
+    fn general<S: Score>(
+        table: Table<i32>,
+        is_left_to_right: bool,
+        mut delta: Delta,
+        scores: &[S],
+        from: &mut [u8],
+        total: Option<&mut Total>,
+        mut work: Work,
+    ) -> Option<Stepped> {
+        if delta.head.form == FRESH
+            && let Some(least) = costs::begin(table.start, scores, cast_mut(delta.entries))
+        {
+            fill(from, 0);
+            *delta.head = Head { form: COSTS + costs::LONGEST_RUN, leader: least.state.into() };
+            return Some(Stepped { is_contested: true, may_have_losses: true });
+        }
+        usual_step(table.transitions, is_left_to_right, &mut delta, scores, from, work.lend())
+            .or_else(|| {
+                let taken = any_step(table, delta, scores, from, work)?;
+                total.into_iter().for_each(|total| total.add_cost(taken, S::FLOATS));
+                Some(Stepped { is_contested: true, may_have_losses: true })
+            })
+    }
+    let is_left_to_right = chain.shape.is_left_to_right;
+    if const { is_unrolled::<N>() } {
+        if let done @ Some(_) = usual_step(
+            chain.costs()?.transitions,
+            is_left_to_right,
+            delta,
+            scores,
+            from,
+            work.lend(),
+        ) {
+            return done;
+        }
+        cold();
+    }
+    // Copies, so that the usual step can keep its own in registers.
+    let (delta, mut spare) = (Delta { head: delta.head, entries: delta.entries }, None);
+    general(
+        chain.costs()?,
+        is_left_to_right,
+        delta,
+        spill::<_, N>(scores, &mut spare),
+        from,
+        total,
+        work.lend_to_general(),
+    )
+}
+
+/// A later step in which no cost or score needs a test. For any other it does nothing, and returns `None`.
+#[inline(always)]
+fn usual_step<const N: usize, S: Score>(
+    transitions: Matrix<i32>,
+    is_left_to_right: bool,
+    delta: &mut Delta,
+    scores: &[S],
+    from: &mut [u8],
+    mut work: Work<N>,
+) -> Option<Stepped> {
+    (delta.head.form > COSTS).then_some(())?;
+    let (costs, from) =
+        (cast_mut(delta.entries).get_mut(..work.states())?, from.get_mut(..work.states())?);
+    let (least, is_contested);
+    if is_left_to_right {
+        let mut better = Better { from, least: Least::NONE };
+        set(better.from, 0, 0);
+        kernel::costs::left_to_right::<N, S, _>(
+            LeftToRight::of(transitions)?,
+            scores,
+            costs,
+            &mut better,
+        )?;
+        (least, is_contested) = (better.least, true);
+    } else {
+        let (size, predicted) = (Size::of::<N, S>(scores)?, work.take()?);
+        kernel::costs::min_plus::<N>(transitions, costs, delta.head.leader as u8, predicted, from)?;
+        least = costs::add_scores(predicted, scores, size, costs);
+        is_contested = from.iter().any(|&source| u32::from(source) != delta.head.leader);
+    }
+    *delta.head = Head { form: delta.head.form - 1, leader: least.state.into() };
+    Some(Stepped { is_contested, may_have_losses: !is_left_to_right })
+}
+
+/// Keeps the better way into each state. In a tie that is the move, whose source is the lower.
+struct Better<'a> {
+    from: &'a mut [u8],
+    least: Least,
+}
+
+impl Meet for Better<'_> {
+    #[inline(always)]
+    fn meet(&mut self, state: usize, moved: Cost, stayed: Cost) -> Cost {
+        set(self.from, state, state as u8 - u8::from(moved <= stayed));
+        moved.min(stayed)
+    }
+
+    #[inline(always)]
+    fn see(&mut self, state: usize, cost: Cost) {
+        self.least.see(state, cost);
+    }
+}
+
+/// Any step at all. Returns what it took out.
+#[inline(never)]
+fn any_step<S: Score>(
+    table: Table<i32>,
+    delta: Delta,
+    scores: &[S],
+    from: &mut [u8],
+    mut work: Work,
+) -> Option<Cost> {
+    let next = work.take::<Cost>()?;
+    if delta.head.form == FRESH {
+        costs::load(table.start, next);
+        fill(from, 0);
+    } else {
+        kernel::costs::min_plus::<0>(
+            table.transitions,
+            cast(delta.entries),
+            delta.head.leader as u8,
+            next,
+            from,
+        )?;
+    }
+    let Least { cost, state } = costs::update(next, Evidence::scores(scores, Missing::NONE))?;
+    copy(next, cast_mut(delta.entries).get_mut(..next.len())?);
+    *delta.head = Head { form: COSTS + costs::run(next), leader: state.into() };
+    Some(cost)
+}

@@ -1,0 +1,59 @@
+//! The spotter's step along a left-to-right chain.
+
+use super::matrix::LeftToRight;
+use super::target::{is_unrolled, load, load_all};
+use crate::numeric::hint::lanewise;
+use crate::numeric::rows::{block, block_mut, get, set};
+use crate::numeric::score::Score;
+
+/// For each state, the score of its best path, and the input at which that path started. Starts wrap, and
+/// only their differences count.
+pub struct Tokens<'a, S> {
+    pub scores: &'a mut [S],
+    pub starts: &'a mut [u32],
+}
+
+/// score(k) = max(score(k − 1) + moves(k), score(k) + stays(k)) + evidence(k) − offset, where a tie moves, and
+/// each start follows its score. A score of 0 that starts `now` moves into the first state.
+#[inline(always)]
+pub fn left_to_right<const N: usize, S: Score>(
+    LeftToRight { moves, stays }: LeftToRight<S>,
+    evidence: &[S],
+    offset: S,
+    now: u32,
+    Tokens { scores, starts }: &mut Tokens<S>,
+) -> Option<()> {
+    if const { is_unrolled::<N>() && S::FLOATS } {
+        let (moves, scores, starts) = (
+            block::<_, N>(moves, 0)?,
+            block_mut::<_, N>(scores, 0)?,
+            block_mut::<_, N>(starts, 0)?,
+        );
+        let (before, stays, evidence) =
+            (load_all(scores), load_all(block::<_, N>(stays, 0)?), block::<_, N>(evidence, 0)?);
+        let stayed = lanewise!(N, |k| before[k].plus(stays[k]));
+        let moves = lanewise!(N, |k| if k == 0 { S::ZERO } else { load(&moves[k]) });
+        let moved = lanewise!(N, |k| if k == 0 { S::ZERO } else { before[k - 1].plus(moves[k]) });
+        let mut best = stayed;
+        for state in (0..N).rev() {
+            if get(&stayed, state) <= get(&moved, state) {
+                set(&mut best, state, get(&moved, state));
+                let start = if state == 0 { now } else { get(starts, state - 1) };
+                set(starts, state, start);
+            }
+        }
+        let sums = lanewise!(N, |k| best[k].plus(evidence[k]));
+        *scores = lanewise!(N, |k| sums[k].wrapping_minus(offset));
+        return Some(());
+    }
+    let (mut moved, mut source_start) = (S::ZERO, now);
+    for (state, (score, start)) in scores.iter_mut().zip(starts.iter_mut()).enumerate() {
+        let (stayed, own_start) = (score.plus(*stays.get(state)?), *start);
+        let best = if stayed > moved { stayed } else { moved };
+        *start = if stayed > moved { own_start } else { source_start };
+        (moved, source_start) =
+            (moves.get(state + 1).map_or(S::IMPOSSIBLE, |&entry| score.plus(entry)), own_start);
+        *score = best.plus(*evidence.get(state)?).minus(offset);
+    }
+    Some(())
+}
