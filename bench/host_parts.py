@@ -16,7 +16,7 @@ from hmmlearn.hmm import GMMHMM, GaussianHMM, PoissonHMM
 from timing import best, timed
 
 STATES, FEATURES, ROWS, ITERATIONS = 8, 4, 20_000, 5
-PART_WORDS = 6  # The size of a uhmm_part on a 64-bit host.
+PART_WORDS = 5  # The size of a uhmm_part on a 64-bit host.
 Part = tuple[str, tuple[int, ...], list[Array]]  # Its kind, its sizes and its parameters.
 
 score_rows = ctypes.CDLL("build/bench/host_scores.so").score_part_rows
