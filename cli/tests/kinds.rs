@@ -289,3 +289,20 @@ fn a_banks_models_may_have_different_numbers_of_components() {
     let said = folder.run("score m.json log.csv --sequence take");
     assert_has(&said.out, &["a,-0.91893", ",one\nb,-1.61208", ",two\n"]);
 }
+
+#[test]
+fn a_bank_may_have_both_diagonal_and_full_covariance() {
+    let folder = Folder::new();
+    let mixture_with = |field: &str, spread: Value| {
+        let emission = json!({ "kind": "mixture", "columns": ["x", "y"], "weights": [[1]], "means": [[[0, 0]]], field: [[spread]] });
+        json!({ "states": ["only"], "start": [1], "transition": [[1]], "emission": emission })
+    };
+    let diagonal = mixture_with("variances", json!([1, 4]));
+    let full = mixture_with("covariances", json!([[1, 0.8], [0.8, 1]]));
+    let bank = json!({ "format": 2, "classes": ["diagonal", "full"], "models": [diagonal, full] });
+    folder.write("m.json", bank.to_string());
+    folder.write("log.csv", "take,x,y\na,1,-2\nb,0,0\n");
+    let said = folder.run("score m.json log.csv --sequence take");
+    assert_has(&said.out, &["a,-3.53102", ",diagonal\nb,-1.32705", ",full\n"]);
+    folder.run("export m.json -o m.h");
+}

@@ -243,13 +243,9 @@ impl<'a, S: Score> Image<'a, S> {
     pub fn has_plain_gaussians(&self) -> bool {
         let is_plain =
             |record: Record| record.kind == Mixture::KIND.number() && record.sizes.size == 1;
-        let first = self
-            .recast::<f32>()
-            .models::<StoredParts>()
-            .ok()
-            .filter(|_| S::FLOATS)
-            .and_then(|mut models| models.next());
-        first.is_some_and(|model| model.emission.parts.records().map(is_plain).eq([true]))
+        let are_plain =
+            |model: Model<StoredParts>| model.emission.parts.records().map(is_plain).eq([true]);
+        S::FLOATS && self.recast::<f32>().models().is_ok_and(|mut models| models.all(are_plain))
     }
 
     /// The narrowest family whose code can do a job for all its models: [`Family::Mixing`],
@@ -303,9 +299,6 @@ impl<'a> Image<'a> {
             let (records, features) = (|| own.parts.records(), own.parts.features());
             records().all(|record| sound::part(&record, &mut parameters).is_some())
                 && records().map(outline).eq(first.parts.records().map(outline))
-                && records()
-                    .map(|record| record.sizes.size == 1)
-                    .eq(first.parts.records().map(|record| record.sizes.size == 1))
                 && records().map(|record| record.ranges.len()).sum::<usize>() == features
                 && (1..=MAX_FEATURES).contains(&features)
         });

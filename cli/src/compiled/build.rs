@@ -58,10 +58,6 @@ fn has_parts(emission: &Emission) -> bool {
     )
 }
 
-pub fn has_one_component(part: &Emission) -> bool {
-    matches!(part, Emission::Mixture { weights, .. } if weights[0].len() == 1)
-}
-
 /// An emission's codebook, if it has one.
 pub fn codebook<'a>(
     emission: &'a Emission,

@@ -1,6 +1,6 @@
 //! From a model file to its image.
 
-use super::build::{Built, Learnt, build, codebook, has_one_component};
+use super::build::{Built, Learnt, build, codebook};
 use super::{Number, units};
 use crate::model_file::{Emission, ModelFile, Spec};
 use anyhow::{Result, anyhow, bail, ensure};
@@ -86,7 +86,7 @@ pub fn write(specs: &[Spec], arithmetic: Arithmetic, rules: Rules) -> Result<Vec
     let mut record = Vec::new();
     if !arithmetic.is_fixed() {
         codebook(emission, &arena)?.inspect(|own| own.write(&mut record));
-        let entry = |spec| float_entry(&with_like_mixtures(spec, specs), &arena);
+        let entry = |spec| float_entry(&with_like_covariances(spec, specs), &arena);
         let entries = specs.iter().map(entry).collect::<Result<Vec<_>, _>>()?;
         return Ok(rules.write(input, &entries, &record));
     }
@@ -100,23 +100,21 @@ pub fn write(specs: &[Spec], arithmetic: Arithmetic, rules: Rules) -> Result<Vec
     Ok(rules.write(input, &entries.collect::<Result<Vec<_>>>()?, &record))
 }
 
-/// An image's models share their scorers, and a mixture of one component has its own. So where another
-/// model has more components, this one gets a second, of weight 0.
-fn with_like_mixtures(spec: &Spec, all: &[Spec]) -> Spec {
-    fn repeat_first<T: Clone>(states: &mut [Vec<T>]) {
-        states.iter_mut().for_each(|components| components.push(components[0].clone()));
-    }
+/// An image's models have the same kinds of part. So where another model's mixture has full covariance,
+/// this one's variances become the diagonals of tables.
+fn with_like_covariances(spec: &Spec, all: &[Spec]) -> Spec {
+    let is_full = |part: &Emission| matches!(part, Emission::Mixture { variances, .. } if variances.is_empty());
+    let table = |diagonal: &Vec<f32>| {
+        let mut rows = vec![vec![0.0; diagonal.len()]; diagonal.len()];
+        diagonal.iter().enumerate().for_each(|(k, &variance)| rows[k][k] = variance);
+        rows
+    };
     let mut spec = spec.clone();
     for (index, (part, _)) in spec.emission.parts_mut().enumerate() {
-        let is_unlike = has_one_component(part)
-            && all.iter().any(|other| !has_one_component(&other.emission.parts()[index]));
-        if let (Emission::Mixture { weights, means, variances, covariances, .. }, true) =
-            (part, is_unlike)
+        if let Emission::Mixture { variances, covariances, .. } = part
+            && all.iter().any(|other| is_full(&other.emission.parts()[index]))
         {
-            weights.iter_mut().for_each(|weights| weights.push(0.0));
-            repeat_first(means);
-            repeat_first(variances);
-            repeat_first(covariances);
+            covariances.extend(variances.drain(..).map(|state| state.iter().map(table).collect()));
         }
     }
     spec
