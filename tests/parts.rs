@@ -110,3 +110,50 @@ fn corrupt_values_and_bad_factors_are_refused_and_change_nothing() {
         assert_eq!(part.values(), values);
     }
 }
+
+#[test]
+fn a_mixture_with_missing_features_gives_the_density_of_the_others() {
+    use uhmm::parts::{Mixture, Product, Sizes};
+
+    const COMPONENTS: usize = 3;
+    // The widths are far apart, so that the log-normalisers are large beside the log-weights.
+    const DEVIATIONS: [f32; 3] = [1e-6, 1.0, 1e5];
+    let mut rng = Rng::with_seed(8);
+    // Beyond 16 states they are scored in blocks.
+    for states in [1, 3, 19] {
+        let weights = [[0.7, 0.299, 0.001], [0.0, 0.5, 0.5]].iter().cycle().take(states);
+        let weights = Vec::from_iter(weights.flatten().copied());
+        let mut draw = || DEVIATIONS.map(|deviation| deviation * (0.5 + rng.f32()));
+        let means = Vec::from_iter(weights.iter().map(|_| draw()));
+        let variances = Vec::from_iter(weights.iter().map(|_| draw().map(|own| own * own)));
+        let sizes = Sizes { states: states as u16, features: 3, size: COMPONENTS as u16 };
+        let parameters = [&weights, means.as_flattened(), variances.as_flattened()].concat();
+        let mut storage = vec![0.0; PartMut::words(&Mixture::KIND, sizes).unwrap()];
+        let parts = [PartMut::build(&Mixture::KIND, sizes, &parameters, &mut storage).unwrap()];
+
+        for absent in 0..8_u32 {
+            let (whole, mut scores) = (draw(), vec![0.0; states]);
+            let present = (0..3).filter(|feature| absent >> feature & 1 == 0);
+            let mut reading = [f32::NAN; 3];
+            present.clone().for_each(|feature| reading[feature] = whole[feature]);
+            let missing = Product::<_>::new(states, &parts).write_scores(&reading, &mut scores);
+            assert_eq!(missing, Ok(absent.count_ones() as usize));
+
+            let density = |row: usize, feature: usize| {
+                let gap = f64::from(reading[feature]) - f64::from(means[row][feature]);
+                let variance = f64::from(variances[row][feature]);
+                (-0.5 * gap * gap / variance).exp() / (std::f64::consts::TAU * variance).sqrt()
+            };
+            let weighted = |row: usize| {
+                f64::from(weights[row]) * present.clone().map(|k| density(row, k)).product::<f64>()
+            };
+            for (state, &score) in scores.iter().enumerate() {
+                let rows = state * COMPONENTS..(state + 1) * COMPONENTS;
+                let expected = rows.map(weighted).sum::<f64>().ln();
+                let error = (f64::from(score) - expected).abs();
+                // The terms are up to 13 nats in size, where an f32's last bit is worth 1e-6.
+                assert!(error < 4e-6, "{score} for {expected}");
+            }
+        }
+    }
+}
