@@ -9,14 +9,17 @@ use crate::emission::parts::plain::GaussianView;
 use crate::emission::parts::train::{PartMut, ProductMut};
 use crate::emission::statistics::Dimensions;
 use crate::emission::symbols::Symbols;
+use crate::emission::training::Estimate;
 use crate::error::Error;
 use crate::kernel::work::Work;
+use crate::model::build::ChainMut;
+use crate::model::chain::Chain;
 use crate::model::settings::{Note, Training};
 use crate::model::sizes::expect_rows;
 use crate::numeric::sum::Sum;
 use crate::numeric::words::{Join, flat, flat_mut, zeroed};
 use crate::train::counts::CountsView;
-use crate::train::fit::Fit;
+use crate::train::fit::{Fit, Tally};
 
 /// What training has seen, for a model of `N` states with `M` symbols or else `D` Gaussian features.
 ///
@@ -191,6 +194,25 @@ impl<const N: usize, const M: usize, const D: usize> Counts<N, M, D> {
             .commit(training, &mut hmm.view_mut().chain, &mut gaussians.view_mut()?, &mut notes)
             .map(|()| notes)
     }
+
+    /// Runs Baum-Welch in counts of this type. `add` counts one sequence, and returns its log-likelihood.
+    fn fit<T, E: Estimate>(
+        sequences: &[impl AsRef<[T]>],
+        training: &Training,
+        chain: &mut ChainMut,
+        emission: &mut E,
+        mut add: impl FnMut(&mut CountsView, Chain, &mut E, &[T]) -> Result<f32, Error>,
+    ) -> Result<(Fit, [Note; N]), Error> {
+        let (mut notes, mut counts) = ([Note::default(); N], Self::new());
+        let expect =
+            |counts: &mut CountsView, chain: Chain, emission: &mut E, tally: &mut Tally| {
+                for sequence in sequences.iter().map(AsRef::as_ref) {
+                    tally.add(sequence.len(), add(counts, chain, emission, sequence)?);
+                }
+                Ok(())
+            };
+        counts.view()?.fit(training, chain, emission, &mut notes, expect).map(|fit| (fit, notes))
+    }
 }
 
 impl<const N: usize, const M: usize> Counts<N, M> {
@@ -235,26 +257,17 @@ impl<const N: usize, const M: usize> Hmm<N, M> {
         training: &Training,
         work: &mut [[f32; N]],
     ) -> Result<(Fit, [Note; N]), Error> {
-        let (mut notes, mut counts) = ([Note::default(); N], Counts::<N, M>::new());
         let ModelMut { chain, symbols } = &mut self.view_mut();
-        let fit = counts.view()?.fit(
+        Counts::<N, M>::fit(
+            sequences,
             training,
             chain,
             symbols,
-            &mut notes,
-            |counts, chain, symbols, tally| {
+            |counts, chain, symbols, sequence| {
                 let model = O::model(Model::new(chain, symbols.view())?);
-                sequences.iter().map(AsRef::as_ref).try_for_each(|sequence| {
-                    let added = counts.add_expected(
-                        &model,
-                        sequence.iter().map(O::input),
-                        Work::<N>::new(work),
-                    );
-                    added.map(|log_likelihood| tally.add(sequence.len(), log_likelihood))
-                })
+                counts.add_expected(&model, sequence.iter().map(O::input), Work::<N>::new(work))
             },
-        )?;
-        Ok((fit, notes))
+        )
     }
 
     /// Like [`fit`](Self::fit), for this chain and some [parts](crate::parts) with `D` features in all.
@@ -265,26 +278,10 @@ impl<const N: usize, const M: usize> Hmm<N, M> {
         training: &Training,
         work: &mut [[f32; N]],
     ) -> Result<(Fit, [Note; N]), Error> {
-        let (mut notes, mut counts) = ([Note::default(); N], Counts::<N, 0>::new());
         let (chain, parts) = (&mut self.view_mut().chain, &mut ProductMut::new(parts)?);
-        let fit = counts.view()?.fit(
-            training,
-            chain,
-            parts,
-            &mut notes,
-            |counts, chain, parts, tally| {
-                sequences.iter().map(AsRef::as_ref).try_for_each(|readings| {
-                    let added = counts.add_expected_parts(
-                        chain,
-                        parts,
-                        readings.iter().map(R::values),
-                        Work::new(work),
-                    );
-                    added.map(|log_likelihood| tally.add(readings.len(), log_likelihood))
-                })
-            },
-        )?;
-        Ok((fit, notes))
+        Counts::<N, 0>::fit(sequences, training, chain, parts, |counts, chain, parts, readings| {
+            counts.add_expected_parts(chain, parts, readings.iter().map(R::values), Work::new(work))
+        })
     }
 
     /// Like [`fit`](Self::fit), for this chain and its Gaussians together.
@@ -295,25 +292,10 @@ impl<const N: usize, const M: usize> Hmm<N, M> {
         training: &Training,
         work: &mut [[f32; N]],
     ) -> Result<(Fit, [Note; N]), Error> {
-        let (mut notes, mut counts) = ([Note::default(); N], Counts::<N, M, D>::new());
-        let (chain, gaussians) = (&mut self.view_mut().chain, &mut gaussians.view_mut()?);
-        let fit = counts.view()?.fit(
-            training,
-            chain,
-            gaussians,
-            &mut notes,
-            |counts, chain, gaussians, tally| {
-                let model = Model::new(chain, gaussians.view())?;
-                sequences.iter().map(AsRef::as_ref).try_for_each(|readings| {
-                    let added = counts.add_expected(
-                        &model,
-                        readings.iter().map(R::values),
-                        Work::<N>::new(work),
-                    );
-                    added.map(|log_likelihood| tally.add(readings.len(), log_likelihood))
-                })
-            },
-        )?;
-        Ok((fit, notes))
+        let (chain, own) = (&mut self.view_mut().chain, &mut gaussians.view_mut()?);
+        Counts::<N, M, D>::fit(sequences, training, chain, own, |counts, chain, own, readings| {
+            let model = Model::new(chain, own.view())?;
+            counts.add_expected(&model, readings.iter().map(R::values), Work::<N>::new(work))
+        })
     }
 }

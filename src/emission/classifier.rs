@@ -182,12 +182,6 @@ impl<'a, T: Output, S: Score> ClassifierView<'a, T, S> {
         suits(outputs, states).then_some(this)
     }
 
-    /// The same, for code that has been chosen because it is moderate.
-    #[inline(always)]
-    pub(crate) fn assume_moderate(self) -> Self {
-        Self { is_known_moderate: true, ..self }
-    }
-
     /// The number of outputs.
     pub fn outputs(&self) -> usize {
         self.outputs
@@ -370,6 +364,11 @@ impl<T: Output, S: Score> Emission<S> for ClassifierView<'_, T, S> {
             || !S::FLOATS
             || self.floor.bits() >= power_of_two(-60).to_bits()
                 && self.weights.iter().all(|weight| weight.bits() <= power_of_two(24).to_bits())
+    }
+
+    #[inline(always)]
+    fn assume_moderate(self) -> Self {
+        Self { is_known_moderate: true, ..self }
     }
 }
 

@@ -224,4 +224,9 @@ impl<'c, C: Quantiser<'c>> Emission<C::Score> for Quantised<'c, C> {
     fn is_moderate(&self) -> bool {
         self.symbols.is_moderate()
     }
+
+    #[inline(always)]
+    fn assume_moderate(self) -> Self {
+        Self { symbols: self.symbols.assume_moderate(), ..self }
+    }
 }

@@ -87,12 +87,6 @@ impl<'a, S: Score> Symbols<'a, S> {
         self.symbols as usize
     }
 
-    /// ln b(k, symbol) for each state k.
-    #[cfg(feature = "ffi")]
-    pub(crate) fn log_row(&self, symbol: u8) -> Result<&'a [S], Error> {
-        sized_row::<0, S>(self.logs, self.admit(symbol)?.row, self.states).ok_or(Error::Size)
-    }
-
     /// Writes one of its tables with a row for each state.
     pub(crate) fn unpack(&self, table: &[S], by_state: &mut [S]) {
         for (state, row) in (0..self.states).zip(rows_mut(by_state, self.symbols())) {

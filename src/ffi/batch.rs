@@ -6,7 +6,8 @@ use super::model::uhmm_model;
 use super::rows::{Element, Rows};
 use super::status::{Refusal, locate, status, uhmm_status};
 use crate::Error;
-use crate::emission::{evidence, model::Model};
+use crate::emission::evidence::{self, Emission};
+use crate::emission::model::Model;
 use crate::inference::backward::log_backward;
 use crate::inference::forward::log_likelihood;
 use crate::inference::joint::log_joint_by;
@@ -120,7 +121,11 @@ impl<'a, E: Element<'a>> Call<uhmm_model, E> {
             let (batch, path, log_prob) =
                 unsafe { (self.checked()?, array(path, self.len)?, object_mut(log_prob)?) };
             let Model { chain, emission } = batch.model::<0>()?;
-            let score = |input, state: usize| Ok(E::row(&emission, input)?.get(state).copied());
+            // Symbols and scores lie in a table already, so they need no row.
+            let score = |input, state: usize| {
+                let evidence = emission.scores::<0>(emission.admit(input)?, &mut []);
+                Ok(evidence.ok_or(Error::Size)?.row.get(state).copied())
+            };
             *log_prob = log_joint_by(&chain, E::inputs(batch.rows), path, score)?;
             Ok(())
         })

@@ -115,9 +115,6 @@ pub trait Element<'a, S: Score = f32>: Sized + 'a {
     fn width(states: usize) -> usize;
 
     fn inputs(rows: Rows<'a, Self>) -> impl Inputs<Input<'a, Self, S>>;
-
-    /// The score of each state. It lies in a table already, so this needs no work.
-    fn row(emission: &Self::Emission, input: Input<'a, Self, S>) -> Result<&'a [S], Error>;
 }
 
 impl<'a, S: Score> Element<'a, S> for u8 {
@@ -141,10 +138,6 @@ impl<'a, S: Score> Element<'a, S> for u8 {
     #[inline(always)]
     fn inputs(rows: Rows<'a, u8>) -> impl Inputs<Input<'a, Self, S>> {
         rows.rest.iter().copied()
-    }
-
-    fn row(symbols: &Self::Emission, symbol: u8) -> Result<&'a [S], Error> {
-        symbols.log_row(symbol)
     }
 }
 
@@ -172,10 +165,6 @@ macro_rules! scores_are_elements {
             #[inline(always)]
             fn inputs(rows: Rows<'a, Self>) -> impl Inputs<Input<'a, Self, Self>> {
                 rows
-            }
-
-            fn row(emission: &Scores, scores: &'a [Self]) -> Result<&'a [Self], Error> {
-                emission.admit(scores)
             }
         }
     )*};

@@ -116,7 +116,9 @@ impl<'a, W: Source<'a>, K: Scorers> Reader<W, K> {
         family: Family,
     ) -> Option<Model<'a, E, S>> {
         let chain = self.chain::<N, S>(family)?;
-        Some(Model { chain, emission: E::read(self, chain.states(), family != Family::Any)? })
+        let emission = E::read(self, chain.states())?;
+        let emission = if family == Family::Any { emission } else { emission.assume_moderate() };
+        Some(Model { chain, emission })
     }
 }
 
@@ -127,17 +129,16 @@ pub trait Recorded<'a, W, K, S: Score>: Emission<S> {
     /// Whether it can stand only for plain Gaussians.
     const IS_PLAIN: bool = false;
 
-    /// Takes the next model's, which may be known to be moderate.
-    fn read(reader: &mut Reader<W, K>, states: usize, is_moderate: bool) -> Option<Self>;
+    /// Takes the next model's.
+    fn read(reader: &mut Reader<W, K>, states: usize) -> Option<Self>;
 }
 
 impl<'a, W: Source<'a>, K, S: Score> Recorded<'a, W, K, S> for Symbols<'a, S> {
     const INPUT: Input = Input::Symbols;
 
     #[inline(always)]
-    fn read(reader: &mut Reader<W, K>, states: usize, is_moderate: bool) -> Option<Self> {
-        let symbols = Symbols::read(&mut reader.emission, &mut reader.symbol_logs, states)?;
-        Some(if is_moderate { symbols.assume_moderate() } else { symbols })
+    fn read(reader: &mut Reader<W, K>, states: usize) -> Option<Self> {
+        Symbols::read(&mut reader.emission, &mut reader.symbol_logs, states)
     }
 }
 
@@ -145,10 +146,10 @@ impl<'a, W: Source<'a>, K, C: Quantiser<'a>> Recorded<'a, W, K, C::Score> for Qu
     const INPUT: Input = Input::Codebook;
 
     #[inline(always)]
-    fn read(reader: &mut Reader<W, K>, states: usize, is_moderate: bool) -> Option<Self> {
+    fn read(reader: &mut Reader<W, K>, states: usize) -> Option<Self> {
         Some(Self {
             codebook: C::read(&mut { reader.codebook })?,
-            symbols: Recorded::read(reader, states, is_moderate)?,
+            symbols: Recorded::read(reader, states)?,
         })
     }
 }
@@ -157,9 +158,8 @@ impl<'a, W: Source<'a>, K, T: Output, S: Score> Recorded<'a, W, K, S> for Classi
     const INPUT: Input = Input::Classifier;
 
     #[inline(always)]
-    fn read(reader: &mut Reader<W, K>, states: usize, is_moderate: bool) -> Option<Self> {
-        let classifier = ClassifierView::read(&mut reader.emission, states)?;
-        Some(if is_moderate { classifier.assume_moderate() } else { classifier })
+    fn read(reader: &mut Reader<W, K>, states: usize) -> Option<Self> {
+        ClassifierView::read(&mut reader.emission, states)
     }
 }
 
@@ -167,7 +167,7 @@ impl<'a, W: Source<'a>, K: Scorers> Recorded<'a, W, K, f32> for Readings<Stored<
     const INPUT: Input = Input::Readings;
 
     #[inline(always)]
-    fn read(reader: &mut Reader<W, K>, states: usize, _: bool) -> Option<Self> {
+    fn read(reader: &mut Reader<W, K>, states: usize) -> Option<Self> {
         Stored::read(&mut reader.emission, reader.scorers, states)
             .map(|parts| Self::new(states, parts))
     }
@@ -178,7 +178,7 @@ impl<'a, W: Source<'a>, K> Recorded<'a, W, K, f32> for GaussianView<'a> {
     const IS_PLAIN: bool = true;
 
     #[inline(always)]
-    fn read(reader: &mut Reader<W, K>, states: usize, _: bool) -> Option<Self> {
+    fn read(reader: &mut Reader<W, K>, states: usize) -> Option<Self> {
         reader.emission.word()?;
         GaussianView::read(&mut reader.emission, states)
     }
@@ -188,7 +188,7 @@ impl<'a, W: Source<'a>, K> Recorded<'a, W, K, i32> for FixedColumns<'a> {
     const INPUT: Input = Input::Readings;
 
     #[inline(always)]
-    fn read(reader: &mut Reader<W, K>, states: usize, _: bool) -> Option<Self> {
+    fn read(reader: &mut Reader<W, K>, states: usize) -> Option<Self> {
         FixedColumns::read(&mut reader.emission, states)
     }
 }

@@ -87,9 +87,10 @@ impl Kind for Categorical {
     }
 
     fn lengths(&self, sizes: Sizes) -> Option<Lengths> {
-        let (len, statistics) =
-            (sizes.states() * sizes.size(), Dimensions::new(sizes.states(), sizes.size(), 0));
-        (sizes.features == 1).then_some(Lengths { parameters: len, table: len, statistics })
+        let len = sizes.states() * sizes.size();
+        let statistics = Dimensions::new(sizes.states(), sizes.size(), 0);
+        let lengths = Lengths { parameters: len, with_prior: len, table: len, statistics };
+        (sizes.features == 1).then_some(lengths)
     }
 
     fn range(&self, sizes: Sizes) -> Range {
@@ -132,10 +133,6 @@ impl Kind for Categorical {
             }
         }
         Some(())
-    }
-
-    fn with_prior(&self, sizes: Sizes) -> usize {
-        sizes.states() * sizes.size()
     }
 
     fn sample(

@@ -172,6 +172,8 @@ pub trait Scoring {
 #[derive(Clone, Copy, Debug)]
 pub struct Lengths {
     pub(crate) parameters: usize,
+    /// How many of the first of those have a pseudocount.
+    pub(crate) with_prior: usize,
     pub(crate) table: usize,
     pub(crate) statistics: Dimensions,
 }
@@ -215,9 +217,6 @@ pub trait Kind: Sync {
         training: &Training,
         notes: &mut [Note],
     ) -> Option<()>;
-
-    /// How many of its first parameters have a pseudocount.
-    fn with_prior(&self, sizes: Sizes) -> usize;
 
     /// Draws one state's features.
     fn sample(

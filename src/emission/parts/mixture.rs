@@ -311,6 +311,7 @@ impl<C: Covariance> Kind for Mixture<C> {
         let (states, features, components) = (sizes.states(), sizes.features(), sizes.size());
         (components <= MAX_COMPONENTS && features <= C::MAX_FEATURES).then(|| Lengths {
             parameters: states * components * (1 + features + C::spread_len(features)),
+            with_prior: states * components,
             table: components * C::table_len(states, features),
             statistics: Dimensions {
                 components,
@@ -408,10 +409,6 @@ impl<C: Covariance> Kind for Mixture<C> {
             }
         }
         Some(())
-    }
-
-    fn with_prior(&self, sizes: Sizes) -> usize {
-        sizes.states() * sizes.size()
     }
 
     fn sample(

@@ -3,7 +3,7 @@
 //! They are the usual case, so their scoring is inlined, and they can be built by the compiler.
 
 use super::gaussian::{self, Diagonal, Mixture};
-use super::kind::{Kind, Memory, Record, Scoring, Sizes};
+use super::kind::{HEADER, Kind, Memory, Record, Scoring, Sizes};
 use super::mixture::{Component, Counting, Covariance};
 use super::product::{PartView, Parts, Readings, Screened};
 use crate::emission::evidence::{Inputs, Missing};
@@ -27,6 +27,11 @@ pub struct Plain<'a>(pub(crate) Record<'a>);
 
 /// Borrowed [`Gaussians`](crate::Gaussians).
 pub type GaussianView<'a> = Readings<Plain<'a>>;
+
+#[inline(always)]
+const fn plain_sizes(states: usize, features: usize) -> Sizes {
+    Sizes { states: states as u16, features: features as u16, size: 1 }
+}
 
 impl Parts for Plain<'_> {
     #[inline(always)]
@@ -68,11 +73,9 @@ impl<'a> GaussianView<'a> {
     /// Those whose record fills some words, where the compiler may know their sizes.
     #[inline(always)]
     pub(crate) const fn over(states: usize, features: usize, mut record: &'a [u32]) -> Self {
-        front(&mut record, super::kind::HEADER);
-        let (ranges, sizes) = (
-            cast(front(&mut record, 2 * features)),
-            Sizes { states: states as u16, features: features as u16, size: 1 },
-        );
+        front(&mut record, HEADER);
+        let (ranges, sizes) =
+            (cast(front(&mut record, 2 * features)), plain_sizes(states, features));
         Self::of(Record { kind: Diagonal::NUMBER, sizes, ranges, table: cast(record) })
     }
 
@@ -80,9 +83,9 @@ impl<'a> GaussianView<'a> {
     #[inline(always)]
     pub(crate) fn read(source: &mut impl Source<'a>, states: usize) -> Option<Self> {
         let mut header = *source;
-        source.take_words(super::kind::HEADER)?;
+        source.take_words(HEADER)?;
         let features = (header.word()? >> 16) as usize;
-        let sizes = Sizes { states: states as u16, features: features as u16, size: 1 };
+        let sizes = plain_sizes(states, features);
         let (ranges, table) =
             (source.take(2 * features)?, source.take(Diagonal::table_len(states, features))?);
         Some(Self { states, parts: Plain(Record { kind: Diagonal::NUMBER, sizes, ranges, table }) })
@@ -212,11 +215,7 @@ impl<'a> GaussiansMut<'a> {
             return None;
         };
         let parameters = cast_mut(front_mut(&mut record, states + 2 * states * features));
-        Some(Self {
-            sizes: Sizes { states: states as u16, features: features as u16, size: 1 },
-            parameters,
-            record,
-        })
+        Some(Self { sizes: plain_sizes(states, features), parameters, record })
     }
 
     const fn memory(&mut self) -> Memory<'_> {

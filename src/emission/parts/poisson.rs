@@ -220,9 +220,10 @@ impl Kind for Poisson {
     }
 
     fn lengths(&self, sizes: Sizes) -> Option<Lengths> {
-        let (rates, statistics) =
-            (self.with_prior(sizes), Dimensions::new(sizes.states(), 0, sizes.features()));
-        (sizes.size == 1).then_some(Lengths { parameters: rates, table: 2 * rates, statistics })
+        let len = sizes.states() * sizes.features();
+        let statistics = Dimensions::new(sizes.states(), 0, sizes.features());
+        let lengths = Lengths { parameters: len, with_prior: len, table: 2 * len, statistics };
+        (sizes.size == 1).then_some(lengths)
     }
 
     fn range(&self, _: Sizes) -> Range {
@@ -272,10 +273,6 @@ impl Kind for Poisson {
             }
         }
         Some(())
-    }
-
-    fn with_prior(&self, sizes: Sizes) -> usize {
-        sizes.states() * sizes.features()
     }
 
     fn sample(

@@ -32,7 +32,7 @@ use crate::numeric::words::{cast, cast_mut};
 pub struct PartMut<'a> {
     kind: &'static dyn Kind,
     sizes: Sizes,
-    dimensions: Dimensions,
+    lengths: Lengths,
     parameters: &'a mut [f32],
     record: &'a mut [u32],
     statistics: &'a mut [Sum],
@@ -47,7 +47,7 @@ impl<'a> PartMut<'a> {
 
     /// The floats of storage that a part needs, unless it cannot have these sizes.
     pub fn words(kind: &dyn Kind, sizes: Sizes) -> Option<usize> {
-        let Lengths { parameters, table, statistics } = Self::lengths(kind, sizes)?;
+        let Lengths { parameters, table, statistics, .. } = Self::lengths(kind, sizes)?;
         Some(
             parameters + table + statistics.values() + part_words(sizes.states(), sizes.features()),
         )
@@ -59,12 +59,12 @@ impl<'a> PartMut<'a> {
         sizes: Sizes,
         mut storage: &'a mut [f32],
     ) -> Result<Self, Error> {
-        let Lengths { parameters, table, statistics } =
-            Self::lengths(kind, sizes).ok_or(Error::Size)?;
+        let lengths = Self::lengths(kind, sizes).ok_or(Error::Size)?;
+        let Lengths { parameters, table, statistics, .. } = lengths;
         Ok(Self {
             kind,
             sizes,
-            dimensions: statistics,
+            lengths,
             parameters: take(&mut storage, parameters)?,
             record: cast_mut(take(&mut storage, HEADER + 2 * sizes.features() + table)?),
             statistics: cast_mut(take(&mut storage, statistics.values())?),
@@ -99,7 +99,7 @@ impl<'a> PartMut<'a> {
     }
 
     fn statistics(&mut self) -> Result<Statistics<'_>, Error> {
-        Statistics::over(self.dimensions, self.statistics).ok_or(Error::Size)
+        Statistics::over(self.lengths.statistics, self.statistics).ok_or(Error::Size)
     }
 
     /// Gives each feature a valid range, as far as its kind has such values.
@@ -160,7 +160,7 @@ impl<'a> PartMut<'a> {
             return Err(Error::Setting);
         }
         let mut statistics =
-            Statistics::over(self.dimensions, self.statistics).ok_or(Error::Size)?;
+            Statistics::over(self.lengths.statistics, self.statistics).ok_or(Error::Size)?;
         for (state, faded) in self.faded.iter_mut().enumerate() {
             let own = fading(factor, statistics.mass(state), *faded);
             statistics.fade(state, own);
@@ -177,14 +177,18 @@ impl<'a> PartMut<'a> {
 
     fn gather(&mut self, steps: Steps) -> Option<()> {
         let record = Record::over(self.record, self.sizes.states());
-        self.kind.gather(&record, steps, &mut Statistics::over(self.dimensions, self.statistics)?)
+        self.kind.gather(
+            &record,
+            steps,
+            &mut Statistics::over(self.lengths.statistics, self.statistics)?,
+        )
     }
 
     fn commit(&mut self, training: &Training, notes: &mut [Note]) -> Option<()> {
         let mut memory = Memory::new(self.kind.number(), self.sizes, self.parameters, self.record);
         self.kind.estimate(
             &mut memory,
-            &Statistics::over(self.dimensions, self.statistics)?,
+            &Statistics::over(self.lengths.statistics, self.statistics)?,
             training,
             notes,
         );
@@ -208,16 +212,8 @@ pub trait Trainable: Part {
 
 impl Trainable for PartMut<'_> {
     fn open(&mut self) -> Option<PartMut<'_>> {
-        let Self { kind, sizes, dimensions, parameters, record, statistics, faded } = self;
-        Some(PartMut {
-            kind: *kind,
-            sizes: *sizes,
-            dimensions: *dimensions,
-            parameters,
-            record,
-            statistics,
-            faded,
-        })
+        let Self { parameters, record, statistics, faded, .. } = self;
+        Some(PartMut { parameters, record, statistics, faded, ..*self })
     }
 }
 
@@ -325,7 +321,7 @@ impl<P: Trainable> Estimate for ProductMut<'_, P> {
 
     fn add_prior(&mut self, pseudocount: f32, prior: &mut LogPrior) {
         self.each(|part, _| {
-            let parameters = part.parameters.iter().take(part.kind.with_prior(part.sizes));
+            let parameters = part.parameters.iter().take(part.lengths.with_prior);
             prior.add(parameters.map(|&parameter| ln(parameter)), pseudocount);
         });
     }
