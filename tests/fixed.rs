@@ -219,9 +219,10 @@ fn a_static_model_is_converted_by_the_compiler_and_ties_go_to_the_lowest_state()
     };
     let mut path = [9; 3];
     assert_eq!(TIED.viterbi(&[0, uhmm::MISSING, 0], &mut [[0; 2]; 3], &mut path), Ok(-3 * 45_426));
-    assert_eq!((path, TIED.log_likelihood::<u8>(&[])), ([0; 3], Ok(0)));
-    // Short floats round by up to one unit a step.
-    assert!(TIED.log_likelihood(&[0; 3]).unwrap().abs() <= 3);
+    assert_eq!(
+        (path, TIED.log_likelihood(&[0; 3]), TIED.log_likelihood::<u8>(&[])),
+        ([0; 3], Ok(0), Ok(0))
+    );
 }
 
 #[test]

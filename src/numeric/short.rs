@@ -30,26 +30,25 @@ pub struct Short {
     pub doublings: i32,
 }
 
-/// 2 to the power of minus each 32nd, out of 2¹⁶, less 1.
+/// 2 to the power of each 32nd, out of 2¹⁵, less 1.
 const POWERS: [u16; 33] = table!(33, |step| {
-    let (mut power, mut left) = (65_536.0, step);
+    let (mut power, mut left) = (32_768.0, step);
     while left > 0 {
-        power *= 0.978_572_062_087_700_1;
+        power *= 1.021_897_148_654_116_6;
         left -= 1;
     }
     power - 1.0
 });
-/// 1 / (1 + x) at each 64th, likewise.
+/// 1 / (1 + x) at each 64th, out of 2¹⁶, less 1.
 const RECIPROCALS: [u16; 65] = table!(65, |step| 65_536.0 / (1.0 + step as f64 / 64.0) - 1.0);
 /// ln (1 + x) at each 64th, in Q16.
 const LOGARITHMS: [u16; 65] = table!(65, |step| ONE as f32 * const_ln(1.0 + step as f32 / 64.0));
 
-/// A falling table's value between two of its places. `place` has `bits` of fraction.
+/// A table's entries at `index` and after it, to interpolate between.
 #[inline(always)]
-fn between(table: &[u16], place: u32, bits: u32) -> u32 {
+fn neighbours(table: &[u16], index: u32) -> (u32, u32) {
     let entry = |at: u32| table.get(at as usize).map_or(0, |&entry| u32::from(entry));
-    let (high, low) = (entry(place >> bits), entry((place >> bits) + 1));
-    high + 1 - (((high - low) * (place % (1 << bits))) >> bits)
+    (entry(index), entry(index + 1))
 }
 
 impl Short {
@@ -128,18 +127,23 @@ impl Short {
     /// 2³¹ / digits.
     #[inline(always)]
     pub fn reciprocal(self) -> u32 {
-        between(&RECIPROCALS, self.digits % (1 << 15), 9)
+        let (high, low) = neighbours(&RECIPROCALS, (self.digits % (1 << 15)) >> 9);
+        high + 1 - (((high - low) * (self.digits % 512)) >> 9)
     }
 
     /// e to the power −`distance`, which is a fixed-point logarithm. It stops falling at 128 nats.
+    ///
+    /// It is exactly 1 at 0. Every step multiplies its best state by that, so an error there would add up.
     #[inline(always)]
     pub fn exp(distance: u32) -> Self {
         // log₂ e − 1, out of 2¹⁶.
         const MORE: u32 = 29_012;
         let nats = distance.min(128 * ONE as u32);
         let halvings = nats + (((nats >> 6) * MORE + (((nats % 64) * MORE) >> 6)) >> 10);
-        let digits = between(&POWERS, halvings % (1 << 16), 11).min(0xFFFF);
-        Self { digits, doublings: -1 - (halvings >> 16) as i32 }
+        let power = halvings.wrapping_neg();
+        let (low, high) = neighbours(&POWERS, (power % (1 << 16)) >> 11);
+        let digits = low + 1 + (((high - low) * (power % 2048)) >> 11);
+        Self { digits, doublings: power as i32 >> 16 }
     }
 
     /// The sum of two.
