@@ -219,6 +219,36 @@ static void counts_that_version_0_1_stored_still_merge(void)
     }
 }
 
+static void symbol_counts_that_version_0_2_stored_commit_to_the_same_bits(void)
+{
+    static const float emission[] = {0.5f, 0.25f, 0.25f, 0.25f, 0.25f, 0.5f};
+    const uhmm_training training = uhmm_training_defaults();
+    uhmm_model model = make_model(2, 3, even, sticky, emission);
+    uhmm_counts counts = make_counts(3, 0);
+    float tables[12];
+    OK(uhmm_model_set_end(&model, even));
+    OK(uhmm_counts_merge(&counts, stored_symbols, COUNT(stored_symbols)));
+    OK(uhmm_counts_commit(&counts, &training, &model, NULL, NULL));
+    OK(uhmm_model_probabilities(&model, tables, tables + 2, tables + 6));
+    SAME(tables, committed_tables, sizeof tables);
+    SAME(uhmm_model_end(&model), committed_tables + COUNT(tables), sizeof even);
+}
+
+static void gaussian_counts_that_version_0_2_stored_commit_to_the_same_bits(void)
+{
+    static const float ones[] = {1, 1, 1, 1, 1, 1}, reading[] = {9, -2, 7};
+    const uhmm_training training = uhmm_training_defaults();
+    uhmm_model model = make_model(2, 0, even, sticky, NULL);
+    uhmm_gaussians gaussians = make_gaussians(3, ones, ones);
+    uhmm_counts counts = make_counts(0, 3);
+    OK(uhmm_counts_step_reading(&counts, 1, reading));
+    OK(uhmm_counts_merge(&counts, stored_readings, COUNT(stored_readings)));
+    OK(uhmm_counts_commit(&counts, &training, &model, &gaussians, NULL));
+    SAME(gaussians.means, committed_means, sizeof committed_means);
+    SAME(gaussians.variances, committed_variances, sizeof committed_variances);
+    SAME(gaussians.ranges, committed_ranges, sizeof committed_ranges);
+}
+
 int main(void)
 {
     RUN(a_feature_outside_its_range_is_missing_and_lowers_every_score_alike);
@@ -229,5 +259,7 @@ int main(void)
     RUN(decay_keeps_a_state_until_there_is_evidence_against_it);
     RUN(a_state_that_trails_by_two_million_nats_wins_by_one);
     RUN(counts_that_version_0_1_stored_still_merge);
+    RUN(symbol_counts_that_version_0_2_stored_commit_to_the_same_bits);
+    RUN(gaussian_counts_that_version_0_2_stored_commit_to_the_same_bits);
     return summary();
 }
