@@ -2,6 +2,7 @@
 
 use crate::model::settings::GREATEST_COUNT;
 use crate::model::sizes::statistics_values;
+use crate::numeric::hint::inlined;
 use crate::numeric::math::flush;
 use crate::numeric::moments::{GREATEST_READING, GREATEST_VARIANCE, Moments, Shares};
 use crate::numeric::resolution::Resolution;
@@ -120,6 +121,7 @@ pub(crate) fn fade<'a>(counts: impl IntoIterator<Item = &'a mut Sum>, factor: f3
 
 /// The factor by which a state's counts fade, when they add up to `mass` and did to `before` after the last
 /// decay. Only new evidence displaces the old.
+#[inline(always)] // See packaging/avr-arguments.awk.
 pub(crate) fn fading(factor: f32, mass: Sum, before: Sum) -> f32 {
     match mass.minus(before) {
         fresh if fresh >= 1.0 || factor == 0.0 => factor,
@@ -223,10 +225,11 @@ impl<'a> Statistics<'a> {
         let (means, triangle) = rest.split_at_mut_checked(added.means.len())?;
         let Shares { own, other } = Shares::add(weight, added.weight);
         // From the heavier side, so that the correction is small.
-        let blend = |mine: Sum, theirs: Sum, extra: f32| match own >= other {
+        // It is inlined for the sake of packaging/avr-arguments.awk.
+        let blend = inlined!(|mine: Sum, theirs: Sum, extra: f32| match own >= other {
             true => mine.plus(Sum::new(other * (theirs.minus(mine) + own * extra))),
             false => theirs.plus(Sum::new(own * (mine.minus(theirs) + other * extra))),
-        };
+        });
         let gap = |feature: usize| get(added.means, feature).minus(get(means, feature));
         let pairs = (0..means.len()).flat_map(|i| (0..=i).map(move |j| (i, j)));
         for ((sum, &theirs), (i, j)) in triangle.iter_mut().zip(added.triangle).zip(pairs) {
