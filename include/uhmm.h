@@ -568,8 +568,8 @@ typedef struct uhmm_training {
      */
     uint32_t frozen;
     /**
-     * No variance falls below a 32nd of the square of the least step that its feature was seen to
-     * take. Nor does it fall below this fraction, from 0 to 1, of its feature's variance over all states.
+     * No variance falls below resolution * resolution / 32, where a feature's resolution is the least step
+     * that it was seen to take. Nor below this fraction, from 0 to 1, of its variance over all states.
      */
     float variance_fraction;
     /**

@@ -1,6 +1,6 @@
 //! Models in fixed point, for cores without an FPU.
 //!
-//! Every number is an integer that stands for itself divided by [`ONE`]. Scores are `i32`, and the
+//! Every number is in Q16 fixed point: [`ONE`] is 1. Scores are `i32`, and the
 //! log-probabilities of sequences are `i64`. Firmware that has a `static` [`FixedHmm`], and uses
 //! only this module, links no floating-point routine. Results are within 0.001 nat a step of exact.
 

@@ -20,7 +20,8 @@ use crate::numeric::words::{Join, flat, flat_mut, zeroed};
 use crate::stream::pick::Pick;
 use crate::train::start::{Topology, random_tables};
 
-/// The rows of `work` that the posteriors take besides those for each observation.
+/// The rows of `work` that the posteriors ask for besides one an observation. Their steps work on the
+/// stack, but these rows are part of the documented size.
 const SPARE_ROWS: usize = 4;
 
 /// A model's three tables, with one row a state: probabilities, or else their logarithms.

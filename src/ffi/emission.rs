@@ -8,6 +8,7 @@ use crate::emission::classifier;
 use crate::emission::codebook::CodebookView;
 use crate::emission::evidence::Emission;
 use crate::emission::parts::plain::{GaussianParameters, GaussianView, GaussiansMut};
+use crate::emission::ranges::find_missing;
 use crate::kernel::{target::load, work::Work};
 use crate::model::sizes::gaussians_words;
 use crate::numeric::words::cast;
@@ -297,9 +298,9 @@ pub unsafe extern "C" fn uhmm_gaussians_ignored(
 ) -> uhmm_status {
     // SAFETY: the header's contract.
     status(|| unsafe {
-        let record = uhmm_gaussians::checked(gaussians)?.view::<0>()?.parts().0;
-        let reading = array(reading, record.ranges().len())?;
-        *object_mut(count)? = record.features(reading, false).missing().count();
+        let ranges = uhmm_gaussians::checked(gaussians)?.view::<0>()?.ranges();
+        let reading = array(reading, ranges.len())?;
+        *object_mut(count)? = find_missing(reading, ranges).count();
         Ok(())
     })
 }

@@ -3,7 +3,7 @@
 use super::handle::{Tagged, UHMM_LAYOUT};
 use super::memory::{Buffer, array, array_mut, object, object_mut, stored};
 use super::random::generator;
-use super::status::{Refusal, UHMM_ERROR_READ_ONLY, status, uhmm_status};
+use super::status::{Refusal, UHMM_ERROR_READ_ONLY, ready, status, uhmm_status};
 use super::training::{optional_notes, uhmm_training};
 use super::trusted::Trusted;
 #[cfg(not(target_pointer_width = "16"))]
@@ -146,9 +146,7 @@ unsafe fn product<'a>(
 ) -> Result<Readings<&'a [Checked]>, Refusal> {
     // SAFETY: the header's contract. They are used as `Checked` only once they are.
     let parts = unsafe { array(first.cast::<Checked>(), count) }?;
-    if !parts.iter().all(|part| part.0.is_ready()) {
-        return Err(Refusal(super::status::UHMM_ERROR_UNINITIALIZED));
-    }
+    ready(parts.iter().all(|part| part.0.is_ready()))?;
     let states = parts.first().ok_or(Error::Size)?.0.states;
     let are_alike = parts.iter().all(|part| part.0.states == states);
     if are_alike { Ok(Readings::new(states.into(), parts)) } else { Err(Error::Size.into()) }

@@ -30,8 +30,8 @@ pub struct uhmm_training {
     pub emission_pseudocount: f32,
     /// The tables to leave as they are: UHMM_TABLE_ numbers, combined with `|`.
     pub frozen: u32,
-    /// No variance falls below a 32nd of the square of the least step that its feature was seen to
-    /// take. Nor does it fall below this fraction, from 0 to 1, of its feature's variance over all states.
+    /// No variance falls below resolution * resolution / 32, where a feature's resolution is the least step
+    /// that it was seen to take. Nor below this fraction, from 0 to 1, of its variance over all states.
     pub variance_fraction: f32,
     /// Nor below this, from 1e-36 to 1e36. A feature that never varied at all gets at least 1e-3.
     pub least_variance: f32,

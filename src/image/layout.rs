@@ -17,23 +17,23 @@ pub enum Section {
     Shapes,
     /// Each model's parts, columns or classifier, or in f32 the probabilities of its symbols.
     Emission,
-    /// One of each [`Chain`](crate::model::chain::Chain)'s tables.
+    /// Each [`Chain`](crate::model::chain::Chain)'s π and a, for the sum-product step.
     Probabilities,
-    /// Likewise.
+    /// Their logarithms, and those of its end probabilities.
     Logs,
-    /// Likewise.
+    /// What lets the max-plus step skip sources, for each dense chain that mixes.
     Thresholds,
     /// The [`Settings`], and then the lengths of each class that a spotter finds.
     Rules,
-    /// One of each chain's tables.
+    /// The logarithms as costs, for each chain that does not mix.
     Costs,
     /// The logarithms of each model's symbols.
     SymbolLogs,
     /// The codebook that all the models share.
     Codebook,
-    /// One of each chain's tables.
+    /// Each chain's transitions with a row for each destination, for backward passes.
     Transposed,
-    /// Likewise.
+    /// The end probabilities of each chain that has them.
     End,
     /// The parameters of each model's parts, which only sampling and training read.
     Parameters,

@@ -46,7 +46,7 @@ pub struct Training {
     pub pseudocounts: PerTable<f32>,
     /// The tables to leave as they are.
     pub frozen: PerTable<bool>,
-    /// No variance falls below a 32nd of the square of the least step that its feature was seen to
+    /// No variance falls below resolution² / 32, for the least step that its feature was seen to
     /// take. Nor does it fall below this fraction, from 0 to 1, of its feature's variance over all states.
     pub variance_fraction: f32,
     /// Nor below this, which is from 1e-36 to 1e36. A feature that never varied at all gets at least

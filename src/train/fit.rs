@@ -7,7 +7,7 @@ use crate::model::build::ChainMut;
 use crate::model::chain::Chain;
 use crate::model::estimate::LogPrior;
 use crate::model::settings::{Note, Training};
-use crate::numeric::math::saturate;
+use crate::numeric::math::{max, saturate};
 use crate::numeric::sum::Sum;
 
 /// A fall in the objective within this share of its size, or of the number of observations, may be
@@ -84,11 +84,7 @@ impl CountsView<'_> {
             let gain = before
                 .filter(|&(_, old_zeros)| old_zeros == zeros)
                 .map(|(before, _)| objective.minus(before));
-            let size = if objective.value().abs() > observations {
-                objective.value().abs()
-            } else {
-                observations
-            };
+            let size = max(objective.value().abs(), observations);
             let stop = match gain {
                 Some(gain) if gain < -ROUNDING * size => Some(Stop::ObjectiveFell),
                 Some(gain)
