@@ -338,3 +338,39 @@ fn any_other_header_is_refused_even_with_a_right_checksum() {
         }
     }
 }
+
+#[test]
+fn thresholds_that_would_prune_a_winner_are_refused_even_with_a_right_checksum() {
+    for chains in [Chains::Dense, Chains::Gestures] {
+        let origin = Origin::new(&mut Rng::with_seed(3), Observed::Symbols, chains);
+        for image in [origin.image(), origin.fixed_image()] {
+            let lengths = &image[4..=4 + Section::Thresholds as usize];
+            let end = HEADER + lengths.iter().sum::<u32>() as usize;
+            assert!(!is_refused(&image));
+            // The last model's stays, and then each source's threshold for each leader.
+            for word in (end - 3 * (1 + 3)..end).filter(|&word| image[word] != 0) {
+                let mut other = image.clone();
+                other[word] = 0;
+                seal(&mut other);
+                assert!(is_refused(&other), "{chains:?}, word {word}");
+            }
+        }
+    }
+}
+
+#[test]
+fn the_thresholds_of_any_dense_chain_pass_the_check() {
+    let mut rng = Rng::with_seed(4);
+    for states in (1..=40).chain([100]) {
+        let model = common::Spec::random(&mut rng, common::Kind::Dense, states, SYMBOLS).build();
+        let mut words = vec![0; sizes::fixed_model_words(states, SYMBOLS)];
+        fn passes<S: Score>(model: ModelView<S>) -> bool {
+            let (chain, emission) = (model.chain(), Records::Symbols(model.emission()));
+            let (models, mut image) = (&[Entry { chain, emission }], Vec::new());
+            let (input, settings) = (Input::Symbols, Settings { lag: 1, ..Settings::default() });
+            Contents { input, models, codebook: &[], settings, lengths: &[] }.write(&mut image);
+            Image::<S>::check(&image).is_ok()
+        }
+        assert!(passes(model) && passes(model.to_fixed(&mut words).unwrap()), "{states} states");
+    }
+}

@@ -7,7 +7,7 @@ use super::evidence::{Emission, Evidence, Missing, Unit};
 use super::training::Gather;
 use crate::error::{Error, Table};
 use crate::kernel::lanes::GROUP;
-use crate::kernel::target::load_all;
+use crate::kernel::target::{load, load_all};
 use crate::model::check::{MAX_STATES, UNBOUNDED, check_range, check_rows};
 use crate::model::settings::LEAST;
 use crate::model::source::Source;
@@ -227,11 +227,12 @@ fn float_ratios<T: Output>(
     }
     let (groups, rest) = ratios.as_chunks_mut::<GROUP>();
     for (index, group) in groups.iter_mut().enumerate() {
-        let outputs = *block::<_, GROUP>(outputs, GROUP * index)?;
+        let outputs = block::<_, GROUP>(outputs, GROUP * index)?;
+        let outputs = [load(&outputs[0]), load(&outputs[1]), load(&outputs[2]), load(&outputs[3])];
         let weights = load_all(block::<_, GROUP>(weights, GROUP * index)?);
         let probabilities = lanewise!(GROUP, |k| outputs[k].probability());
         let ratios = lanewise!(GROUP, |k| probabilities[k] * weights[k]);
-        *group = lanewise!(GROUP, |k| max(ratios[k], floor));
+        *group = lanewise!(GROUP, |k| max(floor, ratios[k]));
     }
     for (class, ratio) in (GROUP * groups.len()..).zip(rest) {
         *ratio = max(outputs.get(class)?.probability() * weights.get(class)?, floor);

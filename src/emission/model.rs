@@ -50,6 +50,15 @@ impl<'a, E: Emission<S>, S: Score> Model<'a, E, S> {
         )
         .ok()
     }
+
+    /// The same model, for code that assumes that it mixes. Code for `N` states also takes it to be dense and moderate.
+    #[inline(always)]
+    pub(crate) fn mixing<const N: usize>(&self) -> Option<Self> {
+        match N {
+            0 => Self::new(self.chain.narrowed::<0>(Family::Mixing)?, self.emission).ok(),
+            _ => self.narrowed::<N>(Family::Dense),
+        }
+    }
 }
 
 impl<'a, E: Copy, S: Score> Model<'a, E, S> {

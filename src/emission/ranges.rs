@@ -2,10 +2,10 @@
 
 use super::evidence::Missing;
 use crate::error::Error;
-use crate::kernel::target::{load, load_all};
+use crate::kernel::target::{exact_rows, load, load_all};
 use crate::model::check::check_range;
 use crate::numeric::hint::cold;
-use crate::numeric::rows::{get, rows};
+use crate::numeric::rows::get;
 
 /// A feature's least and greatest valid value. If they are equal, the feature never varied in training.
 pub type Range = [f32; 2];
@@ -46,43 +46,32 @@ impl Features<'_> {
         true
     }
 
-    /// The loop over columns. Shows `visit` each feature, with its `width` entries of a table. `N` is 0 unless the
-    /// compiler knows the width.
+    /// The loop over columns. Shows `visit` each feature's `width` entries of a table, with its value if that is in
+    /// range. Returns the others.
     #[inline(always)]
-    pub fn columns<const N: usize>(
+    pub fn columns(
         self,
         table: &[f32],
         width: usize,
-        mut visit: impl FnMut(&[f32], f32) -> Option<()>,
-    ) -> Option<()> {
-        let table = table.get(..self.values.len() * width)?;
-        // One form needs no division, and the other no test for each column.
-        if N == 0 {
-            for (value, column) in self.values.iter().zip(rows(table, width)) {
-                visit(column, load(value))?;
-            }
-        } else {
-            for (value, column) in self.values.iter().zip(table.chunks_exact(width.max(1))) {
-                visit(column, load(value))?;
-            }
-        }
-        Some(())
-    }
-
-    /// The same for those that are in range. Returns the others.
-    #[inline(always)]
-    pub fn present_columns(
-        self,
-        table: &[f32],
-        width: usize,
-        mut visit: impl FnMut(&[f32], f32) -> Option<()>,
+        mut visit: impl FnMut(&[f32], Option<f32>) -> Option<()>,
     ) -> Option<Missing> {
-        let mut missing = Missing::NONE;
-        for ((&value, range), column) in self.values.iter().zip(self.ranges).zip(rows(table, width))
+        let (columns, mut missing) = (exact_rows(table, self.values.len(), width)?, Missing::NONE);
+        if self.are_complete {
+            for (value, column) in self.values.iter().zip(columns) {
+                visit(column, Some(load(value)))?;
+            }
+            return Some(missing);
+        }
+        for ((value, range), column) in
+            self.values.iter().zip(self.ranges.get(..self.values.len())?).zip(columns)
         {
-            match is_within(value, range) {
-                true => visit(column, value)?,
-                false => missing = missing.and(Missing::of(value)),
+            let value = load(value);
+            if is_within(value, &load_all(range)) {
+                visit(column, Some(value))?;
+            } else {
+                cold();
+                missing = missing.and(Missing::of(value));
+                visit(column, None)?;
             }
         }
         Some(missing)
@@ -104,9 +93,8 @@ impl Features<'_> {
 /// The features of a reading that are missing.
 #[inline(never)]
 pub fn find_missing(values: &[f32], ranges: &[Range]) -> Missing {
-    Features { values, ranges, are_complete: false }
-        .present_columns(values, 1, |_, _| Some(()))
-        .unwrap_or_default()
+    let absent = values.iter().zip(ranges).filter(|&(&value, range)| !is_within(value, range));
+    absent.fold(Missing::NONE, |missing, (&value, _)| missing.and(Missing::of(value)))
 }
 
 /// Refuses ranges that are not one a feature, finite and in order. A fault names its feature.

@@ -57,8 +57,8 @@ impl<'a, S: Score> Sections<'a> for &Image<'a, S> {
 }
 
 impl<'a, S: Score> Image<'a, S> {
-    /// Checks the checksum, the sizes and the range of the tables' numbers. Only the checksum guards the
-    /// tables that are derived from others, such as the thresholds.
+    /// Checks the checksum, the sizes, the range of the tables' numbers, and that the thresholds prune no
+    /// source that can win. Only the checksum shows that the other derived tables agree, as the logs and the costs.
     ///
     /// # Errors
     /// [`Error::Image`].

@@ -190,21 +190,54 @@ impl<'a, T: Sections<'a>, E: Recorded<'a, T::Source, T::Scorers, S>, S: Arithmet
         input: E::Input<'_>,
         work: &mut [u32],
     ) -> Result<(), Error> {
-        let (mut reader, admitted) =
-            (self.reader(Job::Bank)?, self.model(Job::Bank)?.emission.admit_for_all(input)?);
-        let mut bank = Bank::over(words, filler, self.room())?;
-        let (mut ahead, models, mut done) = (reader, reader.census.models, 0);
-        while E::HAS_FACTORS && self.family == Family::LeftToRight && done < models {
-            let model = ahead.model::<N, S, E>(self.family).ok_or(Error::Image)?;
+        let admitted = self.model(Job::Bank)?.emission.admit_for_all(input)?;
+        if !E::HAS_FACTORS || self.family != Family::LeftToRight {
+            return self.push_members(Bank::over(words, filler, self.room())?, 0, admitted, work);
+        }
+        let (mut reader, mut done) = (self.reader(Job::Bank)?, 0);
+        let mut bank = Bank::over(words, None, self.room())?;
+        while filler.is_none() {
+            let model = reader.model::<N, S, E>(self.family).ok_or(Error::Image)?;
             if bank.push_in_products(&model, admitted, Work::<N>::new(work)).is_none() {
                 break;
             }
             done += 1;
+            if done == reader.census.models {
+                return Ok(());
+            }
         }
-        for index in 0..if done < models { models } else { 0 } {
+        Self::push_later_members(self.sections, words, filler, done, admitted, work)
+    }
+
+    /// The rest of a left-to-right bank's push. It is apart, so that the head starts have the registers to themselves.
+    #[inline(never)]
+    fn push_later_members(
+        sections: T,
+        words: &mut [u32],
+        filler: Option<&mut [u32]>,
+        done: u32,
+        admitted: E::Admitted<'_>,
+        work: &mut [u32],
+    ) -> Result<(), Error> {
+        let program = Self::trusted(sections, Family::LeftToRight);
+        program.push_members(Bank::over(words, filler, program.room())?, done, admitted, work)
+    }
+
+    /// Gives the observation to each model but the first few, which are `done`.
+    #[inline(always)]
+    fn push_members(
+        self,
+        mut bank: Bank<S>,
+        done: u32,
+        admitted: E::Admitted<'_>,
+        work: &mut [u32],
+    ) -> Result<(), Error> {
+        let mut reader = self.reader(Job::Bank)?;
+        for index in 0..reader.census.models {
             let model = reader.model::<N, S, E>(self.family).ok_or(Error::Image)?;
-            if index >= done {
-                bank.push(&model, admitted, Work::<N>::new(work))?;
+            match index < done {
+                true => bank.pass_over(model.states())?,
+                false => bank.push(&model, admitted, Work::<N>::new(work))?,
             }
         }
         bank.finish();

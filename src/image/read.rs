@@ -60,6 +60,8 @@ pub struct Reader<W, K> {
     pub(super) emission: W,
     pub(super) symbol_logs: W,
     codebook: W,
+    /// The numbers in a reading, which all models share.
+    features: usize,
     scorers: K,
 }
 
@@ -82,6 +84,8 @@ impl<'a, W: Source<'a>, K: Scorers> Reader<W, K> {
         let mut shapes = source!(Shapes);
         let has_factors =
             purpose.floats || !matches!(purpose.input, Input::Symbols | Input::Codebook);
+        let emission = if has_factors { source!(Emission) } else { W::ABSENT };
+        let header = if purpose.input == Input::Readings { { emission }.word() } else { None };
         Some(Self {
             census: shapes.one()?,
             chains: ChainSources {
@@ -93,7 +97,8 @@ impl<'a, W: Source<'a>, K: Scorers> Reader<W, K> {
                 thresholds: source!(Thresholds),
                 costs: source!(Costs),
             },
-            emission: if has_factors { source!(Emission) } else { W::ABSENT },
+            emission,
+            features: header.map_or(0, |header| (header >> 16) as usize),
             symbol_logs: source!(SymbolLogs),
             codebook: source!(Codebook),
             scorers: sections.scorers(),
@@ -180,7 +185,7 @@ impl<'a, W: Source<'a>, K> Recorded<'a, W, K, f32> for GaussianView<'a> {
     #[inline(always)]
     fn read(reader: &mut Reader<W, K>, states: usize) -> Option<Self> {
         reader.emission.word()?;
-        GaussianView::read(&mut reader.emission, states)
+        GaussianView::read_sized(&mut reader.emission, states, reader.features)
     }
 }
 

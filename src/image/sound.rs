@@ -7,11 +7,13 @@ use crate::emission::ranges;
 use crate::emission::symbols::Symbols;
 use crate::error::Table as Name;
 use crate::kernel::matrix::Matrix;
+use crate::kernel::pruned::{Pruned, Threshold};
 use crate::model::chain::{Chain, Table};
 use crate::model::check::{check_rows, decay};
 use crate::model::shape::{FEWEST_IN_A_BAND, MIXING_DECAY, Shape};
 use crate::numeric::cost::NEVER;
 use crate::numeric::math::power_of_two;
+use crate::numeric::rows::get;
 use crate::numeric::score::Score;
 use crate::numeric::short::Short;
 use crate::numeric::words::cast;
@@ -41,11 +43,10 @@ pub fn chain<S: Score>(chain: &Chain<S>) -> bool {
     let are_shorts = |words: &[i32]| {
         words.iter().all(|&word| Short::is_sound(word) && word <= Short::ONE.word())
     };
-    let stays: &[S] = cast(chain.thresholds.get(..chain.states()).unwrap_or_default());
     are_logs(chain.logs)
-        && are_logs(stays)
         && logs.start.iter().any(|log| log.is_possible())
-        && (!chain.shape.mixes || logs.transitions.entries.iter().chain(stays).all(is_near))
+        && (!chain.shape.mixes || logs.transitions.entries.iter().all(is_near))
+        && (chain.thresholds.is_empty() || chain.pruned().is_some_and(prunes_only_losers))
         && chain.costs.iter().all(|&cost| cost == NEVER || (0..1 << 28).contains(&cost))
         && chain
             .costs()
@@ -60,6 +61,25 @@ fn has_shape<S: Score>(Chain { shape, offsets, .. }: &Chain<S>) -> bool {
         && offsets.first().is_none_or(|&offset| (offset as usize) < states)
         && (!is_left_to_right || *offsets == [states as u32 - 1, 0])
         && (!mixes || !ends && !is_left_to_right && (diagonals == 0 || states >= FEWEST_IN_A_BAND))
+}
+
+/// Whether the stays are the diagonal, and the thresholds admit every source that can win or tie.
+fn prunes_only_losers<S: Score>(Pruned { matrix, stays, thresholds }: Pruned<S>) -> bool {
+    let (states, entries) = (matrix.states, matrix.entries);
+    let is_safe = |leader: usize, source: usize| {
+        let threshold = Threshold(get(thresholds, leader * states + source));
+        let log = |from: usize, state: usize| get(entries, from * states + state);
+        if leader == source {
+            return threshold.0 == 0 && get(stays, source).bits() == log(source, source).bits();
+        }
+        (0..states).all(|state| {
+            let gain = log(source, state).wrapping_minus(log(leader, state));
+            gain < S::ZERO
+                || threshold.admits(gain.bits())
+                    && (state == source || threshold.admits_elsewhere::<S>(gain.bits()))
+        })
+    };
+    (0..states).all(|leader| (0..states).all(|source| is_safe(leader, source)))
 }
 
 /// Whether each state of a left-to-right chain can stay, and each but the first can be moved into.

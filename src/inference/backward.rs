@@ -58,7 +58,9 @@ fn in_products<'x, E: Emission>(
         kernel::scale::<0>(ahead, beta, power_of_two(doublings));
         total.add_doublings(-doublings);
         let evidence = emission.scores::<0>(emission.admit(input).ok()?, row)?;
-        total.add(kernel::weigh::<0>(ahead, evidence.row)?);
+        let top = Some(kernel::greatest::<0>(evidence.row)).filter(|top| top.is_finite())?;
+        kernel::weigh::<0>(ahead, evidence.row, top)?;
+        total.add(top);
         kernel::sum_product::<0>(chain.transposed()?, ahead, beta)?;
     }
     Some(())

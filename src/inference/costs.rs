@@ -3,7 +3,7 @@
 //! Integer sums are exact, so no state is lost however far it trails, and nothing needs rescaling.
 
 use crate::emission::evidence::{Evidence, Unit};
-use crate::kernel::costs::Size;
+use crate::kernel::costs::Magnitude;
 use crate::kernel::matrix::Matrix;
 use crate::numeric::cost::{Cost, NEVER};
 use crate::numeric::math::power_of_two;
@@ -80,12 +80,12 @@ pub fn run(costs: &[Cost]) -> u32 {
 pub fn add_scores<S: Score>(
     predicted: &[Cost],
     scores: &[S],
-    size: Size,
+    magnitude: Magnitude,
     costs: &mut [Cost],
 ) -> Least {
     let mut least = Least::NONE;
     for state in 0..predicted.len() {
-        let cost = get(predicted, state).plus_ordinary(size.cost(get(scores, state)));
+        let cost = get(predicted, state).plus_ordinary(magnitude.cost(get(scores, state)));
         set(costs, state, cost);
         least.see(state, cost);
     }
@@ -95,11 +95,11 @@ pub fn add_scores<S: Score>(
 /// The usual first step. For any other it does nothing, and returns `None`.
 #[inline(always)]
 pub fn begin<S: Score>(start: &[i32], scores: &[S], costs: &mut [Cost]) -> Option<Least> {
-    let (size, mut least) = (Size::of::<0, S>(scores)?, Least::NONE);
+    let (magnitude, mut least) = (Magnitude::of::<0, S>(scores)?, Least::NONE);
     for (state, (cost, (&entry, &score))) in
         costs.iter_mut().zip(start.iter().zip(scores)).enumerate()
     {
-        *cost = Cost::of_entry(entry).plus_ordinary(size.cost(score));
+        *cost = Cost::of_entry(entry).plus_ordinary(magnitude.cost(score));
         least.see(state, *cost);
     }
     Some(least)

@@ -3,21 +3,29 @@
 //! It works in costs, so a state that the steps leave far behind is not lost.
 
 use super::costs::take_out;
-use crate::kernel::{costs::Size, work::Work};
+use crate::kernel::{costs::Magnitude, work::Work};
 use crate::model::chain::Chain;
 use crate::numeric::cost::Cost;
-use crate::numeric::rows::{copy, get, rows, rows_mut};
+use crate::numeric::rows::{copy, fill, rows, rows_mut};
 use crate::numeric::score::Score;
 
 /// to(k) = Σᵢ from(i)·matrix(i, k), made to sum to 1 so that rounding cannot build up.
 #[inline(never)]
 fn product<S: Score>(from: &[Cost], matrix: &[S], to: &mut [Cost]) {
-    for (state, sum) in to.iter_mut().enumerate() {
-        let terms = from.iter().zip(rows(matrix, from.len()));
-        *sum = Cost::any(terms.map(|(cost, row)| match get(row, state) {
-            log if log.is_near() && cost.is_exact() => cost.plus_ordinary(Size::Small.cost(log)),
-            log => cost.plus(log.cost(), S::FLOATS),
-        }));
+    #[cold]
+    #[inline(never)]
+    fn far<S: Score>(cost: Cost, log: S) -> Cost {
+        cost.plus(log.cost(), S::FLOATS)
+    }
+    fill(to, Cost::IMPOSSIBLE);
+    for (&cost, row) in from.iter().zip(rows(matrix, from.len())) {
+        let is_exact = cost.is_exact();
+        for (sum, &log) in to.iter_mut().zip(row) {
+            *sum = sum.either(match is_exact && log.is_near() {
+                true => cost.plus_ordinary(Magnitude::Small.cost(log)),
+                false => far(cost, log),
+            });
+        }
     }
     take_out::<S>(to, Cost::any(to.iter().copied()));
 }

@@ -1,7 +1,7 @@
 //! The forward algorithm: how probable the observations are.
 
 use super::batch::refusal;
-use super::sum_product::{Alpha, Arithmetic, Head, step, wide};
+use super::sum_product::{Alpha, Arithmetic, Head, wide};
 use crate::emission::evidence::{Emission, Inputs};
 use crate::emission::model::Model;
 use crate::error::Error;
@@ -15,7 +15,7 @@ use crate::numeric::words::{cast_mut, zeroed};
 
 /// ln P(X) = ln Σₖ α(k)·e(k), after a step for each observation. There is none if one is invalid or impossible.
 ///
-/// `MIXES` says that the chain is known to mix.
+/// `MIXES` says whether the chain mixes.
 #[inline(always)]
 fn forward<'x, const N: usize, const MIXES: bool, S: Arithmetic, E: Emission<S>>(
     model: &Model<E, S>,
@@ -54,7 +54,7 @@ fn forward<'x, const N: usize, const MIXES: bool, S: Arithmetic, E: Emission<S>>
         let scale = if MIXES {
             S::step(&model.chain, alpha, evidence, work)
         } else {
-            step(&model.chain, alpha, evidence, work)
+            wide::step(&model.chain, alpha, evidence, work)
         };
         scale?.add_to(&mut total);
         Some(())
@@ -79,12 +79,12 @@ pub fn log_likelihood<'x, const N: usize, S: Arithmetic, E: Emission<S>>(
     work: Work<N>,
 ) -> Result<S::LogProb, Error> {
     #[inline(never)]
-    fn dense<'x, const N: usize, S: Arithmetic, E: Emission<S>>(
+    fn mixing<'x, const N: usize, S: Arithmetic, E: Emission<S>>(
         model: &Model<E, S>,
         inputs: impl Inputs<E::Input<'x>>,
         work: Work<N>,
     ) -> Option<S::LogProb> {
-        let model = model.narrowed::<N>(Family::Dense)?;
+        let model = model.mixing::<N>()?;
         let mut work = work.for_states(model.states(), likelihood_words(model.states())).ok()?;
         let mut held = zeroed();
         let model = Model { chain: model.chain.held::<N>(&mut held)?, ..model };
@@ -102,7 +102,7 @@ pub fn log_likelihood<'x, const N: usize, S: Arithmetic, E: Emission<S>>(
         forward::<N, false, S, E>(&model, inputs, work.take_many(2 * model.states())?, work)
     }
     #[inline(never)]
-    fn any<'x, S: Arithmetic, E: Emission<S>>(
+    fn any_wide<'x, S: Arithmetic, E: Emission<S>>(
         model: &Model<E, S>,
         inputs: impl Inputs<E::Input<'x>>,
         mut work: Work,
@@ -113,14 +113,16 @@ pub fn log_likelihood<'x, const N: usize, S: Arithmetic, E: Emission<S>>(
         return Ok(Default::default());
     }
     let mut work = work.for_states(model.states(), likelihood_words(model.states()))?;
-    let log_likelihood = if model.is_in(Family::Dense) {
-        dense(model, inputs.clone(), work)
+    let log_likelihood = if N != 0 && model.is_in(Family::Dense) {
+        mixing(model, inputs.clone(), work)
+    } else if model.chain.shape.mixes {
+        mixing(model, inputs.clone(), work.lend_to_general())
     } else if N != 0 && model.is_in(Family::LeftToRight) {
         wide::<N, false, S, E>(model, inputs.clone(), work)
     } else if N != 0 && E::HAS_FACTORS && model.is_in(Family::DenseWide) {
         wide::<N, true, S, E>(model, inputs.clone(), work)
     } else {
-        any(model, inputs.clone(), work.lend_to_general())
+        any_wide(model, inputs.clone(), work.lend_to_general())
     };
     match log_likelihood.ok_or_else(|| refusal(model.emission, inputs)) {
         Err(Error::Impossible) => Ok(S::NEVER),

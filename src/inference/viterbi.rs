@@ -65,13 +65,13 @@ pub fn viterbi<'x, const N: usize, S: Score, E: Emission<S>>(
     mut path: &mut [u8],
 ) -> Result<S::LogProb, Error> {
     #[inline(never)]
-    fn dense<'x, const N: usize, S: Score, E: Emission<S>>(
+    fn mixing<'x, const N: usize, S: Score, E: Emission<S>>(
         model: &Model<E, S>,
         inputs: impl Inputs<E::Input<'x>>,
         pointers: &mut [u8],
         work: Work<N>,
     ) -> Option<Best> {
-        let model = model.narrowed::<N>(Family::Dense)?;
+        let model = model.mixing::<N>()?;
         let mut work = work.for_states(model.states(), work_words::<S, E>(model.states())).ok()?;
         // Its tables are checked here, once for all the steps.
         model.chain.pruned()?;
@@ -107,12 +107,13 @@ pub fn viterbi<'x, const N: usize, S: Score, E: Emission<S>>(
         )
     }
     #[inline(never)]
-    fn any<'x, S: Score, E: Emission<S>>(
+    fn any_wide<'x, S: Score, E: Emission<S>>(
         model: &Model<E, S>,
         inputs: impl Inputs<E::Input<'x>>,
         pointers: &mut [u8],
         mut work: Work,
     ) -> Option<Best> {
+        (!model.chain.shape.mixes).then_some(())?;
         trellis(
             model,
             inputs,
@@ -128,12 +129,14 @@ pub fn viterbi<'x, const N: usize, S: Score, E: Emission<S>>(
     let (mut work, path) =
         (work.for_states(states, work_words::<S, E>(states))?, take(&mut path, steps)?);
     let pointers = take_rows(&mut pointers, steps, states)?;
-    let best = if model.is_in(Family::Dense) {
-        dense(model, inputs.clone(), pointers, work)
+    let best = if N != 0 && model.is_in(Family::Dense) {
+        mixing(model, inputs.clone(), pointers, work)
+    } else if model.chain.shape.mixes {
+        mixing(model, inputs.clone(), pointers, work.lend_to_general())
     } else if N != 0 && model.is_in(Family::DenseWide) {
         dense_wide(model, inputs.clone(), pointers, work)
     } else {
-        any(model, inputs.clone(), pointers, work.lend_to_general())
+        any_wide(model, inputs.clone(), pointers, work.lend_to_general())
     };
     let Best { mut state, total } = best.ok_or_else(|| refusal(model.emission, inputs))?;
     for (step, slot) in path.iter_mut().enumerate().rev() {

@@ -31,20 +31,20 @@ pub fn left_to_right<const N: usize, S: Score, M: Meet>(
     costs: &mut [Cost],
     meet: &mut M,
 ) -> Option<()> {
-    match Size::of::<N, S>(scores)? {
-        Size::Small => step(chain, scores, costs, meet, |score| Size::Small.cost(score)),
-        Size::Large => step(chain, scores, costs, meet, |score| Size::Large.cost(score)),
+    match Magnitude::of::<N, S>(scores)? {
+        Magnitude::Small => step(chain, scores, costs, meet, |score| Magnitude::Small.cost(score)),
+        Magnitude::Large => step(chain, scores, costs, meet, |score| Magnitude::Large.cost(score)),
     }
 }
 
 /// How large some scores are that are all possible, and below 2²⁴ nats.
 #[derive(Clone, Copy)]
-pub enum Size {
+pub enum Magnitude {
     Small,
     Large,
 }
 
-impl Size {
+impl Magnitude {
     #[inline(always)]
     pub fn of<const N: usize, S: Score>(scores: &[S]) -> Option<Self> {
         if !S::FLOATS {
@@ -52,8 +52,8 @@ impl Size {
         }
         let floats: &[f32] = cast(scores);
         match reduce(floats.len(), |k| get(floats, k).abs(), |a, b| a + b).to_bits() {
-            size if is_unrolled::<N>() && size < 1000_f32.to_bits() => Some(Self::Small),
-            size => (size < LARGE.to_bits()).then_some(Self::Large),
+            sum if is_unrolled::<N>() && sum < 1000_f32.to_bits() => Some(Self::Small),
+            sum => (sum < LARGE.to_bits()).then_some(Self::Large),
         }
     }
 

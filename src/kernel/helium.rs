@@ -8,6 +8,7 @@ use super::pruned::{Pruned, Standing};
 use super::target::fits_helium;
 use crate::numeric::exp::{COEFFICIENTS, LEAST_EXPONENT, NAT};
 use crate::numeric::rows::{block, block_mut, row};
+use crate::numeric::score::Score;
 use core::arch::asm;
 
 /// Repeats instructions for each quad of `{width}` lanes. In them `\q` is its number, `.Lfirst` its first
@@ -263,6 +264,35 @@ macro_rules! challenge {
     };
 }
 
+/// Lets a source take each of any number of destinations that it reaches better.
+#[inline(always)]
+pub fn challenge(source: u8, deficit: f32, entries: &[f32], best: &mut [f32], from: &mut [u8]) {
+    // SAFETY: the loop's own predicate keeps it within all three.
+    unsafe {
+        predicated!(
+            [
+                "vdup.32 q6, {source}",
+                "wlstp.32 lr, lr, 3f",
+                "2: vldrw.u32 q4, [{entries}], #16",
+                "vsub.f32 q4, q4, {deficit}",
+                "vldrw.u32 q0, [{best}]",
+                "vldrb.u32 q5, [r3]",
+                challenge!("q0"),
+                "vstrw.32 q0, [{best}], #16",
+                "vstrb.32 q5, [r3], #4",
+                "letp lr, 2b",
+                "3:",
+            ]
+            source = in(reg) u32::from(source),
+            deficit = in(reg) deficit.to_bits(),
+            entries = inout(reg) entries.as_ptr() => _,
+            best = inout(reg) best.as_mut_ptr() => _,
+            inout("r3") from.as_mut_ptr() => _,
+            inout("lr") entries.len().min(best.len()).min(from.len()) => _,
+        );
+    }
+}
+
 static LANE_BITS: [u32; 4] = [8, 4, 2, 1];
 
 /// Sets a bit of r1 for each lane of a quad that passes a test, with the first state at the top. q7 has
@@ -399,4 +429,46 @@ pub fn near_deficits<const N: usize>(
     }
     (top << 1 < FAR)
         .then_some(Lead { score: f32::from_bits(top), state: leaders.leading_zeros() as u8 })
+}
+
+/// The same for any number of states.
+#[inline(always)]
+pub fn any_near_deficits(best: &[f32], scores: &[f32], deficits: &mut [f32]) -> Option<Lead<f32>> {
+    let (best, scores) = (best.get(..deficits.len())?, scores.get(..deficits.len())?);
+    let top: u32;
+    // SAFETY: each loop's own predicate keeps it within the rows, which are as long.
+    unsafe {
+        vectors!(
+            "wlstp.32 lr, lr, 3f",
+            "2: vldrw.u32 q0, [{best}], #16",
+            "vldrw.u32 q1, [{scores}], #16",
+            "vadd.f32 q0, q0, q1",
+            "vmaxnmv.f32 {top}, q0",
+            "letp lr, 2b",
+            "3:",
+            best = inout(reg) best.as_ptr() => _,
+            scores = inout(reg) scores.as_ptr() => _,
+            top = inout(reg) f32::NEG_INFINITY.to_bits() => top,
+            inout("lr") deficits.len() => _,
+        );
+        f32::from_bits(top).is_near().then_some(())?;
+        vectors!(
+            "vdup.32 q2, {top}",
+            "wlstp.32 lr, lr, 3f",
+            "2: vldrw.u32 q0, [{best}], #16",
+            "vldrw.u32 q1, [{scores}], #16",
+            "vadd.f32 q0, q0, q1",
+            "vsub.f32 q0, q2, q0",
+            "vstrw.32 q0, [{deficits}], #16",
+            "letp lr, 2b",
+            "3:",
+            best = inout(reg) best.as_ptr() => _,
+            scores = inout(reg) scores.as_ptr() => _,
+            deficits = inout(reg) deficits.as_mut_ptr() => _,
+            top = in(reg) top,
+            inout("lr") deficits.len() => _,
+        );
+    }
+    let state = deficits.iter().position(|deficit| deficit.to_bits() << 1 == 0).unwrap_or(0);
+    Some(Lead { score: f32::from_bits(top), state: state as u8 })
 }

@@ -132,11 +132,13 @@ pub fn sum_product<const N: usize>(
                 add_multiple(&mut sums, column($source)?, get(vector, $source))
             };
         }
-        if const { is_unrolled::<N>() } {
+        // Beyond this, writing out every term would add kilobytes, and save a hundredth of the time.
+        if const { is_unrolled::<N>() && N <= 12 } {
             each_state!(N, states, |source| add!(source));
             source = states;
         }
-        while source + 3 < states {
+        // A general block is short of registers, and gains nothing by this.
+        while (N != 0 || VECTORS) && source + 3 < states {
             add!(source);
             add!(source + 1);
             add!(source + 2);

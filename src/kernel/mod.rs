@@ -69,7 +69,8 @@ pub fn sum_product<const N: usize>(
         return helium::sum_product::<N>(0, matrix.entries, vector.get(..N)?, sums);
     }
     if !matrix.is_dense() {
-        band::sum_product(matrix, vector, sums)
+        // A copy, so that a dense matrix can stay in registers.
+        band::sum_product(Matrix { states: vector.len(), ..matrix }, vector, sums)
     } else if const { is_unrolled::<N>() && !SOFT_FLOAT } {
         lanes::sum_product::<N>(matrix.entries, vector, sums)
     } else if const { !(SOFT_FLOAT || VECTORS || cfg!(helium)) } {
@@ -98,45 +99,37 @@ pub fn left_to_right<const N: usize>(
     Some(())
 }
 
-/// values(k) = values(k)·exp(scores(k) − top), where top is the greatest score. Returns that, unless it
-/// is impossible.
+/// values(k) = values(k)·exp(scores(k) − top), where `top` is the [`greatest`] score, and is possible.
 #[inline(always)]
-pub fn weigh<const N: usize>(values: &mut [f32], scores: &[f32]) -> Option<f32> {
+pub fn weigh<const N: usize>(values: &mut [f32], scores: &[f32], top: f32) -> Option<()> {
     #[inline(always)]
-    fn weigh<const N: usize>(values: &mut [f32], scores: &[f32]) -> Option<f32> {
+    fn weigh<const N: usize>(values: &mut [f32], scores: &[f32], top: f32) -> Option<()> {
         #[cfg(not(all(x86_sse2, not(feature = "micromath"))))]
         use lanes::weigh as block;
         #[cfg(all(x86_sse2, not(feature = "micromath")))]
         use x86::weigh as block;
-        let top = greatest::<N>(scores);
-        if !top.is_possible() {
-            crate::numeric::hint::cold();
-            return None;
-        }
         #[cfg(all(helium, not(feature = "micromath")))]
         if const { target::is_for_helium::<N>() } {
             helium::weigh(values, scores, top);
-            return Some(top);
+            return Some(());
         }
         if SOFT_FLOAT {
             portable::weigh(values, scores, top);
+        } else if const { N == 0 && !VECTORS } {
+            lanes::weigh_any(values, scores, top);
         } else {
-            if const { N == 0 && !VECTORS } {
-                lanes::weigh_any(values, scores, top);
-                return Some(top);
-            }
             blocks!(N, scores.len(), block(values, scores, top));
         }
-        Some(top)
+        Some(())
     }
     #[inline(never)]
-    fn general(values: &mut [f32], scores: &[f32]) -> Option<f32> {
-        weigh::<0>(values, scores)
+    fn general(values: &mut [f32], scores: &[f32], top: f32) -> Option<()> {
+        weigh::<0>(values, scores, top)
     }
     if const { is_unrolled::<N>() && !SOFT_FLOAT } {
-        weigh::<N>(values, scores.get(..N)?)
+        weigh::<N>(values, scores.get(..N)?, top)
     } else {
-        general(values, scores)
+        general(values, scores, top)
     }
 }
 
@@ -206,10 +199,11 @@ pub fn add_parabolas<const W: usize>(
     states: usize,
     first: usize,
     values: &[f32],
+    are_valid: impl FnOnce() -> bool,
     scores: &mut [f32; W],
 ) -> Option<()> {
     #[cfg(helium)]
-    if const { target::fits_helium::<W>() } {
+    if const { target::fits_helium::<W>() } && are_valid() {
         return helium::add_parabolas(table, states, first, values, scores);
     }
     None
@@ -253,10 +247,13 @@ pub fn near_deficits<const N: usize, S: Score>(
     deficits: &mut [S],
 ) -> Option<Lead<S>> {
     #[cfg(helium)]
-    if const { target::fits_helium::<N>() && S::FLOATS } {
+    if const { target::is_for_helium::<N>() && S::FLOATS } {
         use crate::numeric::words::{cast, cast_mut, recast};
-        let Lead { score, state } =
-            helium::near_deficits::<N>(cast(best), cast(scores), cast_mut(deficits))?;
+        let (best, scores, deficits) = (cast(best), cast(scores), cast_mut(deficits));
+        let Lead { score, state } = match const { target::fits_helium::<N>() } {
+            true => helium::near_deficits::<N>(best, scores, deficits),
+            false => helium::any_near_deficits(best, scores, deficits),
+        }?;
         return Some(Lead { score: recast(score), state });
     }
     let (best, scores) = (best.get(..deficits.len())?, scores.get(..deficits.len())?);

@@ -33,12 +33,12 @@ impl Threshold {
     }
 
     #[inline(always)]
-    fn admits(self, deficit_bits: u32) -> bool {
+    pub fn admits(self, deficit_bits: u32) -> bool {
         deficit_bits < self.0
     }
 
     #[inline(always)]
-    fn admits_elsewhere<S: Score>(self, deficit_bits: u32) -> bool {
+    pub fn admits_elsewhere<S: Score>(self, deficit_bits: u32) -> bool {
         if S::FLOATS {
             deficit_bits < self.0 << 16
         } else {
@@ -142,7 +142,7 @@ pub fn max_plus<const N: usize, S: Score>(
     Some(is_contested)
 }
 
-/// Lets a source take each destination that it reaches better, and returns whether it took any.
+/// Lets a source take each destination that it reaches better, and returns false only if it took none.
 #[inline(always)]
 fn challenge<S: Score>(
     source: u8,
@@ -151,6 +151,12 @@ fn challenge<S: Score>(
     best: &mut [S],
     from: &mut [u8],
 ) -> Option<bool> {
+    #[cfg(helium)]
+    if S::FLOATS {
+        let best = crate::numeric::words::cast_mut(best);
+        super::helium::challenge(source, recast(deficit), cast(entries), best, from);
+        return Some(true);
+    }
     let (mut has_won, mut first) = (false, 0);
     macro_rules! groups {
         ($width:expr) => {

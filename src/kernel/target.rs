@@ -84,6 +84,23 @@ pub fn column<'a, const W: usize>(
         }))
 }
 
+/// The first `count` rows of a table. The bounds are checked once, and it does not divide, as `chunks_exact` would.
+#[inline(always)]
+pub fn exact_rows(
+    table: &[f32],
+    count: usize,
+    width: usize,
+) -> Option<impl Iterator<Item = &[f32]>> {
+    (count.checked_mul(width)? <= table.len()).then_some(())?;
+    let mut next = table.as_ptr();
+    // SAFETY: this takes `count` rows, and the table has so many.
+    Some((0..count).map(inlined!(move |_| unsafe {
+        let row = core::slice::from_raw_parts(next, width);
+        next = next.add(width);
+        row
+    })))
+}
+
 /// Reads a block of a table.
 #[inline(always)]
 pub fn load_all<T: Words, const W: usize>(block: &[T; W]) -> [T; W] {

@@ -187,8 +187,9 @@ fn check_weigh<const N: usize>(rng: &mut Rng, states: usize) {
     let top = Some(scores.iter().copied().fold(f32::NEG_INFINITY, f32::max))
         .filter(|top| top.is_finite());
     let [mut fast, mut by_lanes, mut expected] = [(); 3].map(|()| values.clone());
-    assert_eq!(weigh::<N>(&mut fast, &scores), top);
+    assert_eq!(greatest::<N>(&scores), top.unwrap_or(f32::NEG_INFINITY));
     if let Some(top) = top {
+        weigh::<N>(&mut fast, &scores, top).unwrap();
         portable::weigh(&mut expected, &scores, top);
         // A host has its own form, so it would not run that of the devices.
         let mut weigh_by_lanes = || {

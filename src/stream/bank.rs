@@ -25,6 +25,12 @@ words! {
     }
 }
 
+/// The part of a bank that is the next model's.
+struct Next<'a, S> {
+    alpha: Alpha<'a, S>,
+    total: &'a mut Total,
+}
+
 /// A bank in borrowed words. For each observation it is given the same models in the same order.
 #[derive(Debug)]
 pub struct Bank<'a, S = f32> {
@@ -86,12 +92,8 @@ impl<'a, S: Arithmetic> Bank<'a, S> {
         let (states, room) = (model.states(), self.room);
         room.check(states, model.chain.shape)?;
         let mut work = work.for_states(states, sum_step_words(states, room.wide()))?;
-        let mut words =
-            take_many(&mut self.members, size_of::<Member<S>>() / 4 + room.entries(states))
-                .ok_or(Error::Buffer)?;
-        let Member { head, total } = take_one(&mut words).ok_or(Error::Buffer)?;
-        let (mut alpha, mut row) =
-            (Alpha { head, entries: words }, work.row().ok_or(Error::Buffer)?);
+        let Next { mut alpha, total } = self.next(states).ok_or(Error::Buffer)?;
+        let mut row = work.row().ok_or(Error::Buffer)?;
 
         // The filler keeps to one unit, whatever α needs.
         if E::HAS_FACTORS
@@ -115,36 +117,36 @@ impl<'a, S: Arithmetic> Bank<'a, S> {
         Ok(())
     }
 
-    /// Like [`push`](Self::push), if the model is still in its [head start](wide::head_start). Otherwise it does nothing and
-    /// returns `None`. A loop of these alone needs half the tables, and so keeps its registers.
+    /// Like [`push`](Self::push) with no filler, if the model is still in its [head start](wide::head_start). Otherwise
+    /// it changes no word and returns `None`. A loop of these alone needs half the tables, and so keeps its registers.
     #[inline(always)]
     pub(crate) fn push_in_products<const N: usize, E: Emission<S>>(
         &mut self,
-        model: &Model<E, S>,
+        Model { chain, emission }: &Model<E, S>,
         admitted: E::Admitted<'_>,
         work: Work<N>,
     ) -> Option<()> {
-        let (states, len) =
-            (model.states(), size_of::<Member<S>>() / 4 + self.room.entries(model.states()));
-        let (mut work, mut entries) = (
-            work.for_states(states, sum_step_words(states, 1)).ok()?,
-            self.members.get_mut(..len)?,
-        );
-        let (Member { head, total }, mut row) = (take_one(&mut entries)?, work.row()?);
-        let evidence = model.emission.evidence::<N>(admitted, &mut row)?;
-        wide::head_start(
-            wide::products(&model.chain)?,
-            model.chain.shape,
-            &mut Alpha { head, entries },
-            evidence,
-            work,
-        )?
-        .add_to(total);
-        if let Some(filler) = &mut self.filler {
-            filler.see(evidence);
-        }
+        let mut work = work.for_states(chain.states(), sum_step_words(chain.states(), 1)).ok()?;
+        let (Next { mut alpha, total }, mut row) = (self.next(chain.states())?, work.row()?);
+        let evidence = emission.evidence::<N>(admitted, &mut row)?;
+        wide::head_start(wide::products(chain)?, chain.shape, &mut alpha, evidence, work)?
+            .add_to(total);
         *self.missing = evidence.missing;
-        self.members.split_off_mut(..len).map(drop)
+        Some(())
+    }
+
+    /// Leaves the next model as it is.
+    #[inline(always)]
+    pub(crate) fn pass_over(&mut self, states: usize) -> Result<(), Error> {
+        self.next(states).map(drop).ok_or(Error::Buffer)
+    }
+
+    #[inline(always)]
+    fn next(&mut self, states: usize) -> Option<Next<'a, S>> {
+        let len = size_of::<Member<S>>() / 4 + self.room.entries(states);
+        let mut entries = take_many(&mut self.members, len)?;
+        let Member { head, total } = take_one(&mut entries)?;
+        Some(Next { alpha: Alpha { head, entries }, total })
     }
 
     /// Ends one observation.

@@ -5,12 +5,12 @@ use super::mixture::{self, Component, Covariance};
 use crate::emission::evidence::Missing;
 use crate::emission::ranges::{Features, UNBOUNDED};
 use crate::emission::statistics::Statistics;
+use crate::kernel;
 use crate::kernel::lanes::{GROUP, accumulate, blocks};
 use crate::kernel::target::load_all;
-use crate::kernel::work::apart;
 use crate::model::check::{MAX_FEATURES, check_range};
 use crate::model::settings::POSITIVE;
-use crate::numeric::hint::lanewise;
+use crate::numeric::hint::{inlined, lanewise};
 use crate::numeric::math::const_ln;
 use crate::numeric::rows::{block, block_mut, copy, get, rows, set};
 use crate::numeric::sum::Sum;
@@ -55,25 +55,33 @@ struct Columns<'a> {
     first: usize,
 }
 
-/// Adds the scores of a block of states, for a reading that has every feature.
+/// Adds the scores of a block of states, and notes the features that are missing.
 #[inline(always)]
-fn add_block<const W: usize, const K: usize>(
+fn add_block<const W: usize>(
     lane: usize,
     Columns { table, states, first }: Columns,
     features: Features,
+    missing: &mut Missing,
     scores: &mut [f32],
 ) -> Option<()> {
     let (first, scores) = (first + lane, block_mut::<_, W>(scores, lane)?);
-    if crate::kernel::add_parabolas(table, states, first, features.values, scores).is_some() {
+    let is_complete = inlined!(|| features.are_all_there());
+    if kernel::add_parabolas(table, states, first, features.values, is_complete, scores).is_some() {
         return Some(());
     }
     let (at_means, columns) = table.split_at_checked(states)?;
     let mut sums = load_all(block::<_, W>(at_means, first)?);
-    features.columns::<K>(
+    *missing = features.columns(
         columns,
         3 * states,
         #[inline(always)]
         |column, value| {
+            let Some(value) = value else {
+                // The marginal lacks this feature's share of the density at the mean.
+                let normalisers = block::<_, W>(column, 2 * states + first)?;
+                sums = lanewise!(W, |k| sums[k] - normalisers[k]);
+                return Some(());
+            };
             accumulate(
                 &mut sums,
                 [block(column, first)?, block(column, states + first)?],
@@ -87,41 +95,8 @@ fn add_block<const W: usize, const K: usize>(
             Some(())
         },
     )?;
-    *scores = lanewise!(W, |k| scores[k] + sums[k]);
-    Some(())
-}
-
-/// Adds each state's score for the features that are in range, and returns the others.
-#[inline(never)]
-fn add_marginals(
-    Columns { table, states, first }: Columns,
-    features: Features,
-    scores: &mut [f32],
-) -> Option<Missing> {
-    features.present_columns(table.get(states..)?, 3 * states, |column, value| {
-        let row = |index: usize| column.get(index * states + first..)?.get(..scores.len());
-        let (means, weights, normalisers) = (row(0)?, row(1)?, row(2)?);
-        for state in 0..scores.len() {
-            let gap = value - get(means, state);
-            set(
-                scores,
-                state,
-                get(scores, state) + (get(normalisers, state) + get(weights, state) * gap * gap),
-            );
-        }
-        Some(())
-    })
-}
-
-/// Adds each state's log-weight, which a marginal lacks: its log-density at the mean, less its normalisers.
-#[inline(never)]
-fn add_log_weights(Columns { table, states, first }: Columns, scores: &mut [f32]) -> Option<()> {
-    let (at_means, columns) = table.split_at_checked(states)?;
-    for (state, score) in (first..states).zip(scores) {
-        let mut normalisers = Sum::ZERO;
-        rows(columns, 3 * states)
-            .for_each(|column| normalisers.add(get(column, 2 * states + state)));
-        *score += get(at_means, state) - normalisers.value();
+    if *missing == Missing::NONE || missing.count() < features.values.len() {
+        *scores = lanewise!(W, |k| scores[k] + sums[k]);
     }
     Some(())
 }
@@ -172,36 +147,8 @@ impl Covariance for Diagonal {
             0 => Columns { table, states, first },
             _ => Columns { table, states: K, first: 0 },
         };
-        if !features.are_all_there() {
-            // Copies, so that the usual scores can stay in registers.
-            let (columns, features) = (
-                Columns { first: columns.first, ..columns },
-                Features { are_complete: false, ..features },
-            );
-            return apart::<_, _, K>(
-                scores,
-                #[inline(always)]
-                |scores| add_marginals(columns, features, scores),
-            );
-        }
-        blocks!(K, scores.len(), add_block::<K>(columns, features, scores));
-        Some(Missing::NONE)
-    }
-
-    #[inline(always)]
-    fn add_weighted_scores<const K: usize>(
-        features: Features,
-        table: &[f32],
-        states: usize,
-        first: usize,
-        scores: &mut [f32],
-    ) -> Option<Missing> {
-        let missing = Self::add_scores::<K>(features, table, states, first, scores)?;
-        if missing != Missing::NONE {
-            apart::<_, _, K>(scores, |scores| {
-                add_log_weights(Columns { table, states, first }, scores)
-            })?;
-        }
+        let mut missing = Missing::NONE;
+        blocks!(K, scores.len(), add_block(columns, features, &mut missing, scores));
         Some(missing)
     }
 

@@ -59,18 +59,6 @@ pub trait Covariance: Sync + 'static {
         scores: &mut [f32],
     ) -> Option<Missing>;
 
-    /// The same for one of several components, which has a weight.
-    #[inline(always)]
-    fn add_weighted_scores<const K: usize>(
-        features: Features,
-        table: &[f32],
-        states: usize,
-        first: usize,
-        scores: &mut [f32],
-    ) -> Option<Missing> {
-        Self::add_scores::<K>(features, table, states, first, scores)
-    }
-
     /// Counts weighted readings in one row of the statistics, for whatever it needs besides their moments.
     fn gather(
         _: &mut Statistics,
@@ -156,7 +144,7 @@ impl<C: Covariance> Mixture<C> {
         let (own, len) = (own.get_mut(..mixed.len())?, C::table_len(states, features.values.len()));
         for component in 0..reading.size {
             fill(own, -0.0);
-            missing = C::add_weighted_scores::<K>(
+            missing = C::add_scores::<K>(
                 features,
                 row(reading.table, component, len)?,
                 states,
@@ -245,7 +233,7 @@ impl<C: Covariance> Counting<'_, '_, C> {
         let scores = |values: &[f32], component| {
             let (mut scores, features) =
                 ([-0.0; W], Features { values, ranges, are_complete: false });
-            let missing = C::add_weighted_scores::<0>(
+            let missing = C::add_scores::<0>(
                 features,
                 row(table, component, len)?,
                 states,

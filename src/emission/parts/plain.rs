@@ -80,11 +80,21 @@ impl<'a> GaussianView<'a> {
     }
 
     /// Takes a record whose kind is known, so that its length need not be read.
+    #[cfg(feature = "ffi")]
     #[inline(always)]
     pub(crate) fn read(source: &mut impl Source<'a>, states: usize) -> Option<Self> {
-        let mut header = *source;
+        let features = ({ *source }.word()? >> 16) as usize;
+        Self::read_sized(source, states, features)
+    }
+
+    /// Takes one whose features are known too.
+    #[inline(always)]
+    pub(crate) fn read_sized(
+        source: &mut impl Source<'a>,
+        states: usize,
+        features: usize,
+    ) -> Option<Self> {
         source.take_words(HEADER)?;
-        let features = (header.word()? >> 16) as usize;
         let sizes = plain_sizes(states, features);
         let (ranges, table) =
             (source.take(2 * features)?, source.take(Diagonal::table_len(states, features))?);

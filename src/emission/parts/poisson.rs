@@ -113,37 +113,32 @@ fn add_count<const W: usize>(
 }
 
 #[inline(always)]
-fn add_block<const W: usize, const K: usize>(
+fn add_block<const W: usize>(
     first: usize,
     reading: &Reading,
+    missing: &mut Missing,
     scores: &mut [f32],
 ) -> Option<()> {
     let (states, scores) = (scores.len(), block_mut::<_, W>(scores, first)?);
     let (mut sums, mut factorials) = (*scores, 0.0);
-    reading.features.columns::<K>(
+    *missing = reading.features.columns(
         reading.table,
         2 * states,
         #[inline(always)]
         |column, count| {
-            factorials +=
-                add_count(count, block(column, first)?, block(column, states + first)?, &mut sums);
+            if let Some(count) = count {
+                factorials += add_count(
+                    count,
+                    block(column, first)?,
+                    block(column, states + first)?,
+                    &mut sums,
+                );
+            }
             Some(())
         },
     )?;
     *scores = lanewise!(W, |k| sums[k] - factorials);
     Some(())
-}
-
-/// Adds each state's score for the counts that are in range, and returns the others.
-#[inline(never)]
-fn add_marginals(reading: &Reading, scores: &mut [f32]) -> Option<Missing> {
-    reading.features.present_columns(reading.table, 2 * scores.len(), |column, count| {
-        let (rates, logs) = column.split_at_checked(scores.len())?;
-        for (score, (&rate, &log)) in scores.iter_mut().zip(rates.iter().zip(logs)) {
-            *score += log_probability(count, rate, log);
-        }
-        Some(())
-    })
 }
 
 fn log_probability(count: f32, rate: f32, log_rate: f32) -> f32 {
@@ -157,11 +152,9 @@ impl Scoring for Poisson {
     #[inline]
     fn score<const K: usize>(reading: &Reading, scores: &mut [f32]) -> Option<Missing> {
         let scores = if K == 0 { scores } else { scores.get_mut(..K)? };
-        if !reading.features.are_all_there() {
-            return add_marginals(reading, scores);
-        }
-        blocks!(K, scores.len(), add_block::<K>(reading, scores));
-        Some(Missing::NONE)
+        let mut missing = Missing::NONE;
+        blocks!(K, scores.len(), add_block(reading, &mut missing, scores));
+        Some(missing)
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{COSTS, Delta, FRESH, Head, Stepped};
 use crate::emission::evidence::{Evidence, Missing};
 use crate::inference::costs::{self, Least};
-use crate::kernel::costs::{Meet, Size};
+use crate::kernel::costs::{Magnitude, Meet, min_plus};
 use crate::kernel::matrix::{LeftToRight, Matrix};
 use crate::kernel::target::is_unrolled;
 use crate::kernel::{
@@ -28,56 +28,21 @@ pub fn step<const N: usize, S: Score>(
     total: Option<&mut Total>,
     mut work: Work<N>,
 ) -> Option<Stepped> {
-    /// All sizes share this.
-    #[inline(never)]
-    fn general<S: Score>(
-        table: Table<i32>,
-        is_left_to_right: bool,
-        mut delta: Delta,
-        scores: &[S],
-        from: &mut [u8],
-        total: Option<&mut Total>,
-        mut work: Work,
-    ) -> Option<Stepped> {
-        if delta.head.form == FRESH
-            && let Some(least) = costs::begin(table.start, scores, cast_mut(delta.entries))
-        {
-            fill(from, 0);
-            *delta.head = Head { form: COSTS + costs::LONGEST_RUN, leader: least.state.into() };
-            return Some(Stepped { is_contested: true, may_have_losses: true });
-        }
-        usual_step(table.transitions, is_left_to_right, &mut delta, scores, from, work.lend())
-            .or_else(|| {
-                let taken = any_step(table, delta, scores, from, work)?;
-                total.into_iter().for_each(|total| total.add_cost(taken, S::FLOATS));
-                Some(Stepped { is_contested: true, may_have_losses: true })
-            })
+    let (transitions, is_left_to_right) =
+        (chain.costs()?.transitions, chain.shape.is_left_to_right);
+    let usual = usual_step(transitions, is_left_to_right, delta, scores, from, work.lend());
+    if usual.is_some() {
+        return usual;
     }
-    let is_left_to_right = chain.shape.is_left_to_right;
-    if const { is_unrolled::<N>() } {
-        if let done @ Some(_) = usual_step(
-            chain.costs()?.transitions,
-            is_left_to_right,
-            delta,
-            scores,
-            from,
-            work.lend(),
-        ) {
-            return done;
-        }
-        cold();
-    }
+    cold();
     // Copies, so that the usual step can keep its own in registers.
     let (delta, mut spare) = (Delta { head: delta.head, entries: delta.entries }, None);
-    general(
-        chain.costs()?,
-        is_left_to_right,
-        delta,
-        spill::<_, N>(scores, &mut spare),
-        from,
-        total,
-        work.lend_to_general(),
-    )
+    let scores = spill::<_, N>(scores, &mut spare);
+    let taken = any_step(chain.costs()?, delta, scores, from, work.lend_to_general())?;
+    if let Some(total) = total {
+        total.add_cost(taken, S::FLOATS);
+    }
+    Some(Stepped { is_contested: true, may_have_losses: true })
 }
 
 /// A later step in which no cost or score needs a test. For any other it does nothing, and returns `None`.
@@ -105,9 +70,13 @@ fn usual_step<const N: usize, S: Score>(
         )?;
         (least, is_contested) = (better.least, true);
     } else {
-        let (size, predicted) = (Size::of::<N, S>(scores)?, work.take()?);
-        kernel::costs::min_plus::<N>(transitions, costs, delta.head.leader as u8, predicted, from)?;
-        least = costs::add_scores(predicted, scores, size, costs);
+        let (magnitude, predicted) = (Magnitude::of::<N, S>(scores)?, work.take()?);
+        let leader = delta.head.leader as u8;
+        match is_unrolled::<N>() {
+            true => min_plus::<N>(transitions, costs, leader, predicted, from),
+            false => min_plus_any(transitions, costs, leader, predicted, from),
+        }?;
+        least = costs::add_scores(predicted, scores, magnitude, costs);
         is_contested = from.iter().any(|&source| u32::from(source) != delta.head.leader);
     }
     *delta.head = Head { form: delta.head.form - 1, leader: least.state.into() };
@@ -144,19 +113,29 @@ fn any_step<S: Score>(
 ) -> Option<Cost> {
     let next = work.take::<Cost>()?;
     if delta.head.form == FRESH {
-        costs::load(table.start, next);
         fill(from, 0);
+        if let Some(least) = costs::begin(table.start, scores, cast_mut(delta.entries)) {
+            *delta.head = Head { form: COSTS + costs::LONGEST_RUN, leader: least.state.into() };
+            return Some(Cost::ZERO);
+        }
+        costs::load(table.start, next);
     } else {
-        kernel::costs::min_plus::<0>(
-            table.transitions,
-            cast(delta.entries),
-            delta.head.leader as u8,
-            next,
-            from,
-        )?;
+        let (before, leader) = (cast(delta.entries), delta.head.leader as u8);
+        min_plus_any(table.transitions, before, leader, next, from)?;
     }
     let Least { cost, state } = costs::update(next, Evidence::scores(scores, Missing::NONE))?;
     copy(next, cast_mut(delta.entries).get_mut(..next.len())?);
     *delta.head = Head { form: COSTS + costs::run(next), leader: state.into() };
     Some(cost)
+}
+
+#[inline(never)]
+fn min_plus_any(
+    matrix: Matrix<i32>,
+    before: &[Cost],
+    leader: u8,
+    next: &mut [Cost],
+    from: &mut [u8],
+) -> Option<()> {
+    min_plus::<0>(matrix, before, leader, next, from)
 }

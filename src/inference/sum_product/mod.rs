@@ -23,7 +23,8 @@ words! {
     pub struct Head<S> {
         /// The sum of the entries, if they are probabilities. If they are costs it is 0.
         pub mass: S,
-        /// What its form remembers. For costs it is never 0.
+        /// What its form remembers: for short floats the leader, in a head start the headroom, and for costs one more
+/// than the usual steps that may follow.
         pub memo: u32,
     }
 }

@@ -42,11 +42,18 @@ pub fn step<const N: usize>(
     let entries = cast_mut(alpha.entries).get_mut(..work.states())?;
     let mut scale = Scale::ONE;
     if alpha.head.has_mass() {
-        // Predict, then update with the evidence.
+        if evidence.unit == Unit::Scores {
+            scale.score = kernel::greatest::<N>(evidence.row);
+            if !scale.score.is_possible() {
+                cold();
+                return None;
+            }
+        }
+        // Predict, then update with the evidence. A branch between the two would make the compiler mingle them.
         kernel::sum_product::<N>(table.transitions, entries, &mut next)?;
         see(&next);
         match evidence.unit {
-            Unit::Scores => scale.score = kernel::weigh::<N>(&mut next, evidence.row)?,
+            Unit::Scores => kernel::weigh::<N>(&mut next, evidence.row, scale.score)?,
             Unit::Factors { is_moderate: true, .. } => {
                 kernel::multiply::<N>(&mut next, evidence.row)
             }
@@ -134,7 +141,8 @@ fn begin_with_scores(log_start: &[f32], row: &mut [f32]) -> Option<f32> {
 /// Multiplies by factors that may be far below 1 or far above. Returns the nats that it took out.
 #[inline(never)]
 fn weigh_by_logarithms(values: &mut [f32], factors: &[f32]) -> Option<f32> {
-    let top = Some(quick_ln(kernel::greatest::<0>(factors))).filter(|top| top.is_possible())?;
+    let top =
+        Some(quick_ln(factors.iter().copied().fold(0.0, max))).filter(|top| top.is_possible())?;
     values
         .iter_mut()
         .zip(factors)

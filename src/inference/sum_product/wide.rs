@@ -2,14 +2,13 @@
 //!
 //! Symbols get a *head start* in plain f32 products, which are several times faster. The head remembers its
 //! *headroom*: how many halvings the least entry can still take. A step takes at most the decay of the chain
-//! and of the symbols. Once rescaling cannot make room for that, α turns into costs for good.
+//! and of the symbols. Once rescaling cannot make room for the next, α turns into costs for good.
 
 use super::{Alpha, Arithmetic, Head};
 use crate::emission::evidence::{Evidence, Unit};
 use crate::inference::costs::{self, Least};
-use crate::kernel::costs::{Meet, Size};
+use crate::kernel::costs::{Magnitude, Meet};
 use crate::kernel::matrix::{LeftToRight, Matrix};
-use crate::kernel::portable::reduce;
 use crate::kernel::target::is_unrolled;
 use crate::kernel::{
     self,
@@ -37,40 +36,25 @@ pub fn step<const N: usize, S: Arithmetic>(
     evidence: Evidence<S>,
     mut work: Work<N>,
 ) -> Option<Scale<S>> {
-    /// All sizes share this.
-    #[inline(never)]
-    fn general<S: Arithmetic>(
-        tables: Tables,
-        mut alpha: Alpha<S>,
-        evidence: Evidence<S>,
-        mut work: Work,
-    ) -> Option<Scale<S>> {
-        if alpha.head.is_fresh()
-            && evidence.unit == Unit::Scores
-            && costs::begin(tables.costs.start, evidence.row, cast_mut(alpha.entries)).is_some()
-        {
-            *alpha.head = Head::of_costs(costs::LONGEST_RUN);
-            return Some(Scale::ONE);
-        }
-        usual_step(tables, &mut alpha, evidence, work.lend())
-            .or_else(|| any_step(tables, alpha, evidence, work).map(Scale::of_cost))
-    }
     let tables = Tables { shape: chain.shape, costs: chain.costs()?, products: products(chain) };
-    if const { is_unrolled::<N>() } {
-        if let done @ Some(_) = usual_step(tables, alpha, evidence, work.lend()) {
-            return done;
-        }
-        cold();
+    let usual = match evidence.unit {
+        Unit::Scores => step_in_costs(tables, alpha, evidence.row, work.lend()),
+        Unit::Factors { .. } => match tables.products::<S>() {
+            Some(table) => head_start(table, chain.shape, alpha, evidence, work.lend()),
+            None => None,
+        },
+    };
+    if usual.is_some() {
+        return usual;
     }
+    cold();
     // Copies, so that the usual step can keep its own in registers.
     let (alpha, mut spare) = (Alpha { head: alpha.head, entries: alpha.entries }, None);
     let tables = Tables { shape: chain.shape, costs: chain.costs()?, products: products(chain) };
-    general(
-        tables,
-        alpha,
-        Evidence { row: spill::<_, N>(evidence.row, &mut spare), ..evidence },
-        work.lend_to_general(),
-    )
+    let evidence = Evidence { row: spill::<_, N>(evidence.row, &mut spare), ..evidence };
+    // Code for left-to-right chains then does not link the dense products.
+    let predictor = if chain.shape.is_left_to_right { predict_exactly } else { predict_any::<S> };
+    any_step(tables, predictor, alpha, evidence, work.lend_to_general()).map(Scale::of_cost)
 }
 
 /// A chain as costs, and in f32 as probabilities too.
@@ -89,37 +73,32 @@ impl<'a> Tables<'a> {
     }
 }
 
-/// A step in products, or a later one in which no cost or score needs a test. For any other it does nothing, and
-/// returns `None`.
+/// A later step in which no cost or score needs a test. For any other it does nothing, and returns `None`.
 #[inline(always)]
-fn usual_step<const N: usize, S: Score>(
+fn step_in_costs<const N: usize, S: Score>(
     tables: Tables,
     alpha: &mut Alpha<S>,
-    evidence: Evidence<S>,
+    scores: &[S],
     mut work: Work<N>,
 ) -> Option<Scale<S>> {
-    if evidence.unit != Unit::Scores {
-        return head_start(tables.products::<S>()?, tables.shape, alpha, evidence, work);
-    }
     (!alpha.head.has_mass() && alpha.head.memo > 1).then_some(())?;
     let costs = cast_mut(alpha.entries).get_mut(..work.states())?;
     if tables.shape.is_left_to_right {
-        kernel::costs::left_to_right::<N, S, _>(
-            LeftToRight::of(tables.costs.transitions)?,
-            evidence.row,
-            costs,
-            &mut LogSum,
-        )?;
+        let chain = LeftToRight::of(tables.costs.transitions)?;
+        kernel::costs::left_to_right::<N, S, _>(chain, scores, costs, &mut LogSum)?;
     } else {
-        let (size, predicted) = (Size::of::<N, S>(evidence.row)?, work.take()?);
-        predict::<_, S>(&tables, costs, predicted, work)?;
-        costs::add_scores(predicted, evidence.row, size, costs);
+        let (magnitude, predicted) = (Magnitude::of::<N, S>(scores)?, work.take()?);
+        match is_unrolled::<N>() {
+            true => predict::<N, S>(&tables, costs, predicted, work),
+            false => predict_any::<S>(&{ tables }, costs, predicted, work.lend_to_general()),
+        }?;
+        costs::add_scores(predicted, scores, magnitude, costs);
     }
     alpha.head.memo -= 1;
     Some(Scale::ONE)
 }
 
-/// The step, if it can be in products. Otherwise it does nothing and returns `None`.
+/// The step, if it can be in products and is possible. Otherwise it does nothing and returns `None`.
 #[inline(always)]
 pub fn head_start<const N: usize, S: Score>(
     table: Table<f32>,
@@ -129,14 +108,58 @@ pub fn head_start<const N: usize, S: Score>(
     mut work: Work<N>,
 ) -> Option<Scale<S>> {
     let Unit::Factors { decay, .. } = evidence.unit else { return None };
-    let factors = cast(evidence.row);
-    if step_in_products(table.transitions, shape, alpha, factors, decay, work.lend()).is_some() {
-        return Some(Scale::ONE);
+    let (entries, mut next) =
+        (cast_mut(alpha.entries).get_mut(..work.states())?, work.row::<f32>()?);
+    let (factors, whole_decay) = (cast(evidence.row), shape.decay + decay);
+    let (mut headroom, mut doublings);
+    if alpha.head.has_mass() {
+        (headroom, doublings) = (alpha.head.memo.checked_sub(whole_decay)?, 0);
+        match shape.is_left_to_right {
+            true => kernel::left_to_right::<N>(table.transitions, entries, &mut next)?,
+            false => kernel::sum_product::<N>(table.transitions, entries, &mut next)?,
+        }
+        kernel::multiply::<N>(&mut next, factors);
+    } else {
+        cold();
+        alpha.head.is_fresh().then_some(())?;
+        (headroom, doublings) =
+            (begin(table.start, factors, next.memory())?.checked_sub(decay)?, REACH);
+        next.reload();
     }
-    cold();
-    (!alpha.head.has_costs()).then_some(())?;
-    let doublings = step_with_new_headroom(table, shape, alpha, factors, decay, work)?;
-    Some(Scale { doublings, ..Scale::ONE })
+    let mut mass = Some(kernel::sum::<N>(&next)).filter(|mass| mass.to_bits() != 0)?;
+    if headroom < whole_decay {
+        cold();
+        let more = (REACH - floor_log2(mass)).clamp(-126, 127);
+        headroom = rescale(&mut next, more).unwrap_or(0);
+        (mass, doublings) = (mass * power_of_two(more), doublings + more);
+    }
+    kernel::store::<N>(&next, entries);
+    *alpha.head = Head { mass: recast(mass), memo: headroom };
+    Some(Scale { doublings: -doublings, ..Scale::ONE })
+}
+
+/// α(k) = 2^[`REACH`]·π(k)·factors(k). Returns the headroom that it had before the factors.
+#[inline(never)]
+fn begin(start: &[f32], factors: &[f32], alpha: &mut [f32]) -> Option<u32> {
+    copy(start, alpha);
+    let headroom = rescale(alpha, REACH);
+    alpha.iter_mut().zip(factors).for_each(|(entry, factor)| *entry *= factor);
+    headroom
+}
+
+/// Doubles a row so many times, and returns its headroom. That is at most 2·[`REACH`], so no step with an
+/// unbounded decay fits.
+#[inline(always)]
+fn rescale(row: &mut [f32], doublings: i32) -> Option<u32> {
+    // Less 1, a 0 is the greatest. `abs` changes nothing, but keeps the row in the FPU's registers.
+    let mut least = u32::MAX;
+    for state in 0..row.len() {
+        least = least.min(get(row, state).abs().to_bits().wrapping_sub(1));
+        set(row, state, get(row, state) * power_of_two(doublings));
+    }
+    let least = Some(f32::from_bits(least.wrapping_add(1)))
+        .filter(|least| least.to_bits() >= f32::MIN_POSITIVE.to_bits())?;
+    u32::try_from(floor_log2(least) + doublings + REACH).ok()
 }
 
 struct LogSum;
@@ -146,31 +169,6 @@ impl Meet for LogSum {
     fn meet(&mut self, _: usize, moved: Cost, stayed: Cost) -> Cost {
         moved.either(stayed)
     }
-}
-
-/// It does nothing and returns `None` unless the head start has room for this step, and it is possible.
-#[inline(always)]
-fn step_in_products<const N: usize, S: Score>(
-    matrix: Matrix<f32>,
-    shape: Shape,
-    alpha: &mut Alpha<S>,
-    factors: &[f32],
-    decay: u32,
-    mut work: Work<N>,
-) -> Option<()> {
-    let headroom =
-        alpha.head.memo.checked_sub(shape.decay + decay).filter(|_| alpha.head.has_mass())?;
-    let (entries, mut next) =
-        (cast_mut(alpha.entries).get_mut(..work.states())?, work.row::<f32>()?);
-    match shape.is_left_to_right {
-        true => kernel::left_to_right::<N>(matrix, entries, &mut next)?,
-        false => kernel::sum_product::<N>(matrix, entries, &mut next)?,
-    }
-    kernel::multiply::<N>(&mut next, factors);
-    let mass = Some(kernel::sum::<N>(&next)).filter(|mass| mass.to_bits() != 0)?;
-    kernel::store::<N>(&next, entries);
-    *alpha.head = Head { mass: recast(mass), memo: headroom };
-    Some(())
 }
 
 /// A chain's probabilities, if it is in f32.
@@ -185,64 +183,30 @@ pub fn products<'a, S: Score>(chain: &Chain<'a, S>) -> Option<Table<'a, f32>> {
     })
 }
 
-/// Starts a head start, or rescales it and takes a step. Returns the doublings that it took out, unless it
-/// has done nothing.
-#[inline(always)]
-fn step_with_new_headroom<const N: usize, S: Score>(
-    table: Table<f32>,
-    shape: Shape,
-    alpha: &mut Alpha<S>,
-    factors: &[f32],
-    decay: u32,
-    mut work: Work<N>,
-) -> Option<i32> {
-    let (is_first, mut scaled) = (alpha.head.is_fresh(), work.row::<f32>()?);
-    let entries = if is_first { table.start } else { cast(alpha.entries) }.get(..scaled.len())?;
-    // Less 1, a 0 is the greatest. `abs` changes nothing, but keeps α in the FPU's registers.
-    let least =
-        reduce(entries.len(), |k| get(entries, k).abs().to_bits().wrapping_sub(1), u32::min)
-            .wrapping_add(1);
-    let doublings =
-        (REACH - floor_log2(if is_first { 1.0 } else { recast(alpha.head.mass) })).clamp(-126, 127);
-    let headroom = u32::try_from(floor_log2(f32::from_bits(least)) + doublings + REACH).ok()?;
-    // It is at most 2·`REACH`, so no step with an unbounded decay fits.
-    (headroom >= shape.decay + decay && least >= f32::MIN_POSITIVE.to_bits()).then_some(())?;
-    kernel::scale::<N>(&mut scaled, entries, power_of_two(doublings));
-    let mut head = Head { mass: alpha.head.mass, memo: headroom };
-    if is_first {
-        kernel::multiply::<N>(&mut scaled, factors);
-        head = Head { mass: recast(kernel::sum::<N>(&scaled)), memo: headroom - decay };
-    } else {
-        let mut scaled = Alpha { head: &mut head, entries: cast_mut(&mut scaled) };
-        step_in_products(table.transitions, shape, &mut scaled, factors, decay, work)?;
-    }
-    head.has_mass().then_some(())?;
-    kernel::store::<N>(&scaled, cast_mut(alpha.entries).get_mut(..scaled.len())?);
-    *alpha.head = head;
-    Some(-doublings)
-}
+/// [`predict`] for any number of states.
+type Predictor = fn(&Tables, &[Cost], &mut [Cost], Work) -> Option<()>;
 
 /// Any step at all. Returns what it took out.
 #[inline(never)]
 fn any_step<S: Arithmetic>(
     tables: Tables,
+    predict: Predictor,
     alpha: Alpha<S>,
     evidence: Evidence<S>,
     mut work: Work,
 ) -> Option<Cost> {
-    let (next, converted) = (work.take::<Cost>()?, work.take::<Cost>()?);
+    let (next, before) = (work.take::<Cost>()?, work.take::<Cost>()?);
     if alpha.head.is_fresh() {
+        if evidence.unit == Unit::Scores
+            && costs::begin(tables.costs.start, evidence.row, cast_mut(alpha.entries)).is_some()
+        {
+            *alpha.head = Head::of_costs(costs::LONGEST_RUN);
+            return Some(Cost::ZERO);
+        }
         costs::load(tables.costs.start, next);
-    } else if alpha.head.has_mass() {
-        converted
-            .iter_mut()
-            .zip(alpha.view().costs(next.len()))
-            .for_each(|(slot, cost)| *slot = cost);
     } else {
-        copy(cast(alpha.entries), converted);
-    }
-    if !alpha.head.is_fresh() {
-        predict::<_, S>(&tables, converted, next, work)?;
+        before.iter_mut().zip(alpha.view().costs(next.len())).for_each(|(slot, cost)| *slot = cost);
+        predict(&tables, before, next, work)?;
     }
     let taken = costs::update(next, evidence)?.cost;
     copy(next, cast_mut(alpha.entries).get_mut(..next.len())?);
@@ -270,10 +234,6 @@ fn predict<const N: usize, S: Score>(
     next: &mut [Cost],
     mut work: Work<N>,
 ) -> Option<()> {
-    #[inline(never)]
-    fn exact(matrix: Matrix<i32>, before: &[Cost], state: usize) -> Cost {
-        Cost::any(costs::ways(matrix, before, state).map(|(_, cost)| cost))
-    }
     let (states, mut least) = (work.states(), None);
     let (before, next, mut sums) =
         (before.get(..states)?, next.get_mut(..states)?, work.row::<f32>()?);
@@ -291,4 +251,28 @@ fn predict<const N: usize, S: Score>(
         };
     }
     Some(())
+}
+
+#[inline(never)]
+fn predict_any<S: Score>(
+    tables: &Tables,
+    before: &[Cost],
+    next: &mut [Cost],
+    work: Work,
+) -> Option<()> {
+    predict::<0, S>(tables, before, next, work)
+}
+
+/// The same with no products.
+fn predict_exactly(tables: &Tables, before: &[Cost], next: &mut [Cost], _: Work) -> Option<()> {
+    for (state, cost) in next.iter_mut().enumerate() {
+        *cost = exact(tables.costs.transitions, before, state);
+    }
+    Some(())
+}
+
+/// One state's prediction, from every way into it.
+#[inline(never)]
+fn exact(matrix: Matrix<i32>, before: &[Cost], state: usize) -> Cost {
+    Cost::any(costs::ways(matrix, before, state).map(|(_, cost)| cost))
 }
