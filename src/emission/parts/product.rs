@@ -110,6 +110,7 @@ impl Scorers for &[Scorer] {
 pub struct AllKinds;
 
 impl Scorers for AllKinds {
+    #[inline(always)]
     fn scorer(self, _: usize, record: &Record) -> Option<Scorer> {
         Some(registry::entry(record.kind)?.kind.scorer(record.sizes))
     }
