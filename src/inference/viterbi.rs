@@ -144,6 +144,9 @@ pub fn viterbi<'x, const N: usize, S: Score, E: Emission<S>>(
         any_wide(model, inputs.clone(), pointers, work.lend_to_general())
     };
     let Best { mut state, total } = best.ok_or_else(|| refusal(model.emission, inputs))?;
+    if kernel::trace_back::<N>(pointers, state, path).is_some() {
+        return Ok(S::log_prob(total));
+    }
     for (step, slot) in path.iter_mut().enumerate().rev() {
         *slot = state;
         let from = sized_row::<N, _>(pointers, step, states);

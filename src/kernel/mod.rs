@@ -25,7 +25,7 @@ mod x86;
 
 use crate::numeric::hint::{cold, inlined, lanewise};
 use crate::numeric::math::max;
-use crate::numeric::rows::{get, set};
+use crate::numeric::rows::{copy, get, set};
 use crate::numeric::score::Score;
 use lanes::{blocks, zip_with};
 use matrix::{LeftToRight, Matrix};
@@ -67,6 +67,10 @@ pub fn sum_product<const N: usize>(
     #[cfg(helium)]
     if const { target::fits_helium::<N>() } && matrix.is_dense() {
         return helium::sum_product::<N>(0, matrix.entries, vector.get(..N)?, sums);
+    }
+    #[cfg(x86_sse2)]
+    if const { matches!(N, 8 | 12 | 16) } && matrix.is_dense() {
+        return x86::sum_product::<N>(matrix.entries, vector, sums);
     }
     if !matrix.is_dense() {
         // A copy, so that a dense matrix can stay in registers.
@@ -256,6 +260,13 @@ pub fn near_deficits<const N: usize, S: Score>(
         }?;
         return Some(Lead { score: recast(score), state });
     }
+    #[cfg(x86_sse2)]
+    if const { N == 2 && S::FLOATS } {
+        use crate::numeric::words::{cast, cast_mut, recast};
+        let Lead { score, state } =
+            x86::two_near_deficits(cast(best), cast(scores), cast_mut(deficits))?;
+        return Some(Lead { score: recast(score), state });
+    }
     let (best, scores) = (best.get(..deficits.len())?, scores.get(..deficits.len())?);
     let sums: [S; N] = lanewise!(N, |state| get(scores, state));
     let sums: [S; N] = lanewise!(N, |state| get(best, state).wrapping_plus(sums[state]));
@@ -322,4 +333,22 @@ pub fn max_plus<const N: usize, S: Score>(
         return helium::max_plus::<N>(chain, standing, cast_mut(best), from);
     }
     pruned::max_plus::<N, S>(chain, standing, best, from)
+}
+
+/// Where the target has a faster way than a load for each step: writes the path that ends in `last`, from a row
+/// of back-pointers for each step.
+#[inline(always)]
+pub fn trace_back<const N: usize>(pointers: &[u8], last: u8, path: &mut [u8]) -> Option<()> {
+    if const { !(VECTORS && matches!(N, 2..=8)) } {
+        return None;
+    }
+    // A row is loaded whole, before the state is known. That is held as the shift which picks its byte.
+    let mut shift = 8 * u32::from(last);
+    for (state, from) in path.iter_mut().zip(pointers.as_chunks::<N>().0).rev() {
+        let mut row = [0; 8];
+        copy(from, &mut row);
+        *state = shift as u8 / 8;
+        shift = (u64::from_le_bytes(row) << 3).wrapping_shr(shift) as u32;
+    }
+    Some(())
 }

@@ -1,10 +1,14 @@
 //! For x86-64: what the compiler would leave as scalar code, in SSE2, which every such processor has,
 //! and in AVX2 where it turns out to be there.
 
-use super::lanes::blocks;
+use super::Lead;
+use super::lanes::{blocks, each_state};
 use super::work::Work;
+use crate::numeric::hint::{cold, lanewise};
+use crate::numeric::math::max;
 use crate::numeric::rows::{block, block_mut, copy, rows};
-use core::arch::x86_64::*;
+use crate::numeric::score::Score;
+use core::arch::{asm, x86_64::*};
 use core::mem::transmute;
 
 /// The block of the AVX2 form, and so the fewest states that it takes.
@@ -38,6 +42,29 @@ fn quad(values: &[f32]) -> __m128 {
     copy(values, &mut quad);
     // SAFETY: a vector is plain numbers.
     unsafe { transmute::<[f32; 4], __m128>(quad) }
+}
+
+/// [`super::portable::sum_product`] for up to four whole quads. In a loop, the compiler's own would use half of
+/// each vector.
+#[inline(always)]
+pub fn sum_product<const N: usize>(
+    entries: &[f32],
+    vector: &[f32],
+    sums: &mut [f32],
+) -> Option<()> {
+    let (entries, vector) = (entries.get(..N * N)?, vector.get(..N)?);
+    // SAFETY: this module is compiled only for targets with SSE2. Vectors are plain numbers.
+    unsafe {
+        let mut quads = [_mm_set1_ps(-0.0); 4];
+        each_state!(N, N, |source| {
+            for index in 0..N / 4 {
+                let (sum, own) = (quads.get_mut(index)?, entries.get(source * N + 4 * index..)?);
+                *sum = _mm_add_ps(*sum, _mm_mul_ps(quad(own), _mm_set1_ps(*vector.get(source)?)));
+            }
+        });
+        copy(&transmute::<[__m128; 4], [f32; 16]>(quads), sums.get_mut(..N)?);
+    }
+    Some(())
 }
 
 /// One block of [`super::portable::weigh`].
@@ -92,12 +119,51 @@ pub fn max_plus<const N: usize>(
 ) -> Option<()> {
     let deficits = deficits.get(..work.states())?;
     let entries = entries.get(..deficits.len() * deficits.len())?;
-    if (N == 0 || N >= WIDE) && work.has_wide_vectors {
+    if N == 2 {
+        return two_states(entries, deficits, best, from);
+    } else if (N == 0 || N >= WIDE) && work.has_wide_vectors {
         // SAFETY: `look_for_avx2` has found it.
         return unsafe { avx2(entries, deficits, best, from) };
     }
     blocks!(N, deficits.len(), sse2(entries, deficits, best, from));
     Some(())
+}
+
+/// Keeps the compiler from packing a number into a vector. Each step waits for the last, and with two states
+/// the shuffles would take longer than the vector saves.
+#[inline(always)]
+fn scalar(mut value: f32) -> f32 {
+    // SAFETY: it has no instructions.
+    unsafe {
+        asm!("/* {} */", inout(xmm_reg) value, options(pure, nomem, nostack, preserves_flags))
+    };
+    value
+}
+
+/// The same as [`sse2`], for two states.
+#[inline(always)]
+fn two_states(entries: &[f32], deficits: &[f32], best: &mut [f32], from: &mut [u8]) -> Option<()> {
+    for state in 0..2 {
+        let first = scalar(*entries.get(state)?) - scalar(*deficits.first()?);
+        let second = scalar(*entries.get(2 + state)?) - scalar(*deficits.get(1)?);
+        *best.get_mut(state)? = scalar(max(first, second));
+        *from.get_mut(state)? = (first < second).into();
+    }
+    Some(())
+}
+
+/// [`super::near_deficits`] for two states.
+#[inline(always)]
+pub fn two_near_deficits(best: &[f32], scores: &[f32], deficits: &mut [f32]) -> Option<Lead<f32>> {
+    let (best, scores) = (block::<_, 2>(best, 0)?, block::<_, 2>(scores, 0)?);
+    let [first, second] = lanewise!(2, |k| scalar(best[k] + scalar(scores[k])));
+    let score = max(first, second);
+    if !score.is_near() {
+        cold();
+        return None;
+    }
+    *block_mut(deficits, 0)? = [scalar(score - first), scalar(score - second)];
+    Some(Lead { score, state: (first < second).into() })
 }
 
 /// One block, sixteen destinations at a time.

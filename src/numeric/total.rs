@@ -51,7 +51,14 @@ impl Total {
     #[inline(always)]
     pub fn add(&mut self, nats: f32) {
         if nats.to_bits() << 1 < 128_f32.to_bits() << 1 {
-            self.add_units(((nats * ONE) as i32).into());
+            #[cfg(not(x86_sse2))]
+            let units = (nats * ONE) as i32;
+            // There, saturating would take seven instructions more.
+            #[cfg(x86_sse2)]
+            #[allow(unsafe_code)]
+            // SAFETY: it is a number below 2³¹ in size.
+            let units = unsafe { (nats * ONE).to_int_unchecked::<i32>() };
+            self.add_units(units.into());
         } else {
             cold();
             // By way of a copy, so that a loop can keep its own in registers.
