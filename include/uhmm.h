@@ -132,7 +132,7 @@
     (11 * (uint64_t)(states) * (uint64_t)(components) * (uint64_t)(features) + 4 * (uint64_t)(states) * (uint64_t)(components) + 4 * (uint64_t)(features) + (UHMM_PART_WORDS_((uint64_t)(states), (uint64_t)(features))))
 /* The same with full covariance. */
 #define UHMM_FULL_MIXTURE_WORDS_(states, features, components) \
-    ((uint64_t)(states) * (uint64_t)(components) * (uint64_t)(features) * (uint64_t)(features) + 3 * (uint64_t)(states) * (uint64_t)(components) * ((uint64_t)(features) * ((uint64_t)(features) + 1) / 2) + 10 * (uint64_t)(states) * (uint64_t)(components) * (uint64_t)(features) + 6 * (uint64_t)(states) * (uint64_t)(components) + 4 * (uint64_t)(features) + (UHMM_PART_WORDS_((uint64_t)(states), (uint64_t)(features))))
+    (7 * (uint64_t)(states) * (uint64_t)(components) * (uint64_t)(features) * (uint64_t)(features) + 3 * (uint64_t)(states) * (uint64_t)(components) * ((uint64_t)(features) * ((uint64_t)(features) + 1) / 2) + 4 * (uint64_t)(states) * (uint64_t)(components) * (uint64_t)(features) + 6 * (uint64_t)(states) * (uint64_t)(components) + 4 * (uint64_t)(features) + (UHMM_PART_WORDS_((uint64_t)(states), (uint64_t)(features))))
 /* The floats in the `values` of counts. */
 #define UHMM_COUNTS_VALUES_(states, symbols, features) \
     (2 * (uint64_t)(states) * (uint64_t)(states) + 4 * (uint64_t)(states) + (UHMM_STATISTICS_VALUES_((uint64_t)(states), (uint64_t)(symbols), (uint64_t)(features))))

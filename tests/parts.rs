@@ -157,3 +157,42 @@ fn a_mixture_with_missing_features_gives_the_density_of_the_others() {
         }
     }
 }
+
+#[test]
+fn a_run_of_labelled_readings_counts_as_each_in_turn_does() {
+    let steps = labelled(9, 1000, 0.0);
+    let path = Vec::from_iter(steps.iter().map(|(state, _)| *state));
+    let is_there = |t: usize| t % 50 != 7;
+    let readings = steps.iter().enumerate().map(|(t, (_, own))| is_there(t).then_some(&own[..]));
+    let mut parts = counted(&[]);
+    let mut product = ProductMut::new(&mut parts).unwrap();
+
+    let wrong = [&path[..999], &[STATES as u8]].concat();
+    assert_eq!(
+        product.count_labelled(readings.clone(), &wrong),
+        Err(Error::State { position: 999 })
+    );
+    assert_eq!(product.count_labelled(readings.clone(), &path[1..]), Err(Error::Size));
+    let vast = [Some(&steps[0].1[..]), Some(&[1e18; FEATURES])];
+    assert_eq!(product.count_labelled(vast.into_iter(), &[0, 0]), Err(Error::Reading));
+
+    product.count_labelled(readings, &path).unwrap();
+    let there = Vec::from_iter((0..steps.len()).filter(|&t| is_there(t)).map(|t| steps[t]));
+    assert_near(&committed(parts), &committed(counted(&there)), 1e-5);
+}
+
+#[test]
+fn every_symbol_of_a_large_alphabet_is_counted() {
+    use uhmm::parts::{Categorical, Sizes};
+
+    let sizes = Sizes { states: 1, features: 1, size: 255 };
+    let mut storage = vec![0.0; PartMut::words(&Categorical, sizes).unwrap()];
+    let mut parts =
+        vec![PartMut::build(&Categorical, sizes, &[1.0 / 255.0; 255], &mut storage).unwrap()];
+    let (mut rng, mut expected) = (Rng::with_seed(10), [0.0; 255]);
+    let symbols = Vec::from_iter((0..1024).map(|_| f32::from(rng.u8(..255))));
+    symbols.iter().for_each(|&symbol| expected[symbol as usize] += 1.0 / 1024.0);
+    let mut product = ProductMut::new(&mut parts).unwrap();
+    product.count_labelled(symbols.chunks(1).map(Some), &[0; 1024]).unwrap();
+    assert_near(&committed(parts), &expected, 1e-7);
+}

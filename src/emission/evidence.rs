@@ -95,6 +95,9 @@ pub trait Emission<S: Score = f32>: Copy {
     /// Whether it writes its evidence in the row that it is given. If not, that row may be empty.
     const WRITES_ROW: bool = true;
 
+    /// Whether its evidence is always scores, and always in that row.
+    const WRITES_SCORES: bool = false;
+
     /// The number of states.
     fn states(&self) -> usize;
 

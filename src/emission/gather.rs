@@ -7,8 +7,8 @@
 use super::ranges::{Range, UNBOUNDED, is_within};
 use super::statistics::{Contribution, LEAST_COUNT, Statistics};
 use crate::error::Error;
-use crate::kernel::target::VECTORS;
-use crate::numeric::hint::lanewise;
+use crate::kernel::target::{VECTORS, refill};
+use crate::numeric::hint::{cold, lanewise};
 use crate::numeric::math::{flush, power_of_two};
 use crate::numeric::moments::{GREATEST_READING, Moments};
 use crate::numeric::rows::{block, get, rows};
@@ -52,7 +52,7 @@ pub trait Lanes {
         &mut self,
         readings: &[&[f32]],
         first: usize,
-        weights: &Weights<W>,
+        weights: &[[f32; W]],
     ) -> Option<()>;
 }
 
@@ -78,9 +78,33 @@ impl<'a> Steps<'a> {
         while let len @ 1.. = readings.len().min(BLOCK)
             && let Some(posteriors) = posteriors.split_off(..len * states)
         {
-            block.clear();
-            readings.by_ref().take(len).for_each(|reading| _ = block.push(reading));
+            refill(&mut block, &mut readings);
             visit(Steps { readings: &block, posteriors, first_state: 0, states });
+        }
+    }
+
+    /// Shows `visit` each state's steps in each block of a sequence, whose states are `path`.
+    pub fn each_labelled<'x>(
+        mut readings: impl Iterator<Item = &'x [f32]>,
+        path: &[u8],
+        mut visit: impl FnMut(Steps),
+    ) {
+        let (mut block, mut own) = (Vec::<_, BLOCK>::new(), Vec::<_, BLOCK>::new());
+        for path in path.chunks(BLOCK) {
+            refill(&mut block, &mut readings);
+            let mut next = path.iter().min();
+            while let Some(state) = next {
+                let steps = block.iter().zip(path).filter(|&(_, other)| other == state);
+                refill(&mut own, steps.map(|(&reading, _)| reading));
+                let posteriors = [1.0; BLOCK].get(..own.len()).unwrap_or_default();
+                visit(Steps {
+                    readings: &own,
+                    posteriors,
+                    first_state: (*state).into(),
+                    states: 1,
+                });
+                next = path.iter().filter(|&other| other > state).min();
+            }
         }
     }
 
@@ -101,42 +125,51 @@ impl<'a> Steps<'a> {
 
     #[inline(never)]
     fn lanes<const W: usize>(self, first: usize, lanes: &mut impl Lanes) -> Option<usize> {
-        let mut weights = Weights::<W>::new();
-        for (reading, row) in self.readings.iter().zip(rows(self.posteriors, self.states)) {
-            weights.push(if reading.is_empty() { [0.0; W] } else { *block(row, first)? }).ok()?;
+        if VECTORS && self.states == W && self.readings.iter().all(|reading| !reading.is_empty()) {
+            return lanes
+                .gather(self.readings, self.first_state, self.posteriors.as_chunks::<W>().0)
+                .map(|()| W);
         }
+        let mut weights = Weights::<W>::new();
+        let steps = self.readings.iter().zip(rows(self.posteriors, self.states));
+        refill(
+            &mut weights,
+            steps.map(|(reading, row)| {
+                *block(row, first).filter(|_| !reading.is_empty()).unwrap_or(&[0.0; W])
+            }),
+        );
         lanes.gather(self.readings, self.first_state + first, &weights).map(|()| W)
     }
 }
 
-/// The value of a feature that training counts, or else NaN.
+/// The values of a feature that training counts.
 #[inline(always)]
-pub fn countable(reading: &[f32], ranges: &[Range], feature: usize) -> f32 {
+pub fn countable(ranges: &[Range], feature: usize) -> Range {
     // A feature that never varied before may do so now.
-    let range = ranges.get(feature).filter(|[least, greatest]| least != greatest);
-    let value =
-        reading.get(feature).filter(|&&value| is_within(value, range.unwrap_or(&UNBOUNDED)));
-    value.copied().unwrap_or(f32::NAN)
+    *ranges.get(feature).filter(|[least, greatest]| least != greatest).unwrap_or(&UNBOUNDED)
 }
 
-/// Finds how finely each feature is measured.
-pub fn see_resolutions(statistics: &mut Statistics, readings: &[&[f32]], ranges: &[Range]) {
-    for reading in readings {
-        for (feature, resolution) in statistics.resolutions.iter_mut().enumerate() {
-            resolution.see(countable(reading, ranges, feature));
+/// One feature of a reading, if it is in a range.
+#[inline(always)]
+pub fn value_within(reading: &[f32], feature: usize, range: &Range) -> Option<f32> {
+    match reading.get(feature) {
+        Some(&value) if is_within(value, range) => Some(value),
+        _ => {
+            cold();
+            None
         }
     }
 }
 
 /// The sum of each lane's weights, and the step that it weighs most.
-struct Survey<const W: usize> {
-    totals: [f32; W],
-    heaviest: [u32; W],
+pub struct Survey<const W: usize> {
+    pub totals: [f32; W],
+    pub heaviest: [u32; W],
 }
 
 impl<const W: usize> Survey<W> {
     #[inline(always)]
-    fn of(weights: &[[f32; W]], counts: impl Fn(usize) -> bool) -> Self {
+    pub fn of(weights: &[[f32; W]], counts: impl Fn(usize) -> bool) -> Self {
         let (mut totals, mut greatest, mut heaviest) = ([0.0; W], [0.0; W], [0; W]);
         for (step, weights) in weights.iter().enumerate().filter(|&(step, _)| counts(step)) {
             totals = lanewise!(W, |k| totals[k] + weights[k]);
@@ -149,15 +182,30 @@ impl<const W: usize> Survey<W> {
     }
 }
 
-/// Pools each feature's moments in the row that `row_of` gives for each lane. `value` gives a feature of a
-/// reading, or NaN.
+/// How a kind reads the features whose moments it keeps.
+pub trait Columns {
+    /// The values of a feature that count.
+    fn range(&self, feature: usize) -> Range;
+
+    /// What one of them counts as.
+    fn convert(value: f32) -> f32 {
+        value
+    }
+
+    /// Whether the features' resolutions have yet to see this block.
+    fn needs_resolutions(&self) -> bool {
+        false
+    }
+}
+
+/// Pools each feature's moments in the row that `row_of` gives for each lane.
 #[inline(always)]
-pub fn pool_moments<const W: usize>(
+pub fn pool_moments<const W: usize, C: Columns>(
     statistics: &mut Statistics,
     readings: &[&[f32]],
     weights: &[[f32; W]],
     row_of: impl Fn(usize) -> usize,
-    value: impl Fn(&[f32], usize) -> f32,
+    columns: C,
 ) -> Option<()> {
     let all = Survey::of(weights, |_| true);
     let least = |lane| {
@@ -166,13 +214,19 @@ pub fn pool_moments<const W: usize>(
     let counts: [u32; W] = lanewise!(W, |k| u32::from(all.totals[k] >= least(k)));
     let lanes = (0..W).filter(|&lane| get(&counts, lane) != 0);
     let mut values = Vec::<f32, BLOCK>::new();
-    for feature in (0..statistics.dimensions.features).filter(|_| lanes.clone().next().is_some()) {
-        let mut is_complete = true;
-        values.clear();
-        for reading in readings {
-            let value = value(reading, feature);
-            is_complete &= !value.is_nan() || reading.is_empty();
-            values.push(value).ok()?;
+    let is_needed = columns.needs_resolutions() || lanes.clone().next().is_some();
+    for feature in (0..statistics.dimensions.features).filter(|_| is_needed) {
+        let (range, mut is_complete) = (columns.range(feature), true);
+        let value = |reading: &&[f32]| match value_within(reading, feature, &range) {
+            Some(value) => C::convert(value),
+            None => {
+                is_complete &= reading.is_empty();
+                f32::NAN
+            }
+        };
+        refill(&mut values, readings.iter().map(value));
+        if columns.needs_resolutions() {
+            statistics.resolutions.get_mut(feature)?.see(&values);
         }
         let partial =
             (!is_complete).then(|| Survey::of(weights, |step| !get(&values, step).is_nan()));
@@ -191,7 +245,10 @@ pub fn pool_moments<const W: usize>(
             let (weight, mut mean) =
                 (Sum::new(get(&all.totals, lane)), Sum::new(get(&origins, lane)));
             mean.add(get(&shifts, lane));
-            let absent = weight.plus(Sum::new(-flush(get(totals, lane), LEAST_COUNT)));
+            let absent = match is_complete {
+                true => Sum::ZERO,
+                false => weight.plus(Sum::new(-flush(get(totals, lane), LEAST_COUNT))),
+            };
             let moments = Moments { mean, variance: Sum::new(get(&variances, lane)) };
             statistics.pool(row_of(lane), feature, Contribution { weight, absent, moments });
         }

@@ -1,14 +1,16 @@
 //! Where every kind of emission keeps what it gathers. Users store these values, so their order is fixed.
 
+use crate::model::estimate::NO_DATA;
 use crate::model::settings::GREATEST_COUNT;
 use crate::model::sizes::statistics_values;
 use crate::numeric::hint::inlined;
 use crate::numeric::math::flush;
 use crate::numeric::moments::{GREATEST_READING, GREATEST_VARIANCE, Moments, Shares};
 use crate::numeric::resolution::Resolution;
-use crate::numeric::rows::{fill, get, row, row_mut, rows, rows_mut};
+use crate::numeric::rows::{fill, get, row, row_mut, rows_mut};
 use crate::numeric::sum::Sum;
 use crate::numeric::words::{cast, cast_mut};
+use core::{iter::repeat_with, ops::Range};
 
 /// A count below this is dropped, before it can become a subnormal number.
 pub(crate) const LEAST_COUNT: f32 = 1e-30;
@@ -38,9 +40,41 @@ impl Dimensions {
         self.states * self.components
     }
 
-    /// The sums in each row's [`Covariances`].
+    /// The sums in all of a row's [`Covariances`].
     const fn covariance_sums(self) -> usize {
-        if self.are_correlated { 1 + self.features * (self.features + 3) / 2 } else { 0 }
+        if self.are_correlated { self.place(Group::Pair(0, self.features)).start } else { 0 }
+    }
+
+    /// Where among those a group's are: first the complete readings', and then each pair's.
+    const fn place(self, group: Group) -> Range<usize> {
+        let (complete, pair) = (Covariances::len(self.features), Covariances::len(2));
+        match group {
+            Group::Complete => 0..complete,
+            Group::Pair(low, high) => {
+                let start = complete + pair * (high * high.saturating_sub(1) / 2 + low);
+                start..start + pair
+            }
+        }
+    }
+
+    /// The number of features of each group in turn, for row after row without end.
+    fn group_sizes(self) -> impl Iterator<Item = usize> {
+        let (pairs, mut left) = (self.features * self.features.saturating_sub(1) / 2, 0_usize);
+        repeat_with(move || {
+            left = left.checked_sub(1).unwrap_or(pairs);
+            if left == pairs { self.features } else { 2 }
+        })
+    }
+
+    /// The covariances of each group, in some rows.
+    fn groups(self, mut sums: &[Sum]) -> impl Iterator<Item = Covariances<'_>> {
+        self.group_sizes()
+            .map_while(move |size| Covariances::of(sums.split_off(..Covariances::len(size))?, size))
+    }
+
+    /// Their sums, for writing.
+    fn groups_mut(self, mut sums: &mut [Sum]) -> impl Iterator<Item = &mut [Sum]> {
+        self.group_sizes().map_while(move |size| sums.split_off_mut(..Covariances::len(size)))
     }
 
     /// The floats that such statistics take.
@@ -64,7 +98,7 @@ pub struct Statistics<'a> {
     /// Likewise, the weight of the readings that lacked it.
     absent: &'a mut [Sum],
     pub(super) resolutions: &'a mut [Resolution],
-    /// For each row, its [`Covariances`].
+    /// For each row, the [`Covariances`] of each [`Group`].
     covariances: &'a mut [Sum],
 }
 
@@ -79,7 +113,42 @@ pub(crate) struct Stored<'a> {
     covariances: &'a [Sum],
 }
 
-/// What one row knows of the readings that had every feature.
+/// Readings whose covariances are kept together.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Group {
+    /// Those that had every feature.
+    Complete,
+    /// Those of the rest that had two features, of which the lower comes first.
+    Pair(usize, usize),
+}
+
+impl Group {
+    /// The group after it, among those of so many features.
+    pub fn next(self, features: usize) -> Option<Self> {
+        let (low, high) = match self {
+            Self::Complete => (0, 1),
+            Self::Pair(low, high) if low + 1 < high => (low + 1, high),
+            Self::Pair(_, high) => (0, high + 1),
+        };
+        (high < features).then_some(Self::Pair(low, high))
+    }
+
+    /// The number of its features, out of so many.
+    pub const fn features(self, all: usize) -> usize {
+        if let Self::Complete = self { all } else { 2 }
+    }
+
+    /// Where one of its features is in a reading.
+    pub const fn feature(self, index: usize) -> usize {
+        match (self, index) {
+            (Self::Complete, feature)
+            | (Self::Pair(feature, _), 0)
+            | (Self::Pair(_, feature), _) => feature,
+        }
+    }
+}
+
+/// What one row knows of the features of a [`Group`].
 pub(super) struct Covariances<'a> {
     pub weight: Sum,
     pub means: &'a [Sum],
@@ -88,10 +157,39 @@ pub(super) struct Covariances<'a> {
 }
 
 impl<'a> Covariances<'a> {
-    fn of(sums: &'a [Sum], features: usize) -> Option<Self> {
+    pub const fn len(features: usize) -> usize {
+        1 + features * (features + 3) / 2
+    }
+
+    pub fn of(sums: &'a [Sum], features: usize) -> Option<Self> {
         let (&weight, rest) = sums.split_first()?;
         let (means, triangle) = rest.split_at_checked(features)?;
         Some(Self { weight, means, triangle })
+    }
+
+    /// Pools them with the sums of others, as [`Moments::pool`] does variances.
+    pub fn pool_into(&self, sums: &mut [Sum]) -> Option<()> {
+        let (weight, rest) = sums.split_first_mut().filter(|_| self.weight.value() > 0.0)?;
+        let (means, triangle) = rest.split_at_mut_checked(self.means.len())?;
+        let Shares { own, other } = Shares::add(weight, self.weight);
+        // From the heavier side, so that the correction is small.
+        // It is inlined for the sake of packaging/avr-arguments.awk.
+        let blend = inlined!(|mine: Sum, theirs: Sum, extra: f32| match own >= other {
+            true => mine.plus(Sum::new(other * (theirs.minus(mine) + own * extra))),
+            false => theirs.plus(Sum::new(own * (mine.minus(theirs) + other * extra))),
+        });
+        let gap = |feature: usize| get(self.means, feature).minus(get(means, feature));
+        let mut entries = triangle.iter_mut().zip(self.triangle);
+        for i in 0..means.len() {
+            for (j, (sum, &theirs)) in (0..i + 1).zip(&mut entries) {
+                *sum = blend(*sum, theirs, gap(i) * gap(j));
+            }
+        }
+        means
+            .iter_mut()
+            .zip(self.means)
+            .for_each(|(mean, &theirs)| *mean = blend(*mean, theirs, 0.0));
+        Some(())
     }
 
     fn is_sound(&self) -> bool {
@@ -188,8 +286,27 @@ impl<'a> Statistics<'a> {
         (present(get(self.weights, row), get(self.absent, index)), get(self.moments, index))
     }
 
+    /// The same for each row that has data for it.
+    pub(super) fn with_data(
+        &self,
+        feature: usize,
+    ) -> impl Iterator<Item = (usize, (f32, Moments))> {
+        let each = (0..self.dimensions.rows()).map(move |row| (row, self.feature(row, feature)));
+        each.filter(|&(_, (weight, _))| weight >= NO_DATA)
+    }
+
+    /// A feature's variance over all those rows, if there are any.
+    pub(super) fn overall_variance(&self, feature: usize) -> Option<f32> {
+        let (mut weight, mut overall) = (Sum::ZERO, Moments::default());
+        for (_, (added, own)) in self.with_data(feature) {
+            overall.pool(own, Shares::add(&mut weight, Sum::new(added)));
+        }
+        (weight.value() > 0.0).then_some(overall.variance.value())
+    }
+
     /// Pools the moments of one feature. After all the features comes [`add_weight`](Self::add_weight).
-    #[inline]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    #[cfg_attr(not(target_pointer_width = "64"), inline)]
     pub(super) fn pool(&mut self, row: usize, feature: usize, added: Contribution) -> Option<()> {
         let (own, other) = (self.feature(row, feature).0, present(added.weight, added.absent));
         let index = row * self.dimensions.features + feature;
@@ -213,42 +330,22 @@ impl<'a> Statistics<'a> {
         }
     }
 
-    pub(super) fn covariances(&self, index: usize) -> Option<Covariances<'_>> {
+    pub(super) fn covariances(&self, index: usize, group: Group) -> Option<Covariances<'_>> {
         let sums = row(self.covariances, index, self.dimensions.covariance_sums())?;
-        Covariances::of(sums, self.dimensions.features)
+        Covariances::of(
+            sums.get(self.dimensions.place(group))?,
+            group.features(self.dimensions.features),
+        )
     }
 
-    /// Pools covariances as [`Moments::pool`] does variances.
-    pub(super) fn pool_covariances(&mut self, index: usize, added: &Covariances) -> Option<()> {
+    pub(super) fn pool_covariances(
+        &mut self,
+        index: usize,
+        group: Group,
+        added: &Covariances,
+    ) -> Option<()> {
         let sums = row_mut(self.covariances, index, self.dimensions.covariance_sums())?;
-        let (weight, rest) = sums.split_first_mut().filter(|_| added.weight.value() > 0.0)?;
-        let (means, triangle) = rest.split_at_mut_checked(added.means.len())?;
-        let Shares { own, other } = Shares::add(weight, added.weight);
-        // From the heavier side, so that the correction is small.
-        // It is inlined for the sake of packaging/avr-arguments.awk.
-        let blend = inlined!(|mine: Sum, theirs: Sum, extra: f32| match own >= other {
-            true => mine.plus(Sum::new(other * (theirs.minus(mine) + own * extra))),
-            false => theirs.plus(Sum::new(own * (mine.minus(theirs) + other * extra))),
-        });
-        let gap = |feature: usize| get(added.means, feature).minus(get(means, feature));
-        let pairs = (0..means.len()).flat_map(|i| (0..=i).map(move |j| (i, j)));
-        for ((sum, &theirs), (i, j)) in triangle.iter_mut().zip(added.triangle).zip(pairs) {
-            *sum = blend(*sum, theirs, gap(i) * gap(j));
-        }
-        means
-            .iter_mut()
-            .zip(added.means)
-            .for_each(|(mean, &theirs)| *mean = blend(*mean, theirs, 0.0));
-        Some(())
-    }
-
-    fn stored_covariances<'s>(
-        &self,
-        stored: Stored<'s>,
-    ) -> impl Iterator<Item = Covariances<'s>> + use<'s> {
-        let (width, features) =
-            (self.dimensions.covariance_sums().max(1), self.dimensions.features);
-        rows(stored.covariances, width).filter_map(move |sums| Covariances::of(sums, features))
+        added.pool_into(sums.get_mut(self.dimensions.place(group))?)
     }
 
     /// Whether `others` are sound.
@@ -258,7 +355,7 @@ impl<'a> Statistics<'a> {
             && can_merge(self.absent, others.absent)
             && others.moments.iter().all(Moments::is_sound)
             && others.resolutions.iter().all(|resolution| resolution.is_sound())
-            && self.stored_covariances(others).all(|covariances| covariances.is_sound())
+            && self.dimensions.groups(others.covariances).all(|covariances| covariances.is_sound())
     }
 
     pub(crate) fn merge(&mut self, others: Stored) {
@@ -275,8 +372,9 @@ impl<'a> Statistics<'a> {
             .iter_mut()
             .zip(others.resolutions)
             .for_each(|(own, &other)| own.merge(other));
-        for (row, covariances) in self.stored_covariances(others).enumerate() {
-            self.pool_covariances(row, &covariances);
+        let sums = self.dimensions.groups_mut(self.covariances);
+        for (added, sums) in self.dimensions.groups(others.covariances).zip(sums) {
+            added.pool_into(sums);
         }
     }
 
@@ -296,11 +394,11 @@ impl<'a> Statistics<'a> {
 
     /// A state's means and variances stay. It is their weights that fade.
     pub(crate) fn fade(&mut self, state: usize, factor: f32) {
-        let (Dimensions { components, features, .. }, sums) =
-            (self.dimensions, self.dimensions.covariance_sums());
+        let Dimensions { components, features, .. } = self.dimensions;
         fade(self.of_state(state), factor);
         fade(row_mut(self.absent, state, components * features).unwrap_or_default(), factor);
-        let covariances = row_mut(self.covariances, state, components * sums).unwrap_or_default();
-        fade(rows_mut(covariances, sums.max(1)).filter_map(<[Sum]>::first_mut), factor);
+        let sums = components * self.dimensions.covariance_sums();
+        let covariances = row_mut(self.covariances, state, sums).unwrap_or_default();
+        fade(self.dimensions.groups_mut(covariances).filter_map(<[Sum]>::first_mut), factor);
     }
 }

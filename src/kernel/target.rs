@@ -2,6 +2,7 @@
 
 use crate::numeric::hint::{inlined, lanewise};
 use crate::numeric::words::{Words, zeroed};
+use heapless::Vec;
 
 /// Without an FPU the arithmetic costs so much more than the loops that tuning them gains nothing.
 pub const SOFT_FLOAT: bool = cfg!(all(
@@ -23,6 +24,27 @@ pub const MAX_UNROLLED: usize = 16;
 pub const fn is_unrolled<const N: usize>() -> bool {
     matches!(N, 1..=MAX_UNROLLED)
 }
+
+/// Evaluates `$call` with a constant `$n`: the `$width` if that is a usual one, and otherwise 0. Only a host
+/// has room for several copies.
+macro_rules! for_width {
+    ($width:expr, $n:ident => $call:expr) => {
+        for_width!($width, $n => $call, 2 3 4 5 6 8 12 16)
+    };
+    ($width:expr, $n:ident => $call:expr, $($usual:literal)*) => {
+        match $width {
+            $($usual if const { $crate::kernel::target::VECTORS } => {
+                const $n: usize = $usual;
+                $call
+            })*
+            _ => {
+                const $n: usize = 0;
+                $call
+            }
+        }
+    };
+}
+pub(crate) use for_width;
 
 /// The most states whose transitions all fit in the registers of an FPU.
 pub const MAX_HELD: usize = 4;
@@ -112,4 +134,17 @@ pub fn load_all<T: Words, const W: usize>(block: &[T; W]) -> [T; W] {
 #[inline(always)]
 pub fn recall<const N: usize, T: Words>(row: &[T], index: usize) -> T {
     row.get(index).map_or(zeroed(), |entry| if N > 8 { load(entry) } else { *entry })
+}
+
+/// Replaces the items of a `Vec` with as many of `items` as fit. A `push` would store its length for each.
+#[inline(always)]
+pub fn refill<T: Copy, const N: usize>(vec: &mut Vec<T, N>, items: impl Iterator<Item = T>) {
+    vec.clear();
+    let mut len = 0;
+    for (slot, item) in vec.spare_capacity_mut().iter_mut().zip(items) {
+        slot.write(item);
+        len += 1;
+    }
+    // SAFETY: so many have been written.
+    unsafe { vec.set_len(len) }
 }

@@ -51,6 +51,12 @@ impl<'a, const N: usize> Work<'a, N> {
         Work { states: self.states(), memory: self.memory, has_wide_vectors: self.has_wide_vectors }
     }
 
+    /// Gives it to code for `M` states, which checks that number.
+    #[inline(always)]
+    pub(crate) fn sized<const M: usize>(self) -> Work<'a, M> {
+        Work::new(self.memory)
+    }
+
     /// Takes so many values.
     #[inline(always)]
     pub(crate) fn take_many<T: Words>(&mut self, count: usize) -> Option<&'a mut [T]> {

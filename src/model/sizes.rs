@@ -55,8 +55,8 @@ sizes! {
         11 * states * components * features + 4 * states * components + 4 * features + (part_words(states, features));
     /// The same with full covariance.
     full_mixture_words(states, features, components) =
-        states * components * features * features + 3 * states * components * (features * (features + 1) / 2)
-        + 10 * states * components * features + 6 * states * components + 4 * features + (part_words(states, features));
+        7 * states * components * features * features + 3 * states * components * (features * (features + 1) / 2)
+        + 4 * states * components * features + 6 * states * components + 4 * features + (part_words(states, features));
     /// The floats in the `values` of counts.
     counts_values(states, symbols, features) =
         2 * states * states + 4 * states + (statistics_values(states, symbols, features));

@@ -48,7 +48,8 @@ impl Moments {
     }
 
     /// Pools two sets of moments, by the formula of Chan, Golub and LeVeque.
-    #[inline(never)]
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    #[cfg_attr(not(target_pointer_width = "64"), inline(never))]
     pub fn pool(&mut self, mut other: Self, mut shares: Shares) {
         // The heavier is the base, so that the corrections are small, and their rounding with them.
         if shares.own < shares.other {

@@ -3,11 +3,13 @@
 use super::counts::CountsView;
 use crate::emission::evidence::{Emission, Inputs};
 use crate::emission::model::Model;
+use crate::emission::parts::product::Readings;
 use crate::emission::parts::train::{ProductMut, Trainable};
 use crate::emission::scores::Scores;
 use crate::emission::training::Gather;
 use crate::error::Error;
 use crate::inference::posterior::{Transitions, smooth};
+use crate::kernel::target::{VECTORS, for_width};
 use crate::kernel::{lanes::add_outer_product, work::Work};
 use crate::model::chain::Chain;
 use crate::model::sizes::expect_words;
@@ -57,9 +59,18 @@ impl CountsView<'_> {
         readings: impl Inputs<Option<&'x [f32]>>,
         work: Work,
     ) -> Result<f32, Error> {
-        readings.clone().flatten().try_for_each(|reading| parts.check(reading))?;
-        let expected =
-            self.expect(&Model::new(chain, parts.readings())?, readings.clone(), work)?;
+        parts.check(readings.clone().flatten())?;
+        let model = Model::new(chain, parts.readings())?;
+        // A host looks each part up once, and has a copy of the steps for each usual number of states.
+        let expected = if const { VECTORS }
+            && let Some(views) = parts.views()
+        {
+            let (model, readings) =
+                (model.with(Readings::new(model.states(), &*views))?, readings.clone());
+            for_width!(model.states(), N => self.expect::<N, _>(&model, readings, work.sized()))?
+        } else {
+            self.expect(&model, readings.clone(), work)?
+        };
         parts.count_expected(readings, expected.posteriors);
         Ok(expected.log_likelihood)
     }
@@ -167,7 +178,9 @@ impl Xi<'_> {
 impl Transitions for Xi<'_> {
     #[inline(always)]
     fn add_products<const N: usize>(&mut self, left: &[f32], right: &[f32]) {
-        add_outer_product::<N>(left, right, self.block);
+        let len = if N == 0 || !VECTORS { self.block.len() } else { N * N };
+        let Some(block) = self.block.get_mut(..len) else { return };
+        add_outer_product::<N>(left, right, block);
         self.room -= 1;
         if self.room == 0 {
             cold();

@@ -131,6 +131,26 @@ static void train(float *start, float *transition, float *emission)
     mix(transition, states * states * sizeof(float));
 }
 
+/* Full covariance, from readings of which none is complete. There are enough states for lanes of each width. */
+static void pairs(void)
+{
+    enum { STEPS = 70, WIDTH = 3, MOST = 15 };
+    const size_t n = states < MOST ? states : MOST, len = STEPS;
+    uhmm_training training = uhmm_training_defaults();
+    uhmm_part part;
+    uhmm_fit_result result;
+    float given[MOST * MOST], *readings = fenced(STEPS * WIDTH * sizeof(float));
+    for (size_t i = 0; i < COUNT(given); i++) given[i] = 1 / (float)n;
+    uhmm_model chain = make_model(n, 0, given, given, NULL);
+    for (size_t i = 0; i < 13 * n; i++) given[i] = i < n ? 1 : i < 4 * n ? random_unit() : (float)((i - 4 * n) % 9 % 4 == 0);
+    OK(uhmm_full_mixture_init(&part, n, WIDTH, 1, given, BUFFER(UHMM_FULL_MIXTURE_BYTES(n, WIDTH, 1))));
+    for (size_t i = 0; i < STEPS * WIDTH; i++) readings[i] = i % WIDTH == i / WIDTH % WIDTH ? NAN : random_unit();
+    training.iterations = 1;
+    mix_result(uhmm_parts_fit(&part, 1, &chain, &training, readings, &len, 1, BUFFER(UHMM_FIT_BYTES(n, 0, 0, STEPS)), NULL, &result),
+               &result, sizeof result);
+    mix(part.parameters, 13 * n * sizeof(float));
+}
+
 /* One part of each kind: their samples, their scores with a feature missing, and what they learn. */
 static void parts(void)
 {
@@ -252,6 +272,9 @@ static void run(model_kind kind, hardness hard)
     print_hash("training");
     free_buffers();
     parts();
+    if (states > 6 && kind == DENSE && !hard) {
+        pairs();
+    }
     print_hash("parts");
     printf("\n");
     free_buffers();

@@ -4,7 +4,7 @@ use super::kind::{
     Kind, Lengths, Memory, Reading, Record, Sampled, Scorer, Scoring, Sizes, had_data, rescale,
 };
 use crate::emission::evidence::Missing;
-use crate::emission::gather::{Lanes, Steps, Weights};
+use crate::emission::gather::{Lanes, Steps, value_within};
 use crate::emission::ranges::{Range, is_within};
 use crate::emission::statistics::{Dimensions, Statistics};
 use crate::error::{Error, Table};
@@ -15,7 +15,7 @@ use crate::model::settings::{Note, Training};
 use crate::numeric::hint::lanewise;
 use crate::numeric::math::ln;
 use crate::numeric::random::Random;
-use crate::numeric::rows::{block_mut, row, row_mut, rows, rows_mut, set};
+use crate::numeric::rows::{block_mut, row, rows, rows_mut, set};
 
 /// A column of symbols, such as a switch or a mode. The parameters are a row of probabilities for each state.
 #[derive(Clone, Copy, Debug)]
@@ -38,40 +38,39 @@ impl Scoring for Categorical {
     }
 }
 
+/// The symbols that one pass over a block counts.
+const AT_ONCE: usize = 4;
+
 struct Counting<'a, 's> {
     range: Range,
     statistics: &'a mut Statistics<'s>,
 }
 
 impl Lanes for Counting<'_, '_> {
-    /// A block seldom has more than a few symbols, so it makes a pass for each.
     fn gather<const W: usize>(
         &mut self,
         readings: &[&[f32]],
         first: usize,
-        weights: &Weights<W>,
+        weights: &[[f32; W]],
     ) -> Option<()> {
-        let symbol = |reading: &[f32]| {
-            reading
-                .first()
-                .filter(|&&value| is_within(value, &self.range))
-                .map(|&value| value as u8)
-        };
-        let mut next = readings.iter().filter_map(|reading| symbol(reading)).min();
-        while let Some(own) = next.take() {
-            let mut sums = [0.0; W];
+        let (range, states, mut least) = (self.range, self.statistics.dimensions.states, 0);
+        while least < usize::MAX {
+            let (mut sums, mut next) = ([[0.0; W]; AT_ONCE], usize::MAX);
             for (reading, weights) in readings.iter().zip(weights) {
-                let other = symbol(reading).filter(|&other| other >= own);
-                let share = f32::from(other == Some(own));
-                sums = lanewise!(W, |k| sums[k] + share * weights[k]);
-                next = other.filter(|&other| other > own).into_iter().chain(next).min();
+                let Some(symbol) = value_within(reading, 0, &range) else { continue };
+                let symbol = usize::from(symbol as u8);
+                match sums.get_mut(symbol.wrapping_sub(least)) {
+                    Some(sums) => *sums = lanewise!(W, |k| sums[k] + weights[k]),
+                    None if symbol > least => next = next.min(symbol),
+                    None => {}
+                }
             }
-            let counts =
-                row_mut(self.statistics.counts, own.into(), self.statistics.dimensions.states)?;
-            block_mut::<_, W>(counts, first)?
-                .iter_mut()
-                .zip(sums)
-                .for_each(|(count, sum)| count.add(sum));
+            let counts = rows_mut(self.statistics.counts.get_mut(least * states..)?, states);
+            for (sums, counts) in sums.iter().zip(counts).filter(|(sums, _)| **sums != [0.0; W]) {
+                let counts = block_mut::<_, W>(counts, first)?;
+                counts.iter_mut().zip(sums).for_each(|(count, &sum)| count.add(sum));
+            }
+            least = next;
         }
         Some(())
     }

@@ -3,18 +3,18 @@
 //! With Σ = L·Lᵀ, the *whitening* triangle is W = L⁻¹ / √2, and the log-density is its value at the mean less
 //! |W·(x − μ)|². L comes from the correlations, whose entries have one scale whatever the units are.
 
+use super::correlations;
 use super::kind::Sizes;
 use super::mixture::{self, Component, Covariance};
 use crate::emission::evidence::Missing;
-use crate::emission::gather::countable;
 use crate::emission::ranges::{Features, Range, UNBOUNDED};
-use crate::emission::statistics::{Covariances, LEAST_COUNT, Statistics};
+use crate::emission::statistics::Statistics;
 use crate::kernel::lanes::GROUP;
 use crate::kernel::target::{load, load_all};
 use crate::model::check::check_range;
 use crate::model::settings::POSITIVE;
 use crate::numeric::hint::{cold, lanewise};
-use crate::numeric::math::{argmax, ln, max, power_of_two, quick_ln, saturate};
+use crate::numeric::math::{ln, power_of_two, quick_ln};
 use crate::numeric::rows::{get, row, row_mut, rows, set};
 use crate::numeric::sum::Sum;
 use core::f32::consts::{FRAC_1_SQRT_2, PI, TAU};
@@ -28,24 +28,19 @@ pub type FullMixture = mixture::Mixture<Full>;
 /// The most features that a part with full covariance can have.
 pub const MAX_CORRELATED: usize = 16;
 
-/// The least share of its variance that a feature may have apart from those before it, in a covariance that
-/// is given, and in one that training makes.
-const LEAST_GIVEN: f32 = power_of_two(-20);
-const LEAST_LEARNT: f32 = power_of_two(-13);
-
-/// A reading that weighs less than this beside a block's heaviest adds nothing to its covariances.
-const SLIGHT: f32 = power_of_two(-30);
+/// The least share of its variance that a feature may have apart from those before it.
+const LEAST_APART: f32 = power_of_two(-20);
 
 /// For each state, the table has the log-density at the mean, the means, and W a column at a time.
 #[derive(Clone, Copy, Debug)]
 pub struct Full;
 
-type Vector = [f32; MAX_CORRELATED];
-type Triangle = [f32; by_rows(MAX_CORRELATED, 0)];
+pub(super) type Vector = [f32; MAX_CORRELATED];
+pub(super) type Triangle = [f32; by_rows(MAX_CORRELATED, 0)];
 
 /// Where a lower triangle that is stored a row at a time has an entry.
 #[inline(always)]
-const fn by_rows(row: usize, column: usize) -> usize {
+pub(super) const fn by_rows(row: usize, column: usize) -> usize {
     row * (row + 1) / 2 + column
 }
 
@@ -56,7 +51,7 @@ const fn by_columns(row: usize, column: usize, features: usize) -> usize {
 }
 
 /// The entries of a lower triangle, a row at a time.
-fn pairs(features: usize) -> impl Iterator<Item = (usize, usize)> {
+pub(super) fn pairs(features: usize) -> impl Iterator<Item = (usize, usize)> {
     (0..features).flat_map(|i| (0..=i).map(move |j| (i, j)))
 }
 
@@ -65,17 +60,18 @@ fn sum(terms: impl Iterator<Item = f32>) -> f32 {
     terms.fold(Sum::ZERO, |sum, term| sum.plus(Sum::new(term))).value()
 }
 
-/// The Cholesky factor of some correlations, unless a feature has less than `least` apart from the others.
-fn cholesky(
+/// The Cholesky factor of some correlations. `pivot` is given each feature with the share of its variance that
+/// it has apart from those before it, and returns the share to use, or refuses.
+pub(super) fn cholesky(
     features: usize,
     correlation: impl Fn(usize, usize) -> f32,
-    least: f32,
+    mut pivot: impl FnMut(usize, f32) -> Option<f32>,
 ) -> Option<Triangle> {
     let mut lower = [0.0; by_rows(MAX_CORRELATED, 0)];
     for (i, j) in pairs(features) {
         let shared = sum((0..j).map(|k| get(&lower, by_rows(i, k)) * get(&lower, by_rows(j, k))));
         let entry = match i == j {
-            true => sqrtf(Some(1.0 - shared).filter(|&apart| apart >= least)?),
+            true => sqrtf(pivot(i, 1.0 - shared)?),
             false => (correlation(i, j) - shared) / get(&lower, by_rows(j, j)),
         };
         set(&mut lower, by_rows(i, j), entry);
@@ -237,7 +233,8 @@ fn factor(covariance: &[f32], features: usize) -> Option<Triangle> {
         pairs(features).all(|(i, j)| (correlation(i, j) - correlation(j, i)).abs() < 1e-4);
     let is_in_range = (0..features)
         .all(|i| check_range(&[Full::variance(covariance, features, i)], 1, POSITIVE).is_ok());
-    cholesky(features, correlation, LEAST_GIVEN).filter(|_| is_in_range && is_symmetric)
+    cholesky(features, correlation, |_, apart| (apart >= LEAST_APART).then_some(apart))
+        .filter(|_| is_in_range && is_symmetric)
 }
 
 impl Covariance for Full {
@@ -336,88 +333,22 @@ impl Covariance for Full {
         Some(missing)
     }
 
-    /// It counts only the readings that have every feature.
-    fn gather(
+    fn gather<const W: usize>(
         statistics: &mut Statistics,
-        index: usize,
+        readings: &[&[f32]],
+        weights: &[[f32; W]],
+        row_of: impl Fn(usize) -> usize,
         ranges: &[Range],
-        steps: &mut dyn Iterator<Item = (&[f32], f32)>,
-    ) -> Option<()> {
-        let features = ranges.len();
-        let is_complete =
-            |reading| (0..features).all(|feature| !countable(reading, ranges, feature).is_nan());
-        let mut kept = Vec::<_, { crate::emission::gather::BLOCK }>::new();
-        for step in steps.filter(|&(reading, weight)| weight >= LEAST_COUNT && is_complete(reading))
-        {
-            kept.push(step).ok()?;
-        }
-        let (origin, heaviest) = *kept.get(argmax(kept.iter().map(|&(_, weight)| weight)))?;
-        let (mut total, mut shifts, mut products) =
-            (0.0, [0.0; MAX_CORRELATED], [0.0; by_rows(MAX_CORRELATED, 0)]);
-        for &(reading, weight) in kept.iter().filter(|&&(_, weight)| weight >= heaviest * SLIGHT) {
-            let (mut gaps, mut products) = ([0.0; MAX_CORRELATED], products.iter_mut());
-            for (i, (value, origin)) in reading.iter().zip(origin).enumerate() {
-                set(&mut gaps, i, value - origin);
-                let weighted = weight * (value - origin);
-                *shifts.get_mut(i)? += weighted;
-                gaps.iter()
-                    .take(i + 1)
-                    .zip(&mut products)
-                    .for_each(|(gap, sum)| *sum += weighted * gap);
-            }
-            total += weight;
-        }
-        let shift = |feature| get(&shifts, feature) / total;
-        let (mut means, mut triangle) =
-            (Vec::<_, MAX_CORRELATED>::new(), Vec::<_, { by_rows(MAX_CORRELATED, 0) }>::new());
-        for (feature, &origin) in origin.iter().enumerate() {
-            means.push(Sum::new(origin).plus(Sum::new(shift(feature)))).ok()?;
-        }
-        for ((i, j), product) in pairs(features).zip(products) {
-            triangle.push(Sum::new(product / total - shift(i) * shift(j))).ok()?;
-        }
-        statistics.pool_covariances(
-            index,
-            &Covariances { weight: Sum::new(total), means: &means, triangle: &triangle },
-        )
+    ) {
+        correlations::gather(statistics, readings, weights, row_of, ranges);
     }
 
     fn variance(covariance: &[f32], features: usize, feature: usize) -> f32 {
         get(covariance, feature * features + feature)
     }
 
-    /// The correlations come from the readings that had every feature. They shrink towards 0 if those
-    /// are fewer than twice the features, and then as far as it takes for each feature to stand apart.
-    fn estimate(
-        spread: &mut [f32],
-        variances: &[f32],
-        statistics: &Statistics,
-        index: usize,
-    ) -> Option<()> {
-        let (features, Covariances { weight, triangle, .. }) =
-            (variances.len(), statistics.covariances(index)?);
-        let covariance = |i, j| get(triangle, by_rows(i, j)).value();
-        // A variance that was raised to its floor has no more covariance for that.
-        let deviation = |i| sqrtf(max(covariance(i, i), get(variances, i)));
-        let correlation = |i, j| saturate(covariance(i, j) / deviation(i) / deviation(j), 1.0);
-        let (mut kept, mut step) =
-            (saturate(weight.value() / (2 * features) as f32, 1.0), LEAST_LEARNT);
-        while kept > 0.0
-            && cholesky(features, |i, j| kept * correlation(i, j), LEAST_LEARNT).is_none()
-        {
-            (kept, step) = (kept * (1.0 - step), 2.0 * step);
-        }
-        for (i, j) in pairs(features) {
-            let entry = match i == j {
-                true => get(variances, i),
-                false => {
-                    kept * correlation(i, j) * sqrtf(get(variances, i)) * sqrtf(get(variances, j))
-                }
-            };
-            set(spread, i * features + j, entry);
-            set(spread, j * features + i, entry);
-        }
-        Some(())
+    fn estimate(spreads: &mut [f32], variances: &[f32], statistics: &Statistics) -> Option<()> {
+        correlations::estimate(spreads, variances, statistics)
     }
 
     fn colour(_: &[f32], table: &[f32], state: usize, draw: &mut [f32]) -> Option<()> {

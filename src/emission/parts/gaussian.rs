@@ -156,8 +156,8 @@ impl Covariance for Diagonal {
         get(variances, feature)
     }
 
-    fn estimate(spread: &mut [f32], variances: &[f32], _: &Statistics, _: usize) -> Option<()> {
-        copy(variances, spread);
+    fn estimate(spreads: &mut [f32], variances: &[f32], _: &Statistics) -> Option<()> {
+        copy(variances, spreads);
         Some(())
     }
 

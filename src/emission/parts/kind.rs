@@ -5,6 +5,7 @@ use crate::emission::gather::Steps;
 use crate::emission::ranges::{Features, Range};
 use crate::emission::statistics::{Dimensions, Statistics};
 use crate::error::Error;
+use crate::kernel::target::for_width;
 use crate::model::check::{MAX_FEATURES, MAX_STATES, divisor};
 use crate::model::settings::{Note, Training};
 use crate::model::source::Source;
@@ -154,17 +155,9 @@ pub trait Scoring {
     /// A [`Scorer`]. `K` is the kind's [`width`](Kind::width), or 0 for any.
     fn score<const K: usize>(reading: &Reading, scores: &mut [f32]) -> Option<Missing>;
 
-    /// The scorer for a part that is built at run time. Only a host has room for several.
+    /// The scorer for a part that is built at run time.
     fn scorer_for(width: usize) -> Scorer {
-        macro_rules! choose {
-            ($($width:literal)*) => {
-                match width {
-                    $($width if crate::kernel::target::VECTORS => Self::score::<$width>,)*
-                    _ => Self::score::<0>,
-                }
-            };
-        }
-        choose!(2 3 4 5 6 8 12 16)
+        for_width!(width, K => Self::score::<K>)
     }
 }
 

@@ -5,20 +5,20 @@ use super::kind::{
 };
 use super::spreads::Spreads;
 use crate::emission::evidence::Missing;
-use crate::emission::gather::{Lanes, Steps, Weights, countable, pool_moments, see_resolutions};
+use crate::emission::gather::{Columns, Lanes, Steps, Weights, countable, pool_moments};
 use crate::emission::ranges::{Features, Range, UNBOUNDED};
 use crate::emission::statistics::{Dimensions, Statistics};
 use crate::error::{Error, Table};
 use crate::kernel::{self, target::MAX_UNROLLED};
 use crate::model::check::{check_range, check_rows};
-use crate::model::estimate::{Line, NO_DATA, Prior, counted, estimate};
+use crate::model::estimate::{Line, Prior, counted, estimate};
 use crate::model::settings::{Note, Training};
 use crate::numeric::cost::{FRACTION_BITS, softplus};
 use crate::numeric::exp::weight;
 use crate::numeric::hint::lanewise;
 use crate::numeric::math::{ln, max, power_of_two};
 use crate::numeric::random::Random;
-use crate::numeric::rows::{fill, get, row, row_mut, rows, rows_mut};
+use crate::numeric::rows::{fill, get, row, rows, rows_mut};
 use core::marker::PhantomData;
 
 /// The most components that a state can have.
@@ -59,26 +59,21 @@ pub trait Covariance: Sync + 'static {
         scores: &mut [f32],
     ) -> Option<Missing>;
 
-    /// Counts weighted readings in one row of the statistics, for whatever it needs besides their moments.
-    fn gather(
+    /// Counts whatever it needs besides the readings' moments, in the row that `row_of` gives for each lane.
+    fn gather<const W: usize>(
         _: &mut Statistics,
-        _row: usize,
+        _readings: &[&[f32]],
+        _weights: &[[f32; W]],
+        _row_of: impl Fn(usize) -> usize,
         _: &[Range],
-        _: &mut dyn Iterator<Item = (&[f32], f32)>,
-    ) -> Option<()> {
-        Some(())
+    ) {
     }
 
     /// The variance of one feature.
     fn variance(spread: &[f32], features: usize, feature: usize) -> f32;
 
-    /// Takes on new variances, and whatever else one row of the statistics says.
-    fn estimate(
-        spread: &mut [f32],
-        variances: &[f32],
-        statistics: &Statistics,
-        row: usize,
-    ) -> Option<()>;
+    /// Takes on new variances, and whatever else the statistics say. Each table has a row for each component.
+    fn estimate(spreads: &mut [f32], variances: &[f32], statistics: &Statistics) -> Option<()>;
 
     /// Turns independent standard normal numbers into a draw less the mean.
     fn colour(spread: &[f32], table: &[f32], state: usize, draw: &mut [f32]) -> Option<()>;
@@ -185,19 +180,39 @@ impl<C: Covariance> Scoring for Mixture<C> {
     }
 }
 
-/// Counts for one component at a time.
-pub(super) struct Counting<'a, 's, C> {
-    pub statistics: &'a mut Statistics<'s>,
-    pub ranges: &'a [Range],
-    /// Only several components need their table.
-    pub table: &'a [f32],
-    pub covariance: PhantomData<C>,
+struct Measurements<'a> {
+    ranges: &'a [Range],
+    are_unseen: bool,
 }
 
-impl<C: Covariance> Counting<'_, '_, C> {
-    /// Gathers a block of steps.
+impl Columns for Measurements<'_> {
+    fn range(&self, feature: usize) -> Range {
+        countable(self.ranges, feature)
+    }
+
+    fn needs_resolutions(&self) -> bool {
+        self.are_unseen
+    }
+}
+
+/// Counts a block of steps, for one component at a time.
+pub(super) struct Counting<'a, 's, C> {
+    statistics: &'a mut Statistics<'s>,
+    ranges: &'a [Range],
+    /// Only several components need their table.
+    table: &'a [f32],
+    /// Whether no component has counted the block yet.
+    is_new: bool,
+    covariance: PhantomData<C>,
+}
+
+impl<'a, 's, C: Covariance> Counting<'a, 's, C> {
+    pub fn new(statistics: &'a mut Statistics<'s>, ranges: &'a [Range], table: &'a [f32]) -> Self {
+        Self { statistics, ranges, table, is_new: true, covariance: PhantomData }
+    }
+
+    /// Gathers the block.
     pub fn gather_steps(mut self, steps: Steps) -> Option<()> {
-        see_resolutions(self.statistics, steps.readings, self.ranges);
         steps.in_lanes(&mut self)
     }
 
@@ -209,14 +224,15 @@ impl<C: Covariance> Counting<'_, '_, C> {
     ) -> Option<()> {
         let (ranges, components) = (self.ranges, self.statistics.dimensions.components);
         let row_of = |lane| first_row + lane * components;
-        for lane in (0..W).filter(|_| C::IS_FULL) {
-            let mut steps =
-                readings.iter().copied().zip(weights.iter().map(|weights| get(weights, lane)));
-            C::gather(self.statistics, row_of(lane), ranges, &mut steps);
-        }
-        pool_moments(self.statistics, readings, weights, row_of, |reading, feature| {
-            countable(reading, ranges, feature)
-        })
+        C::gather(self.statistics, readings, weights, row_of, ranges);
+        let are_unseen = core::mem::take(&mut self.is_new);
+        pool_moments(
+            self.statistics,
+            readings,
+            weights,
+            row_of,
+            Measurements { ranges, are_unseen },
+        )
     }
 
     /// Shares each step among the components as they are now.
@@ -225,7 +241,7 @@ impl<C: Covariance> Counting<'_, '_, C> {
         &mut self,
         readings: &[&[f32]],
         first: usize,
-        weights: &Weights<W>,
+        weights: &[[f32; W]],
     ) -> Option<()> {
         let (Dimensions { states, features, components, .. }, ranges) =
             (self.statistics.dimensions, self.ranges);
@@ -273,7 +289,7 @@ impl<C: Covariance> Lanes for Counting<'_, '_, C> {
         &mut self,
         readings: &[&[f32]],
         first: usize,
-        weights: &Weights<W>,
+        weights: &[[f32; W]],
     ) -> Option<()> {
         match self.statistics.dimensions.components {
             1 => self.gather_component(readings, first, weights),
@@ -351,13 +367,7 @@ impl<C: Covariance> Kind for Mixture<C> {
     }
 
     fn gather(&self, record: &Record, steps: Steps, statistics: &mut Statistics) -> Option<()> {
-        Counting::<C> {
-            statistics,
-            ranges: record.ranges,
-            table: record.table,
-            covariance: PhantomData,
-        }
-        .gather_steps(steps)
+        Counting::<C>::new(statistics, record.ranges, record.table).gather_steps(steps)
     }
 
     /// A component that gets less than half a reading keeps its means and its spread. Its weight falls
@@ -386,17 +396,7 @@ impl<C: Covariance> Kind for Mixture<C> {
                 .for_each(|(feature, own)| *own = C::variance(spread, features, feature));
         }
         Spreads { means, variances, ranges: memory.ranges }.estimate(statistics, training, notes);
-        for (index, weight) in statistics.weights().iter().enumerate() {
-            if weight.value() >= NO_DATA {
-                C::estimate(
-                    row_mut(spreads, index, len)?,
-                    row(variances, index, features)?,
-                    statistics,
-                    index,
-                )?;
-            }
-        }
-        Some(())
+        C::estimate(spreads, variances, statistics)
     }
 
     fn sample(

@@ -4,6 +4,7 @@
 //! A program holds the code of only those that it names.
 
 pub mod categorical;
+mod correlations;
 pub mod full;
 pub mod gaussian;
 pub mod kind;

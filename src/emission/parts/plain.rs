@@ -19,7 +19,6 @@ use crate::model::source::Source;
 use crate::numeric::random::Random;
 use crate::numeric::rows::{copy, fill, front, front_mut, row};
 use crate::numeric::words::{cast, cast_mut};
-use core::marker::PhantomData;
 
 /// The one part of plain Gaussians.
 #[derive(Clone, Copy, Debug)]
@@ -118,8 +117,7 @@ impl Gather for GaussianView<'_> {
     }
 
     fn add(statistics: &mut Statistics, state: usize, reading: Option<&[f32]>) {
-        let counting =
-            Counting::<Diagonal> { statistics, ranges: &[], table: &[], covariance: PhantomData };
+        let counting = Counting::<Diagonal>::new(statistics, &[], &[]);
         counting.gather_steps(Steps::labelled(&reading.unwrap_or_default(), state));
     }
 

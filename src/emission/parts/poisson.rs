@@ -4,8 +4,8 @@ use super::kind::{
     Kind, Lengths, Memory, Reading, Record, Sampled, Scorer, Scoring, Sizes, had_data,
 };
 use crate::emission::evidence::Missing;
-use crate::emission::gather::{Lanes, Steps, Weights, pool_moments};
-use crate::emission::ranges::{Range, is_within};
+use crate::emission::gather::{Columns, Lanes, Steps, pool_moments};
+use crate::emission::ranges::Range;
 use crate::emission::statistics::{Dimensions, Statistics};
 use crate::error::Error;
 use crate::kernel::lanes::{GROUP, accumulate, blocks};
@@ -163,19 +163,26 @@ struct Counting<'a, 's> {
     statistics: &'a mut Statistics<'s>,
 }
 
+struct Counts<'a>(&'a [Range]);
+
+impl Columns for Counts<'_> {
+    fn range(&self, feature: usize) -> Range {
+        get(self.0, feature)
+    }
+
+    fn convert(count: f32) -> f32 {
+        whole(count) as f32
+    }
+}
+
 impl Lanes for Counting<'_, '_> {
     fn gather<const W: usize>(
         &mut self,
         readings: &[&[f32]],
         first: usize,
-        weights: &Weights<W>,
+        weights: &[[f32; W]],
     ) -> Option<()> {
-        let count =
-            |reading: &[f32], feature| match reading.get(feature).zip(self.ranges.get(feature)) {
-                Some((&count, range)) if is_within(count, range) => whole(count) as f32,
-                _ => f32::NAN,
-            };
-        pool_moments(self.statistics, readings, weights, |lane| first + lane, count)
+        pool_moments(self.statistics, readings, weights, |lane| first + lane, Counts(self.ranges))
     }
 }
 

@@ -208,6 +208,8 @@ impl<P: Parts> Emission for Readings<P> {
     type Input<'x> = Option<&'x [f32]>;
     type Admitted<'x> = Option<Screened<'x>>;
 
+    const WRITES_SCORES: bool = true;
+
     #[inline(always)]
     fn states(&self) -> usize {
         self.states

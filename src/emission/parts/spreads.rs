@@ -2,10 +2,9 @@
 
 use crate::emission::ranges::{Range, UNBOUNDED};
 use crate::emission::statistics::Statistics;
-use crate::model::estimate::NO_DATA;
 use crate::model::settings::{Note, Training};
 use crate::numeric::math::{max, saturate};
-use crate::numeric::moments::{Moments, Shares};
+use crate::numeric::moments::Moments;
 use crate::numeric::rows::{get, set};
 use crate::numeric::sum::Sum;
 
@@ -42,16 +41,9 @@ impl Spreads<'_> {
         notes: &mut [Note],
     ) -> Option<f32> {
         let features = self.ranges.len();
-        let each =
-            (0..statistics.dimensions.rows()).map(|row| (row, statistics.feature(row, feature)));
-        let with_data = each.filter(|&(_, (weight, _))| weight >= NO_DATA);
-        let (mut weight, mut overall) = (Sum::ZERO, Moments::default());
-        for (_, (added, own)) in with_data.clone() {
-            overall.pool(own, Shares::add(&mut weight, Sum::new(added)));
-        }
-        let overall = overall.variance.value();
+        let overall = statistics.overall_variance(feature)?;
         let step = statistics.resolutions.get(feature)?.step();
-        for (row, (_, Moments { mean, variance })) in with_data {
+        for (row, (_, Moments { mean, variance })) in statistics.with_data(feature) {
             // About the mean as it is rounded, or the new model could explain the data worse.
             let rounding = mean.minus(Sum::new(mean.value()));
             let variance = variance.value() + rounding * rounding;
@@ -68,7 +60,7 @@ impl Spreads<'_> {
                     note.0 & !Note::EMISSION | if variance < floor { Note::FLOORED } else { 0 };
             }
         }
-        (weight.value() > 0.0).then_some(overall)
+        Some(overall)
     }
 
     /// Makes a feature's range hold every state. One that is the same constant in them all gets just

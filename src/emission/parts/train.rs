@@ -16,6 +16,7 @@ use crate::numeric::random::Random;
 use crate::numeric::rows::{copy, fill, take};
 use crate::numeric::sum::Sum;
 use crate::numeric::words::{cast, cast_mut};
+use heapless::Vec;
 
 /// One part in borrowed memory, which holds its parameters and what training has counted for it.
 ///
@@ -239,9 +240,19 @@ impl<'a, P: Trainable> ProductMut<'a, P> {
         Readings::new(self.states, self.parts)
     }
 
-    /// Checks a reading that is to be counted.
-    pub(crate) fn check(&self, reading: &[f32]) -> Result<(), Error> {
-        check_reading(self.parts.features(), Some(reading))
+    /// The view of each part, unless they are many.
+    pub(crate) fn views(&self) -> Option<Vec<PartView<'_>, 16>> {
+        let mut views = Vec::new();
+        self.parts.iter().try_for_each(|part| views.push(part.view()).ok()).map(|()| views)
+    }
+
+    /// Checks readings that are to be counted.
+    pub(crate) fn check<'x>(
+        &self,
+        mut readings: impl Iterator<Item = &'x [f32]>,
+    ) -> Result<(), Error> {
+        let features = self.parts.features();
+        readings.try_for_each(|reading| check_reading(features, Some(reading)))
     }
 
     /// Shows `visit` each part, with the indices of its features in a reading.
@@ -260,12 +271,36 @@ impl<'a, P: Trainable> ProductMut<'a, P> {
     /// # Errors
     /// [`Error::State`], [`Error::Size`], or [`Error::Reading`] for a number beyond 1e17 in size.
     pub fn count(&mut self, state: u8, reading: &[f32]) -> Result<(), Error> {
-        self.check(reading)?;
+        check_reading(self.parts.features(), Some(reading))?;
         if usize::from(state) >= self.states {
             return Err(Error::State { position: 0 });
         }
         self.each(|mut part, features| {
             part.gather(Steps::labelled(&reading.get(features).unwrap_or_default(), state.into()));
+        });
+        Ok(())
+    }
+
+    /// Counts a run of readings whose states are `path`, or none of them. `None` is a gap. It is several times
+    /// as fast as [`count`](Self::count) for each, and differs only by rounding.
+    ///
+    /// # Errors
+    /// As for [`count`](Self::count).
+    pub fn count_labelled<'x>(
+        &mut self,
+        readings: impl Inputs<Option<&'x [f32]>>,
+        path: &[u8],
+    ) -> Result<(), Error> {
+        if readings.len() != path.len() {
+            return Err(Error::Size);
+        }
+        self.check(readings.clone().flatten())?;
+        if let Some(position) = path.iter().position(|&state| usize::from(state) >= self.states) {
+            return Err(Error::State { position });
+        }
+        self.each(|mut part, features| {
+            let own = columns(readings.clone(), features);
+            Steps::each_labelled(own, path, |steps| _ = part.gather(steps));
         });
         Ok(())
     }
@@ -279,8 +314,7 @@ impl<'a, P: Trainable> ProductMut<'a, P> {
     ) {
         let states = self.states;
         self.each(|mut part, features| {
-            let own = |reading: Option<&'x [f32]>| reading?.get(features.clone());
-            let own = readings.clone().map(|reading| own(reading).unwrap_or_default());
+            let own = columns(readings.clone(), features);
             Steps::each_block(own, posteriors, states, |steps| _ = part.gather(steps));
         });
     }
@@ -303,6 +337,15 @@ impl<'a, P: Trainable> ProductMut<'a, P> {
     pub fn reset(&mut self) {
         self.each(|mut part, _| part.reset());
     }
+}
+
+/// Some features of each reading. A gap has none.
+fn columns<'x>(
+    readings: impl Inputs<Option<&'x [f32]>>,
+    features: core::ops::Range<usize>,
+) -> impl ExactSizeIterator<Item = &'x [f32]> {
+    readings
+        .map(move |reading| reading.and_then(|own| own.get(features.clone())).unwrap_or_default())
 }
 
 impl<P: Trainable> Estimate for ProductMut<'_, P> {

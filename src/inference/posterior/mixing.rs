@@ -4,11 +4,11 @@
 //! than 2⁻³⁰ of any γ, and no product of what is left is subnormal.
 
 use super::{Lattice, Transitions};
-use crate::emission::evidence::{Emission, Inputs};
+use crate::emission::evidence::{Emission, Evidence, Inputs, Missing};
 use crate::emission::model::Model;
 use crate::inference::sum_product::{Alpha, Head, products};
 use crate::kernel::lanes::zip_with;
-use crate::kernel::{self, work::Work};
+use crate::kernel::{self, target::VECTORS, work::Work};
 use crate::model::chain::Chain;
 use crate::model::shape::Family;
 use crate::model::sizes::likelihood_words;
@@ -50,12 +50,22 @@ fn forward<'x, const N: usize, E: Emission>(
     let (states, mut head, mut entries) = (work.states(), Head::FRESH, work.row()?);
     let (mut alpha, mut total, mut doublings) =
         (Alpha { head: &mut head, entries: &mut entries }, Total::ZERO, 0);
+    // A host overlaps the steps better if none waits for its scores. They lie where α will.
+    let scores_first = const { VECTORS && E::WRITES_SCORES };
+    if scores_first {
+        for (input, kept) in inputs.clone().zip(rows_mut(values, states)) {
+            emission.scores::<N>(emission.admit(input).ok()?, kept)?;
+        }
+    }
     for (input, (kept, reciprocals)) in
         inputs.zip(rows_mut(values, states).zip(rows_mut(spare, states)))
     {
         let mut work = work.lend();
         let mut row = work.row()?;
-        let evidence = emission.evidence::<N>(emission.admit(input).ok()?, &mut row)?;
+        let evidence = match scores_first {
+            true => Evidence::scores(kept, Missing::NONE),
+            false => emission.evidence::<N>(emission.admit(input).ok()?, &mut row)?,
+        };
         let unit = power_of_two(doublings);
         let keep =
             |prediction: &[f32]| zip_with(reciprocals, prediction, |_, entry: f32| unit / entry);
