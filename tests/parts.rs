@@ -196,3 +196,24 @@ fn every_symbol_of_a_large_alphabet_is_counted() {
     product.count_labelled(symbols.chunks(1).map(Some), &[0; 1024]).unwrap();
     assert_near(&committed(parts), &expected, 1e-7);
 }
+
+#[test]
+fn training_scores_gaps_and_glitches_as_a_single_reading_is_scored() {
+    use common::training::{uniform, work};
+    use uhmm::{Training, parts::Product};
+
+    let mut readings = Vec::from_iter(labelled(11, 150, 0.0).into_iter().map(|(_, own)| Some(own)));
+    readings[64] = None;
+    // One part finds a number out of range, and then two do.
+    readings[70].as_mut().unwrap()[0] = 9.0;
+    readings[149].as_mut().unwrap()[..2].fill(-1.0);
+    let mut parts = counted(&[]);
+    let each = readings.iter().flatten().map(|reading| {
+        let scores: [f32; STATES] = Product::new(STATES, &parts).scores(reading).unwrap();
+        (scores.iter().map(|&score| f64::from(score).exp()).sum::<f64>() / STATES as f64).ln()
+    });
+    let (expected, training) = (each.sum::<f64>() as f32, Training { iterations: 0, ..EXACT });
+    let fitted =
+        uniform::<STATES, 0>().fit_parts(&mut parts, &[&readings], &training, &mut work(150));
+    assert_near(&[fitted.unwrap().0.log_likelihood], &[expected], 1e-3);
+}

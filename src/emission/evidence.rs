@@ -95,8 +95,8 @@ pub trait Emission<S: Score = f32>: Copy {
     /// Whether it writes its evidence in the row that it is given. If not, that row may be empty.
     const WRITES_ROW: bool = true;
 
-    /// Whether its evidence is always scores, and always in that row.
-    const WRITES_SCORES: bool = false;
+    /// Whether its evidence is always scores, and it has [`write_all_scores`](Self::write_all_scores).
+    const WRITES_ALL_SCORES: bool = false;
 
     /// The number of states.
     fn states(&self) -> usize;
@@ -118,7 +118,16 @@ pub trait Emission<S: Score = f32>: Copy {
         row: &'a mut [S],
     ) -> Option<Evidence<'a, S>>;
 
-    /// The same for the sum-product step. A kind that has probabilities to hand gives those.
+    /// Writes a row of those for each observation, faster than one at a time. It fails if one is not valid.
+    fn write_all_scores<'x, const N: usize>(
+        &self,
+        _: impl Inputs<Self::Input<'x>>,
+        _table: &mut [S],
+    ) -> Option<()> {
+        None
+    }
+
+    /// Like [`scores`](Self::scores), for the sum-product step. A kind that has probabilities to hand gives those.
     #[inline(always)]
     fn evidence<'a, 'x: 'a, const N: usize>(
         &'a self,

@@ -9,7 +9,7 @@ use super::statistics::{Contribution, LEAST_COUNT, Statistics};
 use crate::error::Error;
 use crate::kernel::target::{VECTORS, refill};
 use crate::numeric::hint::{cold, lanewise};
-use crate::numeric::math::{flush, power_of_two};
+use crate::numeric::math::{flush, max, power_of_two};
 use crate::numeric::moments::{GREATEST_READING, Moments};
 use crate::numeric::rows::{block, get, rows};
 use crate::numeric::sum::Sum;
@@ -23,10 +23,10 @@ const SLIGHT: f32 = power_of_two(-28);
 
 /// Checks a reading that training is to count.
 pub fn check_reading(features: usize, reading: Option<&[f32]>) -> Result<(), Error> {
-    let is_vast = |vast, value: &f32| vast | (value.abs() > GREATEST_READING);
+    let greatest = |reading: &[f32]| reading.iter().fold(0.0, |top, value| max(value.abs(), top));
     match reading {
         Some(reading) if reading.len() != features || reading.is_empty() => Err(Error::Size),
-        Some(reading) if reading.iter().fold(false, is_vast) => Err(Error::Reading),
+        Some(reading) if greatest(reading) > GREATEST_READING => Err(Error::Reading),
         _ => Ok(()),
     }
 }

@@ -3,7 +3,6 @@
 use super::counts::CountsView;
 use crate::emission::evidence::{Emission, Inputs};
 use crate::emission::model::Model;
-use crate::emission::parts::product::Readings;
 use crate::emission::parts::train::{ProductMut, Trainable};
 use crate::emission::scores::Scores;
 use crate::emission::training::Gather;
@@ -61,16 +60,7 @@ impl CountsView<'_> {
     ) -> Result<f32, Error> {
         parts.check(readings.clone().flatten())?;
         let model = Model::new(chain, parts.readings())?;
-        // A host looks each part up once, and has a copy of the steps for each usual number of states.
-        let expected = if const { VECTORS }
-            && let Some(views) = parts.views()
-        {
-            let (model, readings) =
-                (model.with(Readings::new(model.states(), &*views))?, readings.clone());
-            for_width!(model.states(), N => self.expect::<N, _>(&model, readings, work.sized()))?
-        } else {
-            self.expect(&model, readings.clone(), work)?
-        };
+        let expected = for_width!(model.states(), N => self.expect::<N, _>(&model, readings.clone(), work.sized()))?;
         parts.count_expected(readings, expected.posteriors);
         Ok(expected.log_likelihood)
     }

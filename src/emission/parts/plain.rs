@@ -40,7 +40,7 @@ impl Parts for Plain<'_> {
 
     #[inline(always)]
     fn each(self, mut visit: impl FnMut(PartView) -> Option<()>) -> Option<()> {
-        visit(PartView { scorer: Mixture::score::<0>, record: self.0 })
+        visit(PartView { scorer: Mixture::scorer_for(self.0.sizes.states()), record: self.0 })
     }
 
     #[inline(always)]

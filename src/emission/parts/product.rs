@@ -2,13 +2,14 @@
 
 use super::kind::{Reading, Record, Scorer};
 use super::registry;
-use crate::emission::evidence::{Emission, Evidence, Missing};
+use crate::emission::evidence::{Emission, Evidence, Inputs, Missing};
+use crate::emission::gather::BLOCK;
 use crate::emission::ranges::WILD;
 use crate::emission::training::Gather;
 use crate::error::Error;
-use crate::kernel::lanes::fill_row;
+use crate::kernel::{lanes::fill_row, target::refill};
 use crate::model::source::Source;
-use crate::numeric::hint::cold;
+use crate::numeric::{hint::cold, rows::rows_mut};
 
 /// What scoring takes of one part.
 #[derive(Clone, Copy, Debug)]
@@ -208,7 +209,7 @@ impl<P: Parts> Emission for Readings<P> {
     type Input<'x> = Option<&'x [f32]>;
     type Admitted<'x> = Option<Screened<'x>>;
 
-    const WRITES_SCORES: bool = true;
+    const WRITES_ALL_SCORES: bool = true;
 
     #[inline(always)]
     fn states(&self) -> usize {
@@ -253,12 +254,62 @@ impl<P: Parts> Emission for Readings<P> {
         };
         if missing != Missing::NONE {
             cold();
-            let charge = (missing.wild() as i32 * -i32::from(WILD)) as f32;
-            row.iter_mut().for_each(|score| *score += charge);
+            charge(missing, row);
             missing = Missing::new(missing.count(), 0);
         }
         Some(Evidence::scores(row, missing))
     }
+
+    /// Each part scores a block of readings in its turn, and so is looked up only once for them.
+    #[inline(always)]
+    fn write_all_scores<'x, const N: usize>(
+        &self,
+        mut readings: impl Inputs<Self::Input<'x>>,
+        mut table: &mut [f32],
+    ) -> Option<()> {
+        let (states, features) = (if N == 0 { self.states } else { N }, self.parts.features());
+        let mut block = heapless::Vec::<_, BLOCK>::new();
+        while readings.len() > 0 {
+            refill(&mut block, &mut readings);
+            let table = table.split_off_mut(..block.len() * states)?;
+            block
+                .iter()
+                .flatten()
+                .all(|values| values.len() == features && features > 0)
+                .then_some(())?;
+            fill_row(table, -0.0);
+            let (mut missing, mut first) = ([Missing::NONE; BLOCK], 0);
+            self.parts.each(|PartView { scorer, record }| {
+                let own = first..first + record.sizes.features();
+                (record.sizes.states() == states).then_some(())?;
+                let mut reading = Reading {
+                    features: record.features(&[], false),
+                    table: record.table,
+                    size: record.sizes.size(),
+                };
+                for ((values, row), missing) in
+                    block.iter().zip(rows_mut(table, states)).zip(&mut missing)
+                {
+                    let Some(values) = values else { continue };
+                    reading.features.values = values.get(own.clone())?;
+                    *missing = missing.and(scorer(&reading, row)?);
+                }
+                first = own.end;
+                Some(())
+            })?;
+            let wild =
+                missing.into_iter().zip(rows_mut(table, states)).filter(|(own, _)| own.wild() > 0);
+            wild.for_each(|(missing, row)| charge(missing, row));
+        }
+        Some(())
+    }
+}
+
+/// Lowers every score for each number that is outside its range.
+#[inline(always)]
+fn charge(missing: Missing, scores: &mut [f32]) {
+    let charge = (missing.wild() as i32 * -i32::from(WILD)) as f32;
+    scores.iter_mut().for_each(|score| *score += charge);
 }
 
 /// Each part keeps its own statistics, so the counts take only the chain's.

@@ -16,7 +16,6 @@ use crate::numeric::random::Random;
 use crate::numeric::rows::{copy, fill, take};
 use crate::numeric::sum::Sum;
 use crate::numeric::words::{cast, cast_mut};
-use heapless::Vec;
 
 /// One part in borrowed memory, which holds its parameters and what training has counted for it.
 ///
@@ -238,12 +237,6 @@ impl<'a, P: Trainable> ProductMut<'a, P> {
 
     pub(crate) fn readings(&self) -> Readings<&[P]> {
         Readings::new(self.states, self.parts)
-    }
-
-    /// The view of each part, unless they are many.
-    pub(crate) fn views(&self) -> Option<Vec<PartView<'_>, 16>> {
-        let mut views = Vec::new();
-        self.parts.iter().try_for_each(|part| views.push(part.view()).ok()).map(|()| views)
     }
 
     /// Checks readings that are to be counted.

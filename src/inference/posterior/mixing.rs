@@ -51,11 +51,9 @@ fn forward<'x, const N: usize, E: Emission>(
     let (mut alpha, mut total, mut doublings) =
         (Alpha { head: &mut head, entries: &mut entries }, Total::ZERO, 0);
     // A host overlaps the steps better if none waits for its scores. They lie where α will.
-    let scores_first = const { VECTORS && E::WRITES_SCORES };
+    let scores_first = const { VECTORS && E::WRITES_ALL_SCORES };
     if scores_first {
-        for (input, kept) in inputs.clone().zip(rows_mut(values, states)) {
-            emission.scores::<N>(emission.admit(input).ok()?, kept)?;
-        }
+        emission.write_all_scores::<N>(inputs.clone(), values)?;
     }
     for (input, (kept, reciprocals)) in
         inputs.zip(rows_mut(values, states).zip(rows_mut(spare, states)))
