@@ -1,23 +1,18 @@
 //! `uhmm decode`.
 
-use crate::accuracy::Confusions;
-use crate::compiled::{Arithmetic, Compiled, Follow, Row, check_cells};
-use crate::input::{Columns, Labels, Log, Observed, Rows, Source};
-use crate::model_file::{Alarm, ModelFile, Spec};
-use crate::output::{Csv, Destination, count, replace_file, tell};
+use crate::input::{Reading, Recorded, read_model_before};
+use crate::output::{Csv, Destination, replace_file};
 use crate::plot::states::Plot;
-use crate::wild::Wild;
+use crate::report::Report;
 use anyhow::{Result, ensure};
-use bumpalo::Bump;
-use std::io::{self, Write};
-use std::{collections::VecDeque, path::PathBuf};
-use uhmm::{Decision, Error};
-
-/// The most rows by which a stream trails, unless the user says.
-pub const DEFAULT_LAG: usize = 64;
+use std::{io::Write, path::PathBuf};
+use uhmm_logs::{Columns, Log, Observed, Rows};
+use uhmm_trainer::decode::{self, DEFAULT_LAG, Decided, decode_into, decode_rows};
+use uhmm_trainer::model::Spec;
+use uhmm_trainer::{Finding, RowSource, Sink};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Method {
+enum Method {
     /// The most probable path
     Viterbi,
     /// The most probable state at each row, given the whole sequence
@@ -35,7 +30,7 @@ pub struct Arguments {
     /// The log, or - for standard input
     log: PathBuf,
     #[command(flatten)]
-    source: Source,
+    reading: Reading,
     #[command(flatten)]
     destination: Destination,
     #[arg(long, default_value = "viterbi")]
@@ -60,136 +55,56 @@ pub struct Arguments {
     class: Option<String>,
 }
 
-/// What is known of a row before its state is.
-struct Seen {
-    starts: bool,
-    truth: Option<usize>,
-    surprise: Option<f32>,
-    /// The class that a classifier gives it.
-    guess: Option<usize>,
-}
-
-/// Where each decided row goes.
-struct Sink<'a> {
-    spec: &'a Spec,
-    options: Options,
-    csv: Csv<'a>,
-    /// It follows the rows if their beliefs or their surprises are wanted.
-    filter: Option<Box<dyn Follow + 'a>>,
-    waiting: VecDeque<Seen>,
-    /// Those of the states, and of a classifier's own classes.
-    confusions: [Confusions; 2],
-    /// The rows so far, and those above the model's alarm.
-    counts: [usize; 2],
-    wild: Wild<'a>,
-    plot: Option<Plot>,
-}
-
-/// The first place of the greatest.
-fn likeliest(probabilities: &[f32]) -> usize {
-    let better = |best: usize, state: usize| {
-        if probabilities[state] > probabilities[best] { state } else { best }
-    };
-    (0..probabilities.len()).fold(0, better)
-}
-
-impl<'a> Sink<'a> {
-    fn new(
-        spec: &'a Spec,
-        options: Options,
-        filter: Box<dyn Follow + 'a>,
-        (out, live): (&'a mut dyn Write, bool),
-    ) -> io::Result<Self> {
-        let is_shown = |_: &_| matches!(options.method, Method::Posterior | Method::Filter);
-        let columns = spec.states.iter().filter(is_shown).map(|name| format!("p_{name}"));
-        let header = ["state".to_owned()]
-            .into_iter()
-            .chain(columns)
-            .chain(options.surprise.then(|| "surprise".into()));
-        let mut csv = Csv::new(out, header, live)?;
-        csv.outlast_reader(options.plot);
-        Ok(Self {
-            spec,
-            options,
-            csv,
-            filter: (options.surprise || options.method == Method::Filter).then_some(filter),
-            waiting: VecDeque::new(),
-            confusions: Default::default(),
-            counts: [0; 2],
-            wild: Wild::new(&spec.emission),
-            plot: options.plot.then(Plot::default),
-        })
-    }
-
-    /// Takes note of the next row, whose state is yet to come.
-    fn see(&mut self, row: Row, starts: bool, truth: Option<usize>) -> Result<(), Error> {
-        self.filter.iter_mut().try_for_each(|filter| filter.push(row, starts))?;
-        let surprise =
-            self.filter.as_ref().filter(|_| self.options.surprise).map(|filter| filter.surprise());
-        let outputs = row.filter(|_| self.options.truth && self.spec.emission.is_classifier());
-        let guess = outputs.map(|outputs| match (outputs, self.spec.states.len()) {
-            ([second], 2) => usize::from(*second > 0.5),
-            _ => likeliest(outputs),
-        });
-        self.waiting.push_back(Seen { starts, truth, surprise, guess });
-        Ok(())
-    }
-
-    /// Gives the oldest row that is waiting its state.
-    fn row(&mut self, state: usize, probabilities: &[f32]) -> io::Result<()> {
-        let Seen { starts, truth, surprise, guess } =
-            self.waiting.pop_front().expect("a row is seen first");
-        if self.options.truth {
-            self.confusions[0].follow(starts, truth, Some(state));
-            self.confusions[1].follow(starts, truth.filter(|_| guess.is_some()), guess);
-        }
-        if let Some(plot) = &mut self.plot {
-            plot.states.push((state as u8, truth.map(|truth| truth as u16)));
-            plot.surprises.extend(surprise);
-        }
-        let is_alarm =
-            surprise.zip(self.spec.alarm).is_some_and(|(own, alarm)| own > alarm.surprise);
-        self.counts = [self.counts[0] + 1, self.counts[1] + usize::from(is_alarm)];
-        self.csv.text(&self.spec.states[state])?;
-        probabilities.iter().chain(&surprise).try_for_each(|&number| self.csv.number(number))?;
-        self.csv.end_row()
-    }
-
-    /// Reports on all the rows. Returns the plot, if one is wanted.
-    fn finish(mut self, labels: &Labels) -> Result<Option<String>> {
-        let Self {
-            spec, options, counts: [rows, alarms], confusions: [ref smoothed, ref raw], ..
-        } = self;
-        self.csv.finish()?;
-        self.wild.report();
-        if let Some(Alarm { surprise, rate }) = spec.alarm.filter(|_| options.surprise) {
-            tell(format_args!(
-                "The surprise is above the model's alarm of {surprise} in {alarms} of {}. Chance alone would give about {:.1}.",
-                count(rows, "row"),
-                rate * rows as f32
-            ));
-        }
-        if options.truth {
-            smoothed.report(labels, &spec.states, "row");
-            if spec.emission.is_classifier() {
-                raw.report_before_smoothing(labels, &spec.states);
-            }
-        }
-        let meanings = smoothed.meanings(labels, &spec.states).0;
-        self.plot.map(|plot| plot.draw(spec, labels, &meanings)).transpose()
-    }
-}
-
-/// How to decode.
+/// How to decode, and what to show of it.
 #[derive(Clone, Copy)]
 pub struct Options {
-    pub method: Method,
-    pub lag: usize,
+    pub decoding: decode::Options,
     /// Whether to report accuracy against the rows' labels.
     pub truth: bool,
     pub plot: bool,
-    pub surprise: bool,
-    pub fixed_point: bool,
+}
+
+/// Where each decided row goes.
+struct Output<'a> {
+    spec: &'a Spec,
+    csv: Csv<'a>,
+    plot: Option<Plot>,
+}
+
+impl<'a> Output<'a> {
+    fn new(
+        spec: &'a Spec,
+        Options { decoding, plot, .. }: Options,
+        out: &'a mut dyn Write,
+        live: bool,
+    ) -> Result<Self> {
+        let shown = spec.states.iter().filter(|_| decoding.method.has_probabilities());
+        let mut header = vec!["state".to_owned()];
+        header.extend(
+            shown
+                .map(|name| format!("p_{name}"))
+                .chain(decoding.surprise.then(|| "surprise".into())),
+        );
+        let mut csv = Csv::new(out, header, live)?;
+        csv.outlast_reader(plot);
+        Ok(Self { spec, csv, plot: plot.then(Plot::default) })
+    }
+}
+
+impl Sink<Decided<'_>> for Output<'_> {
+    fn take(&mut self, Decided { state, probabilities, surprise, label }: Decided) -> Result<()> {
+        if let Some(plot) = &mut self.plot {
+            plot.states.push((state, label.map(|label| label as u16)));
+            plot.surprises.extend(surprise);
+        }
+        self.csv.text(&self.spec.states[usize::from(state)])?;
+        probabilities.iter().chain(&surprise).try_for_each(|&number| self.csv.number(number))?;
+        Ok(self.csv.end_row()?)
+    }
+
+    fn tell(&mut self, finding: Finding) {
+        self.csv.tell(finding);
+    }
 }
 
 pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
@@ -200,9 +115,18 @@ pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
 }
 
 fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
-    let Arguments { method, lag, source, truth, plot, .. } = arguments;
-    ensure!(lag.is_none() || *method == Method::Stream, "--lag is for --method stream");
-    let file = ModelFile::read_before(&arguments.model, &arguments.log)?;
+    let Arguments { lag, truth, plot, surprise, fixed_point, .. } = arguments;
+    ensure!(lag.is_none() || arguments.method == Method::Stream, "--lag is for --method stream");
+    let method = match arguments.method {
+        Method::Viterbi => decode::Method::Viterbi,
+        Method::Posterior => decode::Method::Posterior,
+        Method::Filter => decode::Method::Filter,
+        Method::Stream => {
+            decode::Method::Stream { lag: lag.map_or(DEFAULT_LAG, |lag| lag as usize) }
+        }
+    };
+    let (file, source) =
+        (read_model_before(&arguments.model, &arguments.log)?, arguments.reading.source());
     let spec = file.one(arguments.class.as_deref())?;
     let columns = Columns {
         observed: spec.emission.columns(),
@@ -210,19 +134,12 @@ fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
         sequence: source.sequence.as_deref(),
         class: None,
         spellings: [&spec.states, &[]],
-        left_right: crate::train::is_left_right(spec),
+        left_right: spec.is_left_right(),
     };
-    let row_by_row = matches!(method, Method::Filter | Method::Stream);
-    let table = source.open(&arguments.log, &columns.names(), row_by_row)?;
+    let table = source.open(&arguments.log, &columns.names(), method.is_row_by_row())?;
     let rows = Rows::new(table, columns, Observed::of(&spec.emission))?;
-    let options = Options {
-        method: *method,
-        lag: lag.map_or(DEFAULT_LAG, |lag| lag as usize),
-        truth: truth.is_some(),
-        plot: plot.is_some(),
-        surprise: arguments.surprise,
-        fixed_point: arguments.fixed_point,
-    };
+    let decoding = decode::Options { method, surprise: *surprise, fixed_point: *fixed_point };
+    let options = Options { decoding, truth: truth.is_some(), plot: plot.is_some() };
     match (decode(spec, rows, options, out)?, plot) {
         (Some(svg), Some(path)) => replace_file(path, &svg),
         _ => Ok(()),
@@ -232,104 +149,30 @@ fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
 /// Writes a state for each row. Returns the plot, if one is wanted.
 pub fn decode(
     spec: &Spec,
-    mut rows: Rows,
+    rows: Rows,
     options: Options,
     out: &mut dyn Write,
 ) -> Result<Option<String>> {
-    let arena = Bump::new();
-    let arithmetic = Arithmetic::of(options.fixed_point);
-    let compiled = Compiled::all(std::slice::from_ref(spec), arithmetic, &arena)?;
-    ensure!(
-        !options.fixed_point || options.method != Method::Posterior,
-        "posteriors have no fixed-point form: choose another --method"
-    );
-    let filter = compiled.filter();
-    if matches!(options.method, Method::Viterbi | Method::Posterior) {
-        let mut log = Log::default();
-        log.is_decoded = true;
+    let (mut output, accuracy, values, labels);
+    if options.decoding.method.is_row_by_row() {
+        output = Output::new(spec, options, out, rows.is_live())?;
+        let mut rows = Recorded { rows, values: options.plot.then(Vec::new) };
+        accuracy = decode_rows(spec, &mut rows, options.decoding, &mut output)
+            .map_err(|error| rows.locate(error))?;
+        (values, labels) = (rows.values.unwrap_or_default(), rows.rows.labels);
+    } else {
+        let mut log = Log { is_decoded: true, ..Log::default() };
         log.append(rows, None, &mut |_, _| false)?;
-        let mut sink = Sink::new(spec, options, filter, (out, false))?;
-        sink.wild.see(&log.values, false);
-        batch(&compiled, &log, &mut sink)?;
-        if let Some(plot) = &mut sink.plot {
-            plot.values = log.values;
-        }
-        return sink.finish(&log.labels);
+        output = Output::new(spec, options, out, false)?;
+        accuracy = decode_into(spec, &log.data, options.decoding, &mut output)
+            .map_err(|error| log.places.locate(error))?;
+        (values, labels) = (log.data.values, log.data.labels);
     }
-    let mut sink = Sink::new(spec, options, filter, (out, rows.table.account.live))?;
-    match options.method {
-        Method::Filter => follow(&compiled, &mut rows, &mut sink)?,
-        _ => stream(&compiled, &mut rows, &mut sink)?,
+    output.csv.finish()?;
+    if options.truth {
+        Report::new(&accuracy.states, &labels, &spec.states).tell("row");
+        Report::new(&accuracy.unsmoothed, &labels, &spec.states).tell_before_smoothing();
     }
-    sink.finish(&rows.labels)
-}
-
-fn batch(compiled: &Compiled, log: &Log, sink: &mut Sink) -> Result<()> {
-    let states = compiled.states();
-    log.sequences.iter().try_for_each(|sequence| check_cells(log, sequence, states))?;
-    for sequence in &log.sequences {
-        let (rows, observations) = (&sequence.rows, compiled.encode_sequence(log, sequence)?);
-        let refused = |error| compiled.locate(log, sequence, error);
-        let (path, posteriors) = match sink.options.method {
-            Method::Viterbi => (compiled.viterbi(&observations).map_err(refused)?, Vec::new()),
-            _ => (Vec::new(), compiled.posteriors(&observations).map_err(refused)?),
-        };
-        for (step, row) in log.observations(rows).enumerate() {
-            let truth = log.row_labels.get(rows.start + step).copied().flatten().map(usize::from);
-            sink.see(row, step == 0, truth).map_err(refused)?;
-            let own = posteriors.get(step * states..(step + 1) * states).unwrap_or_default();
-            sink.row(path.get(step).map_or_else(|| likeliest(own), |&state| state.into()), own)?;
-        }
-    }
-    Ok(())
-}
-
-/// Moves to the next row, and takes note of it.
-fn advance(compiled: &Compiled, rows: &mut Rows, sink: &mut Sink) -> Result<bool> {
-    let more = rows.advance()?;
-    if more {
-        sink.wild.see(&rows.values, rows.table.account.live);
-        sink.plot.iter_mut().for_each(|plot| plot.values.extend(&rows.values));
-        let seen = sink.see(rows.observation(), rows.starts_sequence, rows.label);
-        seen.map_err(|error| rows.table.fault(&rows.columns, compiled.explain(error)))?;
-    }
-    Ok(more)
-}
-
-fn follow(compiled: &Compiled, rows: &mut Rows, sink: &mut Sink) -> Result<()> {
-    let mut belief = vec![0.0; compiled.states()];
-    while advance(compiled, rows, sink)? {
-        sink.filter.iter_mut().try_for_each(|filter| filter.belief(&mut belief))?;
-        sink.row(likeliest(&belief), &belief)?;
-    }
-    Ok(())
-}
-
-fn stream(compiled: &Compiled, rows: &mut Rows, sink: &mut Sink) -> Result<()> {
-    let mut decoder = compiled.decoder(sink.options.lag);
-    let (mut decided, mut forced, mut breaks) = (Vec::<Decision>::new(), 0, 0);
-    let mut more = true;
-    while more {
-        more = advance(compiled, rows, sink)?;
-        if !more || rows.starts_sequence {
-            decoder.finish(&mut decided)?;
-        }
-        if more {
-            let pushed = decoder.push(rows.observation(), &mut decided);
-            pushed.map_err(|error| rows.table.fault(&rows.columns, compiled.explain(error)))?;
-        }
-        for decision in decided.drain(..) {
-            (forced, breaks) =
-                (forced + usize::from(decision.forced), breaks + usize::from(decision.after_break));
-            sink.row(decision.state.into(), &[])?;
-        }
-    }
-    if forced > 0 {
-        tell(format_args!(
-            "The lag forced {}, with {} in the path.",
-            count(forced, "decision"),
-            count(breaks, "break")
-        ));
-    }
-    Ok(())
+    let meanings = accuracy.states.meanings(&labels, &spec.states).labels;
+    output.plot.map(|plot| Plot { values, ..plot }.draw(spec, &labels, &meanings)).transpose()
 }

@@ -1,23 +1,19 @@
-//! The `uhmm` command. It is a library too, so that its parts can be fuzzed; that is no public API.
+//! The `uhmm` command: arguments, reports and plots, on the trainer and the log reader.
+//!
+//! It is a library too, so that its parts can be fuzzed; that is no public API.
 
-mod accuracy;
-mod compiled;
 pub mod decode;
-mod events;
-pub mod export;
-pub mod input;
-mod json_number;
-pub mod model_file;
+mod export;
+mod input;
 mod output;
 mod plot;
+mod report;
 pub mod sample;
 mod score;
 pub mod show;
 mod signals;
 mod spot;
-mod spotting;
 mod train;
-mod wild;
 
 pub use output::tell;
 

@@ -7,6 +7,7 @@ use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, Seek, Write};
 use std::{fs, path::Path, path::PathBuf};
+use uhmm_trainer::text::{is_formula, printable};
 
 /// Writes a line to standard error, without the control codes that a user's text may hold. If
 /// nobody is listening, there is nobody to tell.
@@ -16,19 +17,6 @@ pub fn tell(message: impl Display) {
         "{}",
         message.to_string().lines().map(printable).collect::<Vec<_>>().join("\n")
     );
-}
-
-/// Text with its control characters spelt out, for a terminal or a drawing.
-pub fn printable(text: &str) -> String {
-    let hidden = |c: char| c.is_control() || matches!(c, '\u{FFFE}' | '\u{FFFF}');
-    text.chars()
-        .map(|c| if hidden(c) { c.escape_default().to_string() } else { c.into() })
-        .collect()
-}
-
-/// "1 gap", "2 gaps".
-pub fn count(number: usize, thing: &str) -> String {
-    format!("{number} {thing}{}", if number == 1 { "" } else { "s" })
 }
 
 /// Whether a file's name ends in one of these, in any letter case.
@@ -168,12 +156,6 @@ impl Destination {
     }
 }
 
-/// Whether a spreadsheet would run this text as a formula.
-pub fn is_formula(text: &str) -> bool {
-    text.trim_start().starts_with(['=', '+', '-', '@'])
-        && !text.parse::<f64>().is_ok_and(f64::is_finite)
-}
-
 /// A user's text as a CSV cell. An apostrophe keeps it text, and our own reader takes that off.
 fn cell(text: &str) -> Cow<'_, str> {
     if is_formula(text.trim_start_matches('\'')) { format!("'{text}").into() } else { text.into() }
@@ -187,6 +169,8 @@ pub struct Csv<'a> {
     /// Whether to carry on once nobody reads it, as after `| head`, and whether that has happened.
     outlasts: bool,
     reader_gone: bool,
+    /// Room for the text of a number.
+    digits: Vec<u8>,
 }
 
 impl<'a> Csv<'a> {
@@ -200,6 +184,7 @@ impl<'a> Csv<'a> {
             live,
             outlasts: false,
             reader_gone: false,
+            digits: Vec::new(),
         };
         header.into_iter().try_for_each(|name| csv.text(name.as_ref()))?;
         csv.end_row().map(|()| csv)
@@ -234,9 +219,25 @@ impl<'a> Csv<'a> {
         self.write(|writer| writer.write_field(ryu::Buffer::new().format(number)))
     }
 
+    /// A whole number, with no point.
+    pub fn whole(&mut self, number: impl Display) -> io::Result<()> {
+        self.digits.clear();
+        write!(self.digits, "{number}")?;
+        let digits = std::mem::take(&mut self.digits);
+        let written = self.write(|writer| writer.write_field(&digits));
+        self.digits = digits;
+        written
+    }
+
     pub fn end_row(&mut self) -> io::Result<()> {
         self.write(|writer| writer.write_record(None::<&[u8]>))?;
         if self.live { self.finish() } else { Ok(()) }
+    }
+
+    /// Tells something after the rows so far. If those cannot be written, the next write says so.
+    pub fn tell(&mut self, message: impl Display) {
+        let _ = self.finish();
+        tell(message);
     }
 
     pub fn finish(&mut self) -> io::Result<()> {
@@ -272,29 +273,4 @@ pub fn aligned(rows: &[Vec<String>]) -> String {
         row.iter().zip(&widths).enumerate().map(pad).collect::<String>().trim_end().to_owned()
     };
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
-}
-
-/// Printable text of at most so many characters.
-pub fn short(text: &str, most: usize) -> String {
-    let text = printable(text);
-    match text.chars().nth(most) {
-        Some(_) => text.chars().take(most - 1).chain(['…']).collect(),
-        None => text,
-    }
-}
-
-/// The beginning of a user's text, in quotes, for a message.
-pub fn excerpt(text: &str) -> String {
-    format!("\"{}\"", short(text, 60))
-}
-
-/// A few of some names, for a message. One with a comma is in quotes, as `--observe` takes it.
-pub fn some_of(names: &[String]) -> String {
-    const SHOWN: usize = 30;
-    let quoted = |name: String| match name.contains(',') || name.starts_with('"') {
-        true => format!("\"{}\"", name.replace('"', "\"\"")),
-        false => name,
-    };
-    let shown: Vec<String> = names.iter().take(SHOWN).map(|name| quoted(short(name, 60))).collect();
-    shown.join(", ") + if names.len() > SHOWN { ", ..." } else { "" }
 }

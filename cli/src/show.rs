@@ -1,15 +1,17 @@
 //! `uhmm show`.
 
-use crate::compiled::Compiled;
-use crate::export::{Footprint, StreamFootprint, footprint};
-use crate::model_file::{Alarm, Emission, ModelFile, Rejection, Spec, Spotting};
-use crate::output::{aligned, check_other_output, count, printable, replace_file};
+use crate::input::read_model;
+use crate::output::{aligned, check_other_output, replace_file};
 use anyhow::Result;
-use bumpalo::Bump;
 use std::fmt::Write as _;
 use std::io::Write;
 use std::path::PathBuf;
 use uhmm::raw::sizes;
+use uhmm_trainer::export::{Footprint, StreamFootprint, footprint};
+use uhmm_trainer::kinds::{Part, Table};
+use uhmm_trainer::model::{Alarm, ModelFile, Rejection, Spec, Spotting};
+use uhmm_trainer::sample::stationary;
+use uhmm_trainer::text::{count, printable};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -29,97 +31,20 @@ fn number(value: f32) -> String {
     }
 }
 
-fn table(title: &str, columns: &[String], names: &[String], rows: &[Vec<f32>]) -> String {
+fn table(Table { title, columns, names, rows }: &Table) -> String {
     let body = names.iter().zip(rows).map(|(name, row)| {
         [name.clone()].into_iter().chain(row.iter().copied().map(number)).collect()
     });
     let header = [vec![String::new()], columns.to_vec()].concat();
-    format!("{title}\n{}\n\n", aligned(&[header].into_iter().chain(body).collect::<Vec<_>>()))
+    format!(
+        "{}\n{}\n\n",
+        printable(title),
+        aligned(&[header].into_iter().chain(body).collect::<Vec<_>>())
+    )
 }
 
-fn numbered(len: usize) -> Vec<String> {
-    (0..len).map(|index| index.to_string()).collect()
-}
-
-/// The share of its time that a chain spends in each state in the long run, from its start.
-fn stationary(spec: &Spec) -> Result<Vec<f32>> {
-    // A chain that waits half of the time has the same shares, and no cycle to swing between them.
-    let (mut slow, states, arena) = (spec.clone(), spec.states.len(), Bump::new());
-    for (state, row) in slow.transition.iter_mut().enumerate() {
-        let sum: f32 = row.iter().sum();
-        row.iter_mut().for_each(|odds| *odds /= 2.0 * sum);
-        row[state] += 0.5;
-    }
-    let (mut filter, mut shares) = (Compiled::new(&slow, &arena)?.filter(), vec![0.0; states]);
-    filter.skip(1 << 31)?;
-    filter.belief(&mut shares)?;
-    Ok(shares)
-}
-
-/// The tables of a mixture, with a row for each component of each state.
-fn describe_mixture(part: &Emission, states: &[String]) -> String {
-    let Emission::Mixture { columns, weights, means, covariances, .. } = part else {
-        return String::new();
-    };
-    let size = weights[0].len();
-    let name = |at: usize| {
-        if size == 1 { states[at].clone() } else { format!("{} {}", states[at / size], at % size) }
-    };
-    let names = Vec::from_iter((0..states.len() * size).map(name));
-    let deviation = |at: usize, place| part.components(at / size, place)[at % size].variance.sqrt();
-    let deviations = Vec::from_iter(
-        (0..names.len())
-            .map(|at| Vec::from_iter((0..columns.len()).map(|place| deviation(at, place)))),
-    );
-    let mut text = if size > 1 {
-        table("Weights of the components", &numbered(size), states, weights)
-    } else {
-        String::new()
-    };
-    text += &(table("Means", columns, &names, &means.concat())
-        + &table("Standard deviations", columns, &names, &deviations));
-    for ((square, name), own) in covariances.iter().flatten().zip(&names).zip(&deviations) {
-        let scaled = |(row, a): (&Vec<f32>, &f32)| {
-            row.iter().zip(own).map(|(entry, b)| entry / a / b).collect()
-        };
-        let title = format!("Correlations in {}", printable(name));
-        text +=
-            &table(&title, columns, columns, &Vec::from_iter(square.iter().zip(own).map(scaled)));
-    }
-    text
-}
-
-fn describe_part(part: &Emission, states: &[String]) -> String {
-    let tables = match part {
-        Emission::Categorical { columns, symbols, probabilities } => table(
-            &format!("Probabilities of the symbols in {}", printable(&columns[0])),
-            symbols,
-            states,
-            probabilities,
-        ),
-        Emission::Codebook { centres, probabilities, .. } => {
-            table("Probabilities of the centres", &numbered(centres.len()), states, probabilities)
-        }
-        Emission::Gaussian { columns, means, variances, .. } => {
-            let roots = |row: &Vec<f32>| row.iter().map(|variance| variance.sqrt()).collect();
-            table("Means", columns, states, means)
-                + &table(
-                    "Standard deviations",
-                    columns,
-                    states,
-                    &Vec::from_iter(variances.iter().map(roots)),
-                )
-        }
-        Emission::Classifier { priors, floor, .. } => table(
-            &format!("Classifier, with a floor of {floor}"),
-            states,
-            &["prior".into()],
-            std::slice::from_ref(priors),
-        ),
-        Emission::Poisson { columns, rates, .. } => table("Mean counts", columns, states, rates),
-        _ => describe_mixture(part, states),
-    };
-    tables + &ranges(part)
+fn describe_part(part: &Part, states: &[String]) -> String {
+    part.describe(states).iter().chain(&ranges(part)).map(table).collect()
 }
 
 /// A sequence that ends has no long run, and so a bank's models are not `endless`.
@@ -154,7 +79,12 @@ fn describe(spec: &Spec, endless: bool) -> Result<String> {
     let chain = format!(
         "States\n{}\n\n{}",
         aligned(&rows),
-        table("Transitions, from each row to each column", states, states, &spec.transition)
+        table(&Table::new(
+            "Transitions, from each row to each column",
+            states,
+            states,
+            &spec.transition
+        ))
     );
     let alarm = spec.alarm.map(|Alarm { surprise, rate }| {
         format!("The alarm is at a surprise of {surprise} nats, which {rate} of ordinary rows exceed.\n\n")
@@ -165,7 +95,7 @@ fn describe(spec: &Spec, endless: bool) -> Result<String> {
         ))
 }
 
-fn ranges(part: &Emission) -> String {
+fn ranges(part: &Part) -> Option<Table> {
     let [least, greatest] =
         [0, 1].map(|end| part.ranges().iter().map(|range| range[end]).collect());
     let all =
@@ -175,11 +105,7 @@ fn ranges(part: &Emission) -> String {
         .filter(|(_, row)| !row.is_empty())
         .map(|(name, row)| (name.to_owned(), row))
         .unzip();
-    if rows.is_empty() {
-        String::new()
-    } else {
-        table("Valid readings", part.columns(), &names, &rows)
-    }
+    (!rows.is_empty()).then(|| Table::new("Valid readings", part.columns(), &names, &rows))
 }
 
 /// The sizes of the exported tables, and of structs and buffers, on a 32-bit core. tests/commands.rs
@@ -196,7 +122,7 @@ fn memory(file: &ModelFile) -> Result<String> {
     }
     rows.push(row("flash for the general calls", general, 0));
     if let Ok(Footprint { streams, general }) = footprint(file, true) {
-        if file.emission().symbol_table().0 > 0 {
+        if file.emission().symbol_count() > 0 {
             rows.push(row("or with --fixed-point", general, 0));
         }
         for StreamFootprint { name: stream, flash, ram } in streams {
@@ -258,7 +184,7 @@ pub fn diagram(file: &ModelFile) -> Result<String> {
 }
 
 pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
-    let file = ModelFile::read(&arguments.model)?;
+    let file = read_model(&arguments.model)?;
     if let Some(path) = &arguments.graphviz {
         check_other_output(path, &[&arguments.model], "a diagram")?;
         replace_file(path, &diagram(&file)?)?;
@@ -303,10 +229,8 @@ pub fn show(file: &ModelFile, out: &mut dyn Write) -> Result<()> {
             "To fit, a sequence needs a lead over the filler of {lead} nats a row, and a log-likelihood of {score} a row.\n"
         )?;
     }
-    if let Emission::Codebook { columns, centres, weights, .. } = emission {
-        let names = [numbered(centres.len()), vec!["weight".into()]].concat();
-        let rows = [&centres[..], std::slice::from_ref(weights)].concat();
-        write!(out, "{}", table("Centres", columns, &names, &rows))?;
+    if let Some(Part::Codebook(codebook)) = emission.only() {
+        write!(out, "{}", table(&codebook.describe_centres()))?;
     }
     for (index, spec) in file.models.iter().enumerate() {
         if let Some(class) = file.classes.get(index) {

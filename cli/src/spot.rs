@@ -1,16 +1,16 @@
 //! `uhmm spot`.
 
-use crate::compiled::{Arithmetic, Compiled};
-use crate::events::{self, Found, Span};
-use crate::input::{Columns, Labels, Observed, Rows, Source};
-use crate::model_file::ModelFile;
-use crate::output::{Csv, Destination, replace_file, some_of, tell};
+use crate::input::{Reading, Recorded, read_model_before};
+use crate::output::{Csv, Destination, replace_file, tell};
 use crate::plot::events::Timeline;
-use crate::spotting::Run;
-use crate::wild::Wild;
-use anyhow::{Context, Result, ensure};
-use bumpalo::Bump;
+use crate::report;
+use anyhow::{Result, ensure};
 use std::{io::Write, path::PathBuf};
+use uhmm_logs::{Columns, Observed, Rows};
+use uhmm_trainer::events::Found;
+use uhmm_trainer::spot::{Options, Truths, spot_rows};
+use uhmm_trainer::text::some_of;
+use uhmm_trainer::{Finding, ModelFile, RowSource, Sink};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -19,7 +19,7 @@ pub struct Arguments {
     /// The log, or - for standard input
     log: PathBuf,
     #[command(flatten)]
-    source: Source,
+    reading: Reading,
     #[command(flatten)]
     destination: Destination,
     /// The score that an event must exceed: more gives fewer false alarms, and more misses [default: the model's]
@@ -36,26 +36,29 @@ pub struct Arguments {
     plot: Option<PathBuf>,
 }
 
-/// The true events, which are the runs of one label other than the background's.
-struct Truths {
-    /// The model's classes, and then any other label.
-    classes: Labels,
-    background: usize,
-    spans: Vec<Span>,
+/// Where each event goes.
+struct Output<'a> {
+    classes: &'a [String],
+    csv: Csv<'a>,
+    /// They are kept only for a report or a plot.
+    found: Option<Vec<Found>>,
 }
 
-impl Truths {
-    fn add(&mut self, row: usize, rows: &Rows) {
-        let class =
-            rows.label.and_then(|at| self.classes.find_or_add(&rows.labels.names[at], usize::MAX));
-        match (class.filter(|&class| class != self.background), self.spans.last_mut()) {
-            (Some(class), Some(last))
-                if (last.class, last.rows.end) == (class, row) && !rows.starts_sequence =>
-            {
-                last.rows.end += 1;
-            }
-            (class, _) => self.spans.extend(class.map(|class| Span { class, rows: row..row + 1 })),
+impl Sink<Found> for Output<'_> {
+    fn take(&mut self, event: Found) -> Result<()> {
+        self.csv.text(&self.classes[event.span.class])?;
+        for row in [event.span.rows.start, event.span.rows.end, event.decided] {
+            self.csv.whole(row)?;
         }
+        self.csv.number(event.score)?;
+        if let Some(found) = &mut self.found {
+            found.push(event);
+        }
+        Ok(self.csv.end_row()?)
+    }
+
+    fn tell(&mut self, finding: Finding) {
+        self.csv.tell(finding);
     }
 }
 
@@ -63,26 +66,17 @@ pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
     let Arguments { model, log, destination, plot, .. } = arguments;
     let inputs = [model.as_path(), log];
     destination.check_plot(plot.as_deref(), &inputs)?;
-    let file = ModelFile::read_before(model, log)?;
-    let spotting = file.spotter.as_ref().with_context(|| {
-        format!("{} is no spotter: train one with --class COL --background LABEL", model.display())
-    })?;
-    let price = arguments.price.unwrap_or(spotting.price);
-    ensure!(price > 0.0 && price.is_finite(), "--price must be a positive number of nats");
-    let arena = Bump::new();
-    let models = Compiled::all(&file.models, Arithmetic::of(arguments.fixed_point), &arena)?;
-    let run = Run::new(&models, spotting, price);
-    destination.write(&inputs, out, |out| write(arguments, &file, &models, run, out))
+    let file = read_model_before(model, log)?;
+    ensure!(
+        file.spotter.is_some(),
+        "{} is no spotter: train one with --class COL --background LABEL",
+        model.display()
+    );
+    destination.write(&inputs, out, |out| write(arguments, &file, out))
 }
 
-fn write(
-    arguments: &Arguments,
-    file: &ModelFile,
-    models: &Compiled,
-    mut run: Run,
-    out: &mut dyn Write,
-) -> Result<()> {
-    let Arguments { source, truth, plot, .. } = arguments;
+fn write(arguments: &Arguments, file: &ModelFile, out: &mut dyn Write) -> Result<()> {
+    let (Arguments { truth, plot, .. }, source) = (arguments, arguments.reading.source());
     let columns = Columns {
         observed: file.emission().columns(),
         label: truth.as_deref(),
@@ -91,39 +85,18 @@ fn write(
         ..Columns::default()
     };
     let table = source.open(&arguments.log, &columns.names(), true)?;
-    let (live, mut wild) = (table.account.live, Wild::new(file.emission()));
-    let mut rows = Rows::new(table, columns, Observed::of(file.emission()))?;
-    let mut csv = Csv::new(out, ["class", "start", "end", "decided", "score"], live)?;
+    let rows = Rows::new(table, columns, Observed::of(file.emission()))?;
+    let mut rows = Recorded { rows, values: plot.is_some().then(Vec::new) };
+    let mut csv = Csv::new(out, ["class", "start", "end", "decided", "score"], rows.is_live())?;
     csv.outlast_reader(plot.is_some());
-    let (mut found, mut values) = (Vec::new(), Vec::new());
-    let mut report = |event: Option<Found>| -> Result<()> {
-        let Some(event) = event else { return Ok(()) };
-        csv.text(&file.classes[event.span.class])?;
-        for row in [event.span.rows.start, event.span.rows.end, event.decided] {
-            csv.text(&row.to_string())?;
-        }
-        csv.number(event.score)?;
-        found.extend((truth.is_some() || plot.is_some()).then_some(event));
-        Ok(csv.end_row()?)
-    };
-    let (classes, background) = (Labels::new(&file.classes), file.classes.len() - 1);
-    let (mut truths, mut row) = (Truths { classes, background, spans: Vec::new() }, 0);
-    while rows.advance()? {
-        if rows.starts_sequence {
-            report(run.finish())?;
-        }
-        let pushed = run.push(rows.observation());
-        report(pushed.map_err(|error| rows.table.fault(&rows.columns, models.explain(error)))?)?;
-        wild.see(&rows.values, live);
-        truths.add(row, &rows);
-        values.extend(rows.values.iter().filter(|_| plot.is_some()));
-        row += 1;
-    }
-    report(run.finish())?;
-    csv.finish()?;
-    wild.report();
+    let found = (truth.is_some() || plot.is_some()).then(Vec::new);
+    let mut output = Output { classes: &file.classes, csv, found };
+    let options = Options { price: arguments.price, fixed_point: arguments.fixed_point };
+    let Truths { classes, spans } =
+        spot_rows(file, &mut rows, options, &mut output).map_err(|error| rows.locate(error))?;
+    output.csv.finish()?;
 
-    let Truths { classes, spans, .. } = &truths;
+    let found = &output.found.unwrap_or_default();
     if truth.is_some() {
         if let unknown @ [_, ..] = &classes.names[file.classes.len()..] {
             tell(format_args!(
@@ -131,10 +104,14 @@ fn write(
                 some_of(unknown)
             ));
         }
-        tell(events::report(&found, spans, &classes.names));
+        tell(report::events(found, &spans, &classes.names));
     }
-    let Some(path) = plot else { return Ok(()) };
-    let truths = truth.as_ref().map(|_| &spans[..]);
-    let timeline = Timeline { emission: file.emission(), values: &values, found: &found, truths };
+    let Some((path, values)) = plot.as_ref().zip(rows.values.as_ref()) else { return Ok(()) };
+    let timeline = Timeline {
+        emission: file.emission(),
+        values,
+        found,
+        truths: truth.as_ref().map(|_| &spans[..]),
+    };
     replace_file(path, &timeline.draw(&classes.names)?)
 }

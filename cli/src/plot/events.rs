@@ -1,13 +1,13 @@
 //! The drawing of `spot --plot`: the log in strips, like lines of text, with its events under each.
 
 use super::{Area, INK, LEFT, RIGHT, WIDTH, colour, font, legend, legend_height, signal};
-use crate::events::{Found, Span, hits};
-use crate::model_file::Emission;
-use crate::output::short;
 use anyhow::Result;
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 use std::ops::Range;
+use uhmm_trainer::events::{Found, Span, hits};
+use uhmm_trainer::kinds::Emission;
+use uhmm_trainer::text::short;
 
 const INNER: usize = (WIDTH - LEFT - RIGHT) as usize;
 /// A usual event is this wide, unless that takes too many strips.

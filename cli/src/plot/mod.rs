@@ -3,12 +3,12 @@
 pub mod events;
 pub mod states;
 
-use crate::model_file::Emission;
-use crate::output::short;
 use anyhow::Result;
 use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
+use uhmm_trainer::kinds::Emission;
+use uhmm_trainer::text::short;
 
 const WIDTH: i32 = 1200;
 const LEFT: i32 = 90;
@@ -60,7 +60,7 @@ fn legend(area: &Area, names: &[(usize, String)]) -> Result<()> {
 /// One column of a log's `values`, by row. A value that the model counts as missing would flatten the
 /// rest, and is NaN.
 fn signal(emission: &Emission, values: &[f32], column: usize) -> impl Fn(usize) -> f64 + Copy {
-    let ([least, greatest], width) = (emission.valid(column), emission.columns().len());
+    let ([least, greatest], width) = (emission.valid()[column], emission.columns().len());
     move |row| match values[row * width + column] {
         value if (least..=greatest).contains(&value) => f64::from(value),
         _ => f64::NAN,

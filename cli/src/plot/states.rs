@@ -1,13 +1,13 @@
 //! The drawing of `decode --plot`: a panel for each column, and ribbons of states under them.
 
 use super::{Area, INK, LEFT, RIGHT, WIDTH, colour, font, legend_height, signal};
-use crate::input::Labels;
-use crate::model_file::Spec;
-use crate::output::short;
 use anyhow::Result;
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 use std::ops::Range;
+use uhmm_trainer::Labels;
+use uhmm_trainer::model::Spec;
+use uhmm_trainer::text::short;
 
 const PANEL: i32 = 150;
 const RIBBON: i32 = 28;

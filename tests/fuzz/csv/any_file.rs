@@ -1,7 +1,7 @@
 //! Whatever a file holds, each of its lines is accounted for, and how its bytes arrive does not matter.
 
 use std::io::{self, Cursor, Read};
-use uhmm_cli::input::{Columns, Rows, Source};
+use uhmm_logs::{Columns, Rows, Source};
 
 /// What the reader made of a file.
 #[derive(Debug, Default, PartialEq)]

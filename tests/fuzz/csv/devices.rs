@@ -3,7 +3,7 @@
 
 use arbitrary::{Result, Unstructured};
 use std::io::Cursor;
-use uhmm_cli::input::{Columns, Rows, Source};
+use uhmm_logs::{Columns, Rows, Source};
 
 const NAMES: [&str; 4] = ["amps", "shake", "CO2", "T"];
 const UNITS: [&str; 6] = ["", "", "C", "%", "mm/s", "°C"];

@@ -2,7 +2,7 @@
 
 use arbitrary::{Result, Unstructured};
 use std::io::Cursor;
-use uhmm_cli::input::{Columns, Mark, Rows, Source, Table};
+use uhmm_logs::{Columns, Mark, Rows, Source, Table};
 
 const NAMES: [&str; 8] = ["x", "CO2", "mode", "Light, lux", "a;b", "°C", "+5V", "door state"];
 const LABELS: [&str; 8] = ["hum", "roar", "c, d", "c;d", "é", "7", "null", "5\" pipe"];

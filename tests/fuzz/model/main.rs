@@ -10,10 +10,12 @@ mod recipe;
 
 use std::collections::HashSet;
 use std::io::Cursor;
-use uhmm_cli::decode::{self, DEFAULT_LAG, Method};
-use uhmm_cli::input::{Columns, Observed, Rows, Source};
-use uhmm_cli::model_file::{Emission, ModelFile, Spec};
-use uhmm_cli::{export, sample, show};
+use uhmm_cli::{decode, sample, show};
+use uhmm_logs::{Columns, Observed, Rows, Source};
+use uhmm_trainer::decode::{DEFAULT_LAG, Method};
+use uhmm_trainer::export::{self, Language};
+use uhmm_trainer::kinds::{Codebook, Emission, Part};
+use uhmm_trainer::model::{ModelFile, Spec};
 
 const STEPS: usize = 6;
 
@@ -46,7 +48,9 @@ fn code(source: &str) -> String {
 
 /// Whether a codebook has centres too near to tell apart. What it draws may then be impossible.
 fn has_twin_centres(emission: &Emission) -> bool {
-    let Emission::Codebook { centres, weights, .. } = emission else { return false };
+    let Some(Part::Codebook(Codebook { centres, weights, .. })) = emission.only() else {
+        return false;
+    };
     let are_twins = |a: &[f32], b: &[f32]| {
         let mut terms = a.iter().zip(b).zip(weights);
         terms.all(|((a, b), weight)| (a - b) * (a - b) * weight.min(1.0) < f32::MIN_POSITIVE)
@@ -57,9 +61,9 @@ fn has_twin_centres(emission: &Emission) -> bool {
 fn check_export(file: &ModelFile, name: &str, options: export::Options) {
     let states = |spec: &Spec| spec.states.len();
     let uneven = file.models.iter().any(|spec| states(spec) != states(&file.models[0]));
-    let source = export::source(file, name.as_ref(), options);
-    let is_float =
-        |part: &Emission| matches!(part, Emission::Poisson { .. } | Emission::Mixture { .. });
+    let language = if name == "m.h" { Language::C { name: "m" } } else { Language::Rust };
+    let source = export::export(file, language, options).map(|exported| exported.source);
+    let is_float = |part: &Part| matches!(part, Part::Poisson(_) | Part::Mixture(_));
     if (options.fixed_point && file.emission().parts().iter().any(is_float))
         || (uneven && name == "m.rs")
     {
@@ -102,8 +106,8 @@ fn check_decoding(spec: &Spec, choice: usize) {
     let parts = spec.emission.parts();
 
     // Among numbers, a row that spells the header is skipped, and the command says so.
-    let repeats =
-        spec.emission.symbols().is_empty() && log.lines().skip(1).any(|row| log.starts_with(row));
+    let repeats = spec.emission.only().is_none_or(|part| part.symbols().is_empty())
+        && log.lines().skip(1).any(|row| log.starts_with(row));
     if repeats
         || !are_plain(observed)
         || !parts.iter().all(|part| are_plain(part.symbols()))
@@ -111,18 +115,14 @@ fn check_decoding(spec: &Spec, choice: usize) {
     {
         return;
     }
-    let method = [Method::Viterbi, Method::Posterior, Method::Filter, Method::Stream][choice % 4];
+    let method =
+        [Method::Viterbi, Method::Posterior, Method::Filter, Method::Stream { lag: DEFAULT_LAG }]
+            [choice % 4];
     let columns = Columns { observed, ..Columns::default() };
     let plot = choice.is_multiple_of(7);
     let surprise = choice.is_multiple_of(3);
-    let options = decode::Options {
-        method,
-        lag: DEFAULT_LAG,
-        truth: false,
-        plot,
-        surprise,
-        fixed_point: false,
-    };
+    let decoding = uhmm_trainer::decode::Options { method, surprise, fixed_point: false };
+    let options = decode::Options { decoding, truth: false, plot };
     let mut out = Vec::new();
     let svg = Source::default()
         .read("log", Box::new(Cursor::new(log.clone())), &columns.names(), false)

@@ -1,0 +1,124 @@
+//! Where logs and model files come from.
+
+use crate::output::{has_extension, tell};
+use anyhow::{Context, Error, Result, anyhow};
+use std::{fs::File, io::Read, path::Path};
+use uhmm_logs::{Listener, Mark, Rows, Source, parse_number, utf8};
+use uhmm_trainer::model::MAX_BYTES;
+use uhmm_trainer::{Labels, ModelFile, Row, RowSource};
+
+/// Parses one of some words, each of which stands for a value of a library's own type.
+macro_rules! one_of {
+    ($($word:literal => $value:expr $(, $help:literal)?;)*) => {
+        clap::builder::TypedValueParser::map(
+            clap::builder::PossibleValuesParser::new([$(clap::builder::PossibleValue::new($word)$(.help($help))?),*]),
+            |word| match word.as_str() {
+                $($word => $value,)*
+                _ => unreachable!("the parser takes no other word"),
+            },
+        )
+    };
+}
+pub(crate) use one_of;
+
+/// The arguments that say how logs are read.
+#[derive(clap::Args)]
+pub struct Reading {
+    /// A name for each field, for a log that has no header or the wrong one
+    #[arg(long, value_name = "NAME,...")]
+    columns: Option<String>,
+    /// A column whose value changes where a new sequence starts
+    #[arg(long, value_name = "COL")]
+    sequence: Option<String>,
+    /// The decimal mark, for a file whose numbers leave it in doubt
+    #[arg(long, value_name = "MARK", value_parser = one_of!("point" => Mark::Point; "comma" => Mark::Comma;))]
+    decimal: Option<Mark>,
+    /// Numbers that stand for a missing reading. With "none", train keeps what looks like an error code
+    #[arg(long, value_name = "VALUE,...", value_delimiter = ',', allow_hyphen_values = true, value_parser = code)]
+    missing: Vec<Code>,
+    /// Refuse a log at its first stray line or damaged row
+    #[arg(long)]
+    strict: bool,
+}
+
+/// One value of `--missing`.
+type Code = Option<f32>;
+
+fn code(text: &str) -> Result<Code, &'static str> {
+    parse_number(text)
+        .map(Some)
+        .or((text == "none").then_some(None))
+        .ok_or("this takes numbers, or none")
+}
+
+impl Reading {
+    pub fn source(&self) -> Source {
+        Source {
+            columns: self.columns.clone(),
+            sequence: self.sequence.clone(),
+            decimal: self.decimal,
+            missing: self.missing.iter().flatten().copied().collect(),
+            strict: self.strict,
+            listener: Listener::new(|remark| tell(remark)),
+        }
+    }
+
+    /// Whether training is to look for error codes.
+    pub fn finds_codes(&self) -> bool {
+        !self.missing.contains(&None)
+    }
+}
+
+/// A log's rows, with a copy of their values if they are to be drawn.
+pub struct Recorded {
+    pub rows: Rows,
+    pub values: Option<Vec<f32>>,
+}
+
+impl Recorded {
+    /// Gives a finding on the latest row its file and its line.
+    pub fn locate(&self, error: Error) -> Error {
+        error.downcast_ref().map(|finding| self.rows.table.locate(finding)).unwrap_or(error)
+    }
+}
+
+impl RowSource for Recorded {
+    fn next_row(&mut self) -> Result<Option<Row<'_>>> {
+        let row = self.rows.next_row()?;
+        if let Some((row, values)) = row.zip(self.values.as_mut()) {
+            values.extend(row.values);
+        }
+        Ok(row)
+    }
+
+    fn labels(&self) -> &Labels {
+        self.rows.labels()
+    }
+
+    fn is_live(&self) -> bool {
+        self.rows.is_live()
+    }
+}
+
+pub fn read_model(path: &Path) -> Result<ModelFile> {
+    let read = || {
+        let mut bytes = Vec::new();
+        utf8(File::open(path)?).take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+        ModelFile::parse(&bytes)
+    };
+    let file = read().with_context(|| path.display().to_string())?;
+    file.remark().inspect(|remark| tell(remark.located(path.display())));
+    Ok(file)
+}
+
+/// The same where the command line has a log next, and the two may have changed places.
+pub fn read_model_before(path: &Path, log: &Path) -> Result<ModelFile> {
+    read_model(path).map_err(|error| {
+        let is_log = path.as_os_str() == "-" || has_extension(path, &["csv", "tsv"]);
+        if has_extension(log, &["json"]) && (is_log || path.is_file() && read_model(log).is_ok()) {
+            anyhow!("the model comes first, and then the log: {} {}", log.display(), path.display())
+        } else {
+            error
+        }
+    })
+}

@@ -1,0 +1,156 @@
+//! How often the answers match true ones, in words and tables.
+
+use crate::output::{aligned, tell};
+use uhmm_trainer::Labels;
+use uhmm_trainer::accuracy::{Changes, Confusions, Meanings, Pair, Tally};
+use uhmm_trainer::events::{Found, Span, hits};
+use uhmm_trainer::text::count;
+
+/// Answers beside their true labels.
+pub struct Report<'a> {
+    confusions: &'a Confusions,
+    truths: &'a Labels,
+    answers: &'a [String],
+    meanings: Meanings,
+}
+
+impl<'a> Report<'a> {
+    pub fn new(confusions: &'a Confusions, truths: &'a Labels, answers: &'a [String]) -> Self {
+        Self { confusions, truths, answers, meanings: confusions.meanings(truths, answers) }
+    }
+
+    /// The true labels, in the order of the answers that stand for them.
+    fn in_order(&self) -> Vec<usize> {
+        let mut order = Vec::from_iter(0..self.truths.names.len());
+        order.sort_by_key(|&truth| {
+            self.meanings.labels.iter().position(|&own| own == Some(truth)).unwrap_or(usize::MAX)
+        });
+        order
+    }
+
+    fn accuracy(&self, unit: &str) -> String {
+        let pairs = &self.confusions.pairs;
+        let right: usize = pairs
+            .iter()
+            .filter(|(pair, _)| self.meanings.is_right(**pair))
+            .map(|(_, times)| times)
+            .sum();
+        let total: usize = pairs.values().sum();
+        format!(
+            "{:.2}% ({right} of {})",
+            100.0 * right as f64 / total.max(1) as f64,
+            count(total, unit)
+        )
+    }
+
+    /// A matrix if it is small, and otherwise the commonest mistakes.
+    fn mistakes(&self) -> Vec<Vec<String>> {
+        let (Self { truths, answers, .. }, pairs) = (self, &self.confusions.pairs);
+        if truths.names.len().max(answers.len()) <= 8
+            && pairs.keys().all(|pair| pair.answer.is_some())
+        {
+            let row = |truth: usize| {
+                let times = |answer| {
+                    pairs.get(&Pair { truth, answer: Some(answer) }).unwrap_or(&0).to_string()
+                };
+                [truths.names[truth].clone()]
+                    .into_iter()
+                    .chain((0..answers.len()).map(times))
+                    .collect()
+            };
+            let header = [vec!["true \\ given".to_owned()], answers.to_vec()].concat();
+            return [header].into_iter().chain(self.in_order().into_iter().map(row)).collect();
+        }
+        let mut wrong =
+            Vec::from_iter(pairs.iter().filter(|(pair, _)| !self.meanings.is_right(**pair)));
+        wrong.sort_by_key(|(_, times)| std::cmp::Reverse(**times));
+        let header =
+            (!wrong.is_empty()).then(|| ["true", "given", "times"].map(String::from).to_vec());
+        let rows = wrong.iter().take(15).map(|(Pair { truth, answer }, times)| {
+            let answer = answer.map_or("(no class)", |answer| &answers[answer]);
+            vec![truths.names[*truth].clone(), answer.into(), times.to_string()]
+        });
+        header.into_iter().chain(rows).collect()
+    }
+
+    /// Tells each class's precision, recall and F1, and for rows the changes of state.
+    fn tell_classes(&self) {
+        let tallies = self.confusions.tallies(self.truths.names.len(), &self.meanings);
+        let mut rows = vec![["", "precision", "recall", "F1"].map(String::from).to_vec()];
+        for truth in self.in_order() {
+            let tally @ Tally { hits, found, truths } = tallies[truth];
+            let share = |of: usize| {
+                if of == 0 { "-".into() } else { format!("{:.3}", hits as f64 / of as f64) }
+            };
+            rows.push(vec![
+                self.truths.names[truth].clone(),
+                share(found),
+                share(truths),
+                format!("{:.3}", tally.f1()),
+            ]);
+        }
+        tell(aligned(&rows));
+        if let Some(Changes { truth, answer }) = self.confusions.changes {
+            tell(format_args!("{} of state, and {truth} in the truth", count(answer, "change")));
+        }
+    }
+
+    /// Tells the accuracy, and the confusions. Each answer is for one `unit`.
+    pub fn tell(&self, unit: &str) {
+        if self.confusions.pairs.is_empty() {
+            return tell("The column of true answers is empty.");
+        } else if !self.meanings.are_by_name {
+            tell(
+                "No true label has the name of an answer, so each answer counts as the label that it meets most.",
+            );
+        }
+        tell(format_args!("accuracy {}", self.accuracy(unit)));
+        if let rows @ [_, ..] = &self.mistakes()[..] {
+            tell(aligned(rows));
+        }
+        self.tell_classes();
+    }
+
+    /// Tells how a classifier does by its own greatest output.
+    pub fn tell_before_smoothing(&self) {
+        if !self.confusions.pairs.is_empty() {
+            tell(format_args!("\nBefore smoothing, the classifier got {}", self.accuracy("row")));
+            self.tell_classes();
+        }
+    }
+}
+
+/// The hits, misses and false alarms of each class, F1, and the delay.
+pub fn events(found: &[Found], truths: &[Span], classes: &[String]) -> String {
+    let row = |name: &String, tally: Tally| {
+        let counts = [tally.hits, tally.truths - tally.hits, tally.found - tally.hits];
+        let cells = counts.into_iter().map(|count| count.to_string());
+        [name.clone()].into_iter().chain(cells).chain([format!("{:.3}", tally.f1())]).collect()
+    };
+    let (mut each, mut delays) = (vec![Tally::default(); classes.len()], Vec::new());
+    truths.iter().for_each(|truth| each[truth.class].truths += 1);
+    for (event, hit) in found.iter().zip(hits(found, truths)) {
+        each[event.span.class].found += 1;
+        each[event.span.class].hits += usize::from(hit.is_some());
+        delays.extend(hit.map(|truth| event.decided as i64 + 1 - truths[truth].rows.end as i64));
+    }
+    let mut rows =
+        vec![["class", "hits", "misses", "false alarms", "F1"].map(String::from).to_vec()];
+    let seen = each.iter().zip(classes).filter(|(tally, _)| tally.found + tally.truths > 0);
+    rows.extend(seen.map(|(tally, class)| row(class, *tally)));
+    let all = Tally { hits: delays.len(), found: found.len(), truths: truths.len() };
+    let (misses, alarms) = (all.truths - all.hits, all.found - all.hits);
+    let mut text = format!(
+        "{}\nF1 {:.3}: hits {}, misses {misses}, false alarms {alarms}",
+        aligned(&rows),
+        all.f1(),
+        all.hits
+    );
+    delays.sort_unstable();
+    if let Some(longest) = delays.last() {
+        let median = delays[delays.len() / 2];
+        text +=
+            &format!("\nDelay in rows after a gesture's last: median {median}, longest {longest}");
+    }
+    text
+}

@@ -1,0 +1,245 @@
+//! `uhmm train`.
+
+use crate::input::{Reading, one_of, read_model};
+use crate::output::{aligned, check_other_output, replace_file, tell};
+use crate::report::Report;
+use anyhow::{Context, Result};
+use indicatif::{ProgressBar, ProgressStyle};
+use std::path::{Path, PathBuf};
+use std::{ops::RangeInclusive, time::Duration};
+use uhmm::{PerTable, Training};
+use uhmm_logs::{Log, split_list};
+use uhmm_trainer::kinds::Covariance;
+use uhmm_trainer::text::count;
+use uhmm_trainer::train::{Candidate, Case, Choice, Kind, Options, Progress, Trained, Verdict};
+use uhmm_trainer::{Labels, train};
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Frozen {
+    Start,
+    Transition,
+    Emission,
+}
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("how").args(["state", "states", "from", "background"]).required(true).multiple(true))]
+pub struct Arguments {
+    /// The logs, or - for standard input. Each starts a new sequence
+    #[arg(value_name = "LOG", required = true)]
+    logs: Vec<PathBuf>,
+    #[command(flatten)]
+    reading: Reading,
+    /// The model file to write
+    #[arg(short, long, value_name = "MODEL.json")]
+    output: PathBuf,
+    /// Learn from the true states in this column. Rows may have none
+    #[arg(long, value_name = "COL", conflicts_with = "restarts")]
+    state: Option<String>,
+    /// Find this many states, by Baum-Welch. Of a range, keep the fewest that do about as well as any on held-out data
+    #[arg(long, value_name = "N|A..B", value_parser = state_counts, conflicts_with_all = ["state", "from"])]
+    states: Option<RangeInclusive<u16>>,
+    /// Start from this model, and keep its states, its columns and the zeros of its chain. A bank gains any class that it lacks
+    #[arg(long, value_name = "MODEL.json", conflicts_with_all = ["emission", "symbols", "left_right", "standardize", "restarts", "mixtures", "covariance"])]
+    from: Option<PathBuf>,
+    /// The columns to learn from [default: all that no other option names, except counters and clocks]
+    #[arg(long, value_name = "COL,...")]
+    observe: Vec<String>,
+    /// categorical, gaussian, poisson, codebook or classifier; or COL=KIND for one column [default: codebook with --symbols, or else categorical for symbols and gaussian for measurements]
+    #[arg(long, value_name = "[COL=]KIND", value_parser = choice)]
+    emission: Vec<Choice>,
+    /// The Gaussians in each state
+    #[arg(long, value_name = "K", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=uhmm::parts::MAX_COMPONENTS as i64))]
+    mixtures: u8,
+    #[arg(long, value_name = "FORM", default_value = "diagonal", value_parser = one_of!(
+        "diagonal" => Covariance::Diagonal, "Columns are independent, given the state";
+        "full" => Covariance::Full, "Up to 16 columns may be correlated";
+    ))]
+    covariance: Covariance,
+    /// Cross-validate in this many folds, by whole sequences or by blocks of rows
+    #[arg(long, value_name = "K", value_parser = clap::value_parser!(u8).range(2..), conflicts_with = "background")]
+    validate: Option<u8>,
+    /// The share of ordinary rows whose surprise may exceed the model's alarm [default: 0.001, or the model's]
+    #[arg(long, value_name = "RATE", conflicts_with_all = ["class", "class_from_name"])]
+    false_alarms: Option<f32>,
+    /// The centres of a codebook [default: 16]
+    #[arg(long, value_name = "M", value_parser = clap::value_parser!(u8).range(1..))]
+    symbols: Option<u8>,
+    /// Train a bank, with a model for each value of this column
+    #[arg(long, value_name = "COL")]
+    class: Option<String>,
+    /// Train a bank, with each log's class from its file's name, up to the first dot
+    #[arg(long, conflicts_with = "class")]
+    class_from_name: bool,
+    /// Train a spotter: this class is whatever lies between the others [without --states, and for readings or symbols, it implies --states 8 --left-right]
+    #[arg(long, value_name = "LABEL", conflicts_with_all = ["state", "from"])]
+    background: Option<String>,
+    /// Whether labels that differ only in letter case are one [default: if all but one are rare]
+    #[arg(long, value_name = "HOW", value_parser = one_of!(
+        "ignore" => Case::Ignore, "They are one label, spelt as it most often is";
+        "keep" => Case::Keep, "They are different labels";
+    ))]
+    letter_case: Option<Case>,
+    /// Start in the first state, and only stay or move on to the next
+    #[arg(long)]
+    left_right: bool,
+    /// The most iterations of Baum-Welch
+    #[arg(long, value_name = "K", default_value_t = Training::DEFAULT.iterations)]
+    iterations: u32,
+    /// Stop when an iteration gains no more than this many nats a row; with 0, never
+    #[arg(long, value_name = "X", default_value_t = Training::DEFAULT.tolerance)]
+    tolerance: f32,
+    /// What is added to every count; 0 gives maximum likelihood
+    #[arg(long, value_name = "X", default_value_t = Training::DEFAULT.pseudocounts.emission)]
+    pseudocount: f32,
+    /// The tables to leave as they start
+    #[arg(long, value_name = "TABLE,...", value_delimiter = ',')]
+    freeze: Vec<Frozen>,
+    #[arg(long, value_name = "S", default_value_t = 0)]
+    seed: u64,
+    /// How many starting points to try [default: 12, or 1 with --left-right]
+    #[arg(long, value_name = "R", value_parser = clap::value_parser!(u32).range(1..))]
+    restarts: Option<u32>,
+    /// Give each column of a codebook the same weight, whatever its units
+    #[arg(long)]
+    standardize: bool,
+}
+
+fn state_count(text: &str) -> Result<u16, String> {
+    match text.parse() {
+        Ok(states @ 1..=256) => Ok(states),
+        _ if text.parse::<f64>().is_ok() => Err("a model has 1 to 256 states".into()),
+        _ => Err(format!("this takes a number. For a column of true states, use --state {text:?}")),
+    }
+}
+
+fn state_counts(text: &str) -> Result<RangeInclusive<u16>, String> {
+    let (least, most) = text.split_once("..").unwrap_or((text, text));
+    let counts = state_count(least)?..=state_count(most.trim_start_matches('='))?;
+    if counts.is_empty() {
+        Err("the fewer states come first, as in 2..8".into())
+    } else {
+        Ok(counts)
+    }
+}
+
+fn choice(text: &str) -> Result<Choice, &'static str> {
+    let (column, word) =
+        text.rsplit_once('=').map_or((None, text), |(column, word)| (Some(column.into()), word));
+    let kind = match word {
+        "categorical" => Kind::Categorical,
+        "gaussian" => Kind::Gaussian,
+        "poisson" => Kind::Poisson,
+        "codebook" => Kind::Codebook,
+        "classifier" => Kind::Classifier,
+        _ => return Err("the kinds are categorical, gaussian, poisson, codebook and classifier"),
+    };
+    if column.is_some() && kind.is_whole() {
+        return Err("one column can be categorical, gaussian or poisson");
+    }
+    Ok(Choice { column, kind })
+}
+
+impl Arguments {
+    fn options(&self) -> Result<Options> {
+        let [start, transition, emission] = [Frozen::Start, Frozen::Transition, Frozen::Emission]
+            .map(|table| self.freeze.contains(&table));
+        let options = Options {
+            states: self.states.clone(),
+            from: self.from.as_deref().map(read_model).transpose()?,
+            kinds: self.emission.clone(),
+            mixtures: self.mixtures,
+            covariance: self.covariance,
+            centres: self.symbols,
+            standardize: self.standardize,
+            left_right: self.left_right,
+            background: self.background.clone(),
+            validate: self.validate,
+            false_alarms: self.false_alarms,
+            letter_case: self.letter_case,
+            finds_codes: self.reading.finds_codes(),
+            codes: self.reading.source().missing,
+            training: Training {
+                pseudocounts: PerTable::all(self.pseudocount),
+                frozen: PerTable { start, transition, emission },
+                iterations: self.iterations,
+                tolerance: self.tolerance,
+                ..Training::DEFAULT
+            },
+            seed: self.seed,
+            restarts: self.restarts,
+        };
+        options.check().map(|()| options)
+    }
+
+    fn read(&self, options: &Options) -> Result<Log> {
+        let logs = uhmm_logs::Training {
+            source: &self.reading.source(),
+            options,
+            observed: self.observe.iter().flat_map(|list| split_list(list)).collect(),
+            label: self.state.as_deref(),
+            class: self.class.as_deref(),
+            class_from_name: self.class_from_name,
+        };
+        logs.read(&self.logs)
+    }
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let (logs, output) =
+        (Vec::<&Path>::from_iter(arguments.logs.iter().map(PathBuf::as_path)), &arguments.output);
+    check_other_output(output, &logs, "a model file, in JSON")?;
+    let options = arguments.options()?;
+    let Log { data, places, .. } = arguments.read(&options)?;
+    let (rows, sequences) = (count(data.rows(), "row"), count(data.sequences.len(), "sequence"));
+
+    let style = ProgressStyle::with_template("{spinner} {elapsed} {msg}, pass {pos}")?;
+    let bar = ProgressBar::new_spinner().with_style(style).with_message("preparing");
+    bar.enable_steady_tick(Duration::from_millis(200));
+    let trained = train(data, &options, &|progress| match progress {
+        Progress::Stage(stage) => bar.set_message(stage),
+        Progress::Pass => bar.inc(1),
+    });
+    bar.finish_and_clear();
+    let Trained { model, findings, candidates, validation } =
+        trained.map_err(|error| places.locate(error))?;
+    let text = model.to_json().with_context(|| format!("cannot write {}", output.display()))?;
+    replace_file(output, &text)?;
+
+    let (states, kind) = (count(model.models[0].states.len(), "state"), model.emission().kind());
+    tell(format_args!(
+        "Wrote {}: {states}, {kind} emissions, from {rows} in {sequences}.",
+        output.display()
+    ));
+    findings.iter().for_each(|finding| tell(places.describe(finding)));
+    if !candidates.is_empty() {
+        tell(compare(&candidates));
+    }
+    if let Some((verdict, folds)) = validation.zip(arguments.validate) {
+        tell_validation(&verdict, folds, if model.is_bank() { "sequence" } else { "row" });
+    }
+    Ok(())
+}
+
+fn compare(candidates: &[Candidate]) -> String {
+    let right = if candidates[0].right.is_some() { "right" } else { "" };
+    let mut rows =
+        vec![["states", "held-out log-likelihood a row", right].map(String::from).to_vec()];
+    for Candidate { states, log_likelihood, right, is_kept } in candidates {
+        let right = right.map_or(String::new(), |share| format!("{:.2}%", 100.0 * share));
+        let mark = if *is_kept { "kept" } else { "" };
+        rows.push(vec![states.to_string(), format!("{log_likelihood:.4}"), right, mark.into()]);
+    }
+    aligned(&rows)
+}
+
+fn tell_validation(
+    Verdict { log_likelihood, rows, confusions, names, .. }: &Verdict,
+    folds: u8,
+    unit: &str,
+) {
+    let (each, rows) = (log_likelihood / *rows as f64, count(*rows, "row"));
+    tell(format_args!("Held out, in {folds} folds: log-likelihood {each:.4} a row, over {rows}."));
+    if !confusions.pairs.is_empty() {
+        Report::new(confusions, &Labels::new(names), names).tell(unit);
+    }
+}

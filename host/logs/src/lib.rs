@@ -1,0 +1,44 @@
+//! Reads logs as devices write them and people save them.
+//!
+//! Bytes become `lines`, and lines `cells`. The `head` of a log shows its `layout`, by which a [`Table`] tells rows
+//! from other lines and accounts for `damage`. A cell has a `form`, and may be a `number`. [`Rows`] gives
+//! observations one at a time, and a [`Log`] holds them all as a data set. Nothing here prints: what the user
+//! should know goes to a [`Listener`].
+
+// Each imports only from those before it.
+mod names;
+
+mod damage;
+
+mod number;
+
+mod form;
+
+mod lines;
+
+mod cells;
+
+mod head;
+
+mod layout;
+
+mod table;
+
+mod rows;
+
+mod log;
+
+mod clock;
+
+mod columns;
+
+mod read;
+
+pub use damage::Listener;
+pub use lines::utf8;
+pub use log::{Log, Places};
+pub use names::split_list;
+pub use number::{Mark, parse_number};
+pub use read::{Training, class_of};
+pub use rows::{Columns, Observed, Rows};
+pub use table::{Source, Table};

@@ -1,0 +1,140 @@
+//! The observations of some logs, held in memory.
+
+use crate::head::SEARCHED;
+use crate::lines::{Line, Lines};
+use crate::rows::{Observed, Rows};
+use crate::table::Table;
+use anyhow::{Context, Error, Result, anyhow, ensure};
+use std::{collections::HashSet, fs::File, mem::take};
+use uhmm_trainer::model::MAX_CLASSES;
+use uhmm_trainer::text::count;
+use uhmm_trainer::{DataSet, Finding, Labels, Place, Sequence};
+
+/// The most rows, and the most cells, that are held in memory.
+const MAX_ROWS: usize = 100_000_000;
+const MAX_VALUES: usize = 1 << 30;
+const UNLIMITED: &str = "Only decode --method stream or filter has no limit";
+const UNSORTED: &str = "ended further up. Sort the rows so that each sequence is together";
+
+/// Takes each sound row, and whether it starts a sequence anyway.
+type Jumps<'a> = &'a mut dyn FnMut(&Table, bool) -> bool;
+
+#[derive(Default)]
+pub struct Log {
+    /// Its columns are spelt as the first file has them.
+    pub data: DataSet,
+    pub places: Places,
+    /// Whether a damaged row counts even where it would start a sequence, whose labels it lacks.
+    pub is_decoded: bool,
+    /// A lower limit on rows.
+    pub most: Option<usize>,
+}
+
+/// Where each row of a [`Log`] came from.
+#[derive(Default)]
+pub struct Places {
+    files: Vec<Origin>,
+    lines: Vec<u32>,
+}
+
+struct Origin {
+    name: String,
+    first_row: usize,
+}
+
+impl Places {
+    /// The name of a row's file.
+    pub fn file_of(&self, row: usize) -> &str {
+        &self.files[self.files.partition_point(|file| file.first_row <= row) - 1].name
+    }
+
+    /// A finding, with its file and its line.
+    pub fn describe(&self, finding: &Finding) -> String {
+        match finding.place {
+            Place::General => finding.to_string(),
+            Place::Data => {
+                let others = if self.files.len() > 1 { " and others" } else { "" };
+                finding.located(format_args!("{}{others}", self.file_of(0)))
+            }
+            Place::Cells { row, .. } => {
+                finding.located(format_args!("{}, line {}", self.file_of(row), self.lines[row]))
+            }
+        }
+    }
+
+    /// The same for an error, if it is a finding.
+    pub fn locate(&self, error: Error) -> Error {
+        error.downcast_ref().map(|finding| anyhow!(self.describe(finding))).unwrap_or(error)
+    }
+}
+
+/// Whether a file has too many lines for `most` rows. That is far quicker than parsing it.
+fn is_longer(table: &Table, most: usize) -> Result<bool> {
+    let Some(file) = table.path.as_ref().map(File::open).transpose()? else { return Ok(false) };
+    // A row has at least two bytes.
+    let is_big = file.metadata()?.len() > 2 * most as u64;
+    let (mut lines, mut line, mut count) = (Lines::new(Box::new(file)), Line::default(), 0);
+    while is_big && count <= most + SEARCHED && lines.next(&mut line)? {
+        count += 1;
+    }
+    Ok(count > most + SEARCHED)
+}
+
+impl Log {
+    /// Adds a file's rows. They start a sequence, as does a row at which time `jumps`. `class` is for
+    /// a file without a column of them.
+    pub fn append(&mut self, mut rows: Rows, class: Option<&str>, jumps: Jumps) -> Result<()> {
+        let Self { data, places, is_decoded, most } = self;
+        let (file, first) = (rows.table.name.clone(), data.sequences.len());
+        if places.files.is_empty() {
+            data.columns = rows.columns.iter().map(|&at| rows.table.columns[at].clone()).collect();
+            data.label_column = rows.label_column.clone();
+        }
+        places.files.push(Origin { name: file.clone(), first_row: places.lines.len() });
+        let most = most.unwrap_or(MAX_ROWS).min(MAX_VALUES / data.columns.len());
+        let limit = format!("{most} rows of {}", count(data.columns.len(), "observed column"));
+        let too_long = format!("{file}: at most {limit} are held in memory. {UNLIMITED}");
+        ensure!(!is_longer(&rows.table, most - places.lines.len()).context(file)?, too_long);
+        let classes = take(&mut rows.spellings[1]);
+        rows.labels = take(&mut data.labels);
+        for (observed, so_far) in rows.observed.iter_mut().zip(data.symbols.drain(..)) {
+            if let Observed::NewSymbols(symbols) = observed {
+                *symbols = so_far;
+            }
+        }
+        let (mut seen, mut starts) = (HashSet::new(), false);
+        while rows.advance()? {
+            let (row, Rows { table, texts: [_, key @ ..], others, .. }) =
+                (places.lines.len(), &rows);
+            let [name, own] = key;
+            ensure!(row < most, too_long);
+            let is_back = rows.starts_sequence
+                && others[1].is_some()
+                && !seen.insert(key.clone())
+                && data.sequences.last().is_some_and(|last| last.name != *name);
+            ensure!(!is_back, table.fault(others[1].as_slice(), format!("{name:?} {UNSORTED}")));
+            starts |= rows.starts_sequence;
+            starts |= !table.is_damaged && jumps(table, starts);
+            if starts && table.is_damaged && !*is_decoded {
+                continue;
+            } else if take(&mut starts) {
+                let class = class.or(others[2].map(|_| &**own)).map(|name| classes.spell(name));
+                let class = class.map(|name| data.classes.find_or_add(name, MAX_CLASSES));
+                ensure!(class != Some(None), table.fault(&[], "there are over 1024 classes"));
+                let number = data.sequences.len() - first + 1;
+                let name = if name.is_empty() { number.to_string() } else { name.clone() };
+                data.sequences.push(Sequence { name, class: class.flatten(), rows: row..row });
+            }
+            data.sequences.last_mut().expect("the first row starts one").rows.end += 1;
+            data.values.extend(&rows.values);
+            places.lines.push(u32::try_from(table.line.number).unwrap_or(u32::MAX));
+            data.row_labels.extend(others[0].map(|_| rows.label.map(|label| label as u16)));
+        }
+        data.labels = rows.labels;
+        data.symbols.extend(rows.observed.into_iter().map(|observed| match observed {
+            Observed::Symbols(symbols) | Observed::NewSymbols(symbols) => symbols,
+            _ => Labels::default(),
+        }));
+        Ok(())
+    }
+}

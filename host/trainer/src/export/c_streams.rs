@@ -1,0 +1,337 @@
+//! The streams of an exported header: plain structs, and thin calls with no arithmetic.
+//!
+//! `uhmm::ffi::exported` lists what they call.
+
+use super::c::Header;
+use super::streams::Memory;
+use crate::model::Alarm;
+use std::fmt::{self, Write};
+use uhmm::LAYOUT;
+use uhmm::raw::{Family, Input, Job, Purpose, Section};
+
+/// The type of a descriptor, as a call takes it.
+const IMAGE: &str = "const void *const *";
+
+/// All that is printed of one stream's push.
+struct Push {
+    /// The library's function, and the descriptor to give it.
+    symbol: String,
+    image: String,
+    memory: Memory,
+    /// The observation as the push declares it, and as it passes it on.
+    parameter: String,
+    argument: &'static str,
+}
+
+impl Header<'_> {
+    /// Defines the descriptor for a call, and returns its name. It points to the scorers, and then to
+    /// each section that the call reads, so that the linker drops the rest.
+    pub fn descriptor(&mut self, purpose: Purpose) -> String {
+        let image = &self.export.image;
+        let observes = purpose.input == Input::Readings && purpose.needs(Section::Emission);
+        let mut pointers = vec![(observes && image.streams_need_scorers()).then(|| self.scorers())];
+        pointers.extend(Section::ALL.map(|own| purpose.needs(own).then(|| self.section(own))));
+        while pointers.last() == Some(&None) {
+            pointers.pop();
+        }
+        let pointers = pointers.into_iter().map(|pointer| pointer.unwrap_or("NULL".into()));
+        self.table("void *const", &format!("{:?}", purpose.job).to_lowercase(), pointers)
+    }
+
+    fn scorers(&mut self) -> String {
+        let kind = format!("{}_scorer_", self.name);
+        let each = Vec::from_iter(self.export.image.scorers.iter().map(|own| self.scorer(own)));
+        self.once(format!("typedef void (*{kind})(void);"));
+        self.table(&kind, "scorers", each)
+    }
+
+    /// The family of the calls that read no emission, for the stream that has this push.
+    fn chain_family(&self, push: Job) -> Family {
+        if self.export.call(push).family() == Family::Mixing { Family::Mixing } else { Family::Any }
+    }
+
+    /// Defines the descriptor of such a call. The library compiles those once, as if for symbols.
+    fn chain_descriptor(&mut self, job: Job, push: Job) -> String {
+        let purpose = self.export.image.purpose(job, self.chain_family(push));
+        self.descriptor(Purpose { input: Input::Symbols, ..purpose })
+    }
+
+    pub fn pick_descriptor(&mut self) -> String {
+        self.chain_descriptor(Job::Pick, Job::Bank)
+    }
+
+    /// Declares one of the library's private functions, and returns its symbol.
+    fn declare(&mut self, result: &str, name: &str, parameters: &str) -> String {
+        let symbol = format!("uhmm_{name}_v{LAYOUT}_");
+        self.once(format!("{result} {symbol}({parameters});"));
+        symbol
+    }
+
+    /// The same for a call that reads no emission. `parameters` follow its descriptor.
+    fn declare_for_chain(&mut self, name: &str, push: Job, parameters: &str) -> String {
+        let name = format!("{name}_{:?}_{}", self.chain_family(push), self.export.score().rust);
+        self.declare("uhmm_status", &name, &format!("{IMAGE}, {parameters}"))
+    }
+
+    /// Declares a push, which has `more` parameters after its work.
+    fn declare_push(&mut self, job: Job, more: &str) -> Push {
+        let (export, call) = (self.export, self.export.call(job));
+        let item = export.observation.item.c;
+        let image = self.descriptor(export.image.purpose(job, call.family()));
+        let passed = if export.takes_symbols() { item.into() } else { format!("const {item} *") };
+        self.once(format!("uhmm_status {call}({IMAGE}, void *, {passed}, uint32_t *{more});"));
+        Push {
+            symbol: call.to_string(),
+            image,
+            memory: export.memory(job, call.family()),
+            parameter: match export.takes_symbols() {
+                true => format!("{item} symbol"),
+                false => format!("const {item} reading[{}_FEATURES]", self.upper),
+            },
+            argument: if export.takes_symbols() { "symbol" } else { "reading" },
+        }
+    }
+
+    /// A number of nats, as the streams hold it.
+    fn nats(&self, nats: f32) -> String {
+        self.export.nats(nats) + if self.export.image.floats { "f" } else { "" }
+    }
+
+    pub fn streams(&mut self) -> fmt::Result {
+        let (export, mut streams) = (self.export, String::new());
+        for job in export.jobs() {
+            streams += &match job {
+                Job::Filter => self.filter(),
+                Job::Decoder => self.decoder(),
+                Job::Spotter => self.spotter(),
+                _ => self.bank(),
+            };
+        }
+        let observations = match export.observation.outputs.map(|kind| kind.range()) {
+            _ if export.takes_symbols() => "UHMM_MISSING is a gap.".into(),
+            _ if export.observation.is_integers() => {
+                "In a reading, UHMM_FIXED_MISSING is missing.".into()
+            }
+            Some([least, greatest]) => format!("An output is from {least} to {greatest}."),
+            None => "In a reading, NaN is missing.".into(),
+        };
+        write!(
+            self.text,
+            "
+/*
+ * A stream is plain data. All zero bytes is a fresh one, and a copy is a snapshot. A push that is
+ * refused changes nothing. {observations}
+ */
+{streams}"
+        )
+    }
+
+    fn filter(&mut self) -> String {
+        let export = self.export;
+        let Push { symbol, image, memory, parameter, argument } =
+            self.declare_push(Job::Filter, "");
+        let (Memory { words, work }, score, log_prob) =
+            (memory, export.score(), export.log_prob().c);
+        let skip_image = self.chain_descriptor(Job::Skip, Job::Filter);
+        let skip_work = export.memory(Job::Skip, Family::Any).work;
+        let skip = self.declare_for_chain("skip", Job::Filter, "void *, uint32_t, uint32_t *");
+        let state = self.declare("uint8_t", "filter_state", "const void *, size_t");
+        let surprise =
+            self.declare(log_prob, &format!("surprise_{}", score.rust), "const void *, size_t");
+        let ignored = self.declare("size_t", "filter_ignored", "const void *, size_t");
+        let (Self { name, upper, .. }, belief) = (&*self, score.c);
+        let unit = if export.image.floats { "" } else { ", out of UHMM_FIXED_ONE" };
+        let alarm = export.file.models[0].alarm.map_or(String::new(), |Alarm { surprise, rate, .. }| {
+            let surprise = self.nats(surprise);
+            format!("\n/* Of ordinary inputs, a share of {rate} have a surprise above this. */\n#define {upper}_ALARM ({surprise})\n")
+        });
+        format!(
+            "
+/* What is believed about the state now, from all the input so far. */
+struct {name}_filter {{
+    {belief} belief[{upper}_STATES]; /* The probability of each state{unit}. */
+    uint32_t private_[{words}];
+}};
+
+static inline uhmm_status {name}_filter_push(struct {name}_filter *filter, {parameter})
+{{
+    uint32_t work[{work}];
+    return {symbol}({image}, filter, {argument}, work);
+}}
+
+/* The most probable state now. */
+static inline uint8_t {name}_filter_state(const struct {name}_filter *filter)
+{{
+    return {state}(filter, {upper}_STATES);
+}}
+
+/* Minus the log-probability of the latest input, given all before it. A high value marks an anomaly. */
+static inline {log_prob} {name}_filter_surprise(const struct {name}_filter *filter)
+{{
+    return {surprise}(filter, {upper}_STATES);
+}}
+{alarm}
+/* Takes in so many gaps at once, as after a long sleep. It costs about states cubed times log2 steps. */
+static inline uhmm_status {name}_filter_skip(struct {name}_filter *filter, uint32_t steps)
+{{
+    uint32_t work[{skip_work}];
+    return {skip}({skip_image}, filter, steps, work);
+}}
+
+/* The belief that the filter would have after so many gaps. The filter does not change. */
+static inline uhmm_status {name}_filter_forecast(const struct {name}_filter *filter, uint32_t steps,
+    {belief} belief[{upper}_STATES])
+{{
+    struct {name}_filter later = *filter;
+    uhmm_status status = {name}_filter_skip(&later, steps);
+    for (size_t k = 0; k < {upper}_STATES; k++) belief[k] = later.belief[k];
+    return status;
+}}
+
+/* How many features the latest push counted as missing. */
+static inline size_t {name}_filter_ignored(const struct {name}_filter *filter)
+{{
+    return {ignored}(filter, {upper}_STATES);
+}}
+"
+        )
+    }
+
+    fn decoder(&mut self) -> String {
+        let results = ", uint8_t *, uhmm_decided *";
+        let Push { symbol, image, memory, parameter, argument } =
+            self.declare_push(Job::Decoder, results);
+        let (Memory { words, work }, lag) = (memory, self.export.lag);
+        let flush_image = self.chain_descriptor(Job::Decoder, Job::Decoder);
+        let flush =
+            self.declare_for_chain("flush", Job::Decoder, &format!("void *, uint32_t *{results}"));
+        let state = self.declare("uint8_t", "decoder_state", "const void *, size_t");
+        let ignored = self.declare("size_t", "decoder_ignored", "const void *");
+        let Self { name, upper, .. } = self;
+        format!(
+            "
+/* Viterbi decoding, which gives each input its state at most this many later. See uhmm_decoder. */
+#define {upper}_LAG {lag}
+struct {name}_decoder {{
+    uint32_t private_[{words}];
+}};
+
+/* Writes the states that this input settles, oldest first. `decided` says how many. */
+static inline uhmm_status {name}_decoder_push(struct {name}_decoder *decoder, {parameter},
+    uint8_t states[{upper}_LAG + 1], uhmm_decided *decided)
+{{
+    uint32_t work[{work}];
+    return {symbol}({image}, decoder, {argument}, work, states, decided);
+}}
+
+/* Writes every undecided state, from the best path. */
+static inline uhmm_status {name}_decoder_flush(struct {name}_decoder *decoder,
+    uint8_t states[{upper}_LAG + 1], uhmm_decided *decided)
+{{
+    uint32_t work[{work}];
+    return {flush}({flush_image}, decoder, work, states, decided);
+}}
+
+/* The state that the best path is in now, with no delay. */
+static inline uint8_t {name}_decoder_state(const struct {name}_decoder *decoder)
+{{
+    return {state}(decoder, {upper}_STATES);
+}}
+
+/* How many features the latest push counted as missing. */
+static inline size_t {name}_decoder_ignored(const struct {name}_decoder *decoder)
+{{
+    return {ignored}(decoder);
+}}
+"
+        )
+    }
+
+    fn spotter(&mut self) -> String {
+        let (export, score) = (self.export, self.export.score());
+        let Push { symbol, image, memory, parameter, argument } =
+            self.declare_push(Job::Spotter, ", uhmm_event *");
+        let (words_after_price, work) = (memory.words - 1, memory.work);
+        let flush = format!("spotter_flush_{}", score.rust);
+        let flush = self.declare("uhmm_status", &flush, "void *, size_t, uhmm_event *");
+        let ignored = self.declare("size_t", "spotter_ignored", "const void *");
+        let price = self.nats(export.file.spotter.as_ref().map_or(0.0, |rules| rules.price));
+        let unit = if export.image.floats { "nats" } else { "nats times UHMM_FIXED_ONE" };
+        let (Self { name, upper, .. }, score) = (self, score.c);
+        format!(
+            "
+/* Finds gestures in endless input. The last class is the background, and is never an event. */
+#define {upper}_PRICE {price}
+struct {name}_spotter {{
+    /* The score that an event must exceed, in {unit}. More gives fewer false alarms, and more
+       misses. It may change between pushes, and 0 stands for {upper}_PRICE. */
+    {score} price;
+    uint32_t private_[{words_after_price}];
+}};
+
+/* Sets `event->found` if this input settles an event. Events come in order, and never overlap. */
+static inline uhmm_status {name}_spotter_push(struct {name}_spotter *spotter, {parameter},
+    uhmm_event *event)
+{{
+    uint32_t work[{work}];
+    return {symbol}({image}, spotter, {argument}, work, event);
+}}
+
+/* Reports any event that is still waiting, as at the end of the input. */
+static inline uhmm_status {name}_spotter_flush(struct {name}_spotter *spotter, uhmm_event *event)
+{{
+    return {flush}(spotter, {upper}_CLASSES - 1, event);
+}}
+
+/* How many features the latest push counted as missing. */
+static inline size_t {name}_spotter_ignored(const struct {name}_spotter *spotter)
+{{
+    return {ignored}(spotter);
+}}
+"
+        )
+    }
+
+    fn bank(&mut self) -> String {
+        let Push { symbol, image, memory, parameter, argument } =
+            self.declare_push(Job::Bank, ", uint32_t *");
+        let (Memory { words, work }, pick_image) = (memory, self.pick_descriptor());
+        let pick = self.declare_for_chain(
+            "pick",
+            Job::Bank,
+            "const void *, const uint32_t *, uhmm_pick *",
+        );
+        let ignored = self.declare("size_t", "bank_ignored", "const void *");
+        let (name, filler_words) = (&self.name, self.export.filler_words());
+        let member =
+            filler_words.map_or(String::new(), |words| format!("\n    uint32_t filler_[{words}];"));
+        let filler = if filler_words.is_some() { "bank ? bank->filler_ : NULL" } else { "NULL" };
+        format!(
+            "
+/* Scores one sequence under every class. Input that is impossible under a class rules that out. */
+struct {name}_bank {{
+    uint32_t private_[{words}];{member}
+}};
+
+static inline uhmm_status {name}_bank_push(struct {name}_bank *bank, {parameter})
+{{
+    uint32_t work[{work}];
+    return {symbol}({image}, bank, {argument}, work, {filler});
+}}
+
+/* The class that best explains the input so far, and whether it fits. If all are ruled out, or the
+   input is too short to reach the end of any, it returns UHMM_ERROR_IMPOSSIBLE. */
+static inline uhmm_status {name}_bank_pick(const struct {name}_bank *bank, uhmm_pick *pick)
+{{
+    return {pick}({pick_image}, bank, {filler}, pick);
+}}
+
+/* How many features the latest push counted as missing. */
+static inline size_t {name}_bank_ignored(const struct {name}_bank *bank)
+{{
+    return {ignored}(bank);
+}}
+"
+        )
+    }
+}

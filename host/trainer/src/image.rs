@@ -1,0 +1,279 @@
+//! From models to their image.
+
+use crate::kinds::{Emission, Part};
+use crate::model::build::{Built, Storage};
+use crate::model::{ModelFile, Spec};
+use anyhow::{Result, anyhow, bail, ensure};
+use uhmm::Error;
+use uhmm::fixed::{MAX_FIXED_FEATURES, ONE};
+use uhmm::raw::{
+    Column, Contents, Entry, FixedCodebook, FixedColumns, Input, ModelView, PartRecords, Records,
+    Score, Settings, Thresholds, sizes,
+};
+
+/// The numbers that an image holds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Arithmetic {
+    Floats,
+    Fixed,
+    /// Fixed point without the model's codebook, so that the streams take its symbols.
+    FixedSymbols,
+}
+
+impl Arithmetic {
+    pub fn of(fixed_point: bool) -> Self {
+        if fixed_point { Self::Fixed } else { Self::Floats }
+    }
+
+    pub fn is_fixed(self) -> bool {
+        self != Self::Floats
+    }
+}
+
+/// The nearest number in Q16.
+pub fn q16(number: f32) -> i32 {
+    (number * ONE as f32).round() as i32
+}
+
+/// A bank's thresholds as the core takes them, if it has any.
+pub fn thresholds(file: &ModelFile) -> Option<Thresholds<f32>> {
+    let classes = file.class_count() as u32;
+    file.rejection.map(|least| Thresholds { lead: least.lead, score: least.score, classes })
+}
+
+/// Models in the words that a device runs.
+pub struct Compiled {
+    pub words: Vec<u32>,
+    pub arithmetic: Arithmetic,
+    /// In fixed point, what 1 stands for in each column.
+    pub units: Vec<f64>,
+    /// The columns of a row.
+    pub width: usize,
+}
+
+/// What an image holds besides its models, in nats.
+#[derive(Clone, Copy)]
+struct Rules<'a> {
+    settings: Settings<f32>,
+    lengths: &'a [[u32; 2]],
+}
+
+impl Compiled {
+    /// One model, in f32.
+    pub fn one(spec: &Spec) -> Result<Self> {
+        Self::all(std::slice::from_ref(spec), Arithmetic::Floats)
+    }
+
+    /// Models that read a log alike, for streams that are each given their own rules.
+    pub fn all(specs: &[Spec], arithmetic: Arithmetic) -> Result<Self> {
+        Self::new(
+            specs,
+            arithmetic,
+            Rules { settings: Settings { lag: 1, ..Settings::default() }, lengths: &[] },
+        )
+    }
+
+    /// A whole file, for a decoder with this `lag`.
+    pub fn file(file: &ModelFile, arithmetic: Arithmetic, lag: usize) -> Result<Self> {
+        let spotter = file.spotter.as_ref();
+        let settings = Settings {
+            lag: lag as u32,
+            thresholds: thresholds(file).unwrap_or_default(),
+            price: spotter.map_or(0.0, |own| own.price),
+            wait: spotter.map_or(0, |own| own.wait),
+        };
+        let lengths = spotter.map_or(&[][..], |own| &own.lengths);
+        Self::new(&file.models, arithmetic, Rules { settings, lengths })
+    }
+
+    fn new(specs: &[Spec], arithmetic: Arithmetic, rules: Rules) -> Result<Self> {
+        let (specs, emission) = (with_like_covariances(specs), &specs[0].emission);
+        let mut storage = Vec::from_iter(specs.iter().map(|_| Storage::default()));
+        let built = specs.iter().zip(&mut storage).map(|(spec, own)| spec.build(own));
+        let built = built.collect::<Result<Vec<_>, _>>()?;
+        let (words, units) = match arithmetic {
+            Arithmetic::Floats => (in_floats(emission, &built, rules)?, Vec::new()),
+            Arithmetic::Fixed => {
+                (in_fixed_point(emission.input(), &specs, &built, rules)?, emission.units())
+            }
+            Arithmetic::FixedSymbols => {
+                (in_fixed_point(Input::Symbols, &specs, &built, rules)?, Vec::new())
+            }
+        };
+        let width =
+            if arithmetic == Arithmetic::FixedSymbols { 1 } else { emission.columns().len() };
+        Ok(Self { words, arithmetic, units, width })
+    }
+}
+
+/// An image's models have the same kinds of part. So where one's mixture has full covariance, all have.
+fn with_like_covariances(specs: &[Spec]) -> Vec<Spec> {
+    let is_full = |part: &Part| matches!(part, Part::Mixture(mixture) if mixture.is_full());
+    let any_is_full =
+        |index: usize| specs.iter().any(|spec| is_full(&spec.emission.parts()[index]));
+    let are_full = Vec::from_iter((0..specs[0].emission.parts().len()).map(any_is_full));
+    let mut specs = specs.to_vec();
+    for ((part, _), &is_full) in
+        specs.iter_mut().flat_map(|spec| spec.emission.parts_mut().zip(&are_full))
+    {
+        if is_full && let Part::Mixture(mixture) = part {
+            mixture.make_full();
+        }
+    }
+    specs
+}
+
+impl Rules<'_> {
+    /// `score` converts nats.
+    fn write<S: Score>(
+        self,
+        score: fn(f32) -> S,
+        input: Input,
+        models: &[Entry<S>],
+        codebook: &[u32],
+    ) -> Vec<u32> {
+        let Settings { lag, thresholds: least, price, wait } = self.settings;
+        let thresholds = Thresholds {
+            lead: score(least.lead),
+            score: score(least.score),
+            classes: least.classes,
+        };
+        let settings = Settings { lag, thresholds, price: score(price), wait };
+        let mut words = Vec::new();
+        Contents { input, models, codebook, settings, lengths: self.lengths }.write(&mut words);
+        words
+    }
+}
+
+fn in_floats(emission: &Emission, built: &[Built], rules: Rules) -> Result<Vec<u32>> {
+    let (input, mut codebook, mut classifier) = (emission.input(), Vec::new(), Vec::new());
+    match emission.only() {
+        Some(Part::Codebook(own)) => own.with_view(|view| {
+            view.write(&mut codebook);
+            Ok(())
+        })?,
+        Some(Part::Classifier(own)) => classifier = own.record::<f32>()?,
+        _ => {}
+    }
+    let parts = Vec::from_iter(built.iter().map(|Built { parts, .. }| {
+        Vec::from_iter(
+            parts
+                .iter()
+                .map(|own| PartRecords { record: own.record(), parameters: own.parameters() }),
+        )
+    }));
+    let entries = built.iter().zip(&parts).map(|(Built { model, .. }, parts)| Entry {
+        chain: model.view().chain(),
+        emission: match input {
+            Input::Readings => Records::Parts(parts),
+            Input::Classifier => Records::Other(&classifier),
+            Input::Symbols | Input::Codebook => Records::Symbols(model.view().emission()),
+        },
+    });
+    Ok(rules.write(|nats| nats, input, &Vec::from_iter(entries), &codebook))
+}
+
+fn in_fixed_point(input: Input, specs: &[Spec], built: &[Built], rules: Rules) -> Result<Vec<u32>> {
+    let emission = &specs[0].emission;
+    if matches!(input, Input::Codebook | Input::Readings) {
+        check_fixed(emission)?;
+    }
+    let codebook = match emission.only() {
+        Some(Part::Codebook(own)) if input == Input::Codebook => {
+            fixed_record(emission, |units, table| {
+                own.with_view(|view| FixedCodebook::write(&view, units, table))
+            })?
+        }
+        _ => Vec::new(),
+    };
+    let record = |spec: &Spec| match spec.emission.only() {
+        Some(Part::Classifier(own)) => Ok(own.record::<i32>()?),
+        _ if input == Input::Readings => {
+            fixed_record(emission, |units, table| write_columns(spec, units, table))
+        }
+        _ => Ok(Vec::new()),
+    };
+    let records = specs.iter().map(record).collect::<Result<Vec<_>>>()?;
+    let words =
+        |spec: &Spec| vec![0; sizes::fixed_model_words(spec.states.len(), emission.symbol_count())];
+    let mut storage = Vec::from_iter(specs.iter().map(words));
+    let models =
+        built.iter().zip(&mut storage).map(|(own, words)| own.model.view().to_fixed(words));
+    let models = models.collect::<Result<Vec<ModelView<i32>>, _>>()?;
+    let entries = models.iter().zip(&records).map(|(model, record)| Entry {
+        chain: model.chain(),
+        emission: if record.is_empty() {
+            Records::Symbols(model.emission())
+        } else {
+            Records::Other(record)
+        },
+    });
+    Ok(rules.write(q16, input, &Vec::from_iter(entries), &codebook))
+}
+
+/// Refuses readings that have no fixed-point form.
+fn check_fixed(emission: &Emission) -> Result<()> {
+    if let Some(part) = emission.parts().iter().find(|part| !part.has_fixed_point()) {
+        bail!(
+            "{} emissions need floating point. For --fixed-point, train with symbols, plain Gaussians, a codebook or a classifier",
+            part.name()
+        );
+    }
+    ensure!(
+        emission.columns().len() <= MAX_FIXED_FEATURES,
+        "a reading in fixed point has at most {MAX_FIXED_FEATURES} columns, and this model has {}",
+        emission.columns().len()
+    );
+    Ok(())
+}
+
+/// The record that `write` gives for readings in whole units, or its fault in the terms of a model file.
+fn fixed_record(
+    emission: &Emission,
+    write: impl FnOnce(&[f64], &mut Vec<i32>) -> Result<(), Error>,
+) -> Result<Vec<u32>> {
+    let (units, mut table) = (emission.units(), Vec::new());
+    write(&units, &mut table).map_err(|error| match error {
+        Error::Parameter { row } => anyhow!(
+            "in fixed point, column {:?} does not suit readings in whole units of {}. Train again to record its resolution, or set \"resolutions\" in the model file",
+            emission.columns()[row],
+            units[row]
+        ),
+        _ => anyhow!("these variances are too far from 1 for fixed point: rescale the columns, and train again"),
+    })?;
+    Ok(table.into_iter().map(|word| word as u32).collect())
+}
+
+/// One column's parameters, with one state after another.
+struct ColumnTables {
+    /// Empty unless it has symbols.
+    shares: Vec<f32>,
+    means: Vec<f32>,
+    variances: Vec<f32>,
+}
+
+/// Writes the record for Gaussians and columns of symbols.
+fn write_columns(spec: &Spec, units: &[f64], table: &mut Vec<i32>) -> Result<(), Error> {
+    let (states, ranges) = (spec.states.len(), spec.emission.valid());
+    let tables = Vec::from_iter(spec.emission.by_column().map(|(part, place)| {
+        let all = || (0..states).flat_map(|state| part.components(state, place));
+        let shares = part.symbol_table().iter().flat_map(|row| {
+            let sum: f32 = row.iter().sum();
+            row.iter().map(move |probability| probability / sum)
+        });
+        ColumnTables {
+            shares: shares.collect(),
+            means: all().map(|own| own.mean).collect(),
+            variances: all().map(|own| own.variance).collect(),
+        }
+    }));
+    let columns =
+        tables.iter().enumerate().map(|(column, ColumnTables { shares, means, variances })| {
+            if shares.is_empty() {
+                Column::Gaussian { means, variances, range: ranges[column], unit: units[column] }
+            } else {
+                Column::Symbols(shares)
+            }
+        });
+    FixedColumns::write(states, &Vec::from_iter(columns), table)
+}

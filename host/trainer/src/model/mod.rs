@@ -1,0 +1,10 @@
+//! Models as a model file has them. docs/command.md describes that file.
+
+mod spec;
+
+pub(crate) mod build;
+
+mod file;
+
+pub use file::{MAX_BYTES, MAX_CLASSES, ModelFile, Rejection, Spotting};
+pub use spec::{Alarm, Spec};

@@ -1,0 +1,14 @@
+//! Runs an image on rows, with the core's own streams and calls. A row is as in a [`DataSet`](crate::DataSet).
+
+mod number;
+
+mod streams;
+
+mod models;
+
+mod refusal;
+
+pub use models::{Banked, Run};
+pub use number::to_whole;
+pub use refusal::{check_cells, explain, locate, too_short};
+pub use streams::{Decode, Follow, Spot};

@@ -1,0 +1,169 @@
+//! An image's models. Only this file tells the kinds of input apart at run time.
+
+use super::number::{Number, Reads, to_whole};
+use super::streams::{Decode, Decoding, Follow, Following, ROOM, Searching, Spot, WIDE};
+use crate::image::Compiled;
+use crate::model::Spotting;
+use uhmm::raw::{
+    self, Bank, BankView, Chain, ClassifierView, FillerView, FixedCodebook, FixedColumns,
+    GaussianView, Image, Input, Inputs, Judge, Model, Quantised, StoredParts, Symbols, Thresholds,
+    Work, sizes,
+};
+use uhmm::{Error, Pick};
+
+/// What an image can do. A call for one model takes the first. `rows` are the values of one sequence.
+pub trait Run: Sync {
+    /// Whether the chain [mixes](uhmm::raw::Shape::mixes).
+    fn mixes(&self) -> bool;
+    fn filter(&self) -> Box<dyn Follow + '_>;
+    fn decoder(&self, lag: usize) -> Box<dyn Decode + '_>;
+    /// The last model is its background.
+    fn spotter<'s>(&'s self, spotting: &'s Spotting) -> Box<dyn Spot + 's>;
+    /// The most probable path.
+    fn viterbi(&self, rows: &[f32]) -> Result<Vec<u8>, Error>;
+    /// Each state's probability at each step. Fixed point has none.
+    fn posteriors(&self, rows: &[f32]) -> Result<Vec<f32>, Error>;
+    /// That of one of the models.
+    fn log_likelihood(&self, model: usize, rows: &[f32]) -> Result<LogProb, Error>;
+    /// Runs a bank of them all. With thresholds it has a filler, and judges whether the rows fit.
+    fn bank(&self, rows: &[f32], thresholds: Option<Thresholds<f32>>) -> Result<Banked, Error>;
+}
+
+/// A log-probability from either arithmetic.
+pub struct LogProb {
+    pub nats: f32,
+    /// As [`Number::exact`] has it.
+    pub exact: i64,
+}
+
+/// What a bank makes of some rows, in nats.
+pub struct Banked {
+    /// One for each model.
+    pub log_likelihoods: Vec<f32>,
+    /// There is none if every model is ruled out.
+    pub pick: Option<Pick>,
+    /// The log-probability of the filler's best path.
+    pub filler: Option<f32>,
+}
+
+impl Compiled {
+    /// Checks its image, and finds the models there.
+    pub fn runner(&self) -> Result<Box<dyn Run + '_>, Error> {
+        macro_rules! models {
+            ($image:ident, $emission:ty) => {
+                Box::new(Models { each: $image.models::<$emission>()?.collect(), compiled: self })
+            };
+        }
+        if self.arithmetic.is_fixed() {
+            let image = Image::<i32>::check(&self.words)?;
+            return Ok(match image.input() {
+                Input::Symbols => models!(image, Symbols<i32>),
+                Input::Codebook => models!(image, Quantised<FixedCodebook>),
+                Input::Classifier => models!(image, ClassifierView<f32, i32>),
+                Input::Readings => models!(image, FixedColumns),
+            });
+        }
+        let image = Image::<f32>::check(&self.words)?;
+        Ok(match image.input() {
+            Input::Symbols => models!(image, Symbols),
+            Input::Codebook => models!(image, Quantised),
+            Input::Classifier => models!(image, ClassifierView),
+            Input::Readings if image.has_plain_gaussians() => models!(image, GaussianView),
+            Input::Readings => models!(image, StoredParts),
+        })
+    }
+}
+
+struct Models<'a, E, S> {
+    /// There is at least one.
+    each: Vec<Model<'a, E, S>>,
+    compiled: &'a Compiled,
+}
+
+impl<'a, E: Reads<S>, S: Number> Models<'a, E, S> {
+    /// Some rows as the emission takes them. `whole` holds them if that is in whole units.
+    fn inputs<'x>(
+        &self,
+        rows: &'x [f32],
+        whole: &'x mut Vec<i32>,
+    ) -> impl Inputs<E::Input<'x>> + use<'x, E, S> {
+        let width = self.compiled.width;
+        to_whole(rows, &self.compiled.units, whole);
+        let whole = &*whole;
+        rows.chunks_exact(width).enumerate().map(move |(index, row)| {
+            E::input(row, whole.get(index * width..(index + 1) * width).unwrap_or_default())
+        })
+    }
+
+    fn chains(&self) -> impl Iterator<Item = Chain<'a, S>> {
+        self.each.iter().map(Model::chain)
+    }
+}
+
+impl<E: Reads<S>, S: Number> Run for Models<'_, E, S> {
+    fn mixes(&self) -> bool {
+        self.each[0].chain().shape().mixes
+    }
+
+    fn filter(&self) -> Box<dyn Follow + '_> {
+        Box::new(Following::new(&self.each[0], &self.compiled.units))
+    }
+
+    fn decoder(&self, lag: usize) -> Box<dyn Decode + '_> {
+        Box::new(Decoding::new(&self.each[0], lag, &self.compiled.units))
+    }
+
+    fn spotter<'s>(&'s self, spotting: &'s Spotting) -> Box<dyn Spot + 's> {
+        Box::new(Searching::new(&self.each, spotting, &self.compiled.units))
+    }
+
+    fn viterbi(&self, rows: &[f32]) -> Result<Vec<u8>, Error> {
+        let (model, whole) = (&self.each[0], &mut Vec::new());
+        let (states, inputs) = (model.states(), self.inputs(rows, whole));
+        let mut work = vec![0_u32; sizes::viterbi_words(states) + states];
+        let (mut pointers, mut path) = (vec![0; inputs.len() * states], vec![0; inputs.len()]);
+        raw::viterbi(model, inputs, Work::<0>::new(&mut work), &mut pointers, &mut path)?;
+        Ok(path)
+    }
+
+    fn posteriors(&self, rows: &[f32]) -> Result<Vec<f32>, Error> {
+        S::posteriors(&self.each[0], self.inputs(rows, &mut Vec::new()))
+    }
+
+    fn log_likelihood(&self, model: usize, rows: &[f32]) -> Result<LogProb, Error> {
+        let (model, whole) = (&self.each[model], &mut Vec::new());
+        let mut work = vec![0_u32; sizes::likelihood_words(model.states())];
+        let own = raw::log_likelihood(model, self.inputs(rows, whole), Work::<0>::new(&mut work))?;
+        Ok(LogProb { nats: S::nats(own), exact: S::exact(own) })
+    }
+
+    fn bank(&self, rows: &[f32], thresholds: Option<Thresholds<f32>>) -> Result<Banked, Error> {
+        let states = self.each.iter().map(Model::states).sum();
+        let mut words = vec![0; sizes::bank_words(self.each.len(), states, WIDE)];
+        let mut filler = thresholds.map(|_| vec![0; sizes::filler_words(states)]);
+        let mut work = vec![0_u32; sizes::sum_step_words(states, WIDE)];
+        for input in self.inputs(rows, &mut Vec::new()) {
+            let admitted = self.each[0].emission().admit_for_all(input)?;
+            let mut bank = Bank::over(&mut words, filler.as_deref_mut(), ROOM)?;
+            for model in &self.each {
+                bank.push(model, admitted, Work::<0>::new(&mut work))?;
+            }
+            bank.finish();
+        }
+        let (bank, filler) = (BankView::over(&words, ROOM)?, filler.as_deref());
+        let judge =
+            filler.zip(thresholds).map(|(filler, Thresholds { lead, score, classes })| Judge {
+                filler,
+                thresholds: Thresholds { lead: S::of(lead), score: S::of(score), classes },
+            });
+        let each = bank.log_likelihoods(self.chains()).map(|own| own.map(S::nats));
+        Ok(Banked {
+            log_likelihoods: each.collect::<Result<_, _>>()?,
+            pick: match bank.pick(self.chains(), judge) {
+                Err(Error::Impossible) => None,
+                pick => Some(pick?),
+            },
+            filler: filler.and_then(FillerView::<S>::over).map(|own| S::nats(own.score())),
+        })
+    }
+}

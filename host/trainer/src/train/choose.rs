@@ -1,0 +1,207 @@
+//! Choosing the number of states, and the width of a bank's Gaussians.
+
+use super::held_out::{Fold, WIDENINGS, hold_out, judge, widening};
+use super::learn::Progress;
+use super::trainer::{Trainer, in_order};
+use crate::accuracy::Confusions;
+use crate::data::Sequence;
+use crate::finding::Finding;
+use crate::model::ModelFile;
+use crate::run::Run;
+use anyhow::{Result, ensure};
+use rayon::prelude::*;
+
+/// The folds for a choice, unless the user says.
+const FOLDS: usize = 3;
+/// One model's rows are scored in about so many blocks, whose spread shows what is chance.
+const BLOCKS: usize = 60;
+/// A gain of less than this many nats a row is not worth a state.
+const NEGLIGIBLE: f64 = 0.001;
+
+/// How models did on the sequences that they had not seen.
+#[derive(Default)]
+pub struct Verdict {
+    pub log_likelihood: f64,
+    pub rows: usize,
+    /// Of a bank's classes, or else of the states of rows that have a label.
+    pub confusions: Confusions,
+    /// The names of those classes or states.
+    pub names: Vec<String>,
+    /// For a bank, 1 for each sequence that it got right. Otherwise the log-likelihood of each block.
+    scores: Vec<f64>,
+}
+
+/// A number of states that was tried on held-out data.
+pub struct Candidate {
+    pub states: usize,
+    /// In nats a row.
+    pub log_likelihood: f64,
+    /// The share of the sequences that a bank got right.
+    pub right: Option<f64>,
+    pub is_kept: bool,
+}
+
+pub struct Chosen {
+    /// What to train, with its widening.
+    pub file: ModelFile,
+    pub candidates: Vec<Candidate>,
+    pub validation: Option<Verdict>,
+}
+
+impl Verdict {
+    /// Tries each fold's models, with so much added to their variances.
+    fn new(trainer: &Trainer, folds: &[Fold], widening: &[f32]) -> Result<Self> {
+        let adapt = |Fold { models, has_learnt, held_out }: &mut Fold| {
+            models.iter_mut().for_each(|spec| spec.emission.widen(widening));
+            held_out.retain(|sequence| has_learnt[sequence.model()]);
+        };
+        let each = judge(folds, adapt, |run, sequences| {
+            let mut own = Self::default();
+            for sequence in sequences {
+                own.rows += sequence.rows.len();
+                match sequence.class {
+                    Some(class) => {
+                        own.add_class(run, trainer.lessons.data.slice(&sequence.rows), class)?
+                    }
+                    None => own.add_rows(trainer, run, sequence),
+                }
+            }
+            Ok(own)
+        })?;
+        Ok(each.into_iter().fold(Self::default(), Self::plus))
+    }
+
+    fn plus(mut self, other: Self) -> Self {
+        self.log_likelihood += other.log_likelihood;
+        self.rows += other.rows;
+        self.confusions.merge(other.confusions);
+        self.scores.extend(other.scores);
+        self
+    }
+
+    fn add_class(&mut self, run: &dyn Run, rows: &[f32], class: usize) -> Result<()> {
+        let banked = run.bank(rows, None)?;
+        let pick = banked.pick.map(|pick| pick.index);
+        self.log_likelihood += f64::from(banked.log_likelihoods[class]);
+        self.scores.push(f64::from(pick == Some(class)));
+        self.confusions.add(Some(class), pick);
+        Ok(())
+    }
+
+    fn add_rows(
+        &mut self,
+        Trainer { lessons, .. }: &Trainer,
+        run: &dyn Run,
+        Sequence { rows, .. }: &Sequence,
+    ) {
+        let (values, mut filter) = (lessons.data.slice(rows), run.filter());
+        let len = lessons.data.rows().div_ceil(BLOCKS);
+        for (step, row) in values.chunks(lessons.data.columns.len()).enumerate() {
+            let own =
+                filter.push(row, false).map_or(f64::NEG_INFINITY, |()| (-filter.surprise()).into());
+            self.scores.extend((step % len == 0).then_some(0.0));
+            *self.scores.last_mut().expect("the first row starts a block") += own.max(-1e9);
+            self.log_likelihood += own;
+        }
+        if let Some(known) = lessons.known.get(rows.clone()) {
+            let path = run.viterbi(values).unwrap_or_default();
+            for (step, truth) in known.iter().enumerate() {
+                self.confusions.follow(
+                    step == 0,
+                    truth.map(usize::from),
+                    path.get(step).map(|&state| state.into()),
+                );
+            }
+        }
+    }
+
+    fn score(&self) -> f64 {
+        self.scores.iter().sum()
+    }
+
+    /// Whether this trails another by no more than chance would explain, block by block, or by a trifle.
+    fn is_as_good(&self, best: &Self, is_bank: bool) -> bool {
+        let gaps =
+            Vec::from_iter(best.scores.iter().zip(&self.scores).map(|(best, own)| best - own));
+        let (gap, count) = (gaps.iter().sum::<f64>(), gaps.len() as f64);
+        let error = gaps.iter().map(|own| (own - gap / count).powi(2)).sum::<f64>().sqrt();
+        gap <= if is_bank { error } else { 2.0 * error + NEGLIGIBLE * self.rows as f64 }
+    }
+}
+
+/// A file's best share of [`widening`], and how it did with that.
+struct Trial {
+    share: f32,
+    verdict: Verdict,
+}
+
+impl Trial {
+    /// The best is that by which a bank gets most right, and of those has the highest likelihood.
+    fn of(trainer: &Trainer, file: &ModelFile, widens: bool) -> Result<Self> {
+        let folds =
+            hold_out(trainer, &file.models, trainer.options.validate.map_or(FOLDS, usize::from))?;
+        if !widens {
+            return Ok(Self {
+                share: 0.0,
+                verdict: Verdict::new(trainer, &folds, &file.widening)?,
+            });
+        }
+        let each = in_order(WIDENINGS.par_iter().map(|&share| {
+            let verdict = Verdict::new(trainer, &folds, &widening(trainer.lessons.data, share))?;
+            Ok(Self { share, verdict })
+        }))?;
+        let rank = |Self { verdict, .. }: &Self| (verdict.score(), verdict.log_likelihood);
+        Ok(each
+            .into_iter()
+            .reduce(|best, own| if rank(&own) > rank(&best) { own } else { best })
+            .expect("one is tried"))
+    }
+}
+
+/// Keeps the first of some files that does about as well as any on held-out data, and widens a new bank's Gaussians.
+pub fn choose(
+    trainer: &Trainer,
+    mut files: Vec<ModelFile>,
+    findings: &mut Vec<Finding>,
+) -> Result<Chosen> {
+    let (options, is_bank) = (trainer.options, files[0].is_bank());
+    let is_new_bank = files[0].models.len() > 1 && options.from.is_none() && !trainer.is_spotter;
+    // No pseudocount asks for maximum likelihood.
+    let widens = is_new_bank
+        && files[0].emission().has_variances()
+        && options.training.pseudocounts.emission > 0.0;
+    let is_asked = options.validate.is_some() || files.len() > 1;
+    if !is_asked && !widens {
+        return Ok(Chosen { file: files.swap_remove(0), candidates: Vec::new(), validation: None });
+    }
+    (trainer.progress)(Progress::Stage("trying held-out data"));
+    let mut trials = in_order(files.par_iter().map(|file| Trial::of(trainer, file, widens)))?;
+    ensure!(
+        !is_asked || trials.iter().all(|trial| trial.verdict.rows > 0),
+        Finding::of_data("nothing can be held out. That takes at least two sequences for a model")
+    );
+    let verdicts = || trials.iter().map(|trial| &trial.verdict);
+    let best = verdicts().max_by(|a, b| a.score().total_cmp(&b.score())).expect("one is tried");
+    let kept = verdicts().position(|own| own.is_as_good(best, is_bank)).unwrap_or(0);
+    let candidates =
+        verdicts().enumerate().filter(|_| files.len() > 1).map(|(place, verdict)| Candidate {
+            states: files[place].models[0].states.len(),
+            log_likelihood: verdict.log_likelihood / verdict.rows as f64,
+            right: is_bank.then(|| verdict.score() / verdict.scores.len() as f64),
+            is_kept: place == kept,
+        });
+    let candidates = candidates.collect();
+    let (mut file, Trial { share, verdict }) = (files.swap_remove(kept), trials.swap_remove(kept));
+    if share > 0.0 {
+        file.widening = widening(trainer.lessons.data, share);
+        findings.push(Finding::general(format_args!(
+            "Added {share} of each column's variance to every state's, which did best on held-out sequences."
+        )));
+    }
+    let names = if is_bank { &file.classes } else { &file.models[0].states }.clone();
+    Ok(Chosen {
+        file,
+        candidates,
+        validation: options.validate.map(|_| Verdict { names, ..verdict }),
+    })
+}

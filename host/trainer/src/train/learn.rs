@@ -1,0 +1,244 @@
+//! Training one model, by the core's counting and its Baum-Welch.
+
+use super::lessons::Lessons;
+use crate::data::Sequence;
+use crate::finding::Finding;
+use crate::image::Compiled;
+use crate::model::Spec;
+use crate::model::build::{Built, Storage};
+use crate::run::locate;
+use anyhow::Result;
+use std::ops::Range;
+use uhmm::parts::{PartMut, ProductMut};
+use uhmm::raw::{
+    Chain, ClassifierView, CountsView, Estimate, Gather, Image, Input, Inputs, Model, ModelMut,
+    Symbols, Tally, Work, sizes,
+};
+use uhmm::{Error, Fit, MISSING, Note, Training};
+
+/// How far training has got.
+#[derive(Clone, Copy, Debug)]
+pub enum Progress {
+    /// What it does now, in a few words.
+    Stage(&'static str),
+    /// One model has begun another pass over its rows.
+    Pass,
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    /// There is none for counting.
+    pub fit: Option<Fit>,
+    pub notes: Vec<Note>,
+}
+
+/// A run of rows, with a state for each.
+pub struct Path {
+    pub rows: Range<usize>,
+    pub states: Vec<u8>,
+}
+
+/// The sequences that one model learns from.
+#[derive(Clone, Copy)]
+pub struct Learner<'a> {
+    pub lessons: &'a Lessons<'a>,
+    pub sequences: &'a [Sequence],
+    pub progress: &'a (dyn Fn(Progress) + Sync),
+}
+
+/// Lets `learn` change the core's form of a model, with empty counts, and takes on the result.
+fn update(
+    spec: &mut Spec,
+    learn: impl FnOnce(&mut CountsView, &mut Built, &mut [Note]) -> Result<Option<Fit>, Error>,
+) -> Result<Outcome, Error> {
+    let (mut storage, states) = (Storage::default(), spec.states.len());
+    let mut built = spec.build(&mut storage)?;
+    let dimensions = built.model.symbols.dimensions();
+    let mut sums = vec![0.0; sizes::counts_words(states, dimensions.symbols, 0)];
+    let mut notes = vec![Note::default(); states];
+    let fit = learn(&mut CountsView::new(dimensions, &mut sums)?, &mut built, &mut notes)?;
+    spec.update(&built).map(|()| Outcome { fit, notes })
+}
+
+/// The expectation steps of one fit.
+struct Passes<'a> {
+    learner: Learner<'a>,
+    work: Vec<f32>,
+    /// The sequence that the core refused.
+    refused: Option<&'a Sequence>,
+}
+
+/// One sequence's part in a pass.
+struct Lesson<'a> {
+    rows: &'a Range<usize>,
+    /// The states of those rows that have a label.
+    known: Option<&'a [Option<u8>]>,
+    work: &'a mut [f32],
+}
+
+impl Passes<'_> {
+    /// One pass. `expect` adds a sequence to the counts, and returns its log-likelihood.
+    fn pass(
+        &mut self,
+        tally: &mut Tally,
+        mut expect: impl FnMut(Lesson) -> Result<f32, Error>,
+    ) -> Result<(), Error> {
+        (self.learner.progress)(Progress::Pass);
+        for sequence @ Sequence { rows, .. } in self.learner.sequences {
+            let lesson = Lesson {
+                rows,
+                known: self.learner.lessons.known.get(rows.clone()),
+                work: &mut self.work,
+            };
+            tally.add(rows.len(), expect(lesson).inspect_err(|_| self.refused = Some(sequence))?);
+        }
+        Ok(())
+    }
+}
+
+impl Lesson<'_> {
+    /// For an emission whose statistics lie in the counts.
+    fn expect<'x, E: Gather>(
+        self,
+        counts: &mut CountsView,
+        model: &Model<E>,
+        inputs: impl Inputs<E::Input<'x>>,
+    ) -> Result<f32, Error> {
+        let Some(known) = self.known else {
+            return counts.add_expected(model, inputs, Work::<0>::new(self.work));
+        };
+        let expected =
+            counts.expect_given(model, inputs.clone().zip(known.iter().copied()), self.work)?;
+        let log_likelihood = expected.log_likelihood;
+        counts.add_weighted(model.emission(), inputs, expected);
+        Ok(log_likelihood)
+    }
+
+    /// For parts, which keep their own.
+    fn expect_parts<'x>(
+        self,
+        counts: &mut CountsView,
+        chain: Chain,
+        parts: &mut ProductMut<PartMut>,
+        inputs: impl Inputs<Option<&'x [f32]>>,
+    ) -> Result<f32, Error> {
+        let Some(known) = self.known else {
+            return counts.add_expected_parts(chain, parts, inputs, Work::new(self.work));
+        };
+        let steps = inputs.clone().zip(known.iter().copied());
+        let expected =
+            counts.expect_given(&Model::new(chain, parts.view().view())?, steps, self.work)?;
+        parts.count_expected(inputs, expected.posteriors);
+        Ok(expected.log_likelihood)
+    }
+}
+
+impl Learner<'_> {
+    /// The runs of rows that have labels.
+    pub fn labelled(&self) -> Vec<Path> {
+        let mut paths = Vec::new();
+        for Sequence { rows, .. } in self.sequences {
+            let mut first = rows.start;
+            for run in self.lessons.known[rows.clone()].split(Option::is_none) {
+                if !run.is_empty() {
+                    paths.push(Path {
+                        rows: first..first + run.len(),
+                        states: run.iter().flatten().copied().collect(),
+                    });
+                }
+                first += run.len() + 1;
+            }
+        }
+        paths
+    }
+
+    /// Learns from rows whose states are given.
+    pub fn count(&self, spec: &mut Spec, paths: &[Path], training: &Training) -> Result<Outcome> {
+        let Lessons { data, symbols, .. } = self.lessons;
+        Ok(update(spec, |counts, Built { model, parts }, notes| {
+            for Path { rows, states } in paths {
+                // Without symbols, these teach only the chain.
+                let symbols = rows.clone().map(|row| *symbols.get(row).unwrap_or(&MISSING));
+                counts.add_labelled::<Symbols>(symbols, states)?;
+            }
+            if parts.is_empty() {
+                return counts
+                    .commit(training, &mut model.chain, &mut model.symbols, notes)
+                    .map(|()| None);
+            }
+            let mut parts = ProductMut::new(parts)?;
+            for Path { rows, states } in paths {
+                for (row, &state) in data.observations(rows).zip(states) {
+                    row.map_or(Ok(()), |reading| parts.count(state, reading))?;
+                }
+            }
+            counts.commit(training, &mut model.chain, &mut parts, notes).map(|()| None)
+        })?)
+    }
+
+    /// Learns by Baum-Welch, from the model as it is. No path goes against a label.
+    pub fn fit(&self, spec: &mut Spec, training: &Training) -> Result<Outcome> {
+        let (Lessons { data, symbols, .. }, states) = (self.lessons, spec.states.len());
+        let longest = self.sequences.iter().map(|sequence| sequence.rows.len()).max().unwrap_or(0);
+        let scores = if self.lessons.has_labels() { longest * states } else { 0 };
+        let words = sizes::expect_words(states, spec.emission.symbol_count(), longest) + scores;
+        let mut passes = Passes { learner: *self, work: vec![0.0; words], refused: None };
+        let compiled = (spec.emission.input() == Input::Classifier)
+            .then(|| Compiled::one(spec))
+            .transpose()?;
+        let classifier = match &compiled {
+            Some(own) => Image::<f32>::check(&own.words)?.models::<ClassifierView>()?.next(),
+            None => None,
+        };
+        let fitted = update(spec, |counts, Built { model, parts }, notes| {
+            let ModelMut { chain, symbols: table } = model;
+            let fit = if parts.is_empty() {
+                counts.fit(training, chain, table, notes, |counts, chain, table, tally| {
+                    let model = Model::new(chain, table.view())?;
+                    passes.pass(tally, |lesson @ Lesson { rows, .. }| match classifier {
+                        Some(own) => lesson.expect(
+                            counts,
+                            &model.with(own.emission())?,
+                            data.observations(rows),
+                        ),
+                        None => {
+                            lesson.expect(counts, &model, symbols[rows.clone()].iter().copied())
+                        }
+                    })
+                })
+            } else {
+                counts.fit(
+                    training,
+                    chain,
+                    &mut ProductMut::new(parts)?,
+                    notes,
+                    |counts, chain, parts, tally| {
+                        passes.pass(tally, |lesson @ Lesson { rows, .. }| {
+                            lesson.expect_parts(counts, chain, parts, data.observations(rows))
+                        })
+                    },
+                )
+            };
+            fit.map(Some)
+        });
+        fitted.or_else(|error| Err(self.refusal(spec, passes.refused, error)?.into()))
+    }
+
+    fn refusal(&self, spec: &Spec, sequence: Option<&Sequence>, error: Error) -> Result<Finding> {
+        let data = self.lessons.data;
+        Ok(match sequence {
+            Some(Sequence { name, rows, .. })
+                if error == Error::Impossible && self.lessons.has_labels() =>
+            {
+                data.finding(
+                    rows.start,
+                    format_args!(
+                        "in sequence {name:?}, no path of the model agrees with the labels"
+                    ),
+                )
+            }
+            Some(sequence) => locate(spec, &*Compiled::one(spec)?.runner()?, data, sequence, error),
+            None => Finding::of_data(format_args!("training failed: {error}")),
+        })
+    }
+}

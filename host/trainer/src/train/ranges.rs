@@ -1,0 +1,118 @@
+//! The valid range and the resolution that a trained model records for each feature.
+
+use crate::data::DataSet;
+use crate::kinds::{Component, Emission, Range};
+use crate::model::ModelFile;
+
+/// A range reaches this many times the span of the readings beyond them on each side.
+const MARGIN: f32 = 2.0;
+/// It also holds this many standard deviations around each state's mean.
+const REACH: f32 = 6.0;
+
+const EMPTY: Range = [f32::MAX, f32::MIN];
+
+fn hull([least, greatest]: Range, [low, high]: Range) -> Range {
+    [least.min(low), greatest.max(high)]
+}
+
+/// Everything that any state of any model emits in a column.
+fn components(file: &ModelFile, column: usize) -> Vec<Component> {
+    let each = file.models.iter().flat_map(|spec| {
+        let (part, place) =
+            spec.emission.by_column().nth(column).expect("the models have the log's columns");
+        // Every state has the same centres.
+        let states = if !part.symbol_table().is_empty() { 1 } else { spec.states.len() };
+        (0..states).flat_map(move |state| part.components(state, place))
+    });
+    each.collect()
+}
+
+/// The least range that holds their means, with `reach` standard deviations.
+fn around(components: &[Component], reach: f32) -> Range {
+    components
+        .iter()
+        .map(|own| [-1.0, 1.0].map(|side| own.mean + side * reach * own.variance.sqrt()))
+        .fold(EMPTY, hull)
+}
+
+/// The place of the last digit that a column has, as a power of ten. It is coarser only where fixed point
+/// would lose precision, or run out of bits.
+fn resolution(
+    values: impl Iterator<Item = f32>,
+    components: &[Component],
+    [least, greatest]: Range,
+) -> f32 {
+    let (mut decimals, mut scale) = (0, 1.0);
+    for value in values.filter(|value| !value.is_nan()) {
+        while decimals < 36 && ((f64::from(value) * scale).round() / scale) as f32 != value {
+            (decimals, scale) = (decimals + 1, scale * 10.0);
+        }
+    }
+    // A codebook has no deviations, and its span stands for them.
+    let [low, high] = around(components, 0.0);
+    let deviations = components.iter().map(|own| {
+        f64::from(if own.variance > 0.0 { own.variance.sqrt() } else { (high - low) / 4.0 })
+    });
+    let (narrowest, widest) =
+        deviations.fold((f64::MAX, 0.0), |(a, b), own| (own.min(a), own.max(b)));
+    let (widest, furthest) =
+        (if least < greatest { widest } else { 0.0 }, f64::from(least.abs().max(greatest.abs())));
+    while furthest * scale > 2e8
+        || widest * scale > 1e6
+        || (decimals > 0 && widest * scale > 2e4 && narrowest * scale >= 100.0)
+    {
+        (decimals, scale) = (decimals - 1, scale / 10.0);
+    }
+    format!("1e{}", -decimals).parse().expect("that is a number")
+}
+
+/// The codes that a range stops short of even if the log had none, once they are clear of its readings.
+const USUAL_CODES: [f32; 9] =
+    [-99999.0, -32768.0, -9999.0, -999.0, -127.0, 9999.0, 32767.0, 65535.0, 99999.0];
+
+fn range(values: impl Iterator<Item = f32>, components: &[Component], codes: &[f32]) -> Range {
+    let seen @ [low, high] =
+        values.fold(around(components, 0.0), |seen, value| hull(seen, [value; 2]));
+    if low == high {
+        return seen;
+    }
+    let span = high - low;
+    let wide = hull([low - MARGIN * span, high + MARGIN * span], around(components, REACH));
+    let is_clear = |code: &f32| (low - code).max(code - high) > span / 2.0;
+    // A code that was seen may have neighbours, so the range stops half way to it.
+    let limits = codes.iter().map(|&code| (code, code.clamp(low, high).midpoint(code)));
+    let usual =
+        USUAL_CODES.into_iter().filter(is_clear).map(|code| (code, code - code.signum() / 2.0));
+    let [least, greatest] =
+        limits.chain(usual).fold(wide, |[least, greatest], (code, limit)| match code {
+            _ if code < low => [least.max(limit), greatest],
+            _ if code > high => [least, greatest.min(limit)],
+            _ => [least, greatest],
+        });
+    hull([least.max(f32::MIN), greatest.min(f32::MAX)], seen)
+}
+
+/// Gives every model the same ranges: generous ones, which stop short of each column's `codes`, and
+/// hold any `earlier` ones. Earlier resolutions stay, because firmware sends those units.
+pub fn record(
+    file: &mut ModelFile,
+    data: &DataSet,
+    codes: &[Vec<f32>],
+    earlier: Option<&Emission>,
+) {
+    let each = earlier.unwrap_or(file.emission()).by_column().enumerate().map(
+        |(column, (part, place))| {
+            let all = components(file, column);
+            let own = hull(
+                range(data.column(column), &all, &codes[column]),
+                *part.ranges().get(place).unwrap_or(&EMPTY),
+            );
+            match part.resolutions().get(place) {
+                None if part.has_units() => (own, resolution(data.column(column), &all, own)),
+                earlier => (own, *earlier.unwrap_or(&1.0)),
+            }
+        },
+    );
+    let (ranges, resolutions): (Vec<_>, Vec<_>) = each.unzip();
+    file.models.iter_mut().for_each(|spec| spec.emission.set_scales(&ranges, &resolutions));
+}
