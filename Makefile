@@ -78,7 +78,7 @@ $(foreach variant,$(VARIANTS),$(eval $(call variant_rules,$(variant))) \
 
 # With CHECKED=1, as in `make test`, the command has overflow checks, and is the one that Cargo's tests use.
 CARGO_BUILDS = "$$(cd "$${CARGO_TARGET_DIR:-target}" && pwd)"
-checked = STATES="3 8" $(CARGO) $1 --quiet --locked --profile test --package uhmm-cli --package uhmm-fuzz
+checked = STATES="3 8" $(CARGO) $1 --quiet --locked --profile test --package uhmm-cli --package uhmm-trainer --package uhmm-fuzz
 checked-programs:
 	@$(call checked,build)
 release-command:

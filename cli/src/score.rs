@@ -47,6 +47,8 @@ fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
         file.is_bank() || (!has_truth && !arguments.margin),
         "--truth and --margin compare a bank's classes, and this is one model. To check its states, use `uhmm decode --truth`"
     );
+    let options = Options { reject: arguments.reject };
+    options.check(&file)?;
     let columns = Columns {
         observed: file.emission().columns(),
         label: None,
@@ -65,8 +67,7 @@ fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
 
     let Log { data, places, .. } = log;
     let Scored { picks, confusions, findings } =
-        score(&file, &data, Options { reject: arguments.reject })
-            .map_err(|error| places.locate(error))?;
+        score(&file, &data, options).map_err(|error| places.locate(error))?;
 
     let header = ["sequence", "log_likelihood", "class", "margin"];
     let mut csv = Csv::new(

@@ -170,14 +170,15 @@ fn a_number_in_a_model_file_is_the_nearest_float_and_a_tiny_probability_is_possi
 }
 
 #[test]
-fn files_of_format_1_give_the_states_and_scores_that_they_gave() {
+fn files_of_formats_1_and_2_give_the_states_and_scores_that_they_gave() {
     let (folder, released) =
         (Folder::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/released"));
     let stored = |name: String| fs::read_to_string(format!("{released}/{name}")).unwrap();
     folder.write("log.csv", stored("log.csv".into()));
-    for name in ["categorical", "gaussian", "codebook", "classifier", "bank"] {
+    let first = ["categorical", "gaussian", "codebook", "classifier", "bank"];
+    for name in first.into_iter().chain(["ranges", "mixed", "mixture", "full", "ends"]) {
         folder.write("m.json", stored(format!("{name}.json")));
-        let class = if name == "bank" { " --class a" } else { "" };
+        let class = if matches!(name, "bank" | "ends") { " --class a" } else { "" };
         assert_eq!(
             folder.run(&format!("decode m.json log.csv{class}")).out,
             stored(format!("{name}.states.csv"))

@@ -16,6 +16,17 @@ pub struct Options {
     pub reject: bool,
 }
 
+impl Options {
+    /// Refuses what a model cannot do.
+    pub fn check(self, file: &ModelFile) -> Result<()> {
+        ensure!(
+            !self.reject || file.rejection.is_some(),
+            "--reject needs a bank with thresholds, which `uhmm train --class` sets. For an older bank, add --from"
+        );
+        Ok(())
+    }
+}
+
 #[derive(Default)]
 pub struct Scored {
     /// The best model for each sequence, unless all find it impossible.
@@ -28,11 +39,8 @@ pub struct Scored {
 /// Scores each sequence under every model.
 pub fn score(file: &ModelFile, data: &DataSet, options: Options) -> Result<Scored> {
     data.check_for(file.emission().columns())?;
+    options.check(file)?;
     let least = thresholds(file).filter(|_| options.reject);
-    ensure!(
-        least.is_some() == options.reject,
-        "--reject needs a bank with thresholds, which `uhmm train --class` sets. For an older bank, add --from"
-    );
     let compiled = Compiled::all(&file.models, Arithmetic::Floats)?;
     let (run, mut scored) = (compiled.runner()?, Scored::default());
     // To reject a spotter's background is to get it right.
