@@ -18,12 +18,6 @@ fn work_words<S: Score, E: Emission<S>>(states: usize) -> usize {
     viterbi_words(states) + if E::WRITES_ROW { states } else { 0 }
 }
 
-/// The observations and their back-pointers, as one argument. See packaging/avr-arguments.awk.
-struct Steps<'a, I> {
-    inputs: I,
-    pointers: &'a mut [u8],
-}
-
 /// Where the best path ends, and its score.
 struct Best {
     state: u8,
@@ -70,10 +64,12 @@ pub fn viterbi<'x, const N: usize, S: Score, E: Emission<S>>(
     mut pointers: &mut [u8],
     mut path: &mut [u8],
 ) -> Result<S::LogProb, Error> {
-    #[inline(never)]
+    #[cfg_attr(target_pointer_width = "16", inline(always))] // See packaging/avr-arguments.awk.
+    #[cfg_attr(not(target_pointer_width = "16"), inline(never))]
     fn mixing<'x, const N: usize, S: Score, E: Emission<S>>(
         model: &Model<E, S>,
-        Steps { inputs, pointers }: Steps<impl Inputs<E::Input<'x>>>,
+        inputs: impl Inputs<E::Input<'x>>,
+        pointers: &mut [u8],
         work: Work<N>,
     ) -> Option<Best> {
         let model = model.mixing::<N>()?;
@@ -135,9 +131,9 @@ pub fn viterbi<'x, const N: usize, S: Score, E: Emission<S>>(
         (work.for_states(states, work_words::<S, E>(states))?, take(&mut path, steps)?);
     let pointers = take_rows(&mut pointers, steps, states)?;
     let best = if N != 0 && model.is_in(Family::Dense) {
-        mixing(model, Steps { inputs: inputs.clone(), pointers }, work)
+        mixing(model, inputs.clone(), pointers, work)
     } else if model.chain.shape.mixes {
-        mixing(model, Steps { inputs: inputs.clone(), pointers }, work.lend_to_general())
+        mixing(model, inputs.clone(), pointers, work.lend_to_general())
     } else if N != 0 && model.is_in(Family::DenseWide) {
         dense_wide(model, inputs.clone(), pointers, work)
     } else {
