@@ -275,7 +275,8 @@ impl<'a, P: Trainable> ProductMut<'a, P> {
     }
 
     /// Counts a run of readings whose states are `path`, or none of them. `None` is a gap. It is several times
-    /// as fast as [`count`](Self::count) for each, and differs only by rounding.
+    /// as fast as [`count`](Self::count) for each. The counts differ only by rounding. A feature's resolution, which
+    /// floors its variances, may differ more, because each block's readings are seen a state at a time.
     ///
     /// # Errors
     /// As for [`count`](Self::count).
