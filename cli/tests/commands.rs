@@ -171,7 +171,7 @@ fn train_counts_from_labels() {
     let said = folder.run("train log.csv --state mode --pseudocount 0 -o m.json");
     assert_has(&said.err, &["counted from the labels", "log-likelihood", "BIC"]);
     let model = model(&folder, "m.json");
-    assert_eq!((&model["format"], &model["states"]), (&json!(2), &json!(["a", "b"])));
+    assert_eq!((&model["format"], &model["states"]), (&json!(3), &json!(["a", "b"])));
     assert_near(&flat(&model["start"]), &[1.0, 0.0], 1e-6);
     assert_near(&flat(&model["transition"]), &[2.0 / 3.0, 1.0 / 3.0, 0.5, 0.5], 1e-6);
     assert_near(&flat(&model["emission"]["probabilities"]), &[0.75, 0.25, 0.0, 1.0], 1e-6);

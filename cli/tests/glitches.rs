@@ -75,10 +75,7 @@ fn missing_names_a_code_or_keeps_them_all() {
         train(&folder, with("4.0"), "--state mode --missing -40,4").1["emission"]["means"][0][1],
         empty["emission"]["means"][0][1]
     );
-    assert_has(
-        &train(&folder, with("-999"), "--state mode").0,
-        &["-999 is over 5%", "--missing=-999"],
-    );
+    assert_eq!(train(&folder, with("-999"), "--state mode").1, empty);
     assert_eq!(train(&folder, with("-999"), "--state mode --missing -999").1, empty);
     let (_, kept) =
         train(&folder, log(|row| (row == 7).then(|| "-999".into())), "--state mode --missing none");

@@ -295,7 +295,7 @@ fn a_model_file_may_come_from_a_windows_editor() {
 fn a_newer_model_format_is_refused_by_name() {
     let folder = Folder::new();
     folder.write("log.csv", "sound\nhum\n");
-    folder.write("new.json", r#"{"layers": [], "format": 3}"#);
+    folder.write("new.json", r#"{"layers": [], "format": 4}"#);
     for arguments in [
         "show new.json",
         "decode new.json log.csv",
@@ -303,7 +303,7 @@ fn a_newer_model_format_is_refused_by_name() {
         "sample new.json --steps 1",
         "train log.csv --from new.json -o m.json",
     ] {
-        folder.refuses(arguments, &["new.json", "format 3", "newer uhmm"]);
+        folder.refuses(arguments, &["new.json", "format 4", "newer uhmm"]);
     }
 }
 
