@@ -10,7 +10,7 @@ use crate::kernel::lanes::{GROUP, accumulate, blocks};
 use crate::kernel::target::load_all;
 use crate::model::check::{MAX_FEATURES, check_range};
 use crate::model::settings::POSITIVE;
-use crate::numeric::hint::{inlined, lanewise};
+use crate::numeric::hint::{cold, inlined, lanewise};
 use crate::numeric::math::const_ln;
 use crate::numeric::rows::{block, block_mut, copy, get, rows, set};
 use crate::numeric::sum::Sum;
@@ -71,31 +71,42 @@ fn add_block<const W: usize>(
     }
     let (at_means, columns) = table.split_at_checked(states)?;
     let mut sums = load_all(block::<_, W>(at_means, first)?);
-    *missing = features.columns(
-        columns,
-        3 * states,
-        #[inline(always)]
-        |column, value| {
-            let Some(value) = value else {
-                // The marginal lacks this feature's share of the density at the mean.
+    let mut is_marginal = false;
+    loop {
+        let added = features.columns(
+            columns,
+            3 * states,
+            #[inline(always)]
+            |column, value| {
+                let Some(value) = value else { return is_marginal.then_some(()) };
+                accumulate(
+                    &mut sums,
+                    [block(column, first)?, block(column, states + first)?],
+                    #[inline(always)]
+                    |[means, weights]| {
+                        let gaps = lanewise!(GROUP, |k| value - means[k]);
+                        let weighted = lanewise!(GROUP, |k| weights[k] * gaps[k]);
+                        lanewise!(GROUP, |k| weighted[k] * gaps[k])
+                    },
+                );
+                Some(())
+            },
+        );
+        if added.is_some() || is_marginal {
+            *missing = added?;
+            break;
+        }
+        // A feature is missing. Taking its normaliser out could cancel digits, so start again from the others'.
+        cold();
+        (sums, is_marginal) = ([0.0; W], true);
+        for (feature, column) in rows(columns, 3 * states).enumerate() {
+            if features.has(feature) {
                 let normalisers = block::<_, W>(column, 2 * states + first)?;
-                sums = lanewise!(W, |k| sums[k] - normalisers[k]);
-                return Some(());
-            };
-            accumulate(
-                &mut sums,
-                [block(column, first)?, block(column, states + first)?],
-                #[inline(always)]
-                |[means, weights]| {
-                    let gaps = lanewise!(GROUP, |k| value - means[k]);
-                    let weighted = lanewise!(GROUP, |k| weights[k] * gaps[k]);
-                    lanewise!(GROUP, |k| weighted[k] * gaps[k])
-                },
-            );
-            Some(())
-        },
-    )?;
-    if *missing == Missing::NONE || missing.count() < features.values.len() {
+                sums = lanewise!(W, |k| sums[k] + normalisers[k]);
+            }
+        }
+    }
+    if !is_marginal || missing.count() < features.values.len() {
         *scores = lanewise!(W, |k| scores[k] + sums[k]);
     }
     Some(())
@@ -150,6 +161,18 @@ impl Covariance for Diagonal {
         let mut missing = Missing::NONE;
         blocks!(K, scores.len(), add_block(columns, features, &mut missing, scores));
         Some(missing)
+    }
+
+    /// A marginal lacks the weight, which is the log-density at the mean less all the normalisers.
+    #[inline(never)]
+    fn weigh_marginals(table: &[f32], states: usize, first: usize, scores: &mut [f32]) {
+        let (at_means, columns) = table.split_at_checked(states).unwrap_or_default();
+        for (state, score) in (first..states).zip(scores) {
+            let mut normalisers = Sum::ZERO;
+            rows(columns, 3 * states)
+                .for_each(|column| normalisers.add(get(column, 2 * states + state)));
+            *score += get(at_means, state) - normalisers.value();
+        }
     }
 
     fn variance(variances: &[f32], _: usize, feature: usize) -> f32 {
