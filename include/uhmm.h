@@ -117,10 +117,10 @@
     (2 * (uint64_t)(rows) * (uint64_t)(symbols) + 6 * (uint64_t)(rows) * (uint64_t)(features) + 2 * (uint64_t)(rows) + 4 * (uint64_t)(features))
 /* The words that each part has besides its parameters, its table and its statistics. */
 #define UHMM_PART_WORDS_(states, features) \
-    (2 * (uint64_t)(states) + 2 * (uint64_t)(features) + 2)
+    (2 * (uint64_t)(states) + 2 * (uint64_t)(features) + 3)
 /* The words of the Gaussians' storage. */
 #define UHMM_GAUSSIANS_WORDS_(states, features) \
-    (5 * (uint64_t)(features) * (uint64_t)(states) + 2 * (uint64_t)(states) + 2 * (uint64_t)(features) + 2)
+    (5 * (uint64_t)(features) * (uint64_t)(states) + 2 * (uint64_t)(states) + 2 * (uint64_t)(features) + 3)
 /* The words of the storage of a part with symbols. */
 #define UHMM_CATEGORICAL_WORDS_(states, symbols) \
     (2 * (uint64_t)(states) * (uint64_t)(symbols) + (UHMM_PART_WORDS_((uint64_t)(states), 1)) + (UHMM_STATISTICS_VALUES_((uint64_t)(states), (uint64_t)(symbols), 0)))
@@ -192,10 +192,10 @@
     (7 * (uint64_t)(models) + (uint64_t)(states) * (UHMM_VECTOR_ROWS_((uint64_t)(wide))) + 1)
 /* The words that it keeps for a filler. */
 #define UHMM_FILLER_WORDS_(states) \
-    ((uint64_t)(states) + 8)
+    ((uint64_t)(states) + 10)
 /* The words that a spotter keeps, which start with its price. */
 #define UHMM_SPOTTER_WORDS_(states, classes) \
-    (2 * (uint64_t)(classes) * (uint64_t)(states) + (uint64_t)(states) + 11)
+    (3 * (uint64_t)(classes) * (uint64_t)(states) + (uint64_t)(states) + 13)
 /* The words of work for one push to a spotter. */
 #define UHMM_SPOTTER_WORK_WORDS_(states) \
     (3 * (uint64_t)(states))

@@ -91,7 +91,9 @@ pub mod parts {
     pub use crate::emission::parts::kind::{Kind, Sizes};
     pub use crate::emission::parts::mixture::MAX_COMPONENTS;
     pub use crate::emission::parts::product::{Part, PartView};
-    pub use crate::emission::parts::registry::{Categorical, FullMixture, Mixture, Poisson};
+    pub use crate::emission::parts::registry::{
+        Categorical, FullMixture, Mixture, NegativeBinomial, Poisson,
+    };
     pub use crate::emission::parts::train::{PartMut, ProductMut};
     pub use crate::model::sizes;
 }
@@ -108,6 +110,7 @@ pub mod raw {
     pub use crate::emission::evidence::{Emission, Evidence, Inputs, Missing, Unit};
     pub use crate::emission::fixed::codebook::FixedCodebook;
     pub use crate::emission::fixed::columns::{Column, FixedColumns};
+    pub use crate::emission::margins::Margin;
     pub use crate::emission::model::Model;
     pub use crate::emission::parts::kind::{Record, Scorer, Scoring};
     pub use crate::emission::parts::plain::{GaussianParameters, GaussianView, GaussiansMut};
@@ -141,7 +144,7 @@ pub mod raw {
     pub use crate::stream::filler::{Filler, FillerView, Thresholds};
     pub use crate::stream::filter::{Filter, FilterView};
     pub use crate::stream::room::Room;
-    pub use crate::stream::spotter::{Models, Rules, Spotter, SpotterView};
+    pub use crate::stream::spotter::{ClassRules, Models, Rules, Spotter, SpotterView};
     pub use crate::train::baum_welch::Expected;
     pub use crate::train::counts::CountsView;
     pub use crate::train::fit::Tally;

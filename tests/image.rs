@@ -35,7 +35,13 @@ fn direct<S: Arithmetic, E: Emission<S>>(
     let mut decoder = Decoder::over(&mut decoder, states, LAG, Room::Wide).unwrap();
     let mut spotter = Spotter::over(&mut spotter, states, MODELS - 1).unwrap();
     let classes = Models::new(models[..MODELS - 1].iter().copied(), models[MODELS - 1]);
-    let rules = Rules { price: settings.price, wait: settings.wait, lengths: &LENGTHS };
+    let each = common::images::classes();
+    let rules = Rules {
+        price: settings.price,
+        wait: settings.wait,
+        switch: settings.switch,
+        classes: &each,
+    };
     let belief = |filter: &Filter<S>| {
         let mut belief = vec![S::ZERO; states];
         filter.view().belief(&first.chain(), &mut belief).map(|()| belief)
@@ -368,7 +374,7 @@ fn the_thresholds_of_any_dense_chain_pass_the_check() {
             let (chain, emission) = (model.chain(), Records::Symbols(model.emission()));
             let (models, mut image) = (&[Entry { chain, emission }], Vec::new());
             let (input, settings) = (Input::Symbols, Settings { lag: 1, ..Settings::default() });
-            Contents { input, models, codebook: &[], settings, lengths: &[] }.write(&mut image);
+            Contents { input, models, codebook: &[], settings, classes: &[] }.write(&mut image);
             Image::<S>::check(&image).is_ok()
         }
         assert!(passes(model) && passes(model.to_fixed(&mut words).unwrap()), "{states} states");

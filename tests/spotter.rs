@@ -5,7 +5,9 @@ mod common;
 use common::paths::{STATES, SYMBOLS, Small, any_symbols, paths, small, with_any_end};
 use common::{Kind, Spec, normalised};
 use fastrand::Rng;
-use uhmm::raw::{Emission, Filler, FillerView, Models, Rules, Scores, Spotter, Work, sizes};
+use uhmm::raw::{
+    ClassRules, Emission, Filler, FillerView, Models, Rules, Scores, Spotter, Work, sizes,
+};
 use uhmm::{Event, MISSING, Tables};
 
 const CLASSES: usize = 2;
@@ -60,9 +62,26 @@ fn background(hmm: &Small, symbols: &[u8]) -> Vec<f64> {
     symbols.iter().map(step).collect()
 }
 
+/// What the filler gives each input: what the background does, or more if it rests in a state of a class.
+fn filler(models: &[Small], switch: f32, symbols: &[u8]) -> Vec<f64> {
+    let rest = background(&models[CLASSES], symbols);
+    let states = Vec::from_iter(models[..CLASSES].iter().flat_map(|hmm| hmm.logarithms().emission));
+    let mut scores = vec![0_f64; if switch > 0.0 { states.len() } else { 0 }];
+    let step = |(&symbol, rest): (&u8, f64)| {
+        for (score, logs) in scores.iter_mut().zip(&states) {
+            let log = logs.get(usize::from(symbol)).map_or(0.0, |&log| f64::from(log));
+            *score = score.max(-f64::from(switch)) + log;
+        }
+        let top = scores.iter().copied().fold(rest, f64::max);
+        scores.iter_mut().for_each(|score| *score -= top);
+        top
+    };
+    symbols.iter().zip(rest).map(step).collect()
+}
+
 /// Each class's score on each stretch.
-fn stretches(models: &[Small], symbols: &[u8]) -> Vec<(usize, usize, usize, f64)> {
-    let (rest, len) = (background(&models[CLASSES], symbols), symbols.len());
+fn stretches(models: &[Small], switch: f32, symbols: &[u8]) -> Vec<(usize, usize, usize, f64)> {
+    let (rest, len) = (filler(models, switch, symbols), symbols.len());
     let all = (0..CLASSES).flat_map(|class| {
         (0..len).flat_map(move |start| (start + 1..=len).map(move |end| (class, start, end)))
     });
@@ -82,15 +101,17 @@ fn the_first_event_is_the_best_stretch_of_those_that_overlap_it() {
     for kind in [None, Some(Kind::Dense), Some(Kind::Sparse), Some(Kind::Cycle), None]
         .into_iter()
         .cycle()
-        .take(300)
+        .take(450)
     {
         let (models, symbols) = (models(&mut rng, kind), any_symbols(&mut rng, 8));
         let rules = Rules {
             price: 0.5 + 2.0 * rng.f32(),
             wait: rng.u32(1..5),
-            lengths: &[[1, 8]; CLASSES],
+            switch: [0.0, 0.5, 2.0][rng.usize(..3)],
+            classes: &[ClassRules { shortest: 1, longest: 8, share: 1.0 }; CLASSES],
         };
-        let (events, all) = (spot::<0>(&models, rules, &symbols), stretches(&models, &symbols));
+        let (events, all) =
+            (spot::<0>(&models, rules, &symbols), stretches(&models, rules.switch, &symbols));
         let score_of = |event: &Event| {
             let key = (event.index, event.start as usize, event.end as usize);
             all.iter().find(|own| (own.0, own.1, own.2) == key).unwrap().3
@@ -126,13 +147,20 @@ fn events_keep_their_rules_and_the_short_form_gives_the_same() {
         let lengths = [(); CLASSES]
             .map(|()| rng.u32(1..6))
             .map(|shortest| [shortest, shortest + rng.u32(0..9)]);
-        let rules = Rules { price: 0.1 + 3.0 * rng.f32(), wait: rng.u32(0..6), lengths: &lengths };
+        let classes = lengths.map(|[shortest, longest]| ClassRules {
+            shortest,
+            longest,
+            share: [0.5, 1.0][rng.usize(..2)],
+        });
+        let switch = [0.0, 3.0][rng.usize(..2)];
+        let rules =
+            Rules { price: 0.1 + 3.0 * rng.f32(), wait: rng.u32(0..6), switch, classes: &classes };
         let (events, mut free) = (spot::<0>(&models, rules, &symbols), 0);
         for &(Event { index, start, end, score }, decided) in &events {
             let [shortest, longest] = lengths[index].map(u64::from);
             assert!(
                 start >= free
-                    && score > rules.price
+                    && score > rules.price * classes[index].share
                     && (shortest..=longest).contains(&(end - start))
             );
             assert!((end..=end + 13).contains(&(decided as u64)));

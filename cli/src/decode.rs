@@ -153,6 +153,7 @@ pub fn decode(
     options: Options,
     out: &mut dyn Write,
 ) -> Result<Option<String>> {
+    options.decoding.check(spec)?;
     let (mut output, accuracy, values, labels);
     if options.decoding.method.is_row_by_row() {
         output = Output::new(spec, options, out, rows.is_live())?;

@@ -116,7 +116,9 @@ fn memory(file: &ModelFile) -> Result<String> {
         vec![name.to_owned(), bytes.to_string(), each]
     };
     let (mut rows, Footprint { streams, general }) = (Vec::new(), footprint(file, false)?);
-    for StreamFootprint { name: stream, flash, ram } in streams {
+    let name = |job| format!("{job:?}").to_lowercase();
+    for StreamFootprint { job, flash, ram } in streams {
+        let stream = name(job);
         rows.push(row(&format!("flash for the {stream}"), flash, 0));
         rows.push(row(&format!("RAM for the {stream}"), ram, 0));
     }
@@ -125,7 +127,8 @@ fn memory(file: &ModelFile) -> Result<String> {
         if file.emission().symbol_count() > 0 {
             rows.push(row("or with --fixed-point", general, 0));
         }
-        for StreamFootprint { name: stream, flash, ram } in streams {
+        for StreamFootprint { job, flash, ram } in streams {
+            let stream = name(job);
             rows.push(row(&format!("fixed-point {stream}'s flash"), flash, 0));
             rows.push(row(&format!("fixed-point {stream}'s RAM"), ram, 0));
         }
@@ -208,17 +211,18 @@ pub fn show(file: &ModelFile, out: &mut dyn Write) -> Result<()> {
         emission.kind(),
         printable(&emission.columns().join(", "))
     )?;
-    if let Some(Spotting { price, wait, lengths }) = &file.spotter {
+    if let Some(rules @ Spotting { price, wait, lengths, .. }) = &file.spotter {
         let title = format!(
             "An event must score over {price} nats, and stand for {}. Its rows",
             count(*wait as usize, "row")
         );
-        let rows =
-            Vec::from_iter(lengths.iter().map(|ends| ends.map(|end| end.to_string()).to_vec()));
+        let rows = Vec::from_iter(lengths.iter().enumerate().map(|(class, [fewest, most])| {
+            vec![fewest.to_string(), most.to_string(), number(price * rules.share(class))]
+        }));
         let named =
             file.classes.iter().zip(rows).map(|(class, row)| [vec![class.clone()], row].concat());
         let rows = Vec::from_iter(
-            [["", "fewest", "most"].map(String::from).to_vec()].into_iter().chain(named),
+            [["", "fewest", "most", "price"].map(String::from).to_vec()].into_iter().chain(named),
         );
         writeln!(out, "{title}\n{}\n", aligned(&rows))?;
     }

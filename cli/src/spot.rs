@@ -77,6 +77,8 @@ pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
 
 fn write(arguments: &Arguments, file: &ModelFile, out: &mut dyn Write) -> Result<()> {
     let (Arguments { truth, plot, .. }, source) = (arguments, arguments.reading.source());
+    let options = Options { price: arguments.price, fixed_point: arguments.fixed_point };
+    options.check(file)?;
     let columns = Columns {
         observed: file.emission().columns(),
         label: truth.as_deref(),
@@ -91,7 +93,6 @@ fn write(arguments: &Arguments, file: &ModelFile, out: &mut dyn Write) -> Result
     csv.outlast_reader(plot.is_some());
     let found = (truth.is_some() || plot.is_some()).then(Vec::new);
     let mut output = Output { classes: &file.classes, csv, found };
-    let options = Options { price: arguments.price, fixed_point: arguments.fixed_point };
     let Truths { classes, spans } =
         spot_rows(file, &mut rows, options, &mut output).map_err(|error| rows.locate(error))?;
     output.csv.finish()?;

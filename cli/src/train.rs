@@ -11,7 +11,9 @@ use uhmm::{PerTable, Training};
 use uhmm_logs::{Log, split_list};
 use uhmm_trainer::kinds::Covariance;
 use uhmm_trainer::text::count;
-use uhmm_trainer::train::{Candidate, Case, Choice, Kind, Options, Progress, Trained, Verdict};
+use uhmm_trainer::train::{
+    Candidate, Case, Choice, Failure, Kind, Options, Progress, Trained, Verdict,
+};
 use uhmm_trainer::{Labels, train};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -196,12 +198,17 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let bar = ProgressBar::new_spinner().with_style(style).with_message("preparing");
     bar.enable_steady_tick(Duration::from_millis(200));
     let trained = train(data, &options, &|progress| match progress {
-        Progress::Stage(stage) => bar.set_message(stage),
+        Progress::Choosing => bar.set_message("trying held-out data"),
+        Progress::Learning => bar.set_message("training"),
+        Progress::Finishing => bar.set_message("setting thresholds"),
         Progress::Pass => bar.inc(1),
     });
     bar.finish_and_clear();
     let Trained { model, findings, candidates, validation } =
-        trained.map_err(|error| places.locate(error))?;
+        trained.map_err(|Failure { cause, findings }| {
+            findings.iter().for_each(|finding| tell(places.describe(finding)));
+            places.locate(cause)
+        })?;
     let text = model.to_json().with_context(|| format!("cannot write {}", output.display()))?;
     replace_file(output, &text)?;
 

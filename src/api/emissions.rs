@@ -51,7 +51,7 @@ pub struct Gaussians<const N: usize, const D: usize>(Join<Parameters<N, D>, Reco
 type Parameters<const N: usize, const D: usize> = Join<[f32; N], [[[f32; D]; N]; 2]>;
 /// As many words as their record has.
 type Record<const N: usize, const D: usize> =
-    Join<Join<[u32; 2], [u32; N]>, [Join<[[u32; N]; 3], [u32; 2]>; D]>;
+    Join<Join<[u32; 3], [u32; N]>, [Join<[[u32; N]; 3], [u32; 2]>; D]>;
 
 impl<const N: usize, const D: usize> Gaussians<N, D> {
     /// Takes one row a state. These are variances, not standard deviations.

@@ -1,7 +1,10 @@
 //! What an emission gives a step.
 
 use crate::error::Error;
+use crate::numeric::hint::cold;
 use crate::numeric::score::Score;
+use crate::numeric::short::ONE;
+use crate::numeric::total::Total;
 use crate::numeric::words::Words;
 
 /// What one observation says about each state.
@@ -37,7 +40,12 @@ impl<'a, S> Evidence<'a, S> {
     }
 }
 
+/// What a number outside its range costs in nats, in every state and model alike. So it decides
+/// nothing, but an anomaly score shows it. NaN costs nothing.
+pub const WILD: i16 = 50;
+
 /// The features of a reading that do not count: all of them in the low half, and the wild ones in the high half.
+/// The top bit says that the scores have been lowered for those.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(transparent)]
 pub struct Missing {
@@ -51,6 +59,7 @@ unsafe impl Words for Missing {}
 impl Missing {
     /// No feature.
     pub const NONE: Self = Self { counts: 0 };
+    const CHARGED: u32 = 1 << 31;
 
     /// So many features, of which some are wild.
     #[inline(always)]
@@ -70,10 +79,25 @@ impl Missing {
         (self.counts as u16).into()
     }
 
-    /// How many of them are numbers outside their range, for which the scores have not yet been lowered.
+    /// How many of them are numbers outside their range.
     #[inline(always)]
     pub fn wild(self) -> usize {
-        (self.counts >> 16) as usize
+        ((self.counts & !Self::CHARGED) >> 16) as usize
+    }
+
+    /// The same features, once the scores have been lowered for the wild ones.
+    #[inline(always)]
+    pub(crate) fn charged(self) -> Self {
+        Self { counts: self.counts | Self::CHARGED }
+    }
+
+    /// Lowers a log-probability for the wild ones, unless the scores had that already.
+    #[inline(always)]
+    pub(crate) fn charge(self, total: &mut Total) {
+        if self.counts as i32 >= 1 << 16 {
+            cold();
+            (0..self.wild()).for_each(|_| total.add_fixed(-i32::from(WILD) * ONE));
+        }
     }
 
     #[inline(always)]

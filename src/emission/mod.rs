@@ -6,6 +6,7 @@ pub mod codebook;
 pub mod evidence;
 pub mod fixed;
 pub mod gather;
+pub mod margins;
 pub mod model;
 pub mod parts;
 pub mod ranges;

@@ -13,10 +13,6 @@ pub type Range = [f32; 2];
 /// The range of a feature that has none.
 pub const UNBOUNDED: Range = [f32::MIN, f32::MAX];
 
-/// What a number outside its range costs in nats, in every state and model alike. So it decides
-/// nothing, but an anomaly score shows it. NaN costs nothing.
-pub const WILD: i16 = 50;
-
 #[inline(always)]
 pub fn is_within(value: f32, &[least, greatest]: &Range) -> bool {
     value >= least && value <= greatest

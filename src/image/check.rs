@@ -22,7 +22,7 @@ use crate::numeric::random::Random;
 use crate::numeric::score::Score;
 use crate::numeric::words::cast;
 use crate::stream::decoder::MAX_LAG;
-use crate::stream::spotter::Rules;
+use crate::stream::spotter::{ClassRules, Rules};
 use core::marker::PhantomData;
 
 /// The source of each of a checked image's sections.
@@ -176,16 +176,20 @@ impl<'a, S: Score> Image<'a, S> {
         })
     }
 
-    /// The lag is in range, and a spotter has lengths for each model but the last, which all have one size.
+    /// The lag is in range, and a spotter has rules for each model but the last, which all have one size.
     fn check_rules(&self) -> Option<()> {
         let mut source = self.source(Section::Rules);
-        let Settings::<S> { lag, thresholds, price, .. } = source.one()?;
+        let Settings::<S> { lag, thresholds, price, switch, .. } = source.one()?;
         let Census { models, states, most_states } = self.census;
-        let spots = source?.len() == 2 * (models as usize - 1)
+        let is_share = |own: &ClassRules<S>| own.share > S::ZERO && own.share <= S::whole(1);
+        let spots = size_of_val(source?) == size_of::<ClassRules<S>>() * (models as usize - 1)
+            && cast(source?).iter().all(is_share)
             && models.checked_mul(most_states) == Some(states);
-        let are_numbers = [thresholds.lead, thresholds.score, price].into_iter().all(S::is_valid);
+        let are_numbers =
+            [thresholds.lead, thresholds.score, price, switch].into_iter().all(S::is_valid);
         ((1..=MAX_LAG as u32).contains(&lag)
             && are_numbers
+            && switch >= S::ZERO
             && thresholds.classes <= models
             && (spots || source?.is_empty()))
         .then_some(())
@@ -214,7 +218,7 @@ impl<'a, S: Score> Image<'a, S> {
 
     /// Those of its spotter, if it has one.
     pub fn rules(&self) -> Option<Rules<'a, S>> {
-        super::program::rules(self, self.census).filter(|rules| !rules.lengths.is_empty())
+        super::program::rules(self, self.census).filter(|rules| !rules.classes.is_empty())
     }
 
     /// Each model's chain.

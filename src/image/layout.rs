@@ -23,7 +23,7 @@ pub enum Section {
     Logs,
     /// What lets the max-plus step skip sources, for each dense chain that mixes.
     Thresholds,
-    /// The [`Settings`], and then the lengths of each class that a spotter finds.
+    /// The [`Settings`], and then the rules of each class that a spotter finds.
     Rules,
     /// The logarithms as costs, for each chain that does not mix.
     Costs,
@@ -128,6 +128,8 @@ words! {
         pub price: S,
         /// Likewise.
         pub wait: u32,
+        /// Likewise.
+        pub switch: S,
     }
 }
 

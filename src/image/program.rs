@@ -11,13 +11,12 @@ use crate::kernel::work::Work;
 use crate::model::shape::Family;
 use crate::model::source::Source;
 use crate::numeric::score::Score;
-use crate::numeric::words::cast;
 use crate::stream::bank::{Bank, BankView, Judge};
 use crate::stream::decoder::{Decision, Decoder};
 use crate::stream::filter::Filter;
 use crate::stream::pick::Pick;
 use crate::stream::room::Room;
-use crate::stream::spotter::{Event, Models, Rules, Spotter};
+use crate::stream::spotter::{ClassRules, Event, Models, Rules, Spotter};
 use core::marker::PhantomData;
 
 /// An image, with code for its emission `E`, for a family of chains, and for `N` states unless that is 0.
@@ -43,19 +42,16 @@ impl<'a, S: Score> Image<'a, S> {
     }
 }
 
-/// The rules of a spotter. Without lengths there are none.
+/// The rules of a spotter. Without those of its classes there are none.
 #[inline(always)]
 pub(super) fn rules<'a, S: Score>(
     sections: impl Sections<'a>,
     census: Census,
 ) -> Option<Rules<'a, S>> {
     let mut source = sections.source(Section::Rules);
-    let Settings { price, wait, .. } = source.one()?;
-    Some(Rules {
-        price,
-        wait,
-        lengths: cast(source.take_words(2 * (census.models as usize).checked_sub(1)?)?),
-    })
+    let Settings { price, wait, switch, .. } = source.one()?;
+    let words = size_of::<ClassRules<S>>() / 4 * (census.models as usize).checked_sub(1)?;
+    Some(Rules { price, wait, switch, classes: source.take(words)? })
 }
 
 impl<T, E, S, const N: usize> Program<T, E, S, N> {
@@ -267,7 +263,7 @@ impl<'a, T: Sections<'a>, E: Recorded<'a, T::Source, T::Scorers, S>, S: Arithmet
             (self.reader(Job::Spotter)?, self.family == Family::LeftToRight);
         let rules = rules(self.sections, reader.census).ok_or(Error::Image)?;
         let (mut last, family) = (reader, self.family);
-        (0..rules.lengths.len())
+        (0..rules.classes.len())
             .try_for_each(|_| last.model::<N, S, E>(family).map(drop))
             .ok_or(Error::Image)?;
         let background = last
@@ -278,7 +274,7 @@ impl<'a, T: Sections<'a>, E: Recorded<'a, T::Source, T::Scorers, S>, S: Arithmet
             move || reader.model::<N, S, E>(family),
         );
         let models = Models { classes, background, are_linear };
-        Spotter::over(words, background.states(), rules.lengths.len())?.push(
+        Spotter::over(words, background.states(), rules.classes.len())?.push(
             models,
             rules,
             input,

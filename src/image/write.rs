@@ -1,10 +1,12 @@
 //! Writes an image.
 
 use super::layout::{Census, Crc, Header, Input, LAYOUT, MAGIC, Section, Settings};
+use crate::emission::margins::Margin;
 use crate::emission::symbols::Symbols;
 use crate::model::chain::Chain;
 use crate::numeric::score::Score;
 use crate::numeric::words::{cast, flat};
+use crate::stream::spotter::ClassRules;
 
 /// All that an image holds.
 #[derive(Clone, Copy, Debug)]
@@ -17,8 +19,8 @@ pub struct Contents<'a, S = f32> {
     pub codebook: &'a [u32],
     /// What the streams need.
     pub settings: Settings<S>,
-    /// For a spotter, the [`lengths`](crate::stream::spotter::Rules::lengths) of each model but the last.
-    pub lengths: &'a [[u32; 2]],
+    /// For a spotter, those of each model but the last.
+    pub classes: &'a [ClassRules<S>],
 }
 
 /// One model.
@@ -44,7 +46,9 @@ pub enum Records<'a, S = f32> {
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs)]
 pub struct PartRecords<'a> {
+    /// Without margins, as a part in memory has it.
     pub record: &'a [u32],
+    pub margins: &'a [Margin<f32>],
     pub parameters: &'a [f32],
 }
 
@@ -85,7 +89,7 @@ impl<S: Score> Contents<'_, S> {
                     .fold(Census::default(), |all, model| all.and(model.chain.states())),
             )),
             Section::Rules => {
-                [flat(&self.settings), cast(self.lengths)].into_iter().for_each(&mut *sink)
+                [flat(&self.settings), cast(self.classes)].into_iter().for_each(&mut *sink)
             }
             Section::Codebook => sink(self.codebook),
             _ => {}
@@ -127,7 +131,13 @@ fn write_emission<S: Score>(emission: &Records<S>, section: Section, sink: Sink)
             let features =
                 parts.iter().filter_map(|part| part.record.first()).map(|header| header >> 16);
             sink(&[parts.len() as u32 | features.sum::<u32>() << 16]);
-            parts.iter().for_each(|part| sink(part.record));
+            for PartRecords { record, margins, .. } in *parts {
+                let Some((&[sizes, table, _], rest)) = record.split_first_chunk() else { continue };
+                let margins = cast(margins);
+                [&[sizes, table, margins.len() as u32], rest, margins]
+                    .into_iter()
+                    .for_each(&mut *sink);
+            }
         }
         (Records::Parts(parts), Section::Parameters) => {
             parts.iter().for_each(|part| sink(cast(part.parameters)))

@@ -41,6 +41,7 @@ fn forward<'x, const N: usize, const MIXES: bool, S: Arithmetic, E: Emission<S>>
                 break;
             };
             scale.add_to(&mut total);
+            evidence.missing.charge(&mut total);
             inputs.next();
         }
         *alpha.head = own_head;
@@ -57,6 +58,7 @@ fn forward<'x, const N: usize, const MIXES: bool, S: Arithmetic, E: Emission<S>>
             wide::step(&model.chain, alpha, evidence, work)
         };
         scale?.add_to(&mut total);
+        evidence.missing.charge(&mut total);
         Some(())
     });
     // The first step is apart, so that the loop is compiled for the others alone. General code saves the flash.

@@ -3,25 +3,39 @@
 use super::matrix::LeftToRight;
 use super::target::{is_unrolled, load, load_all};
 use crate::numeric::hint::lanewise;
+use crate::numeric::math::max;
 use crate::numeric::rows::{block, block_mut, get, set};
 use crate::numeric::score::Score;
+use crate::numeric::words::recast;
 
 /// For each state, the score of its best path, and the input at which that path started. Starts wrap, and
 /// only their differences count.
 pub struct Tokens<'a, S> {
     pub scores: &'a mut [S],
     pub starts: &'a mut [u32],
+    /// The filler's score in the same state.
+    pub rivals: &'a mut [S],
+}
+
+/// What all the tokens' steps share.
+#[derive(Clone, Copy)]
+pub struct Tick<S> {
+    /// The number of the input.
+    pub now: u32,
+    /// The score of a path that starts there.
+    pub fresh: S,
+    /// What is taken from every score.
+    pub offset: S,
 }
 
 /// score(k) = max(score(k − 1) + moves(k), score(k) + stays(k)) + evidence(k) − offset, where a tie moves, and
-/// each start follows its score. A score of 0 that starts `now` moves into the first state.
+/// each start follows its score. A fresh path moves into the first state.
 #[inline(always)]
 pub fn left_to_right<const N: usize, S: Score>(
     LeftToRight { moves, stays }: LeftToRight<S>,
     evidence: &[S],
-    offset: S,
-    now: u32,
-    Tokens { scores, starts }: &mut Tokens<S>,
+    Tick { now, fresh, offset }: Tick<S>,
+    Tokens { scores, starts, .. }: &mut Tokens<S>,
 ) -> Option<()> {
     if const { is_unrolled::<N>() && S::FLOATS } {
         let (moves, scores, starts) = (
@@ -33,7 +47,7 @@ pub fn left_to_right<const N: usize, S: Score>(
             (load_all(scores), load_all(block::<_, N>(stays, 0)?), block::<_, N>(evidence, 0)?);
         let stayed = lanewise!(N, |k| before[k].plus(stays[k]));
         let moves = lanewise!(N, |k| if k == 0 { S::ZERO } else { load(&moves[k]) });
-        let moved = lanewise!(N, |k| if k == 0 { S::ZERO } else { before[k - 1].plus(moves[k]) });
+        let moved = lanewise!(N, |k| if k == 0 { fresh } else { before[k - 1].plus(moves[k]) });
         let mut best = stayed;
         for state in (0..N).rev() {
             if get(&stayed, state) <= get(&moved, state) {
@@ -46,7 +60,7 @@ pub fn left_to_right<const N: usize, S: Score>(
         *scores = lanewise!(N, |k| sums[k].wrapping_minus(offset));
         return Some(());
     }
-    let (mut moved, mut source_start) = (S::ZERO, now);
+    let (mut moved, mut source_start) = (fresh, now);
     for (state, (score, start)) in scores.iter_mut().zip(starts.iter_mut()).enumerate() {
         let (stayed, own_start) = (score.plus(*stays.get(state)?), *start);
         let best = if stayed > moved { stayed } else { moved };
@@ -56,4 +70,22 @@ pub fn left_to_right<const N: usize, S: Score>(
         *score = best.plus(*evidence.get(state)?).minus(offset);
     }
     Some(())
+}
+
+/// rival(k) = max(rival(k), floor) + evidence(k) − offset. Returns the greatest of them and `top`, which is not negative.
+#[inline(always)]
+pub fn stay_or_switch<const N: usize, S: Score>(
+    rivals: &mut [S],
+    evidence: &[S],
+    floor: S,
+    offset: S,
+    mut top: S,
+) -> S {
+    for state in 0..if N == 0 { rivals.len() } else { N } {
+        let rival = max(get(rivals, state), floor).plus(get(evidence, state)).minus(offset);
+        set(rivals, state, rival);
+        // Beside a score that is not negative, the order of signed bits is that of the scores.
+        top = recast((rival.bits() as i32).max(top.bits() as i32));
+    }
+    top
 }

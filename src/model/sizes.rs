@@ -41,9 +41,9 @@ sizes! {
     /// The floats in the statistics of an emission, with so many rows.
     statistics_values(rows, symbols, features) = 2 * rows * symbols + 6 * rows * features + 2 * rows + 4 * features;
     /// The words that each part has besides its parameters, its table and its statistics.
-    part_words(states, features) = 2 * states + 2 * features + 2;
+    part_words(states, features) = 2 * states + 2 * features + 3;
     /// The words of the Gaussians' storage.
-    gaussians_words(states, features) = 5 * features * states + 2 * states + 2 * features + 2;
+    gaussians_words(states, features) = 5 * features * states + 2 * states + 2 * features + 3;
     /// The words of the storage of a part with symbols.
     categorical_words(states, symbols) =
         2 * states * symbols + (part_words(states, 1)) + (statistics_values(states, symbols, 0));
@@ -101,9 +101,9 @@ sizes! {
     /// The words that a bank keeps, without a filler, for models with so many states in all.
     bank_words(models, states, wide) = 7 * models + states * (vector_rows(wide)) + 1;
     /// The words that it keeps for a filler.
-    filler_words(states) = states + 8;
+    filler_words(states) = states + 10;
     /// The words that a spotter keeps, which start with its price.
-    spotter_words(states, classes) = 2 * classes * states + states + 11;
+    spotter_words(states, classes) = 3 * classes * states + states + 13;
     /// The words of work for one push to a spotter.
     spotter_work_words(states) = 3 * states;
 

@@ -110,6 +110,7 @@ impl<'a, S: Arithmetic> Bank<'a, S> {
         *self.missing = evidence.missing;
         if let Some(scale) = step(&model.chain, &mut alpha, evidence, work) {
             scale.add_to(total);
+            evidence.missing.charge(total);
         } else {
             cold();
             *total = Total::IMPOSSIBLE;
@@ -131,6 +132,7 @@ impl<'a, S: Arithmetic> Bank<'a, S> {
         let evidence = emission.evidence::<N>(admitted, &mut row)?;
         wide::head_start(wide::products(chain)?, chain.shape, &mut alpha, evidence, work)?
             .add_to(total);
+        evidence.missing.charge(total);
         *self.missing = evidence.missing;
         Some(())
     }

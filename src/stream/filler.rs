@@ -5,7 +5,8 @@
 //! its model leads the filler on the real thing, and not on a frozen, shuffled or reversed one. This
 //! is the threshold model of Lee and Kim (1999), with one price for every switch.
 
-use crate::emission::evidence::{Evidence, Missing, Unit};
+use crate::emission::evidence::{Evidence, Missing, Unit, WILD};
+use crate::numeric::hint::cold;
 use crate::numeric::math::{max, power_of_two, quick_ln};
 use crate::numeric::score::Score;
 use crate::numeric::total::Total;
@@ -36,6 +37,9 @@ words! {
         /// The observations, and those of them with nothing missing.
         steps: u32,
         whole: u32,
+        /// Those with a wild feature, and all such features.
+        glitches: u32,
+        wild: u32,
         total: Total,
     }
 }
@@ -103,6 +107,12 @@ impl<'a, S: Score> Filler<'a, S> {
         }
         state.steps = state.steps.saturating_add(1);
         state.whole = state.whole.saturating_add((missing.count() == 0).into());
+        if missing.wild() > 0 {
+            cold();
+            state.glitches = state.glitches.saturating_add(1);
+            state.wild = state.wild.saturating_add(missing.wild() as u32);
+            missing.charge(&mut state.total);
+        }
     }
 }
 
@@ -121,9 +131,12 @@ impl<S: Score> FillerView<S> {
     pub fn fits(&self, least: &Thresholds<S>, index: usize, log_likelihood: S::LogProb) -> bool {
         // A missing feature scores 0, which may be less than a real one does.
         let scored = if least.score > S::ZERO { self.whole } else { self.steps };
+        // Wild features count as missing ones do, unless over a quarter of the observations have them.
+        let excused = if self.glitches <= self.steps / 4 { self.wild } else { 0 };
         index < least.classes as usize
             && self.steps > 0
             && S::margin(log_likelihood, self.score()) >= least.lead.times(self.steps)
-            && log_likelihood >= least.score.times(scored)
+            && S::margin(log_likelihood, S::whole(-WILD).times(excused))
+                >= least.score.times(scored)
     }
 }

@@ -3,7 +3,6 @@
 use super::room::Room;
 use crate::emission::evidence::{Emission, Missing};
 use crate::emission::model::Model;
-use crate::emission::ranges::WILD;
 use crate::error::Error;
 use crate::inference::costs::take_out;
 use crate::inference::forecast::forecast;
@@ -14,7 +13,6 @@ use crate::model::sizes::{skip_words, sum_step_words};
 use crate::numeric::cost::Cost;
 use crate::numeric::rows::{copy, take};
 use crate::numeric::score::Scale;
-use crate::numeric::short::ONE;
 use crate::numeric::total::Total;
 use crate::numeric::words::{cast, recast, take_many, take_one, view_many, view_one, words};
 
@@ -202,7 +200,7 @@ impl<'a, S: Arithmetic> FilterView<'a, S> {
     pub fn latest_log_likelihood(&self) -> S::LogProb {
         let (Latest { before, doublings, score, missing }, mut total) = (*self.latest, Total::ZERO);
         Scale { doublings, score, cost: Cost::ZERO }.add_to(&mut total);
-        (0..missing.wild()).for_each(|_| total.add_fixed(-i32::from(WILD) * ONE));
+        missing.charge(&mut total);
         S::add_log_ratio(
             self.alpha.head.mass_or_one(),
             Head { mass: recast(before), memo: 0 }.mass_or_one(),

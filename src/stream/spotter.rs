@@ -1,19 +1,22 @@
 //! Finding gestures in endless input, most of which is none of them.
 //!
-//! One model is the *background*, which follows all the input. Each other is a
-//! class. A stretch of input *scores* what a class's best path through it has over the background.
+//! One model is the *background*, which follows all the input. Each other is a class. The *filler* is the
+//! background, but for the price of a *switch* it may also rest in any one state of a class. A stretch of input
+//! *scores* what a class's best path through it has over the filler. So a pose earns at most one switch however
+//! long it is held, and a gesture scores by how many of its poses come in their order.
 //!
 //! A stretch of a plausible length that scores more than the *price* is a candidate, and a better one
 //! that overlaps it takes its place. It is reported once it has stood for the *wait*, or the next
 //! candidate follows it, unless an unfinished path that overlaps it is already ahead. Those paths are
-//! then dropped, so events never overlap. A candidate of its class's greatest length was still gaining, as
-//! it does on a frozen sensor, and is not reported.
+//! then dropped. Repetitions blend into each other, so a stretch may share up to a quarter of itself and of
+//! the one before, which keeps those inputs. A candidate of its class's greatest length was still gaining,
+//! and is not reported.
 
-use super::tokens::{Ending, Tokens};
+use super::tokens::{Ending, Tick, Tokens};
 use crate::emission::evidence::{Emission, Missing};
 use crate::emission::model::Model;
 use crate::error::Error;
-use crate::kernel::{self, Lead, work::Work};
+use crate::kernel::{self, Lead, tokens::stay_or_switch, work::Work};
 use crate::model::chain::Chain;
 use crate::model::sizes::spotter_work_words;
 use crate::numeric::math::max;
@@ -31,7 +34,7 @@ pub struct Event {
     pub start: u64,
     /// One past its last.
     pub end: u64,
-    /// How far its class's model is ahead of the background there, in nats. It is above the price.
+    /// How far its class's model is ahead of the filler there, in nats. It is above its class's price.
     pub score: f32,
 }
 
@@ -42,8 +45,22 @@ pub struct Rules<'a, S = f32> {
     pub price: S,
     /// The inputs for which a candidate must stand.
     pub wait: u32,
-    /// For each class, the fewest inputs of an event, and a number that is too many.
-    pub lengths: &'a [[u32; 2]],
+    /// What the filler pays to enter a class's state. With 0 it never does.
+    pub switch: S,
+    /// One for each class.
+    pub classes: &'a [ClassRules<S>],
+}
+
+words! {
+    /// What a spotter asks of one class's events.
+    pub struct ClassRules<S> {
+        /// The fewest inputs.
+        pub shortest: u32,
+        /// A number of inputs that is too many.
+        pub longest: u32,
+        /// The share of the price that it must exceed, which is at most 1.
+        pub share: S,
+    }
 }
 
 /// A spotter's models, which all have the same number of states.
@@ -88,6 +105,10 @@ words! {
         inputs: [u32; 2],
         /// How many of the latest of them are in no event that has been reported.
         free: u32,
+        /// How many more of them a path may have.
+        shared: u32,
+        /// What the filler gained on the background at the latest. It has yet to be taken from the tokens.
+        excess: S,
         pending: Candidate<S>,
         /// The inputs until a path may have to be dropped.
         due: u32,
@@ -105,8 +126,21 @@ pub struct Spotter<'a, S = f32> {
     tokens: &'a mut [u32],
 }
 
+/// Two events may both match one in so many of either's inputs.
+const SHARED: u32 = 4;
+
 impl<S: Score> Candidate<S> {
     const NONE: Self = Self { score: S::ZERO, length: 0, age: 0, index: 0 };
+
+    /// Without the inputs that it shares with the stretch before it, if those are few enough. The latest
+    /// `free` inputs came after that stretch, which spares as many as `shared`.
+    #[inline(always)]
+    fn after(self, free: u32, shared: u32, rules: &Rules<S>) -> Option<Self> {
+        let (length, own) = (self.length.min(free), rules.classes.get(self.index as usize)?);
+        let fits = length >= own.shortest.max(1)
+            && self.length - length <= shared.min(self.length / SHARED);
+        fits.then_some(Self { length, ..self })
+    }
 }
 
 impl<'a, S: Score> Spotter<'a, S> {
@@ -118,7 +152,7 @@ impl<'a, S: Score> Spotter<'a, S> {
     pub fn over(mut words: &'a mut [u32], states: usize, classes: usize) -> Result<Self, Error> {
         let mut lay_out = || {
             let (state, background) = (take_one(&mut words)?, take_many(&mut words, states)?);
-            Some(Self { state, background, tokens: take_many(&mut words, 2 * states * classes)? })
+            Some(Self { state, background, tokens: take_many(&mut words, 3 * states * classes)? })
         };
         lay_out().ok_or(Error::Buffer)
     }
@@ -137,7 +171,7 @@ impl<'a, S: Score> Spotter<'a, S> {
         work: Work<N>,
     ) -> Result<Option<Event>, Error> {
         let (states, state) = (self.background.len(), &mut *self.state);
-        if background.states() != states || self.tokens.len() != 2 * states * rules.lengths.len() {
+        if background.states() != states || self.tokens.len() != 3 * states * rules.classes.len() {
             return Err(Error::Size);
         }
         let (mut work, admitted) = (
@@ -159,33 +193,39 @@ impl<'a, S: Score> Spotter<'a, S> {
         state.due = state
             .due
             .checked_sub(1)
-            .unwrap_or_else(|| state.expire(rules.lengths, are_linear, self.tokens, states));
+            .unwrap_or_else(|| state.expire(rules.classes, are_linear, self.tokens, states));
 
         let price = if state.price.bits() << 1 == 0 { rules.price } else { state.price };
-        let (mut best, now) = (Candidate { score: price, ..Candidate::NONE }, state.inputs[0]);
-        let each = rules.lengths.iter().zip(classes).zip(Tokens::each(self.tokens, work.states()));
-        for (index, (([shortest, _], Model { chain, emission }), mut tokens)) in each.enumerate() {
+        let fresh = state.excess;
+        let tick = Tick { now: state.inputs[0], fresh, offset: lead.score.plus(fresh) };
+        let (mut best, mut excess) = (Candidate::NONE, S::ZERO);
+        let each = rules.classes.iter().zip(classes).zip(Tokens::each(self.tokens, work.states()));
+        for (index, ((own, Model { chain, emission }), mut tokens)) in each.enumerate() {
             let evidence = emission
                 .scores::<N>(admitted, &mut row)
                 .filter(|_| chain.states() == states)
                 .ok_or(Error::Size)?;
-            tokens
-                .step(&chain, are_linear, evidence.row, lead.score, now, work.lend())
-                .ok_or(Error::Size)?;
+            tokens.step(&chain, are_linear, evidence.row, tick, work.lend()).ok_or(Error::Size)?;
+            if rules.switch.bits() != 0 {
+                let floor = fresh.wrapping_minus(rules.switch);
+                excess =
+                    stay_or_switch::<N, S>(tokens.rivals, evidence.row, floor, tick.offset, excess);
+            }
+            let bar = max(price.scaled(own.share), best.score);
             if let Some(Ending { score, length }) =
-                tokens.best_end(&chain, are_linear, best.score, now, shortest)
+                tokens.best_end(&chain, are_linear, bar, tick.now, own.shortest)
             {
                 best = Candidate { score, length, age: 0, index: index as u32 };
             }
         }
+        state.excess = excess;
         let inputs = state.inputs().wrapping_add(1);
         (state.inputs, state.free) =
             ([inputs as u32, (inputs >> 32) as u32], state.free.saturating_add(1));
-        if state.pending.length == 0 {
-            state.pending = if best.length == 0 { Candidate::NONE } else { best };
+        if best.length == 0 && state.pending.length == 0 {
             return Ok(None);
         }
-        Ok(state.decide(best, &{ rules }, self.tokens, states))
+        Ok(state.decide(best, &Rules { price, ..rules }, self.tokens, states))
     }
 
     /// Reports the pending candidate without waiting, as at the end of the input. More may follow.
@@ -217,17 +257,20 @@ impl<S: Score> SpotterView<S> {
     #[inline(never)]
     fn expire(
         &self,
-        lengths: &[[u32; 2]],
+        classes: &[ClassRules<S>],
         are_linear: bool,
         tokens: &mut [u32],
         states: usize,
     ) -> u32 {
         // The zeros of a fresh spotter are no tokens. Seen from input 1, they expire.
         let (now, mut due) = (self.inputs[0] | u32::from(self.inputs() == 0), u32::MAX);
-        for (mut tokens, [_, longest]) in Tokens::<S>::each(tokens, states).zip(lengths) {
-            let oldest = longest.saturating_sub(1);
-            due =
-                due.min(oldest.wrapping_sub(tokens.expire(are_linear, now, oldest.min(self.free))));
+        for (mut tokens, own) in Tokens::<S>::each(tokens, states).zip(classes) {
+            let oldest = own.longest.saturating_sub(1);
+            due = due.min(oldest.wrapping_sub(tokens.expire(
+                are_linear,
+                now,
+                oldest.min(self.free.saturating_add(self.shared)),
+            )));
         }
         due
     }
@@ -241,26 +284,43 @@ impl<S: Score> SpotterView<S> {
         tokens: &mut [u32],
         states: usize,
     ) -> Option<Event> {
-        self.pending.age = self.pending.age.saturating_add(1);
-        let Candidate { score, length, age, index } = self.pending;
-        let follows = (1..=age).contains(&best.length);
-        if best.length > age && best.score > score {
+        let best = self.admit(best, rules).unwrap_or(Candidate::NONE);
+        if self.pending.length == 0 {
             self.pending = best;
             return None;
-        } else if age < rules.wait && !follows {
+        }
+        self.pending.age = self.pending.age.saturating_add(1);
+        let Candidate { score, length, age, index } = self.pending;
+        let shared = length / SHARED;
+        let next = best.after(age, shared, rules);
+        if next.is_none() && best.score > score {
+            self.pending = best;
+            return None;
+        } else if age < rules.wait && next.is_none() {
             return None;
         }
-        let (both, now) = (if follows { score.plus(best.score) } else { score }, self.inputs[0]);
-        let is_ahead = |(&score, &start): (&S, &u32)| score > both && now.wrapping_sub(start) > age;
+        let (both, now) =
+            (score.plus(next.map_or(S::ZERO, |next| next.score)).plus(self.excess), self.inputs[0]);
+        let is_ahead = |(&score, &start): (&S, &u32)| {
+            score > both && now.wrapping_sub(start) > age.saturating_add(shared)
+        };
         if Tokens::each(tokens, states)
             .any(|tokens| tokens.scores.iter().zip(&*tokens.starts).any(is_ahead))
         {
             return None;
         }
-        let is_whole = rules.lengths.get(index as usize).is_some_and(|own| length < own[1]);
+        let is_whole = rules.classes.get(index as usize).is_some_and(|own| length < own.longest);
         let event = self.report(if is_whole { usize::MAX } else { 0 });
-        self.pending = if follows { best } else { Candidate::NONE };
+        self.pending = next.unwrap_or(Candidate::NONE);
         event
+    }
+
+    /// A path that ends now as a candidate, if it beats the filler by its price and follows the last event.
+    #[inline(always)]
+    fn admit(&self, path: Candidate<S>, rules: &Rules<S>) -> Option<Candidate<S>> {
+        let (own, score) = (rules.classes.get(path.index as usize)?, path.score.minus(self.excess));
+        (score > rules.price.scaled(own.share)).then_some(())?;
+        Candidate { score, ..path }.after(self.free, self.shared, rules)
     }
 
     /// Drops the pending candidate, and returns it if its class is one of so many.
@@ -269,7 +329,7 @@ impl<S: Score> SpotterView<S> {
         let Candidate { score, length, age, index } =
             core::mem::replace(&mut self.pending, Candidate::NONE);
         if length > 0 {
-            (self.free, self.due) = (age, 0);
+            (self.free, self.shared, self.due) = (age, length / SHARED, 0);
         }
         (length > 0 && (index as usize) < classes).then(|| {
             let end = self.inputs().wrapping_sub(age.into());
@@ -327,7 +387,12 @@ mod tests {
         let (rise, rest) = (rise.unwrap().with_end(&[0.0, 1.0]).unwrap(), Hmm::new(&rest).unwrap());
         let (models, rules) = (
             Models::new([rise.view()].into_iter(), rest.view()),
-            Rules { price: 8.0, wait: 3, lengths: &[[4, 12]] },
+            Rules {
+                price: 8.0,
+                wait: 3,
+                switch: 0.0,
+                classes: &[ClassRules { shortest: 4, longest: 12, share: 1.0 }],
+            },
         );
         let events = |first: u64| {
             let mut words = [0; spotter_words(2, 1)];

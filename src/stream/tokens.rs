@@ -5,8 +5,8 @@
 
 use crate::kernel::matrix::LeftToRight;
 use crate::kernel::portable::Way;
-pub use crate::kernel::tokens::Tokens;
 use crate::kernel::tokens::left_to_right;
+pub use crate::kernel::tokens::{Tick, Tokens};
 use crate::kernel::work::Work;
 use crate::model::chain::Chain;
 use crate::numeric::hint::cold;
@@ -22,12 +22,13 @@ pub struct Ending<S> {
 }
 
 impl<'a, S: Score> Tokens<'a, S> {
-    /// Each class's, from words that hold a row of scores and one of starts for each.
+    /// Each class's, from words that hold a row of scores, one of starts and one of rivals for each.
     #[inline(always)]
     pub fn each(words: &'a mut [u32], states: usize) -> impl Iterator<Item = Self> {
-        rows_mut(words, 2 * states).filter_map(move |words| {
-            let (scores, starts) = words.split_at_mut_checked(states)?;
-            Some(Self { scores: cast_mut(scores), starts })
+        rows_mut(words, 3 * states).filter_map(move |words| {
+            let (scores, rest) = words.split_at_mut_checked(states)?;
+            let (starts, rivals) = rest.split_at_mut_checked(states)?;
+            Some(Self { scores: cast_mut(scores), starts, rivals: cast_mut(rivals) })
         })
     }
 
@@ -46,16 +47,15 @@ impl<'a, S: Score> Tokens<'a, S> {
         left
     }
 
-    /// δ(k) = ln b(k, x) − `offset` + max(ln π(k), maxᵢ (δ(i) + ln a(i, k))). A tie goes to the path
-    /// that starts `now`, and then to the lowest state.
+    /// δ(k) = ln b(k, x) − offset + max(fresh + ln π(k), maxᵢ (δ(i) + ln a(i, k))). A tie goes to the path
+    /// that starts now, and then to the lowest state.
     #[inline(always)]
     pub fn step<const N: usize>(
         &mut self,
         chain: &Chain<S>,
         is_linear: bool,
         evidence: &[S],
-        offset: S,
-        now: u32,
+        tick: Tick<S>,
         mut work: Work<N>,
     ) -> Option<()> {
         let table = chain.logs()?;
@@ -63,8 +63,7 @@ impl<'a, S: Score> Tokens<'a, S> {
             return left_to_right::<N, S>(
                 LeftToRight::of(table.transitions)?,
                 evidence,
-                offset,
-                now,
+                tick,
                 self,
             );
         }
@@ -79,15 +78,15 @@ impl<'a, S: Score> Tokens<'a, S> {
             table.transitions.floors().unwrap_or_default().iter().copied().enumerate().map(way),
         );
         for (state, (score, start)) in self.scores.iter_mut().zip(&mut *self.starts).enumerate() {
-            let entry = *table.start.get(state)?;
+            let entry = table.start.get(state)?.plus(tick.fresh);
             (*score, *start) =
                 match Way::best(table.transitions.sources(state).map(way).chain(by_floor)) {
                     Some(best) if best.score > entry => {
                         (best.score, *starts.get(usize::from(best.source))?)
                     }
-                    _ => (entry, now),
+                    _ => (entry, tick.now),
                 };
-            *score = score.plus(*evidence.get(state)?).minus(offset);
+            *score = score.plus(*evidence.get(state)?).minus(tick.offset);
         }
         Some(())
     }
@@ -100,7 +99,7 @@ impl<'a, S: Score> Tokens<'a, S> {
         is_linear: bool,
         bar: S,
         now: u32,
-        shortest: &u32,
+        shortest: u32,
     ) -> Option<Ending<S>> {
         let (mut best, end) = (None::<Ending<S>>, if is_linear { &[] } else { chain.logs()?.last });
         for state in
@@ -111,7 +110,7 @@ impl<'a, S: Score> Tokens<'a, S> {
             if score > best.map_or(bar, |best| best.score) {
                 cold();
                 let length = now.wrapping_sub(*self.starts.get(state)?).wrapping_add(1);
-                best = Some(Ending { score, length }).filter(|_| length >= *shortest).or(best);
+                best = Some(Ending { score, length }).filter(|_| length >= shortest).or(best);
             }
         }
         best

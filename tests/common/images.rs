@@ -89,10 +89,19 @@ pub struct Origin {
 pub fn settings<S: Score>() -> Settings<S> {
     let thresholds =
         Thresholds { lead: S::whole(-1), score: S::whole(-30), classes: MODELS as u32 - 1 };
-    Settings { lag: LAG as u32, thresholds, price: S::whole(1), wait: 2 }
+    Settings { lag: LAG as u32, thresholds, price: S::whole(1), wait: 2, switch: S::whole(10) }
 }
 
-pub const LENGTHS: [[u32; 2]; MODELS - 1] = [[2, 12], [3, 20]];
+pub fn classes<S: Score>() -> [ClassRules<S>; MODELS - 1] {
+    [[2, 12], [3, 20]].map(|[shortest, longest]| ClassRules {
+        shortest,
+        longest,
+        share: S::whole(1),
+    })
+}
+
+/// No reading of the tests' lies in it.
+const MARGIN: Margin<f32> = Margin { feature: 1, range: [2e4, 2.1e4], state: 0 };
 
 impl Origin {
     pub fn new(rng: &mut Rng, observed: Observed, chains: Chains) -> Self {
@@ -128,7 +137,7 @@ impl Origin {
         };
         let (codebook, mut image) =
             (if input == Input::Codebook { codebook } else { &[] }, Vec::new());
-        Contents { input, models, codebook, settings: settings(), lengths: &LENGTHS }
+        Contents { input, models, codebook, settings: settings(), classes: &classes() }
             .write(&mut image);
         image
     }
@@ -136,13 +145,13 @@ impl Origin {
     pub fn image(&self) -> Vec<u32> {
         let (classifier, mut codebook) = (self.classifier::<f32>(), Vec::new());
         self.codebook.write(&mut codebook);
-        let records =
-            Vec::from_iter(self.parts.iter().map(|parts| {
-                Vec::from_iter(parts.iter().map(|part| PartRecords {
-                    record: part.record(),
-                    parameters: part.parameters(),
-                }))
-            }));
+        let records = Vec::from_iter(self.parts.iter().map(|parts| {
+            Vec::from_iter(parts.iter().map(|part| PartRecords {
+                record: part.record(),
+                margins: &[MARGIN],
+                parameters: part.parameters(),
+            }))
+        }));
         let entries = self.models.iter().zip(&records).map(|(model, records)| {
             let emission = match self.observed {
                 Observed::Symbols | Observed::Codebook => Records::Symbols(model.emission()),
@@ -186,6 +195,7 @@ impl Origin {
         FixedColumns::write(
             states,
             &Vec::from_iter(self.units().into_iter().enumerate().map(column)),
+            &[MARGIN],
             &mut record,
         )
         .unwrap();

@@ -2,8 +2,7 @@
 
 use crate::finding::Finding;
 use crate::labels::Labels;
-use crate::text::{count, some_of};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use std::{fmt::Display, ops::Range};
 use uhmm::raw::Inputs;
 
@@ -43,6 +42,12 @@ impl Sequence {
     /// The model that learns from it: that of its class, or else the only one.
     pub fn model(&self) -> usize {
         self.class.unwrap_or(0)
+    }
+
+    /// Its rows, `len` at a time.
+    pub(crate) fn pieces(&self, len: usize) -> impl Iterator<Item = Self> {
+        let piece = move |first: usize| first..self.rows.end.min(first.saturating_add(len));
+        self.rows.clone().step_by(len).map(move |first| Self { rows: piece(first), ..self.clone() })
     }
 }
 
@@ -96,21 +101,36 @@ impl DataSet {
         let fits = |Sequence { rows, class, .. }: &Sequence| {
             let classes = self.classes.names.len();
             let is_known = class.map_or(classes == 0, |class| class < classes);
-            !rows.is_empty() && rows.end <= self.rows() && is_known
+            !rows.is_empty() && is_known
         };
-        let are_in_order = self.sequences.is_sorted_by(|a, b| a.rows.end <= b.rows.start);
+        let next = |row: usize, own: &Sequence| (own.rows.start == row).then_some(own.rows.end);
+        let are_in_order = self.sequences.iter().try_fold(0, next) == Some(self.rows());
         ensure!(
-            !self.sequences.is_empty() && are_in_order && self.sequences.iter().all(fits),
-            "the sequences must be runs of the rows, in order, and all have a class or none"
+            are_in_order && self.sequences.iter().all(fits),
+            "the sequences must cover the rows, in order, and all have a class or none"
         );
         Ok(())
     }
 
-    /// The same, and refuses any other number of columns than a model's.
-    pub(crate) fn check_for(&self, columns: &[String]) -> Result<()> {
-        let (wanted, names) = (count(columns.len(), "column"), some_of(columns));
-        ensure!(self.columns.len() == columns.len(), "the model observes {wanted}: {names}");
-        self.check()
+    /// Refuses a value that is none of its column's symbols. A model counts that as wild, but cannot learn it.
+    pub(crate) fn check_symbols(&self) -> Result<()> {
+        for (column, symbols) in
+            self.symbols.iter().enumerate().filter(|own| !own.1.names.is_empty())
+        {
+            let is_odd = |value: f32| {
+                value.fract() != 0.0 || !(0.0..symbols.names.len() as f32).contains(&value)
+            };
+            if let Some(row) =
+                self.column(column).position(|value| !value.is_nan() && is_odd(value))
+            {
+                bail!(Finding::in_cell(
+                    row,
+                    &self.columns[column],
+                    "this is the number of no symbol"
+                ));
+            }
+        }
+        Ok(())
     }
 
     /// How many rows it has.

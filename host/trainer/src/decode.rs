@@ -6,10 +6,11 @@ use crate::finding::{Finding, Sink};
 use crate::image::{Arithmetic, Compiled};
 use crate::model::{Alarm, Spec};
 use crate::run::{Decode, Follow, Run, check_cells, explain, locate};
+use crate::suit::suit;
 use crate::text::count;
 use crate::wild::Wild;
 use anyhow::{Result, bail, ensure};
-use std::collections::VecDeque;
+use std::{borrow::Cow, collections::VecDeque};
 use uhmm::{Decision, Error};
 
 /// The most rows by which a stream trails, unless the user says.
@@ -47,6 +48,25 @@ pub struct Options {
     pub surprise: bool,
     /// Whether to give the answers of a fixed-point export.
     pub fixed_point: bool,
+}
+
+impl Options {
+    /// Refuses a faulty model, and what a model cannot do.
+    pub fn check(self, spec: &Spec) -> Result<()> {
+        spec.clone().check()?;
+        ensure!(
+            !self.fixed_point || self.method != Method::Posterior,
+            "posteriors have no fixed-point form: choose another --method"
+        );
+        if let Method::Stream { lag } = self.method {
+            ensure!(
+                (1..=uhmm::MAX_LAG).contains(&lag),
+                "the lag must be from 1 to {}",
+                uhmm::MAX_LAG
+            );
+        }
+        if self.fixed_point { compile(spec, self).map(drop) } else { Ok(()) }
+    }
 }
 
 /// The answer for one row.
@@ -105,14 +125,11 @@ pub fn decode_into(
     options: Options,
     sink: &mut dyn for<'r> Sink<Decided<'r>>,
 ) -> Result<Accuracy> {
-    data.check_for(spec.emission.columns())?;
+    options.check(spec)?;
+    let data = &*suit(Cow::Borrowed(data), &spec.emission)?;
     if options.method.is_row_by_row() {
         return decode_rows(spec, &mut data.source(), options, sink);
     }
-    ensure!(
-        !options.fixed_point || options.method != Method::Posterior,
-        "posteriors have no fixed-point form: choose another --method"
-    );
     let (compiled, states) = (compile(spec, options)?, spec.states.len());
     let run = compiled.runner()?;
     let mut output = Output::new(spec, &*run, options, sink);
@@ -141,6 +158,7 @@ pub fn decode_rows(
     options: Options,
     sink: &mut dyn for<'r> Sink<Decided<'r>>,
 ) -> Result<Accuracy> {
+    options.check(spec)?;
     let compiled = compile(spec, options)?;
     let run = compiled.runner()?;
     let mut output =
@@ -154,9 +172,6 @@ pub fn decode_rows(
 }
 
 fn compile(spec: &Spec, options: Options) -> Result<Compiled> {
-    if let Method::Stream { lag } = options.method {
-        ensure!((1..=uhmm::MAX_LAG).contains(&lag), "the lag must be from 1 to {}", uhmm::MAX_LAG);
-    }
     Compiled::all(std::slice::from_ref(spec), Arithmetic::of(options.fixed_point))
 }
 

@@ -1,14 +1,15 @@
 //! From models to their image.
 
 use crate::kinds::{Emission, Part};
+use crate::margins::margins;
 use crate::model::build::{Built, Storage};
-use crate::model::{ModelFile, Spec};
+use crate::model::{ModelFile, Spec, Spotting};
 use anyhow::{Result, anyhow, bail, ensure};
 use uhmm::Error;
 use uhmm::fixed::{MAX_FIXED_FEATURES, ONE};
 use uhmm::raw::{
-    Column, Contents, Entry, FixedCodebook, FixedColumns, Input, ModelView, PartRecords, Records,
-    Score, Settings, Thresholds, sizes,
+    Column, Contents, Entry, FixedCodebook, FixedColumns, Input, Margin, ModelView, PartRecords,
+    Records, Score, Settings, Thresholds, sizes,
 };
 
 /// The numbers that an image holds.
@@ -55,7 +56,7 @@ pub struct Compiled {
 #[derive(Clone, Copy)]
 struct Rules<'a> {
     settings: Settings<f32>,
-    lengths: &'a [[u32; 2]],
+    spotter: Option<&'a Spotting>,
 }
 
 impl Compiled {
@@ -69,7 +70,7 @@ impl Compiled {
         Self::new(
             specs,
             arithmetic,
-            Rules { settings: Settings { lag: 1, ..Settings::default() }, lengths: &[] },
+            Rules { settings: Settings { lag: 1, ..Settings::default() }, spotter: None },
         )
     }
 
@@ -81,9 +82,10 @@ impl Compiled {
             thresholds: thresholds(file).unwrap_or_default(),
             price: spotter.map_or(0.0, |own| own.price),
             wait: spotter.map_or(0, |own| own.wait),
+            switch: spotter.map_or(0.0, |own| own.switch),
         };
-        let lengths = spotter.map_or(&[][..], |own| &own.lengths);
-        Self::new(&file.models, arithmetic, Rules { settings, lengths })
+        spotter.filter(|_| arithmetic.is_fixed()).map_or(Ok(()), Spotting::check_fixed)?;
+        Self::new(&file.models, arithmetic, Rules { settings, spotter })
     }
 
     fn new(specs: &[Spec], arithmetic: Arithmetic, rules: Rules) -> Result<Self> {
@@ -92,7 +94,7 @@ impl Compiled {
         let built = specs.iter().zip(&mut storage).map(|(spec, own)| spec.build(own));
         let built = built.collect::<Result<Vec<_>, _>>()?;
         let (words, units) = match arithmetic {
-            Arithmetic::Floats => (in_floats(emission, &built, rules)?, Vec::new()),
+            Arithmetic::Floats => (in_floats(&specs, &built, rules)?, Vec::new()),
             Arithmetic::Fixed => {
                 (in_fixed_point(emission.input(), &specs, &built, rules)?, emission.units())
             }
@@ -132,20 +134,34 @@ impl Rules<'_> {
         models: &[Entry<S>],
         codebook: &[u32],
     ) -> Vec<u32> {
-        let Settings { lag, thresholds: least, price, wait } = self.settings;
+        let Settings { lag, thresholds: least, price, wait, switch } = self.settings;
         let thresholds = Thresholds {
             lead: score(least.lead),
             score: score(least.score),
             classes: least.classes,
         };
-        let settings = Settings { lag, thresholds, price: score(price), wait };
+        let settings =
+            Settings { lag, thresholds, price: score(price), wait, switch: score(switch) };
+        let classes = &self.spotter.map_or(Vec::new(), |own| own.classes(score));
         let mut words = Vec::new();
-        Contents { input, models, codebook, settings, lengths: self.lengths }.write(&mut words);
+        Contents { input, models, codebook, settings, classes }.write(&mut words);
         words
     }
 }
 
-fn in_floats(emission: &Emission, built: &[Built], rules: Rules) -> Result<Vec<u32>> {
+/// The margins of each of a model's parts, from those of its columns.
+fn by_part(emission: &Emission, margins: &[Margin<f32>]) -> Vec<Vec<Margin<f32>>> {
+    let mut features = 0..0;
+    let each = emission.parts().iter().map(|part| {
+        features = features.end..features.end + part.columns().len() as u32;
+        let own = margins.iter().filter(|own| features.contains(&own.feature));
+        own.map(|own| Margin { feature: own.feature - features.start, ..*own }).collect()
+    });
+    each.collect()
+}
+
+fn in_floats(specs: &[Spec], built: &[Built], rules: Rules) -> Result<Vec<u32>> {
+    let emission = &specs[0].emission;
     let (input, mut codebook, mut classifier) = (emission.input(), Vec::new(), Vec::new());
     match emission.only() {
         Some(Part::Codebook(own)) => own.with_view(|view| {
@@ -155,12 +171,13 @@ fn in_floats(emission: &Emission, built: &[Built], rules: Rules) -> Result<Vec<u
         Some(Part::Classifier(own)) => classifier = own.record::<f32>()?,
         _ => {}
     }
-    let parts = Vec::from_iter(built.iter().map(|Built { parts, .. }| {
-        Vec::from_iter(
-            parts
-                .iter()
-                .map(|own| PartRecords { record: own.record(), parameters: own.parameters() }),
-        )
+    let margins = Vec::from_iter(margins(specs).iter().map(|own| by_part(emission, own)));
+    let parts = Vec::from_iter(built.iter().zip(&margins).map(|(Built { parts, .. }, margins)| {
+        Vec::from_iter(parts.iter().zip(margins).map(|(own, margins)| PartRecords {
+            record: own.record(),
+            margins,
+            parameters: own.parameters(),
+        }))
     }));
     let entries = built.iter().zip(&parts).map(|(Built { model, .. }, parts)| Entry {
         chain: model.view().chain(),
@@ -186,14 +203,14 @@ fn in_fixed_point(input: Input, specs: &[Spec], built: &[Built], rules: Rules) -
         }
         _ => Vec::new(),
     };
-    let record = |spec: &Spec| match spec.emission.only() {
+    let record = |(spec, margins): (&Spec, Vec<_>)| match spec.emission.only() {
         Some(Part::Classifier(own)) => Ok(own.record::<i32>()?),
         _ if input == Input::Readings => {
-            fixed_record(emission, |units, table| write_columns(spec, units, table))
+            fixed_record(emission, |units, table| write_columns(spec, &margins, units, table))
         }
         _ => Ok(Vec::new()),
     };
-    let records = specs.iter().map(record).collect::<Result<Vec<_>>>()?;
+    let records = specs.iter().zip(margins(specs)).map(record).collect::<Result<Vec<_>>>()?;
     let words =
         |spec: &Spec| vec![0; sizes::fixed_model_words(spec.states.len(), emission.symbol_count())];
     let mut storage = Vec::from_iter(specs.iter().map(words));
@@ -252,21 +269,39 @@ struct ColumnTables {
     variances: Vec<f32>,
 }
 
+/// A state that is too narrow for whole units gets the variance of rounding to them, if the column's others suit them.
+fn rounded(mut variances: Vec<f32>, unit: f64) -> Vec<f32> {
+    let square = (unit * unit) as f32;
+    if variances.iter().any(|&own| own >= square) {
+        variances
+            .iter_mut()
+            .filter(|own| **own < 0.0101 * square)
+            .for_each(|own| *own = square / 12.0);
+    }
+    variances
+}
+
 /// Writes the record for Gaussians and columns of symbols.
-fn write_columns(spec: &Spec, units: &[f64], table: &mut Vec<i32>) -> Result<(), Error> {
+fn write_columns(
+    spec: &Spec,
+    margins: &[Margin<f32>],
+    units: &[f64],
+    table: &mut Vec<i32>,
+) -> Result<(), Error> {
     let (states, ranges) = (spec.states.len(), spec.emission.valid());
-    let tables = Vec::from_iter(spec.emission.by_column().map(|(part, place)| {
-        let all = || (0..states).flat_map(|state| part.components(state, place));
-        let shares = part.symbol_table().iter().flat_map(|row| {
-            let sum: f32 = row.iter().sum();
-            row.iter().map(move |probability| probability / sum)
-        });
-        ColumnTables {
-            shares: shares.collect(),
-            means: all().map(|own| own.mean).collect(),
-            variances: all().map(|own| own.variance).collect(),
-        }
-    }));
+    let tables =
+        Vec::from_iter(spec.emission.by_column().zip(units).map(|((part, place), &unit)| {
+            let all = || (0..states).flat_map(|state| part.components(state, place));
+            let shares = part.symbol_table().iter().flat_map(|row| {
+                let sum: f32 = row.iter().sum();
+                row.iter().map(move |probability| probability / sum)
+            });
+            ColumnTables {
+                shares: shares.collect(),
+                means: all().map(|own| own.mean).collect(),
+                variances: rounded(all().map(|own| own.variance).collect(), unit),
+            }
+        }));
     let columns =
         tables.iter().enumerate().map(|(column, ColumnTables { shares, means, variances })| {
             if shares.is_empty() {
@@ -275,5 +310,5 @@ fn write_columns(spec: &Spec, units: &[f64], table: &mut Vec<i32>) -> Result<(),
                 Column::Symbols(shares)
             }
         });
-    FixedColumns::write(states, &Vec::from_iter(columns), table)
+    FixedColumns::write(states, &Vec::from_iter(columns), margins, table)
 }

@@ -23,6 +23,10 @@ pub mod kinds;
 
 pub mod model;
 
+mod suit;
+
+mod margins;
+
 mod image;
 
 mod run;

@@ -6,8 +6,10 @@ use crate::finding::Finding;
 use crate::image::{Arithmetic, Compiled, thresholds};
 use crate::model::ModelFile;
 use crate::run::{locate, too_short};
+use crate::suit::suit;
 use crate::wild::Wild;
 use anyhow::{Result, ensure};
+use std::borrow::Cow;
 use uhmm::{Error, Pick};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -17,8 +19,9 @@ pub struct Options {
 }
 
 impl Options {
-    /// Refuses what a model cannot do.
+    /// Refuses a faulty model, and what a model cannot do.
     pub fn check(self, file: &ModelFile) -> Result<()> {
+        file.clone().check()?;
         ensure!(
             !self.reject || file.rejection.is_some(),
             "--reject needs a bank with thresholds, which `uhmm train --class` sets. For an older bank, add --from"
@@ -38,8 +41,8 @@ pub struct Scored {
 
 /// Scores each sequence under every model.
 pub fn score(file: &ModelFile, data: &DataSet, options: Options) -> Result<Scored> {
-    data.check_for(file.emission().columns())?;
     options.check(file)?;
+    let data = &*suit(Cow::Borrowed(data), file.emission())?;
     let least = thresholds(file).filter(|_| options.reject);
     let compiled = Compiled::all(&file.models, Arithmetic::Floats)?;
     let (run, mut scored) = (compiled.runner()?, Scored::default());

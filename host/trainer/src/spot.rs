@@ -7,8 +7,10 @@ use crate::image::{Arithmetic, Compiled};
 use crate::labels::Labels;
 use crate::model::{ModelFile, Spotting};
 use crate::run::{Run, Spot, explain};
+use crate::suit::suit;
 use crate::wild::Wild;
 use anyhow::{Context, Result, ensure};
+use std::borrow::Cow;
 use uhmm::{Error, Event};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -17,6 +19,27 @@ pub struct Options {
     pub price: Option<f32>,
     /// Whether to give the events of a fixed-point export.
     pub fixed_point: bool,
+}
+
+impl Options {
+    /// Refuses a faulty model, and what a model cannot do.
+    pub fn check(self, file: &ModelFile) -> Result<()> {
+        self.rules(file).map(drop)
+    }
+
+    fn rules(self, file: &ModelFile) -> Result<Spotting> {
+        file.clone().check()?;
+        let own = file.spotter.as_ref().context("the model is no spotter")?;
+        let rules = Spotting { price: self.price.unwrap_or(own.price), ..own.clone() };
+        ensure!(
+            rules.price > 0.0 && rules.price.is_finite(),
+            "--price must be a positive number of nats"
+        );
+        if self.fixed_point {
+            rules.check_fixed()?;
+        }
+        Ok(rules)
+    }
 }
 
 /// The true events, which are the runs of one label other than the background's.
@@ -47,7 +70,8 @@ impl Sink<Found> for Spotted {
 
 /// Finds the events in a data set.
 pub fn spot(file: &ModelFile, data: &DataSet, options: Options) -> Result<Spotted> {
-    data.check_for(file.emission().columns())?;
+    options.check(file)?;
+    let data = suit(Cow::Borrowed(data), file.emission())?;
     let mut spotted = Spotted::default();
     spotted.truths = spot_rows(file, &mut data.source(), options, &mut spotted)?;
     Ok(spotted)
@@ -60,12 +84,7 @@ pub fn spot_rows(
     options: Options,
     sink: &mut dyn Sink<Found>,
 ) -> Result<Truths> {
-    let own = file.spotter.as_ref().context("the model is no spotter")?;
-    let spotting = Spotting { price: options.price.unwrap_or(own.price), ..own.clone() };
-    ensure!(
-        spotting.price > 0.0 && spotting.price.is_finite(),
-        "--price must be a positive number of nats"
-    );
+    let spotting = options.rules(file)?;
     let compiled = Compiled::all(&file.models, Arithmetic::of(options.fixed_point))?;
     let run = compiled.runner()?;
     let (mut search, mut wild) = (Search::new(&*run, &spotting), Wild::new(file.emission()));
@@ -112,7 +131,7 @@ pub(crate) struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(run: &'a dyn Run, spotting: &'a Spotting) -> Self {
+    pub fn new(run: &'a dyn Run, spotting: &Spotting) -> Self {
         Self { spotter: run.spotter(spotting), rows: 0, first: 0 }
     }
 

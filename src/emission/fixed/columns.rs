@@ -4,13 +4,15 @@
 //! each doubling of z costs only 128 more. So the nearest state stays the nearest, and nothing wraps.
 
 use super::units::{MAX_FIXED_FEATURES, MISSING_FEATURE, is_within, whole, whole_range};
-use crate::emission::evidence::{Emission, Evidence, Missing};
-use crate::emission::ranges::{Range, WILD};
+use crate::emission::evidence::{Emission, Evidence, Missing, WILD};
+use crate::emission::margins::{Margin, favour};
+use crate::emission::ranges::Range;
 use crate::error::Error;
 use crate::model::source::Source;
 use crate::numeric::hint::cold;
 use crate::numeric::rows::copy;
 use crate::numeric::short::ONE;
+use crate::numeric::words::{cast, flat};
 use core::f64::consts::{SQRT_2, TAU};
 
 /// The fraction bits of z. So an `i32` holds it up to 16.
@@ -47,6 +49,7 @@ pub enum Column<'a> {
 /// The record has its number of features, the length of the rest, and the sum of each state's
 /// log-normalisers. Then each column has its range, its number of symbols, and a row of logarithms for each.
 /// If there are none, it has four words for each state, as `cost` reads them, and a row of log-normalisers.
+/// The margins come last.
 #[derive(Clone, Copy, Debug)]
 pub struct FixedColumns<'a> {
     states: usize,
@@ -91,6 +94,11 @@ fn skip_column(normalisers: &[i32], value: i32, scores: &mut [i32]) {
     }
 }
 
+#[inline(never)]
+fn favour_nearest(margins: &[Margin<i32>], reading: &[i32], scores: &mut [i32]) {
+    favour(margins, reading, scores);
+}
+
 impl<'a> FixedColumns<'a> {
     /// Takes the next record.
     #[inline(always)]
@@ -104,7 +112,7 @@ impl<'a> FixedColumns<'a> {
         self.features
     }
 
-    /// Whether it has just its columns. Any numbers in them are safe.
+    /// Whether it has just its columns and its margins. Any numbers in them are safe.
     pub(crate) fn is_sound(&self) -> bool {
         let skip = |mut rest: &'a [i32], _| {
             let &[least, greatest, symbols] = rest.split_off(..3)?.first_chunk()?;
@@ -112,12 +120,14 @@ impl<'a> FixedColumns<'a> {
             rest.get(rows_of(symbols) * self.states..).filter(|_| symbols >= 0 && has_each)
         };
         let columns = self.table.get(self.states..).filter(|_| self.features <= MAX_FIXED_FEATURES);
-        columns.and_then(|columns| (0..self.features).try_fold(columns, skip)) == Some(&[])
+        columns
+            .and_then(|columns| (0..self.features).try_fold(columns, skip))
+            .is_some_and(|margins| size_of_val(margins).is_multiple_of(size_of::<Margin<i32>>()))
     }
 }
 
 impl FixedColumns<'_> {
-    /// Writes the record for some columns.
+    /// Writes the record for some columns, and for margins in the units of the model.
     ///
     /// # Errors
     /// [`Error::Size`] for too many, or [`Error::Parameter`] with a column whose unit is too coarse or
@@ -125,6 +135,7 @@ impl FixedColumns<'_> {
     pub fn write(
         states: usize,
         columns: &[Column],
+        margins: &[Margin<f32>],
         table: &mut impl Extend<i32>,
     ) -> Result<(), Error> {
         let nats = |nats: f64| whole(nats * f64::from(ONE));
@@ -145,7 +156,11 @@ impl FixedColumns<'_> {
             3 + if let Column::Symbols(all) = column { all.len() } else { 5 * states }
         };
         table.extend(
-            [columns.len(), states + columns.iter().map(len).sum::<usize>()].map(|len| len as i32),
+            [
+                columns.len(),
+                states + columns.iter().map(len).sum::<usize>() + size_of_val(margins) / 4,
+            ]
+            .map(|len| len as i32),
         );
         table.extend((0..states).map(|state| normalisers(state).sum()));
         for (row, column) in columns.iter().enumerate() {
@@ -172,6 +187,13 @@ impl FixedColumns<'_> {
                     table.extend((0..states).map(|state| normaliser(column, state)));
                 }
             }
+        }
+        for &Margin { feature, range, state } in margins {
+            let Some(&Column::Gaussian { unit, .. }) = columns.get(feature as usize) else {
+                return Err(Error::Size);
+            };
+            let margin = Margin { feature, range: whole_range(range, unit), state };
+            table.extend(flat::<_, i32>(&margin).iter().copied());
         }
         Ok(())
     }
@@ -210,14 +232,14 @@ impl Emission<i32> for FixedColumns<'_> {
         reading: Self::Admitted<'x>,
         scores: &'a mut [i32],
     ) -> Option<Evidence<'a, i32>> {
-        let (states, mut table, mut missing) = (scores.len(), self.table, 0);
+        let (states, mut table, mut missing) = (scores.len(), self.table, Missing::NONE);
         copy(table.split_off(..states)?, scores);
         for &value in reading {
             let &[least, greatest, symbols] = table.split_off(..3)?.first_chunk()?;
             let entries = table.split_off(..rows_of(symbols) * states)?;
             if !is_within(value, [least, greatest]) {
                 cold();
-                missing += 1;
+                missing = missing.and(Missing::new(1, (value != MISSING_FEATURE).into()));
                 skip_column(
                     entries.get(4 * states..).filter(|_| symbols == 0).unwrap_or(&[]),
                     value,
@@ -240,6 +262,10 @@ impl Emission<i32> for FixedColumns<'_> {
                     .for_each(|(score, log)| *score = score.wrapping_add(*log));
             }
         }
-        Some(Evidence::scores(scores, Missing::new(missing, 0)))
+        if missing.wild() > 0 {
+            cold();
+            favour_nearest(cast(table), reading, scores);
+        }
+        Some(Evidence::scores(scores, missing.charged()))
     }
 }

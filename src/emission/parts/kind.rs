@@ -1,7 +1,8 @@
 //! What every kind of part has.
 
-use crate::emission::evidence::Missing;
+use crate::emission::evidence::{Missing, WILD};
 use crate::emission::gather::Steps;
+use crate::emission::margins::favour;
 use crate::emission::ranges::{Features, Range};
 use crate::emission::statistics::{Dimensions, Statistics};
 use crate::error::Error;
@@ -9,6 +10,7 @@ use crate::kernel::target::for_width;
 use crate::model::check::{MAX_FEATURES, MAX_STATES, divisor};
 use crate::model::settings::{Note, Training};
 use crate::model::source::Source;
+use crate::numeric::hint::cold;
 use crate::numeric::random::Random;
 use crate::numeric::rows::{front, front_mut, get, rows_mut, set};
 use crate::numeric::words::{cast, cast_mut};
@@ -48,41 +50,50 @@ impl Sizes {
 
 /// What scoring reads of one part.
 ///
-/// It is stored as a word with its kind, its size and its features, a word with the length of its table,
-/// each feature's range, and the table, which the kind derives from its parameters.
+/// It is stored as a word with its kind, its size and its features, the length of its table, the words of
+/// its margins, each feature's range, the table, which the kind derives from its parameters, and the margins.
 #[derive(Clone, Copy, Debug)]
 pub struct Record<'a> {
     pub(crate) kind: u8,
     pub(crate) sizes: Sizes,
     pub(crate) ranges: &'a [Range],
     pub(crate) table: &'a [f32],
+    pub(crate) margins: &'a [u32],
 }
 
 /// The words before a record's ranges.
-pub(crate) const HEADER: usize = 2;
+pub(crate) const HEADER: usize = 3;
 
 impl<'a> Record<'a> {
     #[inline(always)]
     const fn empty(header: u32, states: usize) -> Self {
         let (size, features) = ((header >> 8) as u8 as u16, (header >> 16) as u16);
         let sizes = Sizes { states: states as u16, features, size };
-        Self { kind: header as u8, sizes, ranges: &[], table: &[] }
+        Self { kind: header as u8, sizes, ranges: &[], table: &[], margins: &[] }
     }
 
     /// Takes the next one.
     #[inline(always)]
     pub(crate) fn read(source: &mut impl Source<'a>, states: usize) -> Option<Self> {
-        let (this, len) = (Self::empty(source.word()?, states), source.word()? as usize);
-        let ranges = source.take(2 * this.sizes.features())?;
-        Some(Self { ranges, table: source.take(len)?, ..this })
+        let [header, table, margins]: [u32; HEADER] = source.one()?;
+        let this = Self::empty(header, states);
+        let (ranges, table) =
+            (source.take(2 * this.sizes.features())?, source.take(table as usize)?);
+        Some(Self { ranges, table, margins: source.take_words(margins as usize)?, ..this })
     }
 
     /// The one that fills some words.
     #[inline(always)]
     pub(crate) const fn over(mut words: &'a [u32], states: usize) -> Self {
-        let this = Self::empty(get(front(&mut words, HEADER), 0), states);
+        let header = front(&mut words, HEADER);
+        let this = Self::empty(get(header, 0), states);
         let ranges = cast(front(&mut words, 2 * this.sizes.features()));
-        Self { ranges, table: cast(words), ..this }
+        Self {
+            ranges,
+            table: cast(front(&mut words, get(header, 1) as usize)),
+            margins: words,
+            ..this
+        }
     }
 
     /// The [`number`](Kind::number) of its kind.
@@ -92,7 +103,7 @@ impl<'a> Record<'a> {
 
     /// The words that it is stored in.
     pub const fn words(&self) -> usize {
-        HEADER + 2 * self.ranges.len() + self.table.len()
+        HEADER + 2 * self.ranges.len() + self.table.len() + self.margins.len()
     }
 
     /// Its sizes.
@@ -103,6 +114,21 @@ impl<'a> Record<'a> {
     /// Each feature's valid range.
     pub const fn ranges(&self) -> &'a [Range] {
         self.ranges
+    }
+
+    /// If some of the part's `values` are wild, lowers every score for each, and favours the nearest states.
+    #[inline(always)]
+    pub(crate) fn weigh_wild(&self, values: &[f32], missing: Missing, scores: &mut [f32]) {
+        #[inline(never)]
+        fn weigh(margins: &[u32], values: &[f32], wild: usize, scores: &mut [f32]) {
+            let charge = (wild as i32 * -i32::from(WILD)) as f32;
+            scores.iter_mut().for_each(|score| *score += charge);
+            favour(cast(margins), values, scores);
+        }
+        if missing.wild() > 0 {
+            cold();
+            weigh(self.margins, values, missing.wild(), scores);
+        }
     }
 
     #[inline(always)]
@@ -134,6 +160,7 @@ impl<'a> Memory<'a> {
         let ranges = cast_mut(front_mut(&mut record, 2 * sizes.features()));
         set(header, 0, kind as u32 | (sizes.size as u32) << 8 | (sizes.features as u32) << 16);
         set(header, 1, record.len() as u32);
+        set(header, 2, 0);
         Self { sizes, parameters, ranges, table: cast_mut(record) }
     }
 }

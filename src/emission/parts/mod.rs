@@ -9,6 +9,7 @@ pub mod full;
 pub mod gaussian;
 pub mod kind;
 pub mod mixture;
+pub mod negative_binomial;
 pub mod plain;
 pub mod poisson;
 pub mod product;

@@ -50,16 +50,14 @@ impl Parts for Plain<'_> {
             let features = part.features(reading.values, reading.are_complete);
             Diagonal::add_scores::<0>(features, part.table, scores.len(), 0, scores)
         }
-        if const { !crate::kernel::target::is_unrolled::<N>() } {
-            return general(&self.0, reading, scores);
-        }
-        Diagonal::add_scores::<N>(
-            self.0.features(reading.values, reading.are_complete),
-            self.0.table,
-            N,
-            0,
-            scores,
-        )
+        let missing = if const { crate::kernel::target::is_unrolled::<N>() } {
+            let features = self.0.features(reading.values, reading.are_complete);
+            Diagonal::add_scores::<N>(features, self.0.table, N, 0, scores)?
+        } else {
+            general(&self.0, reading, scores)?
+        };
+        self.0.weigh_wild(reading.values, missing, scores);
+        Some(missing)
     }
 }
 
@@ -75,7 +73,13 @@ impl<'a> GaussianView<'a> {
         front(&mut record, HEADER);
         let (ranges, sizes) =
             (cast(front(&mut record, 2 * features)), plain_sizes(states, features));
-        Self::of(Record { kind: Diagonal::NUMBER, sizes, ranges, table: cast(record) })
+        Self::of(Record {
+            kind: Diagonal::NUMBER,
+            sizes,
+            ranges,
+            table: cast(record),
+            margins: &[],
+        })
     }
 
     /// Takes a record whose kind is known, so that its length need not be read.
@@ -93,11 +97,15 @@ impl<'a> GaussianView<'a> {
         states: usize,
         features: usize,
     ) -> Option<Self> {
-        source.take_words(HEADER)?;
+        let [.., margins]: [u32; HEADER] = source.one()?;
         let sizes = plain_sizes(states, features);
         let (ranges, table) =
             (source.take(2 * features)?, source.take(Diagonal::table_len(states, features))?);
-        Some(Self { states, parts: Plain(Record { kind: Diagonal::NUMBER, sizes, ranges, table }) })
+        let margins = source.take_words(margins as usize)?;
+        Some(Self {
+            states,
+            parts: Plain(Record { kind: Diagonal::NUMBER, sizes, ranges, table, margins }),
+        })
     }
 
     /// Each feature's valid range.

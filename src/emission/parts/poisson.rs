@@ -22,7 +22,7 @@ use core::f32::consts::TAU;
 
 /// The least rate, and the greatest rate or count.
 const LEAST: f32 = 1e-30;
-const GREATEST: f32 = 1e9;
+pub(super) const GREATEST: f32 = 1e9;
 /// From this count up the three terms would cancel, so they are taken together.
 const LARGE: usize = 32;
 
@@ -46,14 +46,14 @@ const LOG_FACTORIALS: [f32; LARGE] = {
 pub struct Poisson;
 
 #[inline(always)]
-fn whole(count: f32) -> u32 {
+pub(super) fn whole(count: f32) -> u32 {
     // Adding a half itself would round the float before it up.
     (count + 0.5_f32.next_down()) as u32
 }
 
 /// x·ln (x / λ) + λ − x, which is small where the two are near. See Loader (2000).
 #[inline(always)]
-fn deviance(count: f32, rate: f32, log_ratio: f32) -> f32 {
+pub(super) fn deviance(count: f32, rate: f32, log_ratio: f32) -> f32 {
     let near = (count - rate) / (count + rate);
     if near.abs() > 0.25 {
         return count * log_ratio + (rate - count);
@@ -187,7 +187,7 @@ impl Lanes for Counting<'_, '_> {
 }
 
 /// Draws a count: by multiplying uniform numbers, or for a high rate by Hörmann's transformed rejection (1993).
-fn draw(rate: f32, random: &mut Random) -> f32 {
+pub(super) fn draw(rate: f32, random: &mut Random) -> f32 {
     if rate < 12.0 {
         let (limit, mut product, mut count) = (weight(-rate), random.uniform(), 0.0);
         while product > limit {

@@ -4,12 +4,11 @@ use super::kind::{Reading, Record, Scorer};
 use super::registry;
 use crate::emission::evidence::{Emission, Evidence, Inputs, Missing};
 use crate::emission::gather::BLOCK;
-use crate::emission::ranges::WILD;
 use crate::emission::training::Gather;
 use crate::error::Error;
 use crate::kernel::{lanes::fill_row, target::refill};
 use crate::model::source::Source;
-use crate::numeric::{hint::cold, rows::rows_mut};
+use crate::numeric::rows::rows_mut;
 
 /// What scoring takes of one part.
 #[derive(Clone, Copy, Debug)]
@@ -72,7 +71,9 @@ pub trait Parts: Copy {
                     record.features(values.split_off(..record.sizes.features())?, are_complete);
                 let reading = Reading { features, table: record.table, size: record.sizes.size() };
                 (record.sizes.states() == scores.len()).then_some(())?;
-                missing = missing.and(scorer(&reading, scores)?);
+                let own = scorer(&reading, scores)?;
+                record.weigh_wild(features.values, own, scores);
+                missing = missing.and(own);
                 Some(())
             },
         )?;
@@ -169,7 +170,7 @@ pub struct Screened<'x> {
 
 /// The emission for readings. One has the first part's features, then the second's, and so on. A symbol is
 /// its number. A feature that is NaN or outside its range is missing, and each number outside its range lowers
-/// every score by 50.
+/// every score by 50. It may also lie in a [margin](crate::emission::margins::Margin).
 #[derive(Clone, Copy, Debug)]
 pub struct Readings<P> {
     pub(crate) states: usize,
@@ -248,16 +249,11 @@ impl<P: Parts> Emission for Readings<P> {
     ) -> Option<Evidence<'a>> {
         // Adding to −0 changes nothing, so the compiler leaves that out.
         fill_row(row, -0.0);
-        let mut missing = match reading {
+        let missing = match reading {
             Some(reading) => self.parts.add_scores::<N>(reading, row)?,
             None => Missing::new(self.parts.features(), 0),
         };
-        if missing != Missing::NONE {
-            cold();
-            charge(missing, row);
-            missing = Missing::new(missing.count(), 0);
-        }
-        Some(Evidence::scores(row, missing))
+        Some(Evidence::scores(row, missing.charged()))
     }
 
     /// Each part scores a block of readings in its turn, and so is looked up only once for them.
@@ -278,7 +274,7 @@ impl<P: Parts> Emission for Readings<P> {
                 .all(|values| values.len() == features && features > 0)
                 .then_some(())?;
             fill_row(table, -0.0);
-            let (mut missing, mut first) = ([Missing::NONE; BLOCK], 0);
+            let mut first = 0;
             self.parts.each(|PartView { scorer, record }| {
                 let own = first..first + record.sizes.features();
                 (record.sizes.states() == states).then_some(())?;
@@ -287,29 +283,17 @@ impl<P: Parts> Emission for Readings<P> {
                     table: record.table,
                     size: record.sizes.size(),
                 };
-                for ((values, row), missing) in
-                    block.iter().zip(rows_mut(table, states)).zip(&mut missing)
-                {
+                for (values, row) in block.iter().zip(rows_mut(table, states)) {
                     let Some(values) = values else { continue };
                     reading.features.values = values.get(own.clone())?;
-                    *missing = missing.and(scorer(&reading, row)?);
+                    record.weigh_wild(reading.features.values, scorer(&reading, row)?, row);
                 }
                 first = own.end;
                 Some(())
             })?;
-            let wild =
-                missing.into_iter().zip(rows_mut(table, states)).filter(|(own, _)| own.wild() > 0);
-            wild.for_each(|(missing, row)| charge(missing, row));
         }
         Some(())
     }
-}
-
-/// Lowers every score for each number that is outside its range.
-#[inline(always)]
-fn charge(missing: Missing, scores: &mut [f32]) {
-    let charge = (missing.wild() as i32 * -i32::from(WILD)) as f32;
-    scores.iter_mut().for_each(|score| *score += charge);
 }
 
 /// Each part keeps its own statistics, so the counts take only the chain's.

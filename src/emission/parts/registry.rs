@@ -10,6 +10,7 @@ macro_rules! with_kinds {
             "poisson": Poisson = Poisson,
             "mixture": Mixture = Mixture::KIND,
             "full_mixture": FullMixture = FullMixture::KIND,
+            "negative_binomial": NegativeBinomial = NegativeBinomial,
         }
     };
 }
@@ -19,6 +20,7 @@ pub(crate) use with_kinds;
 pub use super::categorical::Categorical;
 pub use super::full::FullMixture;
 pub use super::gaussian::Mixture;
+pub use super::negative_binomial::NegativeBinomial;
 pub use super::poisson::Poisson;
 
 /// A kind, and what exported source calls it.

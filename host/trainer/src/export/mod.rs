@@ -76,6 +76,7 @@ const EXPORT_AGAIN: &str =
 
 impl<'a> Export<'a> {
     fn new(file: &'a ModelFile, options: Options) -> Result<Self> {
+        file.clone().check()?;
         let (emission, lag) =
             (file.emission(), options.lag.map_or(DEFAULT_LAG, |lag| lag as usize));
         let (compiled, needs_floats) =
@@ -248,7 +249,7 @@ pub struct Footprint {
 }
 
 pub struct StreamFootprint {
-    pub name: String,
+    pub job: Job,
     /// The tables that its push reads.
     pub flash: usize,
     /// Its struct.
@@ -269,7 +270,7 @@ pub fn footprint(file: &ModelFile, fixed_point: bool) -> Result<Footprint> {
             _ => 0,
         };
         let ram = 4 * (export.memory(job, family).words + more);
-        StreamFootprint { name: format!("{job:?}").to_lowercase(), flash: header.bytes, ram }
+        StreamFootprint { job, flash: header.bytes, ram }
     };
     let mut general = c::Header::new(&export, "M");
     general.views();

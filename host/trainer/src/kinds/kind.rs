@@ -1,5 +1,6 @@
 //! What every kind of emission can do. The defaults suit a kind that lacks the thing in question.
 
+use crate::k_means::Moments;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use uhmm::Random;
@@ -92,6 +93,10 @@ pub trait Kind {
     fn input(&self) -> Input {
         Input::Readings
     }
+    /// Whether its columns are quantities, in which each state has its own level.
+    fn is_measured(&self) -> bool {
+        self.input() == Input::Readings
+    }
     /// The names of its symbols, if a log has those.
     fn symbols(&self) -> &[String] {
         &[]
@@ -140,6 +145,14 @@ pub trait Kind {
     fn parameters(&self) -> usize;
     /// What a state emits in one column.
     fn components(&self, state: usize, place: usize) -> Vec<Component>;
+    /// The mean and the variance of all that.
+    fn moments(&self, state: usize, place: usize) -> Moments {
+        let all = self.components(state, place);
+        let mean: f32 = all.iter().map(|own| own.weight * own.mean).sum();
+        let variance =
+            all.iter().map(|own| own.weight * (own.variance + (own.mean - mean).powi(2)));
+        Moments { mean, variance: variance.sum() }
+    }
     /// There is none if it cannot be one of several parts.
     fn core_part(&self) -> Option<CorePart> {
         None
@@ -160,6 +173,10 @@ pub trait Kind {
     }
     /// Adds so much to each column's variances.
     fn widen(&mut self, _added: &[f32]) {}
+    /// A value on a scale that gives every state about the same spread.
+    fn steadied(&self, value: f32) -> f32 {
+        value
+    }
     /// Moves a state a little, at random.
     fn perturb(&mut self, _state: usize, _: &mut Random) {}
     /// Whether a state has several components, among which it must share its rows.

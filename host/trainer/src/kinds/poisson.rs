@@ -1,12 +1,12 @@
-//! Counts of events, with a rate for each state and column.
+//! Counts of events, with a rate for each state and column. With shapes they come in bursts.
 
 use super::kind::{Cell, Component, CorePart, Kind, Range, Rows, Table, flat};
 use super::numbers::read;
 use super::shapes::check_rows;
 use crate::k_means::Moments;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
-use uhmm::Random;
+use uhmm::{Random, parts::NegativeBinomial};
 
 /// The greatest rate, and the greatest count to learn from.
 const GREATEST: f32 = 1e9;
@@ -17,15 +17,23 @@ pub struct Poisson {
     pub columns: Vec<String>,
     #[serde(deserialize_with = "read")]
     pub rates: Rows,
+    /// For each column, the shape r of a negative binomial, whose variance is rate + rate² / r.
+    #[serde(default, deserialize_with = "read", skip_serializing_if = "Vec::is_empty")]
+    pub shapes: Vec<f32>,
     #[serde(default, deserialize_with = "read", skip_serializing_if = "Vec::is_empty")]
     pub ranges: Vec<Range>,
 }
 
 impl Poisson {
     /// With each state as the whole data set is.
-    pub(crate) fn blank(columns: &[String], moments: &[Moments], states: usize) -> Self {
+    pub(crate) fn blank(
+        columns: &[String],
+        moments: &[Moments],
+        shapes: &[f32],
+        states: usize,
+    ) -> Self {
         let rates = vec![moments.iter().map(|own| own.mean.max(1e-6)).collect(); states];
-        Self { columns: columns.to_vec(), rates, ranges: Vec::new() }
+        Self { columns: columns.to_vec(), rates, shapes: shapes.to_vec(), ranges: Vec::new() }
     }
 
     /// Whether a value is one that it can learn from.
@@ -48,6 +56,12 @@ impl Kind for Poisson {
     }
 
     fn check(&mut self, states: &[String]) -> Result<()> {
+        let [least, greatest] = NegativeBinomial::SHAPES;
+        ensure!(
+            [0, self.columns.len()].contains(&self.shapes.len())
+                && self.shapes.iter().all(|shape| (least..=greatest).contains(shape)),
+            "\"shapes\" has a number from {least} to {greatest:e} for each column"
+        );
         check_rows("\"rates\"", &self.rates, states, self.columns.len(), "columns")
     }
 
@@ -56,7 +70,18 @@ impl Kind for Poisson {
     }
 
     fn describe(&self, states: &[String]) -> Vec<Table> {
-        vec![Table::new("Mean counts", &self.columns, states, &self.rates)]
+        let shapes = (!self.shapes.is_empty()).then(|| {
+            Table::new(
+                "Bursts",
+                &self.columns,
+                &["shape".into()],
+                std::slice::from_ref(&self.shapes),
+            )
+        });
+        [Table::new("Mean counts", &self.columns, states, &self.rates)]
+            .into_iter()
+            .chain(shapes)
+            .collect()
     }
 
     fn ranges(&self) -> &[Range] {
@@ -90,15 +115,22 @@ impl Kind for Poisson {
 
     fn components(&self, state: usize, place: usize) -> Vec<Component> {
         let rate = self.rates[state][place];
-        vec![Component { weight: 1.0, mean: rate, variance: rate }]
+        let bursts = self.shapes.get(place).map_or(0.0, |shape| rate * rate / shape);
+        vec![Component { weight: 1.0, mean: rate, variance: rate + bursts }]
     }
 
     fn core_part(&self) -> Option<CorePart> {
-        Some(CorePart { kind: &uhmm::parts::Poisson, size: 1, prefix: Vec::new() })
+        let kind: &dyn uhmm::parts::Kind =
+            if self.shapes.is_empty() { &uhmm::parts::Poisson } else { &NegativeBinomial };
+        Some(CorePart { kind, size: 1, prefix: self.shapes.clone() })
     }
 
     fn has_fixed_point(&self) -> bool {
         false
+    }
+
+    fn steadied(&self, count: f32) -> f32 {
+        count.sqrt()
     }
 
     fn perturb(&mut self, state: usize, random: &mut Random) {

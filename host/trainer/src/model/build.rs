@@ -8,6 +8,9 @@ use uhmm::parts::{PartMut, Sizes};
 use uhmm::raw::{Input, ModelMut, Probabilities, TablesMut, sizes};
 use uhmm::{Error, Table};
 
+/// The most intervals of plausible readings in a column.
+const MAX_INTERVALS: usize = 16;
+
 /// The memory of a [`Built`].
 #[derive(Default)]
 pub struct Storage {
@@ -130,6 +133,32 @@ impl Spec {
         anyhow!(cause.unwrap_or_else(|| part.requirement(state)))
     }
 
+    fn check_plausible(&self) -> Result<()> {
+        if !self.plausible.is_empty() {
+            check_len(
+                "\"plausible\"",
+                self.plausible.len(),
+                self.emission.columns().len(),
+                "columns",
+            )?;
+        }
+        for (own, (part, place)) in self.plausible.iter().zip(self.emission.by_column()) {
+            let is_in_order = own.as_flattened().is_sorted()
+                && own.as_flattened().iter().all(|end| end.is_finite());
+            let column = &part.columns()[place];
+            ensure!(
+                is_in_order && own.len() <= MAX_INTERVALS,
+                "\"plausible\" has at most {MAX_INTERVALS} intervals for column {column:?}, in order and within ±3.4e38"
+            );
+            ensure!(
+                own.is_empty() || part.is_measured(),
+                "column {column:?} of a {} emission has no \"plausible\" readings",
+                part.name()
+            );
+        }
+        Ok(())
+    }
+
     /// Checks the names and the shapes, and then lets the core check the numbers. A fault names its state or
     /// its table.
     pub fn check(&mut self) -> Result<()> {
@@ -145,6 +174,7 @@ impl Spec {
             self.alarm.is_none_or(|alarm| alarm.surprise.is_finite() && (0.0..=1.0).contains(&alarm.rate)),
             "\"alarm\" has a finite \"surprise\", and a \"rate\" from 0 to 1"
         );
+        self.check_plausible()?;
         let parts = self.emission.parts();
         self.build_chain(&mut Vec::new()).map_err(|error| self.explain(error, &parts[0]))?;
         for part in parts {

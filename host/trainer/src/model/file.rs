@@ -7,9 +7,10 @@ use crate::text::{count, some_of};
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use uhmm::raw::ClassRules;
 
 /// The format that is written, and the newest that is read.
-const FORMAT: u64 = 2;
+const FORMAT: u64 = 3;
 /// The most that a file can have.
 pub const MAX_BYTES: usize = 64 << 20;
 /// The most models in a bank.
@@ -17,6 +18,11 @@ pub const MAX_CLASSES: usize = 1024;
 
 /// The most rows in an event.
 const MAX_EVENT: u32 = 1 << 30;
+
+/// The highest price or switch in fixed point, where scores saturate at twice this.
+pub const MAX_FIXED_PRICE: f32 = 16384.0;
+/// Fixed point keeps a share of the price in steps of this.
+const LEAST_SHARE: f32 = 1.0 / 256.0;
 
 /// What a probability is raised to if it would be 0 to a 32-bit float, or to some FPUs.
 const LEAST_PROBABILITY: f32 = 2e-38;
@@ -35,12 +41,61 @@ pub struct Rejection {
 pub struct Spotting {
     pub price: f32,
     pub wait: u32,
+    #[serde(default)]
+    pub switch: f32,
     pub lengths: Vec<[u32; 2]>,
+    /// Each class's share of the price. With none, each pays it all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shares: Vec<f32>,
 }
 
 impl Spotting {
+    /// A class's share of the price.
+    pub fn share(&self, class: usize) -> f32 {
+        self.shares.get(class).copied().unwrap_or(1.0)
+    }
+
+    pub(crate) fn set_share(&mut self, class: usize, share: f32) {
+        self.shares.resize(self.lengths.len(), 1.0);
+        self.shares[class] = (share / LEAST_SHARE).floor().max(1.0) * LEAST_SHARE;
+    }
+
+    /// Makes room for one more class, which has yet to be trained.
+    pub(crate) fn add_class(&mut self) {
+        self.lengths.push([1, 2]);
+        self.shares.extend((!self.shares.is_empty()).then_some(1.0));
+    }
+
+    /// Each class's rules as the core takes them. `score` converts a number.
+    pub(crate) fn classes<S>(&self, score: fn(f32) -> S) -> Vec<ClassRules<S>> {
+        let each = self.lengths.iter().enumerate();
+        each.map(|(class, &[shortest, longest])| ClassRules {
+            shortest,
+            longest,
+            share: score(self.share(class)),
+        })
+        .collect()
+    }
+
+    pub(crate) fn check_fixed(&self) -> Result<()> {
+        ensure!(
+            self.price.max(self.switch) <= MAX_FIXED_PRICE,
+            "in fixed point a spotter's price and its switch are at most {MAX_FIXED_PRICE} nats. Training again gives it such a price"
+        );
+        Ok(())
+    }
+
     fn check(&self, models: &[Spec]) -> Result<()> {
         ensure!(self.price > 0.0 && self.price.is_finite(), "\"price\" must be a positive number");
+        ensure!(
+            self.switch >= 0.0 && self.switch.is_finite(),
+            "\"switch\" must be 0 or a positive number"
+        );
+        ensure!(
+            [0, self.lengths.len()].contains(&self.shares.len())
+                && self.shares.iter().all(|share| (LEAST_SHARE..=1.0).contains(share)),
+            "\"shares\" has a number from {LEAST_SHARE} to 1 for each of \"lengths\""
+        );
         ensure!(models.len() > 1, "a spotter has at least one class, and then its background");
         check_len(
             "\"lengths\"",
@@ -152,33 +207,45 @@ impl ModelFile {
                 env!("CARGO_PKG_VERSION")
             );
         }
-        if head.models.is_none() {
-            let mut model: Spec = serde_json::from_slice(text)?;
-            let raised = raise(&mut model);
-            return model.check().map(|()| Self { raised, ..Self::new(Vec::new(), vec![model]) });
+        let mut file = match head.models {
+            None => Self::new(Vec::new(), vec![serde_json::from_slice(text)?]),
+            Some(_) => Self { format: FORMAT, ..serde_json::from_slice(text)? },
+        };
+        if head.models.is_some() {
+            check_names("classes", &file.classes, MAX_CLASSES)?;
         }
-        let mut bank: Self = serde_json::from_slice(text)?;
-        check_names("classes", &bank.classes, MAX_CLASSES)?;
-        check_len("\"models\"", bank.models.len(), bank.classes.len(), "classes")?;
-        for (model, class) in bank.models.iter_mut().zip(&bank.classes) {
-            bank.raised += raise(model);
+        file.raised = file.models.iter_mut().map(raise).sum();
+        file.check().map(|()| file)
+    }
+
+    /// Refuses members that do not agree with each other, and fills in any defaults.
+    pub fn check(&mut self) -> Result<()> {
+        if let ([], [model], None) = (&self.classes[..], &mut self.models[..], &self.spotter) {
+            return model.check();
+        }
+        check_names("classes", &self.classes, MAX_CLASSES)?;
+        check_len("\"models\"", self.models.len(), self.classes.len(), "classes")?;
+        for (model, class) in self.models.iter_mut().zip(&self.classes) {
             model.check().with_context(|| format!("class {class:?}"))?;
         }
-        let alike = bank.models.iter().all(|model| model.emission.reads_like(bank.emission()));
+        let alike = self.models.iter().all(|model| {
+            model.emission.reads_like(self.emission())
+                && model.plausible == self.models[0].plausible
+        });
         ensure!(
             alike,
-            "the models of a bank must share their kind of emission, columns, ranges, resolutions, symbols, codebook and priors"
+            "the models of a bank must share their kind of emission, columns, ranges, plausible readings, resolutions, symbols, codebook and priors"
         );
         ensure!(
-            [0, bank.emission().columns().len()].contains(&bank.widening.len())
-                && bank.widening.iter().all(|added| (0.0..=1e35).contains(added)),
+            [0, self.emission().columns().len()].contains(&self.widening.len())
+                && self.widening.iter().all(|added| (0.0..=1e35).contains(added)),
             "\"widening\" has a variance from 0 to 1e35 for each column"
         );
-        bank.spotter.iter().try_for_each(|spotting| spotting.check(&bank.models))?;
+        self.spotter.iter().try_for_each(|spotting| spotting.check(&self.models))?;
         let is_finite =
-            bank.rejection.is_none_or(|least| least.lead.is_finite() && least.score.is_finite());
+            self.rejection.is_none_or(|least| least.lead.is_finite() && least.score.is_finite());
         ensure!(is_finite, "the numbers of \"rejection\" must be within ±3.4e38");
-        Ok(Self { format: FORMAT, ..bank })
+        Ok(())
     }
 
     pub fn is_bank(&self) -> bool {

@@ -6,5 +6,5 @@ pub(crate) mod build;
 
 mod file;
 
-pub use file::{MAX_BYTES, MAX_CLASSES, ModelFile, Rejection, Spotting};
+pub use file::{MAX_BYTES, MAX_CLASSES, MAX_FIXED_PRICE, ModelFile, Rejection, Spotting};
 pub use spec::{Alarm, Spec};

@@ -1,6 +1,6 @@
 //! One model's chain and emission.
 
-use crate::kinds::{Emission, Rows, even, read};
+use crate::kinds::{Emission, Range, Rows, even, read};
 use serde::{Deserialize, Serialize};
 
 /// One hidden Markov model.
@@ -18,6 +18,9 @@ pub struct Spec {
     #[serde(default, deserialize_with = "read", skip_serializing_if = "Vec::is_empty")]
     pub end: Vec<f32>,
     pub emission: Emission,
+    /// For each column, the readings that a sensor could give. Beyond its valid range, they favour the nearest states.
+    #[serde(default, deserialize_with = "read", skip_serializing_if = "Vec::is_empty")]
+    pub plausible: Vec<Vec<Range>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub alarm: Option<Alarm>,
 }
@@ -31,19 +34,25 @@ pub struct Alarm {
 }
 
 impl Spec {
-    /// One in which any state is as likely as any other to come next.
-    pub(crate) fn with_even_chain(states: Vec<String>, emission: Emission) -> Self {
-        let transition = even(states.len(), states.len());
-        let start = transition[0].clone();
+    /// One with no optional member. See [`check`](Self::check).
+    pub fn new(states: Vec<String>, start: Vec<f32>, transition: Rows, emission: Emission) -> Self {
+        let (end, plausible) = Default::default();
         Self {
             _format: serde::de::IgnoredAny,
             states,
             start,
             transition,
-            end: Vec::new(),
+            end,
             emission,
+            plausible,
             alarm: None,
         }
+    }
+
+    /// One in which any state is as likely as any other to come next.
+    pub(crate) fn with_even_chain(states: Vec<String>, emission: Emission) -> Self {
+        let transition = even(states.len(), states.len());
+        Self::new(states, transition[0].clone(), transition, emission)
     }
 
     /// Whether it starts in its first state, and can only stay or move on to the next.

@@ -18,7 +18,7 @@ pub trait Run: Sync {
     fn filter(&self) -> Box<dyn Follow + '_>;
     fn decoder(&self, lag: usize) -> Box<dyn Decode + '_>;
     /// The last model is its background.
-    fn spotter<'s>(&'s self, spotting: &'s Spotting) -> Box<dyn Spot + 's>;
+    fn spotter(&self, spotting: &Spotting) -> Box<dyn Spot + '_>;
     /// The most probable path.
     fn viterbi(&self, rows: &[f32]) -> Result<Vec<u8>, Error>;
     /// Each state's probability at each step. Fixed point has none.
@@ -113,7 +113,7 @@ impl<E: Reads<S>, S: Number> Run for Models<'_, E, S> {
         Box::new(Decoding::new(&self.each[0], lag, &self.compiled.units))
     }
 
-    fn spotter<'s>(&'s self, spotting: &'s Spotting) -> Box<dyn Spot + 's> {
+    fn spotter(&self, spotting: &Spotting) -> Box<dyn Spot + '_> {
         Box::new(Searching::new(&self.each, spotting, &self.compiled.units))
     }
 

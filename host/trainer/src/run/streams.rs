@@ -3,7 +3,9 @@
 use super::number::{Number, Reads, to_whole};
 use crate::model::Spotting;
 use std::{iter::Copied, slice};
-use uhmm::raw::{self, Decoder, Filter, FilterView, Model, Room, Rules, Spotter, Work, sizes};
+use uhmm::raw::{
+    self, ClassRules, Decoder, Filter, FilterView, Model, Room, Rules, Spotter, Work, sizes,
+};
 use uhmm::{Decision, Error, Event};
 
 /// Room for any chain. A stream's answers do not depend on its room.
@@ -145,12 +147,14 @@ impl<E: Reads<S>, S: Number> Decode for Decoding<'_, E, S> {
 
 pub struct Searching<'a, E, S> {
     models: raw::Models<'a, Copied<slice::Iter<'a, Model<'a, E, S>>>, E, S>,
+    /// Without its `classes`.
     rules: Rules<'a, S>,
+    classes: Vec<ClassRules<S>>,
     memory: Memory<'a>,
 }
 
 impl<'a, E: Reads<S>, S: Number> Searching<'a, E, S> {
-    pub fn new(models: &'a [Model<'a, E, S>], spotting: &'a Spotting, units: &'a [f64]) -> Self {
+    pub fn new(models: &'a [Model<'a, E, S>], spotting: &Spotting, units: &'a [f64]) -> Self {
         let (&background, classes) = models.split_last().expect("a spotter has a background");
         let states = background.states();
         let memory = Memory::new(
@@ -158,22 +162,36 @@ impl<'a, E: Reads<S>, S: Number> Searching<'a, E, S> {
             sizes::spotter_work_words(states),
             units,
         );
-        let rules =
-            Rules { price: S::of(spotting.price), wait: spotting.wait, lengths: &spotting.lengths };
-        Self { models: raw::Models::new(classes.iter().copied(), background), rules, memory }
+        let rules = Rules {
+            price: S::of(spotting.price),
+            wait: spotting.wait,
+            switch: S::of(spotting.switch),
+            classes: &[],
+        };
+        Self {
+            models: raw::Models::new(classes.iter().copied(), background),
+            rules,
+            classes: spotting.classes(S::of),
+            memory,
+        }
     }
 }
 
 impl<E: Reads<S>, S: Number> Spot for Searching<'_, E, S> {
     fn push(&mut self, row: &[f32]) -> Result<Option<Event>, Error> {
-        let Self { models, rules, memory } = self;
+        let Self { models, rules, classes, memory } = self;
         let Memory { words, work, whole, .. } = memory.take_in(row);
-        let mut spotter = Spotter::over(words, models.background.states(), rules.lengths.len())?;
-        spotter.push(models.clone(), *rules, E::input(row, whole), Work::<0>::new(work))
+        let mut spotter = Spotter::over(words, models.background.states(), classes.len())?;
+        spotter.push(
+            models.clone(),
+            Rules { classes, ..*rules },
+            E::input(row, whole),
+            Work::<0>::new(work),
+        )
     }
 
     fn finish(&mut self) -> Option<Event> {
-        let (words, classes) = (&mut self.memory.words, self.rules.lengths.len());
+        let (words, classes) = (&mut self.memory.words, self.classes.len());
         let spotter = Spotter::<S>::over(words, self.models.background.states(), classes);
         let event = spotter.expect("it has the words").flush(classes);
         words.fill(0);

@@ -1,6 +1,6 @@
 //! The surprise above which a row is an anomaly.
 
-use super::held_out::{Fold, hold_out, judge};
+use super::held_out::{Split, hold_out, judge};
 use super::starts::soften;
 use super::trainer::Trainer;
 use crate::data::{DataSet, Sequence, is_gap};
@@ -14,8 +14,8 @@ use std::ops::ControlFlow;
 const DEFAULT_RATE: f32 = 0.001;
 /// With so many rows for each parameter, a model's own rows surprise it as much as new ones do.
 const AMPLE_ROWS: usize = 100;
-/// With fewer, it is judged in so many folds.
-const FOLDS: usize = 5;
+/// With fewer, it is judged on rows that are held out.
+const SPLIT: Split = Split::Dealt { folds: 5, rows: 25 };
 /// A log speaks for itself if so many of its rows would be alarms. It is thinned to about the second number.
 const ALARMS: [f32; 2] = [10.0, 50.0];
 /// A shorter one is helped out by rows that the model draws: for so many alarms, up to so many products.
@@ -57,6 +57,15 @@ fn drawn_surprises(spec: &Spec, run: &dyn Run, rate: f32) -> Result<Vec<f32>> {
     Ok(seen)
 }
 
+/// The surprise that only `rate` of the held-out rows exceed.
+fn held_out(trainer: &Trainer, spec: &Spec, rate: f32) -> Result<f32> {
+    let (data, mut start) = (trainer.lessons.data, spec.clone());
+    soften(&mut start);
+    let folds = hold_out(&Trainer { is_new: &[false], ..*trainer }, &[start], SPLIT)?;
+    let mut seen = judge(&folds, |_| {}, |run, pieces| Ok(surprises(run, data, pieces)))?.concat();
+    Ok(if seen.is_empty() { f32::MIN } else { quantile(&mut seen, rate) })
+}
+
 pub fn choose(trainer: &Trainer, spec: &Spec) -> Result<Option<Alarm>> {
     let (options, data, compiled) = (trainer.options, trainer.lessons.data, Compiled::one(spec)?);
     let rate = options
@@ -66,22 +75,17 @@ pub fn choose(trainer: &Trainer, spec: &Spec) -> Result<Option<Alarm>> {
         .clamp(1e-6, 0.5);
     let run = compiled.runner()?;
     // A piece of a sequence may be impossible unless the chain mixes.
-    let folds = if run.mixes() && data.rows() < AMPLE_ROWS * spec.parameters() {
-        let mut start = spec.clone();
-        soften(&mut start);
-        hold_out(&Trainer { is_new: &[false], ..*trainer }, &[start], FOLDS)?
-    } else {
-        let thinned = trainer.lessons.thinned(
-            &data.sequences,
-            (ALARMS[1] / rate).max(50_000.0) as usize,
-            1024,
-        );
-        let held_out = thinned.filter(|_| run.mixes()).unwrap_or_else(|| data.sequences.clone());
-        vec![Fold { models: vec![spec.clone()], has_learnt: vec![true], held_out }]
-    };
-    let mut seen = judge(&folds, |_| {}, |run, pieces| Ok(surprises(run, data, pieces)))?.concat();
+    let thinned =
+        trainer.lessons.thinned(&data.sequences, (ALARMS[1] / rate).max(50_000.0) as usize, 1024);
+    let mut seen =
+        surprises(&*run, data, thinned.as_ref().filter(|_| run.mixes()).unwrap_or(&data.sequences));
     let alarms = rate * seen.len() as f32;
     let mut surprise = if alarms >= 2.0 { quantile(&mut seen, rate) } else { f32::MIN };
+    if alarms >= 2.0 && run.mixes() && data.rows() < AMPLE_ROWS * spec.parameters() {
+        // A fold that hardly saw a state would put the alarm anywhere, so they at most double it.
+        let most = 2.0 * surprise - quantile(&mut seen, 0.5);
+        surprise = held_out(trainer, spec, rate)?.min(most).max(surprise);
+    }
     if alarms < ALARMS[0] {
         let mut drawn = drawn_surprises(spec, &*run, rate)?;
         surprise =

@@ -1,5 +1,6 @@
 //! A model with the right names, shape and codebook, that has learnt nothing else yet.
 
+use super::bursts::{STEADY, shape};
 use super::options::{Kind, Options};
 use crate::data::DataSet;
 use crate::finding::Finding;
@@ -8,6 +9,7 @@ use crate::kinds::{
     Categorical, Classifier, Codebook, Covariance, Emission, Gaussian, Mixture, Part, Poisson,
 };
 use crate::model::Spec;
+use crate::text::some_of;
 use anyhow::{Result, ensure};
 use std::ops::Range;
 use uhmm::Random;
@@ -23,6 +25,8 @@ pub struct Blank<'a> {
     kinds: &'a [Kind],
     /// Each column's, over the whole data set.
     moments: Vec<Moments>,
+    /// Each column's, if it holds counts that come in bursts, and otherwise [`STEADY`].
+    shapes: Vec<f32>,
     clusters: Option<Clusters>,
     classifier: Option<Classifier>,
 }
@@ -38,7 +42,25 @@ impl<'a> Blank<'a> {
         let classifier =
             (kinds[0] == Kind::Classifier).then(|| Classifier::blank(data)).transpose()?;
         let moments = (0..kinds.len()).map(|column| moments(data.column(column))).collect();
-        Ok(Self { options, kinds, moments, clusters, classifier })
+        // No pseudocount asks for the textbook's model.
+        let may_burst = |column: usize| {
+            kinds[column] == Kind::Poisson && options.training.pseudocounts.emission > 0.0
+        };
+        let shapes = (0..kinds.len())
+            .map(|column| if may_burst(column) { shape(data, column) } else { STEADY });
+        Ok(Self { options, kinds, moments, shapes: shapes.collect(), clusters, classifier })
+    }
+
+    /// Says which counts come in bursts.
+    pub fn remark(&self, data: &DataSet) -> Option<Finding> {
+        let bursty = data.columns.iter().zip(&self.shapes).filter(|&(_, &shape)| shape != STEADY);
+        let names = Vec::from_iter(bursty.map(|(name, _)| name.clone()));
+        (!names.is_empty()).then(|| {
+            Finding::general(format_args!(
+                "The counts in {} come in bursts, so they are negative binomial.",
+                some_of(&names)
+            ))
+        })
     }
 
     /// The part for some columns of one kind.
@@ -53,7 +75,11 @@ impl<'a> Blank<'a> {
                 &data.symbols[places.start].names,
                 states,
             )),
-            (Kind::Poisson, ..) => Part::Poisson(Poisson::blank(columns, moments, states)),
+            (Kind::Poisson, ..) => {
+                let shapes = Some(&self.shapes[places])
+                    .filter(|own| own.iter().any(|&shape| shape != STEADY));
+                Part::Poisson(Poisson::blank(columns, moments, shapes.unwrap_or_default(), states))
+            }
             _ if self.options.shapes_gaussians() => {
                 ensure!(
                     covariance == Covariance::Diagonal || columns.len() <= MAX_CORRELATED,

@@ -1,6 +1,6 @@
 //! Choosing the number of states, and the width of a bank's Gaussians.
 
-use super::held_out::{Fold, WIDENINGS, hold_out, judge, widening};
+use super::held_out::{Fold, Split, WIDENINGS, hold_out, judge, widening};
 use super::learn::Progress;
 use super::trainer::{Trainer, in_order};
 use crate::accuracy::Confusions;
@@ -10,13 +10,18 @@ use crate::model::ModelFile;
 use crate::run::Run;
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
+use std::ops::Range;
 
 /// The folds for a choice, unless the user says.
 const FOLDS: usize = 3;
 /// One model's rows are scored in about so many blocks, whose spread shows what is chance.
 const BLOCKS: usize = 60;
-/// A gain of less than this many nats a row is not worth a state.
+/// To compare numbers of states, a log is dealt in so many blocks, of at least so many rows.
+const DEALT: usize = 30;
+const LEAST_DEALT: usize = 50;
+/// A gain of less than this many nats a row is not worth a state, nor is one of so many in a fold.
 const NEGLIGIBLE: f64 = 0.001;
+const LEAST_GAIN: f64 = 2.0;
 
 /// How models did on the sequences that they had not seen.
 #[derive(Default)]
@@ -29,6 +34,10 @@ pub struct Verdict {
     pub names: Vec<String>,
     /// For a bank, 1 for each sequence that it got right. Otherwise the log-likelihood of each block.
     scores: Vec<f64>,
+    /// Each fold's part of those.
+    folds: Vec<Range<usize>>,
+    /// Whether the states of any fold's model follow a flickering digit.
+    follows_flicker: bool,
 }
 
 /// A number of states that was tried on held-out data.
@@ -56,7 +65,9 @@ impl Verdict {
             held_out.retain(|sequence| has_learnt[sequence.model()]);
         };
         let each = judge(folds, adapt, |run, sequences| {
-            let mut own = Self::default();
+            let follows_flicker =
+                trainer.lessons.flicker.is_followed(run, trainer.lessons.data, sequences);
+            let mut own = Self { follows_flicker, ..Self::default() };
             for sequence in sequences {
                 own.rows += sequence.rows.len();
                 match sequence.class {
@@ -74,7 +85,9 @@ impl Verdict {
     fn plus(mut self, other: Self) -> Self {
         self.log_likelihood += other.log_likelihood;
         self.rows += other.rows;
+        self.follows_flicker |= other.follows_flicker;
         self.confusions.merge(other.confusions);
+        self.folds.push(self.scores.len()..self.scores.len() + other.scores.len());
         self.scores.extend(other.scores);
         self
     }
@@ -119,13 +132,22 @@ impl Verdict {
         self.scores.iter().sum()
     }
 
-    /// Whether this trails another by no more than chance would explain, block by block, or by a trifle.
-    fn is_as_good(&self, best: &Self, is_bank: bool) -> bool {
-        let gaps =
-            Vec::from_iter(best.scores.iter().zip(&self.scores).map(|(best, own)| best - own));
-        let (gap, count) = (gaps.iter().sum::<f64>(), gaps.len() as f64);
-        let error = gaps.iter().map(|own| (own - gap / count).powi(2)).sum::<f64>().sqrt();
-        gap <= if is_bank { error } else { 2.0 * error + NEGLIGIBLE * self.rows as f64 }
+    /// Whether a rival does better than chance would explain.
+    fn is_beaten_by(&self, rival: &Self, is_bank: bool) -> bool {
+        let gains =
+            Vec::from_iter(rival.scores.iter().zip(&self.scores).map(|(rival, own)| rival - own));
+        if is_bank {
+            let (gain, count) = (gains.iter().sum::<f64>(), gains.len() as f64);
+            return gain > gains.iter().map(|own| (own - gain / count).powi(2)).sum::<f64>().sqrt();
+        }
+        // Only the losses show what is chance, because a rare level gains much in a few blocks.
+        let trifle = LEAST_GAIN + NEGLIGIBLE * self.rows as f64 / self.folds.len() as f64;
+        let wins = |gains: &&[f64]| {
+            let variance = 2.0 * gains.iter().map(|own| own.min(0.0).powi(2)).sum::<f64>();
+            gains.iter().sum::<f64>() > 2.0 * variance.sqrt() + trifle
+        };
+        // One fold may hold what no model has seen, and there any may win.
+        self.folds.iter().map(|fold| &gains[fold.clone()]).filter(wins).count() >= 2
     }
 }
 
@@ -137,13 +159,12 @@ struct Trial {
 
 impl Trial {
     /// The best is that by which a bank gets most right, and of those has the highest likelihood.
-    fn of(trainer: &Trainer, file: &ModelFile, widens: bool) -> Result<Self> {
-        let folds =
-            hold_out(trainer, &file.models, trainer.options.validate.map_or(FOLDS, usize::from))?;
+    fn of(trainer: &Trainer, file: &ModelFile, split: Split, widens: bool) -> Result<Self> {
+        let folds = hold_out(trainer, &file.models, split)?;
         if !widens {
             return Ok(Self {
                 share: 0.0,
-                verdict: Verdict::new(trainer, &folds, &file.widening)?,
+                verdict: Verdict::new(trainer, &folds, &trainer.widening(file))?,
             });
         }
         let each = in_order(WIDENINGS.par_iter().map(|&share| {
@@ -174,15 +195,24 @@ pub fn choose(
     if !is_asked && !widens {
         return Ok(Chosen { file: files.swap_remove(0), candidates: Vec::new(), validation: None });
     }
-    (trainer.progress)(Progress::Stage("trying held-out data"));
-    let mut trials = in_order(files.par_iter().map(|file| Trial::of(trainer, file, widens)))?;
+    (trainer.progress)(Progress::Choosing);
+    let (folds, rows) = (options.validate.map_or(FOLDS, usize::from), trainer.lessons.data.rows());
+    let is_dealt = files.len() > 1 && !is_bank && !options.left_right;
+    let (apart, rows) =
+        (Split::Apart { folds }, (rows / DEALT).max(LEAST_DEALT).min(rows.div_ceil(FOLDS)));
+    let split = if is_dealt { Split::Dealt { folds: FOLDS, rows } } else { apart };
+    let mut trials =
+        in_order(files.par_iter().map(|file| Trial::of(trainer, file, split, widens)))?;
     ensure!(
         !is_asked || trials.iter().all(|trial| trial.verdict.rows > 0),
         Finding::of_data("nothing can be held out. That takes at least two sequences for a model")
     );
     let verdicts = || trials.iter().map(|trial| &trial.verdict);
-    let best = verdicts().max_by(|a, b| a.score().total_cmp(&b.score())).expect("one is tried");
-    let kept = verdicts().position(|own| own.is_as_good(best, is_bank)).unwrap_or(0);
+    let counts = |own: &Verdict| !own.follows_flicker || verdicts().all(|any| any.follows_flicker);
+    let is_unbeaten = |own: &Verdict| {
+        verdicts().filter(|rival| counts(rival)).all(|rival| !own.is_beaten_by(rival, is_bank))
+    };
+    let kept = verdicts().position(|own| counts(own) && is_unbeaten(own)).unwrap_or(0);
     let candidates =
         verdicts().enumerate().filter(|_| files.len() > 1).map(|(place, verdict)| Candidate {
             states: files[place].models[0].states.len(),
@@ -191,7 +221,11 @@ pub fn choose(
             is_kept: place == kept,
         });
     let candidates = candidates.collect();
-    let (mut file, Trial { share, verdict }) = (files.swap_remove(kept), trials.swap_remove(kept));
+    let (mut file, Trial { share, mut verdict }) =
+        (files.swap_remove(kept), trials.swap_remove(kept));
+    if is_dealt && options.validate.is_some() {
+        verdict = Trial::of(trainer, &file, apart, widens)?.verdict;
+    }
     if share > 0.0 {
         file.widening = widening(trainer.lessons.data, share);
         findings.push(Finding::general(format_args!(

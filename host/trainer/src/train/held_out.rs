@@ -27,17 +27,32 @@ pub struct Fold {
     pub held_out: Vec<Sequence>,
 }
 
-/// Trains copies of some models, each without one of `count` folds.
-///
-/// A background is cut into blocks. So is a model with fewer sequences than folds, unless it is of whole ones.
-pub fn hold_out(trainer: &Trainer, starts: &[Spec], count: usize) -> Result<Vec<Fold>> {
+/// How sequences are shared among folds.
+#[derive(Clone, Copy)]
+pub enum Split {
+    /// Each fold is another time, as new data would be. A background is cut into blocks. So is a model with fewer
+    /// sequences than folds, unless it is of whole ones.
+    Apart { folds: usize },
+    /// Blocks of so many rows are dealt in turn, so that every fold meets a state that comes only once.
+    Dealt { folds: usize, rows: usize },
+}
+
+/// Trains copies of some models, each without one fold.
+pub fn hold_out(trainer: &Trainer, starts: &[Spec], split: Split) -> Result<Vec<Fold>> {
     let (sequences, mut each) = (&trainer.lessons.data.sequences, vec![0; starts.len()]);
     sequences.iter().for_each(|sequence| each[sequence.model()] += 1);
-    let is_cut = |model: usize| match trainer.is_spotter {
+    let is_cut = |model: usize, folds: usize| match trainer.is_spotter {
         true => model == starts.len() - 1,
-        false => each[model] < count && !starts[model].is_left_right(),
+        false => each[model] < folds && !starts[model].is_left_right(),
     };
-    let all = share_out(sequences, count, &Vec::from_iter((0..starts.len()).map(is_cut)));
+    let all = match split {
+        Split::Apart { folds } => share_out(
+            sequences,
+            folds,
+            &Vec::from_iter((0..starts.len()).map(|model| is_cut(model, folds))),
+        ),
+        Split::Dealt { folds, rows } => deal(sequences, folds, rows),
+    };
     let folds = all.par_iter().enumerate().map(|(index, held_out)| {
         let rest = if held_out.is_empty() {
             Vec::new()
@@ -51,17 +66,17 @@ pub fn hold_out(trainer: &Trainer, starts: &[Spec], count: usize) -> Result<Vec<
     in_order(folds)
 }
 
-/// What `judge` makes of each fold, once `adapt` has changed a copy of it into the candidate that is on trial.
+/// What `assess` makes of each fold, once `adapt` has changed a copy of it into the candidate that is on trial.
 pub fn judge<T: Send>(
     folds: &[Fold],
     adapt: impl Fn(&mut Fold) + Sync,
-    judge: impl Fn(&dyn Run, &[Sequence]) -> Result<T> + Sync,
+    assess: impl Fn(&dyn Run, &[Sequence]) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
     in_order(folds.par_iter().map(|fold| {
         let mut fold = fold.clone();
         adapt(&mut fold);
         let compiled = Compiled::all(&fold.models, Arithmetic::Floats)?;
-        judge(&*compiled.runner()?, &fold.held_out)
+        assess(&*compiled.runner()?, &fold.held_out)
     }))
 }
 
@@ -83,6 +98,15 @@ fn share_out(sequences: &[Sequence], count: usize, is_cut: &[bool]) -> Vec<Vec<S
             rest.start += len;
             done[model] += if is_cut[model] { len } else { 1 };
         }
+    }
+    folds
+}
+
+/// Deals blocks of at most `len` rows to `count` folds in turn.
+fn deal(sequences: &[Sequence], count: usize, len: usize) -> Vec<Vec<Sequence>> {
+    let mut folds = vec![Vec::new(); count];
+    for (index, piece) in sequences.iter().flat_map(|sequence| sequence.pieces(len)).enumerate() {
+        folds[index % count].push(piece);
     }
     folds
 }

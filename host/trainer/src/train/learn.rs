@@ -19,8 +19,12 @@ use uhmm::{Error, Fit, MISSING, Note, Training};
 /// How far training has got.
 #[derive(Clone, Copy, Debug)]
 pub enum Progress {
-    /// What it does now, in a few words.
-    Stage(&'static str),
+    /// It has begun to try its choices on held-out data.
+    Choosing,
+    /// It has begun to learn from all the data.
+    Learning,
+    /// It has begun to set the rules and thresholds of what it has learnt.
+    Finishing,
     /// One model has begun another pass over its rows.
     Pass,
 }
@@ -168,9 +172,7 @@ impl Learner<'_> {
             }
             let mut parts = ProductMut::new(parts)?;
             for Path { rows, states } in paths {
-                for (row, &state) in data.observations(rows).zip(states) {
-                    row.map_or(Ok(()), |reading| parts.count(state, reading))?;
-                }
+                parts.count_labelled(data.observations(rows), states)?;
             }
             counts.commit(training, &mut model.chain, &mut parts, notes).map(|()| None)
         })?)

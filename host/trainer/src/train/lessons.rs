@@ -1,5 +1,6 @@
 //! A data set as training reads it.
 
+use super::flicker::Flicker;
 use crate::data::{DataSet, Sequence};
 use crate::finding::Finding;
 use crate::image::Compiled;
@@ -20,6 +21,8 @@ pub struct Lessons<'a> {
     pub symbols: Vec<u8>,
     /// Each row's state where it has a label, if a column has those.
     pub known: Vec<Option<u8>>,
+    /// It is looked for only where training is to find the states of one model.
+    pub flicker: Flicker,
 }
 
 /// The state of each row of a sequence, by the names of a model's states.
@@ -98,7 +101,9 @@ impl<'a> Lessons<'a> {
                 known.extend(labelled_path(data, column, spec, rows)?);
             }
         }
-        Ok(Self { data, symbols: symbols(data, &models[0])?, known })
+        let is_open = known.is_empty() && models.len() == 1 && !models[0].emission.is_classifier();
+        let flicker = if is_open { Flicker::find(data) } else { Flicker::default() };
+        Ok(Self { data, symbols: symbols(data, &models[0])?, known, flicker })
     }
 
     pub fn has_labels(&self) -> bool {
@@ -117,14 +122,7 @@ impl<'a> Lessons<'a> {
         if all <= 2 * most {
             return None;
         }
-        let cut = |sequence: &Sequence| {
-            let piece = |first: usize| Sequence {
-                rows: first..sequence.rows.end.min(first.saturating_add(len)),
-                ..sequence.clone()
-            };
-            Vec::from_iter(sequence.rows.clone().step_by(len).map(piece))
-        };
-        let pieces = Vec::from_iter(sequences.iter().flat_map(cut));
+        let pieces = Vec::from_iter(sequences.iter().flat_map(|sequence| sequence.pieces(len)));
         let kept = (pieces.len() * most).div_ceil(all);
         let mut chosen = BTreeSet::from_iter((0..kept).map(|index| index * pieces.len() / kept));
         let mut extremes = vec![(f32::MIN, 0); 2 * self.data.columns.len()];

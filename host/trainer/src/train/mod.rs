@@ -7,6 +7,10 @@ mod prepare;
 
 mod suspects;
 
+mod bursts;
+
+mod flicker;
+
 mod blank;
 
 mod plan;
@@ -43,6 +47,7 @@ use anyhow::{Result, ensure};
 use choose::Chosen;
 use lessons::Lessons;
 use plan::Plan;
+use std::fmt::{self, Display};
 use trainer::Trainer;
 
 /// What training gives.
@@ -56,17 +61,42 @@ pub struct Trained {
     pub validation: Option<Verdict>,
 }
 
+/// Why training failed, and what it had found by then.
+#[derive(Debug)]
+pub struct Failure {
+    /// It is a [`Finding`] if it has a place in the data.
+    pub cause: anyhow::Error,
+    pub findings: Vec<Finding>,
+}
+
+impl Display for Failure {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{:#}", self.cause)
+    }
+}
+
+impl std::error::Error for Failure {}
+
 /// Learns a model. It uses every core, and gives the same bits with any number.
 pub fn train(
+    data: DataSet,
+    options: &Options,
+    progress: &(dyn Fn(Progress) + Sync),
+) -> Result<Trained, Failure> {
+    let mut findings = Vec::new();
+    stages(data, options, progress, &mut findings).map_err(|cause| Failure { cause, findings })
+}
+
+fn stages(
     mut data: DataSet,
     options: &Options,
     progress: &(dyn Fn(Progress) + Sync),
+    findings: &mut Vec<Finding>,
 ) -> Result<Trained> {
     options.check()?;
-    let mut findings = Vec::new();
-    let columns = prepare::prepare(&mut data, options, &mut findings)?;
+    let columns = prepare::prepare(&mut data, options, findings)?;
     let Plan { files, is_new, is_spotter } =
-        plan::plan(&mut data, &columns.kinds, options, &mut findings)?;
+        plan::plan(&mut data, &columns.kinds, options, findings)?;
     let lessons = Lessons::new(&data, &files[files.len() - 1].models)?;
     let trainer = Trainer { options, lessons: &lessons, is_new: &is_new, is_spotter, progress };
     let mut choices = Vec::new();
@@ -79,37 +109,39 @@ pub fn train(
         "every state has the same emissions, so with --freeze emission nothing can tell them apart"
     );
 
-    progress(Progress::Stage("training"));
+    progress(Progress::Learning);
     let mut file = start.clone();
     let outcomes = trainer.learn(&mut file.models, &data.sequences)?;
     findings.extend(suspects::slips(&data));
     findings.extend(report::models(&trainer, &start, &file.models, &outcomes)?);
     findings.extend(choices);
 
-    progress(Progress::Stage("setting thresholds"));
+    progress(Progress::Finishing);
     let trained = Vec::from_iter((0..outcomes.len()).filter(|&class| outcomes[class].is_some()));
     let is_whole = trained.len() == outcomes.len();
     for &class in trained.iter().filter(|_| !is_spotter) {
-        file.models[class].emission.widen(&file.widening);
+        file.models[class].emission.widen(&trainer.widening(&start));
     }
     ranges::record(
         &mut file,
         &data,
         &columns.codes,
-        options.from.as_ref().map(ModelFile::emission),
+        options.from.as_ref().map(|from| &from.models[0]),
     );
     if is_spotter && is_whole {
         findings.extend(spotter::choose(&trainer, &start, &mut file)?);
     } else if is_spotter {
-        spotter::update(&mut file, &data, &trained);
+        findings.extend(spotter::update(&trainer, &mut file, &trained)?);
     }
     if file.is_bank() && is_whole {
         file.rejection = thresholds::choose(&file, &data, &mut trainer.random(0))?;
+    } else if let Some(from) = options.from.as_ref().filter(|from| from.is_bank()) {
+        file.rejection = thresholds::update(&file, from, &data, &trained, &mut trainer.random(0))?;
     } else if !file.is_bank() && !file.emission().is_classifier() {
         file.models[0].alarm = alarm::choose(&trainer, &file.models[0])?;
     }
     if options.from.is_none() {
         numbering::settle(&mut file);
     }
-    Ok(Trained { model: file, findings, candidates, validation })
+    Ok(Trained { model: file, findings: std::mem::take(findings), candidates, validation })
 }

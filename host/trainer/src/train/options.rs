@@ -142,6 +142,17 @@ impl Options {
                 && self.validate.is_none_or(|folds| folds >= 2),
             "--mixtures is from 1 to 16, --symbols and --restarts are at least 1, and --validate is at least 2"
         );
+        if let Some(from) = &self.from {
+            from.clone().check()?;
+            let is_shaped = self.states.is_some()
+                || self.left_right
+                || self.background.is_some()
+                || self.shapes_gaussians();
+            ensure!(
+                !is_shaped && self.kinds.is_empty() && self.kind().is_none(),
+                "the model to start from keeps its own states, chain, emission and background"
+            );
+        }
         ensure!(
             !self.training.frozen.emission || self.from.is_some(),
             "--freeze emission needs --from, for the emissions to keep"

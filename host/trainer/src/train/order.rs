@@ -1,5 +1,6 @@
 //! The order of the states that training has found.
 
+use crate::k_means::Moments;
 use crate::model::Spec;
 
 /// Means that are within this many standard deviations are a tie, which the next key breaks.
@@ -20,13 +21,8 @@ pub fn states(spec: &mut Spec) -> Vec<usize> {
     for (part, place) in spec.emission.by_column().take(64) {
         let (levels, spreads) = (0..count)
             .map(|state| {
-                let all = part.components(state, place);
-                let mean: f32 = all.iter().map(|own| own.weight * own.mean).sum();
-                let spread = all
-                    .iter()
-                    .map(|own| own.weight * (own.variance + (own.mean - mean).powi(2)))
-                    .sum::<f32>()
-                    .sqrt();
+                let Moments { mean, variance } = part.moments(state, place);
+                let spread = variance.sqrt();
                 ((mean, TIE * spread), (spread, TIE * spread))
             })
             .unzip();

@@ -6,7 +6,7 @@ use super::suspects::first_few;
 use crate::data::{DataSet, Sequence};
 use crate::finding::Finding;
 use crate::labels::Labels;
-use crate::model::{MAX_CLASSES, ModelFile, Spec};
+use crate::model::{MAX_CLASSES, ModelFile, Spec, Spotting};
 use crate::text::{count, some_of};
 use anyhow::{Result, ensure};
 
@@ -39,6 +39,7 @@ fn blanks(
     findings: &mut Vec<Finding>,
 ) -> Result<Vec<ModelFile>> {
     let (blank, mut files) = (Blank::new(data, kinds, options)?, Vec::new());
+    findings.extend(blank.remark(data));
     for states in options.states.clone().map_or(vec![None], |range| range.map(Some).collect()) {
         let spec = blank.model(data, states)?;
         let mut chained = spec.clone();
@@ -80,7 +81,7 @@ fn add_classes(
         let (place, Spec { states, emission, .. }) = (bank.class_count(), bank.models[0].clone());
         bank.classes.insert(place, name);
         bank.models.insert(place, Spec::with_even_chain(states, emission));
-        bank.spotter.iter_mut().for_each(|spotting| spotting.lengths.push([1, 2]));
+        bank.spotter.iter_mut().for_each(Spotting::add_class);
         is_new.insert(place, true);
     }
     Ok(is_new)
@@ -137,8 +138,13 @@ pub fn plan(
         spec.emission.rename(&data.columns);
         // This data set may go beyond them.
         spec.emission.set_scales(&[], &[]);
+        spec.plausible.clear();
         spec.check().map_err(|error| Finding::of_data(format_args!("{error:#}")))?;
     }
+    ensure!(
+        options.background.is_none() || data.label_column.is_none(),
+        "a spotter learns from classes, and its rows have no states"
+    );
     let is_spotter = options.background.is_some() || files[0].spotter.is_some();
     let mut plan = Plan { files, is_new: vec![options.from.is_none()], is_spotter };
     if !data.classes.names.is_empty() {

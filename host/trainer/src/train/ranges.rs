@@ -1,8 +1,9 @@
-//! The valid range and the resolution that a trained model records for each feature.
+//! The valid range, the plausible readings and the resolution that a trained model records for each feature.
 
+use super::prepare::plausible;
 use crate::data::DataSet;
-use crate::kinds::{Component, Emission, Range};
-use crate::model::ModelFile;
+use crate::kinds::{Component, Range};
+use crate::model::{ModelFile, Spec};
 
 /// A range reaches this many times the span of the readings beyond them on each side.
 const MARGIN: f32 = 2.0;
@@ -70,49 +71,70 @@ fn resolution(
 const USUAL_CODES: [f32; 9] =
     [-99999.0, -32768.0, -9999.0, -999.0, -127.0, 9999.0, 32767.0, 65535.0, 99999.0];
 
-fn range(values: impl Iterator<Item = f32>, components: &[Component], codes: &[f32]) -> Range {
-    let seen @ [low, high] =
-        values.fold(around(components, 0.0), |seen, value| hull(seen, [value; 2]));
+/// A code that was seen may have neighbours, so a range stops half way to it from the readings.
+fn short_of(codes: &[f32], [low, high]: Range, range: Range) -> Range {
+    codes.iter().fold(range, |[least, greatest], &code| match code {
+        _ if code < low => [least.max(low.midpoint(code)), greatest],
+        _ if code > high => [least, greatest.min(high.midpoint(code))],
+        _ => [least, greatest],
+    })
+}
+
+/// What a sensor could give beyond the `valid` range, but for the usual codes.
+fn beyond(seen: Range, valid: Range, codes: &[f32]) -> Vec<Range> {
+    let [least, greatest] = short_of(codes, seen, plausible(seen));
+    let mut intervals = vec![[least, valid[0]], [valid[1], greatest]];
+    for code in USUAL_CODES.into_iter().chain([-1.0, 999.0]) {
+        let around =
+            |&[low, high]: &Range| [[low, high.min(code - 1.0)], [low.max(code + 1.0), high]];
+        intervals = intervals.iter().flat_map(around).filter(|[low, high]| low < high).collect();
+    }
+    intervals
+}
+
+fn range(seen @ [low, high]: Range, components: &[Component], codes: &[f32]) -> Range {
     if low == high {
         return seen;
     }
     let span = high - low;
     let wide = hull([low - MARGIN * span, high + MARGIN * span], around(components, REACH));
     let is_clear = |code: &f32| (low - code).max(code - high) > span / 2.0;
-    // A code that was seen may have neighbours, so the range stops half way to it.
-    let limits = codes.iter().map(|&code| (code, code.clamp(low, high).midpoint(code)));
-    let usual =
-        USUAL_CODES.into_iter().filter(is_clear).map(|code| (code, code - code.signum() / 2.0));
+    let stop = |[least, greatest]: Range, code: f32| match code < low {
+        true => [least.max(code - code.signum() / 2.0), greatest],
+        false => [least, greatest.min(code - code.signum() / 2.0)],
+    };
     let [least, greatest] =
-        limits.chain(usual).fold(wide, |[least, greatest], (code, limit)| match code {
-            _ if code < low => [least.max(limit), greatest],
-            _ if code > high => [least, greatest.min(limit)],
-            _ => [least, greatest],
-        });
+        USUAL_CODES.into_iter().filter(is_clear).fold(short_of(codes, seen, wide), stop);
     hull([least.max(f32::MIN), greatest.min(f32::MAX)], seen)
 }
 
 /// Gives every model the same ranges: generous ones, which stop short of each column's `codes`, and
 /// hold any `earlier` ones. Earlier resolutions stay, because firmware sends those units.
-pub fn record(
-    file: &mut ModelFile,
-    data: &DataSet,
-    codes: &[Vec<f32>],
-    earlier: Option<&Emission>,
-) {
-    let each = earlier.unwrap_or(file.emission()).by_column().enumerate().map(
-        |(column, (part, place))| {
-            let all = components(file, column);
-            let own = hull(
-                range(data.column(column), &all, &codes[column]),
-                *part.ranges().get(place).unwrap_or(&EMPTY),
-            );
-            match part.resolutions().get(place) {
-                None if part.has_units() => (own, resolution(data.column(column), &all, own)),
-                earlier => (own, *earlier.unwrap_or(&1.0)),
-            }
-        },
-    );
-    let (ranges, resolutions): (Vec<_>, Vec<_>) = each.unzip();
-    file.models.iter_mut().for_each(|spec| spec.emission.set_scales(&ranges, &resolutions));
+pub fn record(file: &mut ModelFile, data: &DataSet, codes: &[Vec<f32>], earlier: Option<&Spec>) {
+    let (mut ranges, mut resolutions, mut plausible) = (Vec::new(), Vec::new(), Vec::new());
+    let earlier = earlier.unwrap_or(&file.models[0]);
+    for (column, (part, place)) in earlier.emission.by_column().enumerate() {
+        let all = components(file, column);
+        let seen =
+            data.column(column).fold(around(&all, 0.0), |seen, value| hull(seen, [value; 2]));
+        let valid =
+            hull(range(seen, &all, &codes[column]), *part.ranges().get(place).unwrap_or(&EMPTY));
+        ranges.push(valid);
+        resolutions.push(match part.resolutions().get(place) {
+            None if part.has_units() => resolution(data.column(column), &all, valid),
+            earlier => *earlier.unwrap_or(&1.0),
+        });
+        plausible.push(match earlier.plausible.get(column) {
+            Some(earlier) if part.ranges().get(place) == Some(&valid) => earlier.clone(),
+            _ if part.is_measured() && valid[0] < valid[1] => beyond(seen, valid, &codes[column]),
+            _ => Vec::new(),
+        });
+    }
+    if plausible.iter().all(Vec::is_empty) {
+        plausible.clear();
+    }
+    for spec in &mut file.models {
+        spec.emission.set_scales(&ranges, &resolutions);
+        spec.plausible.clone_from(&plausible);
+    }
 }

@@ -17,6 +17,8 @@ enum View {
     Levels,
     /// By their ranks, small levels lie as far apart as large ones.
     Ranks,
+    /// So they do by their logarithms, however rare they are.
+    Logs,
     Spreads,
     Both,
 }
@@ -27,7 +29,7 @@ const OF_NUMBERS: [(View, usize); 8] = [
     (View::Ranks, 1),
     (View::Spreads, 8),
     (View::Levels, 4),
-    (View::Levels, 1),
+    (View::Logs, 1),
     (View::Both, 16),
     (View::Ranks, 4),
     (View::Levels, 0),
@@ -80,6 +82,12 @@ fn describe(
         for value in values.iter_mut().filter(|_| view == View::Ranks) {
             *value = sorted.partition_point(|other| other < value) as f32;
         }
+        if let (View::Logs, Some(&least)) = (view, sorted.first()) {
+            // The lowest tenth of the readings, or else the lowest step, is about one unit.
+            let unit = sorted.partition_point(|&own| own <= least).max(sorted.len() / 10);
+            let unit = sorted.get(unit).map_or(1.0, |own| own - least);
+            values.iter_mut().for_each(|value| *value = libm::logf(*value - least + unit));
+        }
         let Moments { mean, variance } = moments(values.iter().copied());
         features.extend((view != View::Spreads).then_some(mean));
         if matches!(view, View::Spreads | View::Both) {
@@ -105,8 +113,10 @@ fn clusters(
     let (data, sequences, width) =
         (learner.lessons.data, learner.sequences, spec.emission.columns().len());
     let rows = || sequences.iter().flat_map(|sequence| sequence.rows.clone());
+    let parts = Vec::from_iter(spec.emission.by_column().map(|(part, _)| part));
     let there = |row: usize, column: usize| {
-        Some(data.values[row * width + column]).filter(|value| !value.is_nan())
+        Some(parts[column].steadied(data.values[row * width + column]))
+            .filter(|value| !value.is_nan())
     };
     let columns =
         Vec::from_iter(spec.emission.by_column().enumerate().map(|(column, (part, _))| {

@@ -7,7 +7,8 @@ use super::lessons::Lessons;
 use super::options::Options;
 use super::{order, starts};
 use crate::data::Sequence;
-use crate::model::Spec;
+use crate::image::Compiled;
+use crate::model::{ModelFile, Spec};
 use anyhow::Result;
 use rayon::prelude::*;
 use uhmm::{Fit, Random, Stop, Training};
@@ -34,6 +35,7 @@ pub struct Trainer<'a> {
 struct Runner {
     spec: Spec,
     outcome: Outcome,
+    follows_flicker: bool,
 }
 
 /// The results of parallel work, or the first error in their order.
@@ -62,6 +64,11 @@ impl Trainer<'_> {
                 (!sequences.is_empty()).then(|| self.learn_one(&learner, spec, is_new)).transpose()
             },
         ))
+    }
+
+    /// What a model of a bank adds to each column's variances, once it has been trained.
+    pub fn widening(&self, file: &ModelFile) -> Vec<f32> {
+        if self.options.training.frozen.emission { Vec::new() } else { file.widening.clone() }
     }
 
     /// Whether training moves some of a given model's states apart before it starts.
@@ -99,19 +106,19 @@ impl Trainer<'_> {
             } else {
                 starts::perturbed(spec, random)
             };
-            Ok(Runner { spec: start, outcome: Outcome::default() })
+            Ok(Runner { spec: start, outcome: Outcome::default(), follows_flicker: false })
         }))?;
         for (iterations, share) in HEATS.into_iter().filter(|_| count > 1) {
             self.run(&heats, &mut field, iterations)?;
             field.truncate(field.len().div_ceil(share).max(2));
         }
-        for Runner { spec: start, outcome } in field.iter_mut().filter(|_| thinned.is_some()) {
+        for Runner { spec: start, outcome, .. } in field.iter_mut().filter(|_| thinned.is_some()) {
             // What the pieces lacked is not impossible.
             starts::soften(start);
             outcome.fit = None;
         }
         self.run(learner, &mut field, u32::MAX)?;
-        let Runner { spec: winner, mut outcome } = field.swap_remove(0);
+        let Runner { spec: winner, mut outcome, .. } = field.swap_remove(0);
         *spec = winner;
         if is_new && !left_right && !spec.emission.is_classifier() {
             outcome.notes = order::states(spec).into_iter().map(|old| outcome.notes[old]).collect();
@@ -121,18 +128,29 @@ impl Trainer<'_> {
 
     /// Gives each runner that has not stopped up to so many more iterations, and puts the best first.
     fn run(&self, learner: &Learner, field: &mut [Runner], more: u32) -> Result<()> {
-        in_order(field.par_iter_mut().map(|Runner { spec, outcome }| {
+        let has_rivals = field.len() > 1;
+        in_order(field.par_iter_mut().map(|Runner { spec, outcome, follows_flicker }| {
             let done = outcome.fit.map_or(0, |fit| fit.iterations);
             let iterations = more.min(self.options.training.iterations - done);
             if outcome.fit.is_none_or(|fit| fit.stop == Stop::IterationLimit && iterations > 0) {
                 *outcome = learner.fit(spec, &Training { iterations, ..self.options.training })?;
                 outcome.fit =
                     outcome.fit.map(|fit| Fit { iterations: done + fit.iterations, ..fit });
+                let Lessons { data, flicker, .. } = self.lessons;
+                *follows_flicker = has_rivals
+                    && !flicker.is_empty()
+                    && flicker.is_followed(
+                        &*Compiled::one(spec)?.runner()?,
+                        data,
+                        learner.sequences,
+                    );
             }
             Ok(())
         }))?;
         let objective = |runner: &Runner| runner.outcome.fit.map_or(f32::MIN, |fit| fit.objective);
-        field.sort_by(|a, b| objective(b).total_cmp(&objective(a)));
+        field.sort_by(|a, b| {
+            a.follows_flicker.cmp(&b.follows_flicker).then(objective(b).total_cmp(&objective(a)))
+        });
         Ok(())
     }
 

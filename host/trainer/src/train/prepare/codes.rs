@@ -1,180 +1,213 @@
 //! Error codes, such as −999 or 65535, among a sensor's readings.
 //!
-//! A code is rare, lies far from the readings, and has no spread. A real level, however rare and far
-//! away, jitters as the rest of its column does.
+//! A code stands alone: it lies apart from the readings, and does not jitter as they do. Such a value is still
+//! a reading if it lasts and a sensor could give it, or if it is what a labelled state or a class mostly reads.
 
 use crate::data::DataSet;
 use crate::finding::Finding;
+use crate::kinds::Range;
 use crate::text::{count, some_of};
 use rayon::prelude::*;
 use std::collections::HashMap;
 
-/// A code takes at most this share of its column: 5%, and some slack for chance.
-const MOST: f64 = 0.06;
 /// With fewer readings there is no telling what is usual. So many neighbours also show their spacing.
 const FEW: usize = 20;
+/// A value lasts if it comes for so many rows at a time.
+const LASTING: usize = 3;
+/// A sensor could give so many times its largest reading.
+const HEADROOM: f32 = 10.0;
+/// A value that lasts for this share of a log is no accident.
+const COMMON: f32 = 0.06;
 
-/// Whether loggers are known to write this when a sensor fails: nines, or the end of an integer's range.
-fn is_well_known(value: f32) -> bool {
-    const NINES: [f32; 12] = [
-        99.0,
-        99.9,
-        99.99,
-        999.0,
-        999.9,
-        999.99,
-        9999.0,
-        9999.9,
-        99999.0,
-        999_999.0,
-        9_999_999.0,
-        1e9,
-    ];
-    let is_power = |size: f32| size >= 128.0 && size.log2().round().exp2() == size;
-    let size = value.abs();
-    NINES.contains(&size)
-        || is_power(size + 1.0)
-        || (value < 0.0 && is_power(size))
-        || value == -1.0
+/// What a sensor could give, if its readings have these ends.
+pub fn plausible([low, high]: Range) -> Range {
+    let reach = HEADROOM * low.abs().max(high.abs());
+    [if low < 0.0 { -reach } else { 0.0 }, if high > 0.0 { reach } else { 0.0 }]
 }
 
-/// A column's different values in order, each with its number of rows.
-type Tally = [(f32, usize)];
+/// Whether it is an end of an integer's range, at which a converter saturates.
+fn is_full_scale(value: f32) -> bool {
+    let is_power = |size: f32| size >= 128.0 && size.log2().round().exp2() == size;
+    is_power(value + 1.0) || is_power(-value)
+}
 
-fn tally(values: impl Iterator<Item = f32>) -> Vec<(f32, usize)> {
+/// Whether programs write it to say that a sensor has failed.
+fn is_flag(value: f32) -> bool {
+    const NINES: [f32; 9] =
+        [999.0, 999.9, 999.99, 9999.0, 9999.9, 99999.0, 999_999.0, 9_999_999.0, 1e9];
+    NINES.contains(&value.abs())
+        || [-1.0, -99.0, -99.9, -99.99, -127.0, -255.0, -32767.0].contains(&value)
+}
+
+fn is_well_known(value: f32) -> bool {
+    is_flag(value) || is_full_scale(value) || [99.0, 99.9, 99.99].contains(&value)
+}
+
+/// One of a column's values, and its number of rows.
+#[derive(Clone, Copy)]
+struct Level {
+    value: f32,
+    rows: usize,
+}
+
+/// The different values, in order.
+fn levels(values: impl Iterator<Item = f32>) -> Vec<Level> {
     let mut values: Vec<f32> = values.filter(|value| !value.is_nan()).collect();
     values.sort_unstable_by(f32::total_cmp);
-    values.chunk_by(|a, b| a == b).map(|run| (run[0], run.len())).collect()
+    values.chunk_by(|a, b| a == b).map(|run| Level { value: run[0], rows: run.len() }).collect()
 }
 
-/// The value at which so many rows have been passed.
-fn after<'t>(tally: impl Iterator<Item = &'t (f32, usize)>, mut rows: usize) -> Option<f32> {
-    let more = |&&(_, own): &&(f32, usize)| {
+/// The value at which so many rows have been passed, or else the last.
+fn after<'a>(levels: impl Iterator<Item = &'a Level>, mut rows: usize) -> Option<f32> {
+    let is_needed = |own: &&Level| {
         let left = rows;
-        rows = rows.saturating_sub(own);
+        rows = left.saturating_sub(own.rows);
         left > 0
     };
-    tally.take_while(more).last().map(|&(value, _)| value)
+    levels.take_while(is_needed).last().map(|own| own.value)
 }
 
 /// Whether at most one other value lies within a tenth of `distance` of it.
-fn has_no_spread(all: &Tally, value: f32, distance: f32) -> bool {
-    let below = |limit: f32| all.partition_point(|&(other, _)| other < limit);
+fn has_no_spread(all: &[Level], value: f32, distance: f32) -> bool {
+    let below = |limit: f32| all.partition_point(|own| own.value < limit);
     below(value + 0.1 * distance) - below(value - 0.1 * distance) <= 2
 }
 
-/// Whether a well-known code stands clear of the `rest` on each side, by several times their spacing.
-fn stands_clear(value: f32, all: &Tally, rest: &Tally) -> bool {
-    let Some(step) = rest.windows(2).map(|pair| pair[1].0 - pair[0].0).reduce(f32::min) else {
+/// Whether a value stands clear of the `rest` on each side, by several times their spacing.
+fn stands_clear(value: f32, all: &[Level], rest: &[Level]) -> bool {
+    let place = rest.partition_point(|own| own.value < value);
+    let (below, above) = rest.split_at(place);
+    let steps =
+        |near: &[Level]| Vec::from_iter(near.windows(2).map(|own| own[1].value - own[0].value));
+    let near = [&below[place.saturating_sub(FEW)..], &above[..FEW.min(above.len())]];
+    let mut steps = near.map(steps).concat();
+    steps.sort_by(f32::total_cmp);
+    // The widest few may lie between levels.
+    let Some(&step) = steps.get(steps.len().saturating_sub(1) * 9 / 10) else {
         // Beside a constant, a small one is as likely a switch's other level.
-        return !(-1.0..9999.0).contains(&value);
+        return rest.len() == 1 && !(-1.0..9999.0).contains(&value);
     };
-    let (below, above) = rest.split_at(rest.partition_point(|&(other, _)| other < value));
     // In a column that is never negative, the sign says much.
-    let times = if value < -1.0 && rest[0].0 >= 0.0 { 1.0 } else { 4.0 };
+    let times = if value < -1.0 && rest[0].value >= 0.0 { 1.0 } else { 4.0 };
     let sides =
         [(below.last(), after(below.iter().rev(), FEW)), (above.first(), after(above.iter(), FEW))];
     sides.into_iter().all(|side| {
-        let (Some(&(nearest, _)), Some(further)) = side else { return true };
-        let gap = (value - nearest).abs();
-        gap > times * (further - nearest).abs().max(2.0 * step) && has_no_spread(all, value, gap)
+        let (Some(nearest), Some(further)) = side else { return true };
+        let (gap, spread) = ((value - nearest.value).abs(), (further - nearest.value).abs());
+        gap > times * spread.max(2.0 * step) && has_no_spread(all, value, gap)
     })
 }
 
 /// The lone values that lie over three times the span of the others beyond them.
-fn far_out(rest: &Tally, rare: usize) -> Vec<f32> {
-    let ends = [after(rest.iter(), rare + 1), after(rest.iter().rev(), rare + 1)];
+fn far_out(rest: &[Level]) -> Vec<f32> {
+    let quarter = rest.iter().map(|own| own.rows).sum::<usize>() / 4 + 1;
+    let ends = [after(rest.iter(), quarter), after(rest.iter().rev(), quarter)];
     let [Some(low), Some(high)] = ends else { return Vec::new() };
-    let (first, last) =
-        (rest.partition_point(|own| own.0 < low), rest.partition_point(|own| own.0 <= high));
-    if first >= last {
-        return Vec::new();
-    }
-    // A column of a few levels shows no jitter to go by, but a level comes more than once.
-    let is_lone =
-        |(value, rows), gap| (rest.len() >= 8 || rows == 1) && has_no_spread(rest, value, gap);
-    let mut found = Vec::new();
-    let tails = [Vec::from_iter(rest[..first].iter().rev()), Vec::from_iter(&rest[last..])];
-    for (mut edge, tail) in [low, high].into_iter().zip(tails) {
-        let mut span = high - low;
-        for &(value, rows) in tail {
-            match (value - edge).abs() {
-                gap if gap <= 3.0 * span || span == 0.0 => (edge, span) = (value, span + gap),
-                gap if is_lone((value, rows), gap) => found.push(value),
-                gap => (edge, span) = (value, span + gap),
+    let below = Vec::from_iter(rest.iter().rev().filter(|own| own.value < low));
+    let above = Vec::from_iter(rest.iter().filter(|own| own.value > high));
+    let (mut found, mut span) = (Vec::new(), high - low);
+    // The second round knows how far the readings reach on both sides.
+    for _ in 0..2 {
+        found.clear();
+        let mut edges = [low, high];
+        for (side, tail) in [&below, &above].into_iter().enumerate() {
+            for &&Level { value, rows } in tail {
+                let gap = (value - edges[side]).abs();
+                // A column of a few levels shows no jitter to go by, but a level comes more than once.
+                let is_lone = || (rest.len() >= 8 || rows == 1) && has_no_spread(rest, value, gap);
+                if gap > 3.0 * span && span > 0.0 && is_lone() {
+                    found.push(value);
+                } else {
+                    edges[side] = value;
+                    span = span.max(edges[1] - edges[0]);
+                }
             }
         }
     }
     found
 }
 
-/// A column's codes, and the well-known ones that are too common to be taken for such.
-fn suspects(all: &Tally) -> (Vec<f32>, Vec<f32>) {
-    let rows: usize = all.iter().map(|own| own.1).sum();
-    let rare = (MOST * rows as f64) as usize;
-    let (known, rest): (Vec<(f32, usize)>, Vec<_>) =
-        all.iter().partition(|own| is_well_known(own.0));
-    if rows < FEW || rest.is_empty() {
-        return Default::default();
+/// The values of a column that stand alone, in order, and the ends of the others.
+fn lone_values(all: &[Level]) -> Option<(Vec<f32>, Range)> {
+    let (known, rest): (Vec<Level>, Vec<_>) = all.iter().partition(|own| is_well_known(own.value));
+    if rest.is_empty() || all.iter().map(|own| own.rows).sum::<usize>() < FEW {
+        return None;
     }
-    let clear = known.into_iter().filter(|own| stands_clear(own.0, all, &rest));
-    let (codes, common): (Vec<_>, Vec<_>) = clear.partition(|own| own.1 <= rare);
-    let mut codes: Vec<f32> = codes.into_iter().map(|own| own.0).collect();
-    let others = Vec::from_iter(all.iter().filter(|own| !codes.contains(&own.0)).copied());
-    codes.extend(far_out(&others, rare));
-    codes.sort_by(f32::total_cmp);
-    (codes, common.into_iter().map(|own| own.0).filter(|value| value.abs() >= 999.0).collect())
+    let clear = known.iter().map(|own| own.value).filter(|&value| stands_clear(value, all, &rest));
+    let mut lone = Vec::from_iter(clear);
+    let without =
+        |lone: &[f32]| Vec::from_iter(all.iter().copied().filter(|own| !lone.contains(&own.value)));
+    lone.extend(far_out(&without(&lone)));
+    lone.sort_by(f32::total_cmp);
+    let others = without(&lone);
+    Some((lone, [others.first()?.value, others.last()?.value]))
 }
 
-/// The rows of one column that hold a code.
-fn faulty_rows(
-    data: &DataSet,
-    column: usize,
-    (codes, common): (Vec<f32>, Vec<f32>),
-    findings: &mut Vec<Finding>,
-) -> Vec<usize> {
-    let values = || data.column(column);
+/// Whether a lone value, in these rows of so many, is a level at which the sensor rests.
+fn is_level(value: f32, rows: &[usize], total: usize, others: Range) -> bool {
+    let lasts = rows.len() >= LASTING * rows.chunk_by(|a, b| a + 1 == *b).count();
+    let [least, greatest] = plausible(others);
+    let could_be = match value {
+        _ if is_flag(value) => false,
+        _ if (least..=greatest).contains(&value) => true,
+        // The ends of a 16-bit word are what a dead bus reads.
+        _ if is_full_scale(value) => value.abs() <= 16384.0,
+        _ => rows.len() as f32 > COMMON * total as f32,
+    };
+    lasts && could_be
+}
 
-    for code in common {
-        findings.push(Finding::of_data(format_args!("{code} is over 5% of column {:?}, so it is learnt as a reading. If it is an error code, say --missing={code}", data.columns[column])));
+/// The label or else the class of each row, if it has one.
+fn groups(data: &DataSet) -> Vec<Option<usize>> {
+    let each = data.sequences.iter().flat_map(|sequence| {
+        sequence
+            .rows
+            .clone()
+            .map(|row| data.label(row).or(sequence.class.filter(|_| data.label_column.is_none())))
+    });
+    each.collect()
+}
+
+/// The rows of one column that hold a code, in order.
+fn faulty_rows(data: &DataSet, column: usize) -> Vec<usize> {
+    let all = if data.symbols[column].names.is_empty() {
+        levels(data.column(column))
+    } else {
+        Vec::new()
+    };
+    let Some((lone, others)) = lone_values(&all).filter(|(lone, _)| !lone.is_empty()) else {
+        return Vec::new();
+    };
+    let mut each = vec![Vec::new(); lone.len()];
+    for (row, value) in data.column(column).enumerate() {
+        each.get_mut(lone.partition_point(|&own| own < value))
+            .filter(|_| lone.contains(&value))
+            .into_iter()
+            .for_each(|rows| rows.push(row));
     }
-    let is_code = |value: f32| codes.binary_search_by(|code| code.total_cmp(&value)).is_ok();
-    let mut rows: Vec<usize> =
-        values().enumerate().filter_map(|(row, value)| is_code(value).then_some(row)).collect();
+    let codes =
+        lone.iter().zip(each).filter(|(value, rows)| !is_level(**value, rows, data.rows(), others));
+    let mut rows = Vec::from_iter(codes.flat_map(|(_, rows)| rows));
+    rows.sort_unstable();
 
-    // A machine that is off reads exactly 0, for longer than a dropout does.
-    let is_zero = |&row: &usize| data.values[row * data.columns.len() + column] == 0.0;
-    let zeros: Vec<usize> = rows.iter().copied().filter(is_zero).collect();
-    if zeros.len() >= 3 * zeros.chunk_by(|a, b| a + 1 == *b).count() {
-        rows.retain(|row| !is_zero(row));
-    }
-
-    // A labelled state may have most of its readings out there.
-    let label = |row: usize| data.row_labels.get(row).copied().flatten();
-    let mut balance = HashMap::<_, isize>::new();
+    // Each group's faulty rows, less its others.
+    let (groups, mut balance) = (groups(data), HashMap::<usize, isize>::new());
+    groups.iter().flatten().for_each(|&group| *balance.entry(group).or_default() -= 1);
     rows.iter()
-        .filter_map(|&row| label(row))
-        .for_each(|label| *balance.entry(label).or_default() += 2);
-    for label in data.row_labels.iter().flatten().take_while(|_| !rows.is_empty()) {
-        balance.entry(*label).and_modify(|balance| *balance -= 1);
-    }
-    rows.retain(|&row| label(row).is_none_or(|label| balance[&label] <= 1));
+        .filter_map(|&row| groups[row])
+        .for_each(|group| *balance.entry(group).or_default() += 2);
+    rows.retain(|&row| groups[row].is_none_or(|group| balance[&group] <= 1));
     rows
 }
 
 /// Empties the cells that hold error codes, and says so. Returns each column's codes.
 pub fn leave_out(data: &mut DataSet, findings: &mut Vec<Finding>) -> Vec<Vec<f32>> {
     let width = data.columns.len();
-    let of_numbers = |column: usize| match data.symbols[column].names[..] {
-        [] => suspects(&tally(data.column(column))),
-        _ => Default::default(),
-    };
-    let each: Vec<_> = (0..width).into_par_iter().map(of_numbers).collect();
-    let clean = |(column, suspects): (usize, _)| {
-        let rows = faulty_rows(data, column, suspects, findings);
+    let each: Vec<_> = (0..width).into_par_iter().map(|column| faulty_rows(data, column)).collect();
+    let clean = |(column, rows): (usize, Vec<usize>)| {
         let empty =
             |row: &usize| std::mem::replace(&mut data.values[row * width + column], f32::NAN);
-        let codes: Vec<f32> = tally(rows.iter().map(empty)).into_iter().map(|own| own.0).collect();
+        let codes = Vec::from_iter(levels(rows.iter().map(empty)).iter().map(|own| own.value));
         if let Some(&first) = rows.first() {
             let cause = format!(
                 "left out {} as an error code, in {} from here on. To keep every value, say --missing none",

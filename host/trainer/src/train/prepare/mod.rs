@@ -4,11 +4,15 @@ mod codes;
 mod kinds;
 mod twins;
 
+pub use codes::plausible;
+
 use super::options::{Kind, Options};
 use crate::data::DataSet;
 use crate::finding::Finding;
+use crate::suit::suit;
 use crate::text::some_of;
 use anyhow::{Result, bail, ensure};
+use std::{borrow::Cow, collections::HashSet};
 
 /// What is known of each column.
 pub struct Columns {
@@ -25,7 +29,15 @@ pub fn prepare(
     findings: &mut Vec<Finding>,
 ) -> Result<Columns> {
     let from = options.from.as_ref();
-    from.map_or_else(|| data.check(), |from| data.check_for(from.emission().columns()))?;
+    match from {
+        Some(from) => *data = suit(Cow::Owned(std::mem::take(data)), from.emission())?.into_owned(),
+        None => data.check().and_then(|()| data.check_symbols())?,
+    }
+    let used = HashSet::<_>::from_iter(data.sequences.iter().filter_map(|own| own.class));
+    ensure!(
+        used.len() == data.classes.names.len(),
+        Finding::of_data("each class needs a sequence")
+    );
     ensure!(
         data.columns.len() <= uhmm::MAX_FEATURES,
         "at most {} columns can be observed",

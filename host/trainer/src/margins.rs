@@ -1,0 +1,46 @@
+//! The states that a plausible reading beyond a column's range is evidence for.
+
+use crate::model::Spec;
+use uhmm::raw::Margin;
+
+/// Where one state of one model lies in a column, counting upwards or downwards.
+struct Level {
+    model: usize,
+    state: usize,
+    mean: f32,
+    deviation: f32,
+}
+
+/// The states that reach furthest in a `direction`, to within their deviations. There are none if all do.
+fn furthest(specs: &[Spec], column: usize, direction: f32) -> Vec<Level> {
+    let mut levels = Vec::new();
+    for (model, spec) in specs.iter().enumerate() {
+        let (part, place) = spec.emission.by_column().nth(column).expect("the models read alike");
+        levels.extend((0..spec.states.len()).map(|state| {
+            let own = part.moments(state, place);
+            Level { model, state, mean: direction * own.mean, deviation: own.variance.sqrt() }
+        }));
+    }
+    let (count, top) = (levels.len(), levels.iter().max_by(|a, b| a.mean.total_cmp(&b.mean)));
+    let &Level { mean, deviation, .. } = top.expect("there is a state");
+    levels.retain(|own| mean - own.mean <= deviation.min(own.deviation));
+    if levels.len() < count { levels } else { Vec::new() }
+}
+
+/// Those of each of some models that read a log alike. A feature is a column's number.
+pub fn margins(specs: &[Spec]) -> Vec<Vec<Margin<f32>>> {
+    let mut each = vec![Vec::new(); specs.len()];
+    let columns = specs[0].plausible.iter().zip(specs[0].emission.valid()).enumerate();
+    for (column, (intervals, [least, greatest])) in columns {
+        for &[low, high] in intervals {
+            let below = (-1.0, [low, high.min(least.next_down())]);
+            let above = (1.0, [low.max(greatest.next_up()), high]);
+            for (direction, range) in [below, above].into_iter().filter(|(_, [a, b])| a <= b) {
+                for Level { model, state, .. } in furthest(specs, column, direction) {
+                    each[model].push(Margin { feature: column as u32, range, state: state as u32 });
+                }
+            }
+        }
+    }
+    each
+}
