@@ -6,8 +6,8 @@ use crate::plot::states::Plot;
 use crate::report::Report;
 use anyhow::{Result, ensure};
 use std::{io::Write, path::PathBuf};
-use uhmm_logs::{Columns, Log, Observed, Rows};
-use uhmm_trainer::decode::{self, DEFAULT_LAG, Decided, decode_into, decode_rows};
+use uhmm_logs::{Columns, Log, Observed, Rows, Timeline};
+use uhmm_trainer::decode::{self, DEFAULT_LAG, Decided, Decoded, decode_into, decode_rows};
 use uhmm_trainer::model::Spec;
 use uhmm_trainer::{Finding, RowSource, Sink};
 
@@ -69,6 +69,8 @@ struct Output<'a> {
     spec: &'a Spec,
     csv: Csv<'a>,
     plot: Option<Plot>,
+    /// The answers so far, if the file's rows are not the steps in their order.
+    kept: Option<Decoded>,
 }
 
 impl<'a> Output<'a> {
@@ -87,19 +89,41 @@ impl<'a> Output<'a> {
         );
         let mut csv = Csv::new(out, header, live)?;
         csv.outlast_reader(plot);
-        Ok(Self { spec, csv, plot: plot.then(Plot::default) })
+        Ok(Self { spec, csv, plot: plot.then(Plot::default), kept: None })
+    }
+
+    fn write(&mut self, state: u8, probabilities: &[f32], surprise: Option<f32>) -> Result<()> {
+        self.csv.text(&self.spec.states[usize::from(state)])?;
+        probabilities.iter().chain(&surprise).try_for_each(|&number| self.csv.number(number))?;
+        Ok(self.csv.end_row()?)
+    }
+
+    /// Writes the answers that were kept for these steps.
+    fn write_kept(&mut self, steps: &[usize]) -> Result<()> {
+        let Some(Decoded { states, probabilities, surprises, .. }) = self.kept.take() else {
+            return Ok(());
+        };
+        let width = probabilities.len() / states.len();
+        steps.iter().try_for_each(|&step| {
+            self.write(
+                states[step],
+                &probabilities[step * width..][..width],
+                surprises.get(step).copied(),
+            )
+        })
     }
 }
 
 impl Sink<Decided<'_>> for Output<'_> {
-    fn take(&mut self, Decided { state, probabilities, surprise, label }: Decided) -> Result<()> {
+    fn take(&mut self, row: Decided) -> Result<()> {
         if let Some(plot) = &mut self.plot {
-            plot.states.push((state, label.map(|label| label as u16)));
-            plot.surprises.extend(surprise);
+            plot.states.push((row.state, row.label.map(|label| label as u16)));
+            plot.surprises.extend(row.surprise);
         }
-        self.csv.text(&self.spec.states[usize::from(state)])?;
-        probabilities.iter().chain(&surprise).try_for_each(|&number| self.csv.number(number))?;
-        Ok(self.csv.end_row()?)
+        match &mut self.kept {
+            Some(kept) => kept.take(row),
+            None => self.write(row.state, row.probabilities, row.surprise),
+        }
     }
 
     fn tell(&mut self, finding: Finding) {
@@ -136,11 +160,12 @@ fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
         spellings: [&spec.states, &[]],
         left_right: spec.is_left_right(),
     };
-    let table = source.open(&arguments.log, &columns.names(), method.is_row_by_row())?;
+    let mut table = source.open(&arguments.log, &columns.names(), method.is_row_by_row())?;
+    let timeline = Timeline::find(&mut table, columns)?;
     let rows = Rows::new(table, columns, Observed::of(&spec.emission))?;
     let decoding = decode::Options { method, surprise: *surprise, fixed_point: *fixed_point };
     let options = Options { decoding, truth: truth.is_some(), plot: plot.is_some() };
-    match (decode(spec, rows, options, out)?, plot) {
+    match (decode(spec, rows, timeline, options, out)?, plot) {
         (Some(svg), Some(path)) => replace_file(path, &svg),
         _ => Ok(()),
     }
@@ -150,12 +175,13 @@ fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
 pub fn decode(
     spec: &Spec,
     rows: Rows,
+    timeline: Timeline,
     options: Options,
     out: &mut dyn Write,
 ) -> Result<Option<String>> {
     options.decoding.check(spec)?;
     let (mut output, accuracy, values, labels);
-    if options.decoding.method.is_row_by_row() {
+    if options.decoding.method.is_row_by_row() && timeline.is_plain() {
         output = Output::new(spec, options, out, rows.is_live())?;
         let mut rows = Recorded { rows, values: options.plot.then(Vec::new) };
         accuracy = decode_rows(spec, &mut rows, options.decoding, &mut output)
@@ -163,10 +189,12 @@ pub fn decode(
         (values, labels) = (rows.values.unwrap_or_default(), rows.rows.labels);
     } else {
         let mut log = Log { is_decoded: true, ..Log::default() };
-        log.append(rows, None, &mut |_, _| false)?;
+        log.append(rows, None, timeline)?;
         output = Output::new(spec, options, out, false)?;
+        output.kept = (!log.order.is_empty()).then(Decoded::default);
         accuracy = decode_into(spec, &log.data, options.decoding, &mut output)
             .map_err(|error| log.places.locate(error))?;
+        output.write_kept(&log.order)?;
         (values, labels) = (log.data.values, log.data.labels);
     }
     output.csv.finish()?;

@@ -33,7 +33,7 @@ pub struct Reading {
     /// The decimal mark, for a file whose numbers leave it in doubt
     #[arg(long, value_name = "MARK", value_parser = one_of!("point" => Mark::Point; "comma" => Mark::Comma;))]
     decimal: Option<Mark>,
-    /// Numbers that stand for a missing reading. With "none", train keeps what looks like an error code
+    /// Numbers or words that stand for a missing reading. With "none", train keeps what looks like an error code
     #[arg(long, value_name = "VALUE,...", value_delimiter = ',', allow_hyphen_values = true, value_parser = code)]
     missing: Vec<Code>,
     /// Refuse a log at its first stray line or damaged row
@@ -42,22 +42,39 @@ pub struct Reading {
 }
 
 /// One value of `--missing`.
-type Code = Option<f32>;
+#[derive(Clone, PartialEq)]
+enum Code {
+    Number(f32),
+    Word(String),
+    /// Nothing is to be taken for an error code.
+    None,
+}
 
 fn code(text: &str) -> Result<Code, &'static str> {
-    parse_number(text)
-        .map(Some)
-        .or((text == "none").then_some(None))
-        .ok_or("this takes numbers, or none")
+    match (parse_number(text), text.trim()) {
+        (Some(number), _) => Ok(Code::Number(number)),
+        (_, "none") => Ok(Code::None),
+        (_, "") => Err("this takes numbers, words, or none"),
+        (_, word) => Ok(Code::Word(word.into())),
+    }
 }
 
 impl Reading {
     pub fn source(&self) -> Source {
+        let (mut missing, mut missing_words) = (Vec::new(), Vec::new());
+        for code in &self.missing {
+            match code {
+                Code::Number(number) => missing.push(*number),
+                Code::Word(word) => missing_words.push(word.clone()),
+                Code::None => {}
+            }
+        }
         Source {
             columns: self.columns.clone(),
             sequence: self.sequence.clone(),
             decimal: self.decimal,
-            missing: self.missing.iter().flatten().copied().collect(),
+            missing,
+            missing_words,
             strict: self.strict,
             listener: Listener::new(|remark| tell(remark)),
         }
@@ -65,7 +82,7 @@ impl Reading {
 
     /// Whether training is to look for error codes.
     pub fn finds_codes(&self) -> bool {
-        !self.missing.contains(&None)
+        !self.missing.contains(&Code::None)
     }
 }
 

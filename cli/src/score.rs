@@ -5,7 +5,7 @@ use crate::output::{Csv, Destination, tell};
 use crate::report::Report;
 use anyhow::{Result, ensure};
 use std::{io::Write, path::PathBuf};
-use uhmm_logs::{Columns, Log, Observed, Rows, class_of};
+use uhmm_logs::{Columns, Log, Observed, Rows, Timeline, class_of};
 use uhmm_trainer::score::{Options, Scored, score};
 
 #[derive(clap::Args)]
@@ -60,9 +60,10 @@ fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
     let mut log = Log::default();
     for path in logs {
         let class = truth_from_name.then(|| class_of(path)).transpose()?;
-        let table = source.open(path, &columns.names(), false)?;
+        let mut table = source.open(path, &columns.names(), false)?;
+        let timeline = Timeline::find(&mut table, columns)?;
         let rows = Rows::new(table, columns, Observed::of(file.emission()))?;
-        log.append(rows, class.as_deref(), &mut |_, _| false)?;
+        log.append(rows, class.as_deref(), timeline)?;
     }
 
     let Log { data, places, .. } = log;

@@ -6,7 +6,7 @@ use crate::plot::events::Timeline;
 use crate::report;
 use anyhow::{Result, ensure};
 use std::{io::Write, path::PathBuf};
-use uhmm_logs::{Columns, Observed, Rows};
+use uhmm_logs::{Columns, Log, Observed, Rows};
 use uhmm_trainer::events::Found;
 use uhmm_trainer::spot::{Options, Truths, spot_rows};
 use uhmm_trainer::text::some_of;
@@ -42,12 +42,16 @@ struct Output<'a> {
     csv: Csv<'a>,
     /// They are kept only for a report or a plot.
     found: Option<Vec<Found>>,
+    /// Each step's row in the file, if its newest row is first.
+    places: Vec<usize>,
 }
 
 impl Sink<Found> for Output<'_> {
     fn take(&mut self, event: Found) -> Result<()> {
         self.csv.text(&self.classes[event.span.class])?;
-        for row in [event.span.rows.start, event.span.rows.end, event.decided] {
+        let place = |step: usize| self.places.get(step).copied().unwrap_or(step);
+        let (first, last) = (place(event.span.rows.start), place(event.span.rows.end - 1));
+        for row in [first.min(last), first.max(last) + 1, place(event.decided)] {
             self.csv.whole(row)?;
         }
         self.csv.number(event.score)?;
@@ -86,15 +90,26 @@ fn write(arguments: &Arguments, file: &ModelFile, out: &mut dyn Write) -> Result
         spellings: [&file.classes, &[]],
         ..Columns::default()
     };
-    let table = source.open(&arguments.log, &columns.names(), true)?;
+    let mut table = source.open(&arguments.log, &columns.names(), true)?;
+    // A spotter's models are of gestures, whose readings never hold.
+    let timeline = uhmm_logs::Timeline::find(&mut table, Columns { left_right: true, ..columns })?;
     let rows = Rows::new(table, columns, Observed::of(file.emission()))?;
-    let mut rows = Recorded { rows, values: plot.is_some().then(Vec::new) };
     let mut csv = Csv::new(out, ["class", "start", "end", "decided", "score"], rows.is_live())?;
     csv.outlast_reader(plot.is_some());
     let found = (truth.is_some() || plot.is_some()).then(Vec::new);
-    let mut output = Output { classes: &file.classes, csv, found };
-    let Truths { classes, spans } =
-        spot_rows(file, &mut rows, options, &mut output).map_err(|error| rows.locate(error))?;
+    let mut output = Output { classes: &file.classes, csv, found, places: Vec::new() };
+    let (Truths { classes, spans }, values) = if timeline.is_plain() {
+        let mut rows = Recorded { rows, values: plot.is_some().then(Vec::new) };
+        let truths = spot_rows(file, &mut rows, options, &mut output);
+        (truths.map_err(|error| rows.locate(error))?, rows.values)
+    } else {
+        let mut log = Log { is_decoded: true, ..Log::default() };
+        log.append(rows, None, timeline)?;
+        // To turn rows round again is to put them back.
+        output.places = log.order;
+        let truths = spot_rows(file, &mut log.data.source(), options, &mut output);
+        (truths.map_err(|error| log.places.locate(error))?, Some(log.data.values))
+    };
     output.csv.finish()?;
 
     let found = &output.found.unwrap_or_default();
@@ -107,7 +122,7 @@ fn write(arguments: &Arguments, file: &ModelFile, out: &mut dyn Write) -> Result
         }
         tell(report::events(found, &spans, &classes.names));
     }
-    let Some((path, values)) = plot.as_ref().zip(rows.values.as_ref()) else { return Ok(()) };
+    let Some((path, values)) = plot.as_ref().zip(values.as_ref()) else { return Ok(()) };
     let timeline = Timeline {
         emission: file.emission(),
         values,

@@ -3,7 +3,7 @@
 mod harness;
 
 use harness::{Folder, PUMP, assert_has};
-use uhmm_logs::{Columns, Log, Rows, Source};
+use uhmm_logs::{Columns, Log, Rows, Source, Timeline};
 
 const CLEAN: &str = "Light,CO2,mode
 1.5,400.25,idle
@@ -474,7 +474,7 @@ fn a_pipe_is_refused_at_the_first_row_past_the_limit() {
             false,
         )?;
         let mut log = Log { most: Some(most), ..Log::default() };
-        log.append(Rows::new(table, columns, Vec::new())?, None, &mut |_, _| false)?;
+        log.append(Rows::new(table, columns, Vec::new())?, None, Timeline::default())?;
         anyhow::Ok(log.data.values)
     };
     assert_eq!(collect(3).unwrap(), [1.0, 2.0, 3.0]);

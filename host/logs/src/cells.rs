@@ -1,7 +1,7 @@
 //! From a line to its cells.
 
-use crate::form::pair;
-use std::{collections::HashMap, ops::Index, ops::Range};
+use crate::keys::Keys;
+use std::ops::{Index, Range};
 
 /// The delimiter of a file with one column, where a comma may be a decimal mark. UTF-8 never has it.
 pub const NO_DELIMITER: u8 = 0xFF;
@@ -18,6 +18,17 @@ pub struct Cells {
 impl Cells {
     pub fn iter(&self) -> impl Iterator<Item = &str> + Clone {
         self.spans.iter().map(|span| &self.text[span.clone()])
+    }
+
+    /// Takes the cells that it lacks from another row of the same width.
+    pub fn complete(&mut self, other: &Self) {
+        for (span, cell) in self.spans.iter_mut().zip(other.iter()) {
+            if span.start == span.end {
+                *span = self.text.len()..self.text.len() + cell.len();
+                self.text += cell;
+            }
+        }
+        self.filled = self.filled.max(other.filled);
     }
 
     /// Whether this has a cell for each of the first `named` columns, and nothing beyond `all`.
@@ -51,8 +62,10 @@ pub struct Splitter {
     pub delimiter: u8,
     /// Whether a `;` that ends a line is part of a label there.
     pub keeps_semicolon: bool,
-    /// For rows of `name:value`, the column of each name.
-    pub keys: HashMap<String, usize>,
+    /// The columns of lines that name their own values, and so need no delimiter.
+    pub keys: Option<Keys>,
+    /// The user's words for a missing reading. Each is read as `NA`.
+    pub gaps: Vec<String>,
     parser: Option<csv_core::Reader>,
     /// The parser's fields, and where each ends.
     output: (Vec<u8>, Vec<usize>),
@@ -60,8 +73,34 @@ pub struct Splitter {
 
 impl Splitter {
     /// Divides a line. Returns whether its quotes are closed: a cell in an open one is left out.
-    pub fn split(&mut self, line: &str, Cells { text, spans, count, filled }: &mut Cells) -> bool {
-        let Self { delimiter, keys, output: (bytes, ends), .. } = self;
+    pub fn split(&mut self, line: &str, cells: &mut Cells) -> bool {
+        let mut is_closed = true;
+        if let Some(keys) = &self.keys {
+            cells.text.clear();
+            cells.spans.clear();
+            for cell in keys.cells(line).unwrap_or_default() {
+                cells.spans.push(cells.text.len()..cells.text.len() + cell.len());
+                cells.text += &cell;
+            }
+        } else {
+            is_closed = self.delimit(line, cells);
+        }
+        let Cells { text, spans, count, filled } = cells;
+        for gap in &self.gaps {
+            for span in spans.iter_mut() {
+                if text[span.clone()] == *gap {
+                    *span = text.len()..text.len() + 2;
+                    *text += "NA";
+                }
+            }
+        }
+        *count = spans.len();
+        *filled = spans.iter().rposition(|span| !span.is_empty()).map_or(0, |last| last + 1);
+        is_closed
+    }
+
+    fn delimit(&mut self, line: &str, Cells { text, spans, .. }: &mut Cells) -> bool {
+        let Self { delimiter, output: (bytes, ends), .. } = self;
         let build = || csv_core::ReaderBuilder::new().delimiter(*delimiter).build();
         let (parser, is_spaced) = (self.parser.get_or_insert_with(build), *delimiter == b' ');
         let line = if is_spaced { &line.replace('\t', " ") } else { line };
@@ -85,19 +124,6 @@ impl Splitter {
                 _ => spans.push(from..from + cell.len()),
             }
         }
-        if !keys.is_empty() {
-            // Values go in their names' order. A row that lacks one, or has one twice, is short.
-            let place = |(span, at): (Range<usize>, usize)| match pair(&text[span.clone()]) {
-                Some((name, value)) => Some((keys.get(name)?, span.end - value.len(), span.end)),
-                None => Some((keys.get(&format!("column{at}"))?, span.start, span.end)),
-            };
-            let mut placed = Vec::from_iter(spans.drain(..).zip(1..).filter_map(place));
-            placed.sort();
-            placed.truncate(if placed.is_sorted_by(|a, b| a.0 < b.0) { keys.len() } else { 1 });
-            spans.extend(placed.into_iter().map(|(_, start, end)| start..end));
-        }
-        *count = spans.len();
-        *filled = spans.iter().rposition(|span| !span.is_empty()).map_or(0, |last| last + 1);
         closed > 0
     }
 

@@ -1,34 +1,12 @@
-//! Telling a counter or a clock from a sensor, and seeing it jump.
+//! The time of a log's rows.
 
 use crate::cells::Cells;
-use crate::form::{Form, stamp};
-use crate::names::is_clock_name;
+use crate::form::Form;
+use crate::names::{is_clock_name, is_time_name, is_total_name};
 use crate::number::Numbers;
-use crate::rows::Columns;
+use crate::stamp::{DAY, Stamp, days};
+use crate::survey::{Steps, Survey};
 use crate::table::Table;
-use anyhow::Result;
-use std::collections::HashSet;
-use uhmm_trainer::text::{count, some_of};
-
-const DAY: f64 = 86_400.0;
-
-/// The seconds in `h:mm` or `h:mm:ss.sss`, less those of any offset from UTC. The rest of the `cell`
-/// may say AM or PM.
-fn time_of_day(word: &str, cell: &str) -> Option<f64> {
-    let seconds = |time: &str| {
-        let part = |(part, scale): (&str, f64)| Some(part.parse::<f64>().ok()? * scale);
-        time.split(':').zip([3600.0, 60.0, 1.0]).map(part).sum::<Option<f64>>()
-    };
-    let word = word.trim_end_matches(char::is_alphabetic).split(',').next()?;
-    let (time, offset) = word.split_at(word.find(['+', '-']).unwrap_or(word.len()));
-    let sign = if offset.starts_with('-') { -1.0 } else { 1.0 };
-    let offset = offset.get(1..).filter(|offset| offset.contains(':')).and_then(seconds);
-    let time = match ["AM", "PM"].iter().position(|half| cell.contains(half)) {
-        Some(half) => seconds(time)? % (DAY / 2.0) + half as f64 * DAY / 2.0,
-        None => seconds(time)?,
-    };
-    Some(time - sign * offset.unwrap_or(0.0))
-}
 
 /// A stamp as far as its hour, and the seconds past that hour, if no other number follows them.
 fn split_hour(cell: &str) -> (&str, Option<f64>) {
@@ -43,181 +21,139 @@ fn split_hour(cell: &str) -> (&str, Option<f64>) {
     colon(cell).and_then(past).unwrap_or((cell, None))
 }
 
-/// Whether numbers, each with its sequence, move as a counter does.
-fn counts(name: &str, values: &[(usize, f64)]) -> bool {
-    let within = values.windows(2).filter(|pair| pair[0].0 == pair[1].0);
-    let mut steps: Vec<f64> = within.map(|pair| pair[1].1 - pair[0].1).collect();
-    steps.sort_by(f64::total_cmp);
-    let Some(&usual) = steps.get(steps.len() / 2) else { return false };
-    let number = |test: &dyn Fn(f64) -> bool| steps.iter().filter(|&&step| test(step)).count();
-    let (rises, falls) = (number(&|step| step > 0.0), number(&|step| step < 0.0));
-    // The slack is for jitter, lost rows, and counters that wrap.
-    let even = number(&|step| (step - usual).abs() < 0.1 * usual.abs());
-    let rises_or_restarts = |pair: &[(usize, f64)]| {
-        pair[1].1 >= pair[0].1
-            || (pair[0].0 == pair[1].0 && (0.0..pair[0].1 / 2.0).contains(&pair[1].1))
-    };
-    // Fewer steps may be even by chance, and a name is evidence too.
-    (even >= 10 && 10 * even >= 9 * steps.len())
-        || (rises >= 100.max(50 * falls) && values.windows(2).all(rises_or_restarts))
-        || (rises >= 3.max(10 * falls) && is_clock_name(name))
-}
-
-/// A time, as year-month-day, day-month-year and month-day-year would have it.
+/// A time under three readings of it: the orders of a date's parts, or with no date, three days running.
 type Time = [f64; 3];
 
-/// The shortest step that two times allow, which may pass midnight.
-fn step(from: Time, to: Time) -> f64 {
-    let steps = (0..3).map(|order| to[order] - from[order]).chain([to[0] - from[0] + DAY]);
-    steps.min_by(|a, b| a.abs().total_cmp(&b.abs())).unwrap_or(0.0)
+#[derive(Clone)]
+enum Dial {
+    Numbers {
+        numbers: Numbers,
+        unit: String,
+    },
+    /// The last stamps as far as their hour, and the time at which that hour began.
+    Stamps {
+        hours: Vec<String>,
+        start: Time,
+        has_date: bool,
+    },
 }
 
+#[derive(Clone)]
 pub struct Clock {
-    /// One column of numbers, or all those of dates and times of day.
+    /// One column, or one of dates and one of times of day.
     pub columns: Vec<usize>,
-    numbers: Option<(Numbers, String)>,
-    /// The steps that are no jump.
-    usual: std::ops::RangeInclusive<f64>,
+    /// Whether it surely tells the time, and does not just count.
+    pub is_time: bool,
+    pub runs_backwards: bool,
+    dial: Dial,
     last: Option<Time>,
-    /// The last stamps as far as their hour, and the time at which that hour began.
-    hour: (Vec<String>, Time),
+}
+
+/// Whether a number could be a Unix time of this century, in seconds or a thousandth part of them.
+fn is_epoch(number: f64) -> bool {
+    [1.0, 1e3, 1e6, 1e9].iter().any(|unit| (1e9..4e9).contains(&(number / unit)))
 }
 
 impl Clock {
-    fn read(&mut self, row: &Cells) -> Option<Time> {
-        if let Some((numbers, unit)) = &mut self.numbers {
-            return numbers.parse(&row[self.columns[0]], unit).ok().map(|time| [time; 3]);
-        }
-        // Most stamps are in the same hour as the last, and what follows it is far quicker to read.
-        let (mut seconds, mut is_same) = (None, !self.hour.0.is_empty());
-        for (index, &column) in self.columns.iter().enumerate() {
-            let (hour, past) = split_hour(&row[column]);
-            (seconds, is_same) = (seconds.or(past), is_same && hour == self.hour.0[index]);
-        }
-        let seconds = seconds.unwrap_or(0.0);
-        if !is_same {
-            let hours = self.columns.iter().map(|&column| split_hour(&row[column]).0.into());
-            self.hour = (hours.collect(), self.read_stamps(row)?.map(|time| time - seconds));
-        }
-        Some(self.hour.1.map(|time| time + seconds))
+    /// Of the free columns that could be a clock, one that surely is, and of those the finest.
+    pub fn find(table: &Table, survey: &Survey) -> Option<Self> {
+        let numbers = survey.free.iter().filter_map(|&at| Self::of_numbers(table, survey, at));
+        let clocks = numbers.chain(Self::of_stamps(table, survey));
+        let clocks = Vec::from_iter(clocks.map(|clock| (Steps(clock.steps(survey)), clock)));
+        // Beside a time that rises, one that falls is a countdown.
+        let one_rises = clocks.iter().any(|(steps, own)| own.is_time && steps.mostly_rise());
+        let clocks = clocks.into_iter().filter(|(steps, _)| !(one_rises && steps.mostly_fall()));
+        let (steps, clock) =
+            clocks.max_by_key(|(steps, clock)| (clock.is_time, steps.rises() + steps.falls()))?;
+        Some(Self { runs_backwards: clock.is_time && steps.mostly_fall(), ..clock })
     }
 
-    fn read_stamps(&self, row: &Cells) -> Option<Time> {
-        let (mut day, mut seconds) = (None, None);
-        for &column in &self.columns {
-            let (date, time) = stamp(&row[column])?;
-            (day, seconds) = (day.or(date), seconds.or_else(|| time_of_day(time?, &row[column])));
-        }
-        let mut parts = day.unwrap_or_default().split(['-', '/', '.']).flat_map(str::parse::<i64>);
-        let [a, b, c] = [(); 3].map(|()| parts.next().unwrap_or(0));
-        Some([(a, b, c), (c, b, a), (c, a, b)].map(|(year, month, day)| {
-            // A year that starts in March has its leap day last.
-            let (year, month) = (year - i64::from(month < 3), (month + 9) % 12);
-            (year * 1461 / 4 + (153 * month + 2) / 5 + day) as f64 * DAY + seconds.unwrap_or(0.0)
-        }))
+    fn new(columns: Vec<usize>, is_time: bool, dial: Dial) -> Self {
+        Self { columns, is_time, runs_backwards: false, dial, last: None }
     }
 
-    /// Takes the next row, and returns whether the clock has jumped.
-    fn jumps(&mut self, row: &Cells) -> bool {
-        let Some(now) = self.read(row) else { return false };
-        self.last.replace(now).is_some_and(|last| !self.usual.contains(&step(last, now)))
-    }
-
-    /// Learns the usual steps. A counter wraps if it goes back more than once, always as far.
-    fn learn(&mut self, times: &[(usize, Time)]) {
-        let steps: Vec<f64> = times.windows(2).map(|pair| step(pair[0].1, pair[1].1)).collect();
-        let mut sizes: Vec<f64> =
-            steps.iter().map(|step| step.abs()).filter(|&size| size > 0.0).collect();
-        sizes.sort_by(f64::total_cmp);
-        let most = sizes.get(sizes.len() * 3 / 4).map_or(f64::MAX, |size| 20.0 * size);
-        let falls: Vec<f64> = steps.into_iter().filter(|&step| step < -most).collect();
-        let wraps = falls.len() > 1 && falls.iter().all(|fall| (fall - falls[0]).abs() < most);
-        self.usual = if wraps { falls[0] - most..=most } else { -most..=most };
-    }
-}
-
-/// The counters and clocks, by a log's first rows, among the columns that are not `named`.
-pub fn clocks(table: &mut Table, named: Columns) -> Result<Vec<Clock>> {
-    let find = |columns: Columns| -> Result<HashSet<usize>> {
-        columns.names().into_iter().map(|name| table.column(&name)).collect()
-    };
-    let (taken, keys) = (find(named)?, find(Columns { observed: &[], label: None, ..named })?);
-    let is_free = |column: &usize| !taken.contains(column) && !table.columns[*column].is_empty();
-    let columns: Vec<usize> = (0..table.columns.len()).filter(is_free).collect();
-    let stamps =
-        columns.iter().copied().filter(|&column| table.forms[column] == Form::Time).collect();
-    let numeric = columns.iter().filter_map(|&column| match &table.forms[column] {
-        Form::Number(unit) => Some((vec![column], Some((table.numbers.clone(), unit.clone()?)))),
-        _ => None,
-    });
-    let mut clocks: Vec<Clock> = (numeric.chain([(stamps, None)]))
-        .map(|(columns, numbers)| Clock {
-            columns,
-            numbers,
-            usual: 0.0..=0.0,
-            last: None,
-            hour: Default::default(),
+    fn of_numbers(table: &Table, survey: &Survey, column: usize) -> Option<Self> {
+        let (Form::Number(Some(unit)), name) = (&table.forms[column], &table.columns[column])
+        else {
+            return None;
+        };
+        let values = survey.numbers(table, column);
+        let steps = survey.steps(&values);
+        let is_named = is_time_name(name) || values.first().is_some_and(|&first| is_epoch(first));
+        let is_time = is_named && (steps.mostly_rise() || steps.mostly_fall());
+        let counts = steps.are_even() || (is_clock_name(name) && steps.mostly_rise());
+        let mut numbers = table.numbers.clone();
+        (is_time || (counts && !is_total_name(name))).then(|| {
+            numbers.foresee(survey.cells(column).take(1000));
+            Self::new(vec![column], is_time, Dial::Numbers { numbers, unit: unit.clone() })
         })
-        .filter(|clock| !clock.columns.is_empty())
-        .collect();
-    let rows = if clocks.is_empty() { Vec::new() } else { table.survey()? };
-    clocks.retain_mut(|clock| {
-        if let Some((numbers, _)) = &mut clock.numbers {
-            numbers.foresee(rows.iter().take(1000).map(|row| &row[clock.columns[0]]));
-        }
-        let sequences = rows.chunk_by(|a, b| keys.iter().all(|&key| a[key] == b[key])).enumerate();
-        let rows =
-            sequences.flat_map(|(sequence, rows)| rows.iter().map(move |row| (sequence, row)));
-        let times: Vec<_> =
-            rows.filter_map(|(sequence, row)| Some((sequence, clock.read(row)?))).collect();
-        let values: Vec<_> = times.iter().map(|&(sequence, time)| (sequence, time[0])).collect();
-        let is_clock = clock.numbers.is_none() || counts(&table.columns[clock.columns[0]], &values);
-        is_clock.then(|| clock.learn(&times)).is_some()
-    });
-    Ok(clocks)
-}
-
-/// Ends a sequence where time jumps, because no transition was seen there.
-#[derive(Default)]
-pub struct Watch {
-    clocks: Vec<Clock>,
-    /// The column of the first jump, the lines of the first few, and the number of all.
-    column: String,
-    lines: Vec<String>,
-    count: usize,
-}
-
-impl Watch {
-    pub fn new(table: &mut Table, named: Columns) -> Result<Self> {
-        // A recording that the user has marked out cannot start again from its first state.
-        let is_marked = named.left_right && named.sequence.is_some();
-        let clocks = if is_marked { Vec::new() } else { clocks(table, named)? };
-        Ok(Self { clocks, ..Self::default() })
     }
 
-    /// Takes the next row, and returns whether it ends a sequence that would have gone on.
-    pub fn jumps(&mut self, table: &Table, starts: bool) -> bool {
-        // Every clock must see every row.
-        let jumped = self.clocks.iter_mut().fold(None, |first, clock| {
-            first.or(clock.jumps(&table.cells).then_some(clock.columns[0]))
-        });
-        let Some(column) = jumped.filter(|_| !starts) else { return false };
-        self.count += 1;
-        if self.count == 1 {
-            self.column = table.columns[column].clone();
-        }
-        self.lines.extend((self.count <= 5).then(|| table.line.number.to_string()));
-        true
+    /// A column with only dates or only times of day goes with the first that has the other.
+    fn of_stamps(table: &Table, survey: &Survey) -> Vec<Self> {
+        let first = |at: usize| Some((at, survey.cells(at).find_map(Stamp::of)?));
+        let columns = survey.free.iter().copied().filter(|&at| table.forms[at] == Form::Time);
+        let stamps = Vec::from_iter(columns.filter_map(first));
+        let clock = |&(at, own): &(usize, Stamp)| {
+            let completes = |(_, other): &&(usize, Stamp)| match own.date {
+                None => other.date.is_some() && other.time.is_none(),
+                Some(_) => own.time.is_none() && other.date.is_none(),
+            };
+            let other = stamps.iter().find(completes).map(|(other, _)| *other);
+            let has_date = own.date.is_some() || other.is_some();
+            let dial = Dial::Stamps { hours: Vec::new(), start: [0.0; 3], has_date };
+            Self::new([at].into_iter().chain(other).collect(), true, dial)
+        };
+        stamps.iter().map(clock).collect()
     }
 
-    pub fn remark(&self, file: &str) -> Option<String> {
-        if let Self { column, lines, count: jumps @ 1.., .. } = self {
-            let more = if *jumps > lines.len() { ", ..." } else { "" };
-            let (jumps, lines) = (count(*jumps, "jump"), some_of(lines));
-            return Some(format!(
-                "{file}: {column:?} has {jumps} in time, at line {lines}{more}. A new sequence starts there"
-            ));
+    /// Whether it has dates, and so never shows one time twice.
+    pub fn has_date(&self) -> bool {
+        matches!(self.dial, Dial::Stamps { has_date: true, .. })
+    }
+
+    fn read(&mut self, row: &Cells) -> Option<Time> {
+        let cells = self.columns.iter().map(|&column| &row[column]);
+        let (hours, start) = match &mut self.dial {
+            Dial::Numbers { numbers, unit } => {
+                return numbers.parse(&row[self.columns[0]], unit).ok().map(|time| [time; 3]);
+            }
+            Dial::Stamps { hours, start, .. } => (hours, start),
+        };
+        // Most stamps are in the same hour as the last, and what follows it is far quicker to read.
+        let (mut past, mut is_same) = (None, !hours.is_empty());
+        for (index, (hour, own)) in cells.clone().map(split_hour).enumerate() {
+            (past, is_same) = (past.or(own), is_same && hour == hours[index]);
         }
-        None
+        let past = past.unwrap_or(0.0);
+        if !is_same {
+            let (mut date, mut seconds) = (None, None);
+            for stamp in cells.clone().map(Stamp::of) {
+                (date, seconds) = (date.or(stamp?.date), seconds.or(stamp?.seconds()));
+            }
+            *start =
+                date.map_or([0.0; 3], days).map(|day| day * DAY + seconds.unwrap_or(0.0) - past);
+            *hours = cells.map(|cell| split_hour(cell).0.into()).collect();
+        }
+        Some(start.map(|time| time + past))
+    }
+
+    /// Takes the next row. Returns the shortest time that can have passed since the last, or NaN.
+    pub fn step(&mut self, row: &Cells) -> f64 {
+        let Some(now) = self.read(row) else { return f64::NAN };
+        let Some(last) = self.last.replace(now) else { return f64::NAN };
+        let midnights = match self.dial {
+            Dial::Stamps { has_date: false, .. } => [0.0, DAY, -DAY],
+            _ => [0.0; 3],
+        };
+        let steps = (0..3).map(|at| now[at] - last[at] + midnights[at]);
+        steps.min_by(|a, b| a.abs().total_cmp(&b.abs())).unwrap_or(f64::NAN)
+    }
+
+    /// The step to each row of a survey. It is NaN where a sequence starts.
+    pub fn steps(&self, survey: &Survey) -> Vec<f64> {
+        let mut clock = self.clone();
+        let step = |(row, cells)| Some(clock.step(cells)).filter(|_| survey.continues(row));
+        survey.rows.iter().enumerate().map(step).map(|step| step.unwrap_or(f64::NAN)).collect()
     }
 }

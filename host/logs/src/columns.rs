@@ -1,69 +1,96 @@
 //! Which columns to learn from, and as what, when the user does not say.
 
-use crate::clock::clocks;
+use crate::counters::{is_counter, is_total};
 use crate::form::{Form, is_gap_in_numbers};
-use crate::number::split_unit;
-use crate::rows::Columns;
+use crate::number::{parse_number, split_unit};
+use crate::survey::Survey;
 use crate::table::Table;
-use anyhow::{Result, ensure};
-use std::collections::HashSet;
+use anyhow::{Result, bail, ensure};
+use std::collections::{BTreeMap, HashSet};
 use uhmm_trainer::text::some_of;
 
 /// More different numbers than this are measurements.
 const MOST_LEVELS: usize = 32;
 
-/// Those of some columns that hold only one text, such as `$IMU` before each row.
-fn tags(table: &mut Table, names: &[String]) -> Result<Vec<String>> {
-    let is_text = |&at: &usize| table.forms[at] == Form::Text && names.contains(&table.columns[at]);
-    let texts: Vec<usize> = (0..table.columns.len()).filter(is_text).collect();
-    let rows = if texts.is_empty() || names.len() == 1 { Vec::new() } else { table.survey()? };
-    let is_tag = |&at: &usize| {
-        let mut cells = rows.iter().map(|row| &row[at]).filter(|cell| !cell.is_empty());
-        cells.next().is_some_and(|first| cells.all(|cell| cell == first))
-    };
-    Ok(texts.into_iter().filter(is_tag).map(|at| table.columns[at].clone()).collect())
+/// Why a column is not observed.
+#[derive(Clone, Copy, PartialEq)]
+enum Reason {
+    Empty,
+    Counter,
+    Tag,
+    Prefix,
 }
 
-/// All the columns that have a name and no other use, except counters, clocks and tags.
-pub fn by_default(table: &mut Table, others: Columns) -> Result<Vec<String>> {
-    let taken = others.names().into_iter().map(|name| table.column(&name));
-    let taken = taken.collect::<Result<Vec<_>>>()?;
-    let free: Vec<usize> = (0..table.columns.len())
-        .filter(|index| !taken.contains(index) && !table.columns[*index].is_empty())
-        .collect();
-    ensure!(!free.is_empty(), "{}: no column is left to observe", table.name);
+impl Reason {
+    /// Those that the user is told of.
+    const TOLD: [(Self, &str); 3] = [
+        (Self::Counter, "a counter or clock"),
+        (Self::Empty, "empty"),
+        (Self::Tag, "text that never changes"),
+    ];
+
+    fn of(table: &Table, survey: &Survey, column: usize) -> Option<Self> {
+        let mut cells = survey.cells(column).filter(|cell| !cell.is_empty());
+        let is_empty = !survey.rows.is_empty() && cells.clone().all(is_gap_in_numbers);
+        let is_tag = table.forms[column] != Form::Time
+            && cells.next().is_some_and(|first| {
+                Form::of(first) == Form::Text && cells.all(|cell| cell == first)
+            });
+        if table.is_prefix(column) {
+            Some(Self::Prefix)
+        } else if is_empty || !table.is_required(column) {
+            Some(Self::Empty)
+        } else if is_tag {
+            Some(Self::Tag)
+        } else {
+            is_counter(table, survey, column).then_some(Self::Counter)
+        }
+    }
+}
+
+/// All the free columns that could be a sensor's.
+pub fn by_default(table: &Table, survey: &Survey) -> Result<Vec<String>> {
+    ensure!(!survey.free.is_empty(), "{}: no column is left to observe", table.name);
     // A file of one column can only be meant for that column.
-    let clocks = if table.columns.len() > 1 { clocks(table, others)? } else { Vec::new() };
-    let clocks: HashSet<usize> = clocks.into_iter().flat_map(|clock| clock.columns).collect();
-    let [mut observed, clocks] = [false, true].map(|is_clock| {
-        let columns = free.iter().filter(|column| clocks.contains(column) == is_clock);
-        columns.map(|&column| table.columns[column].clone()).collect::<Vec<_>>()
-    });
-    ensure!(
-        !observed.is_empty(),
-        "{}: only a counter or clock is left to observe: {}. If it is a sensor, name it with --observe",
-        table.name,
-        some_of(&clocks)
-    );
-    if !clocks.is_empty() {
-        table
-            .account
-            .listener
-            .tell(format_args!("Leaving out {}, as a counter or clock.", some_of(&clocks)));
+    let reason = |&at: &usize| Reason::of(table, survey, at).filter(|_| table.columns.len() > 1);
+    let reasons = Vec::from_iter(survey.free.iter().map(reason));
+    let with = |wanted: Option<Reason>| {
+        let columns = survey.free.iter().zip(&reasons).filter(|(_, own)| **own == wanted);
+        Vec::from_iter(columns.map(|(&at, _)| table.columns[at].clone()))
+    };
+    let mut kept = None;
+    if with(None).is_empty() {
+        refuse_totals(table, survey, &survey.free)?;
+        // With nothing else, training takes a text that never changes, or says that a column is empty.
+        let (tags, counters) = (with(Some(Reason::Tag)), with(Some(Reason::Counter)));
+        ensure!(
+            counters.is_empty() || !tags.is_empty(),
+            "{}: only a counter or clock is left to observe: {}. If it is a sensor, name it with --observe",
+            table.name,
+            some_of(&counters)
+        );
+        kept = Some(if tags.is_empty() { Reason::Empty } else { Reason::Tag });
     }
-    let tags = tags(table, &observed)?;
-    if !tags.is_empty() && tags.len() < observed.len() {
-        table
-            .account
-            .listener
-            .tell(format_args!("Leaving out {}, as text that never changes.", some_of(&tags)));
-        observed.retain(|name| !tags.contains(name));
+    let listener = &table.account.listener;
+    for (reason, what) in Reason::TOLD.into_iter().filter(|(reason, _)| Some(*reason) != kept) {
+        if let names @ [_, ..] = &with(Some(reason))[..] {
+            listener.tell(format_args!("Leaving out {}, as {what}.", some_of(names)));
+        }
     }
-    table
-        .account
-        .listener
-        .tell(format_args!("Observing {}. To choose, use --observe.", some_of(&observed)));
-    Ok(observed)
+    listener.tell(format_args!("Observing {}. To choose, use --observe.", some_of(&with(kept))));
+    Ok(with(kept))
+}
+
+/// Refuses to learn any of these columns if it is a running total.
+pub fn refuse_totals(table: &Table, survey: &Survey, columns: &[usize]) -> Result<()> {
+    let Some(&total) = columns.iter().find(|&&at| is_total(table, survey, at)) else {
+        return Ok(());
+    };
+    let (file, name) = (&table.name, &table.columns[total]);
+    bail!(
+        "{file}: {name:?} is a running total: it only rises, so its level tells the time and not the state. \
+        Log its increase in each row. If it is a level, say --emission {name}=gaussian"
+    )
 }
 
 /// What the cells of one column are like.
@@ -72,12 +99,59 @@ struct Contents {
     cells: usize,
     numbers: usize,
     has_fractions: bool,
-    values: HashSet<String>,
+    /// How often each whole number comes, until there are too many to be symbols.
+    levels: BTreeMap<i64, usize>,
 }
 
-/// Whether each of some columns is mostly words or, if it `is_alone`, a few whole numbers.
-pub fn hold_symbols(tables: &mut [Table], names: &[&String], is_alone: bool) -> Result<Vec<bool>> {
-    let mut each = vec![Contents::default(); names.len()];
+impl Contents {
+    fn add(&mut self, cell: &str) {
+        self.cells += 1;
+        let Some((number, _)) = split_unit(cell) else { return };
+        self.numbers += 1;
+        let value =
+            parse_number(number).or_else(|| parse_number(&number.replace(',', "."))).unwrap_or(0.0);
+        self.has_fractions |=
+            number.replace(',', ".").parse::<f64>().is_ok_and(|value| value.fract() != 0.0);
+        if self.levels.len() <= MOST_LEVELS {
+            *self.levels.entry(value as i64).or_default() += 1;
+        }
+    }
+
+    /// Whether whole numbers lie along a scale, which a later reading may go further along. Codes lie
+    /// apart, or are single digits or numbered from 0 or 1, and do not thin out.
+    fn are_on_a_scale(&self) -> bool {
+        let levels = &self.levels;
+        let Some(((&least, _), (&greatest, &top))) =
+            levels.first_key_value().zip(levels.last_key_value())
+        else {
+            return false;
+        };
+        let has_neighbour = |level: &&i64| {
+            [-1, 1].iter().any(|side| levels.contains_key(&level.saturating_add(*side)))
+        };
+        let are_close = 4 * levels.keys().filter(has_neighbour).count() >= 3 * levels.len();
+        let are_numbered = least >= 0 && (least <= 1 || greatest <= 9);
+        let thin_out = levels.len() > 6 && 4 * top * levels.len() < self.numbers;
+        are_close && (!are_numbered || thin_out)
+    }
+
+    /// Whether they are a few codes, or guesses at these `labels`.
+    fn are_codes(&self, labels: &HashSet<i64>) -> bool {
+        let are_guesses = self.levels.keys().all(|level| labels.contains(level));
+        !self.has_fractions
+            && self.levels.len() <= MOST_LEVELS
+            && (are_guesses || !self.are_on_a_scale())
+    }
+}
+
+/// Whether each of some columns is mostly words or, if it `is_alone`, a few codes.
+pub fn hold_symbols(
+    tables: &mut [Table],
+    names: &[&String],
+    label: Option<&str>,
+    is_alone: bool,
+) -> Result<Vec<bool>> {
+    let (mut each, mut labels) = (vec![Contents::default(); names.len()], HashSet::new());
     for table in tables {
         let columns = names.iter().map(|name| table.column(name)).collect::<Result<Vec<_>>>()?;
         let is_open = |column: usize| {
@@ -86,25 +160,17 @@ pub fn hold_symbols(tables: &mut [Table], names: &[&String], is_alone: bool) -> 
         let open = Vec::from_iter(each.iter_mut().zip(columns).filter(|own| is_open(own.1)));
         let rows = if open.is_empty() { Vec::new() } else { table.survey()? };
         for (contents, column) in open {
-            for cell in rows.iter().map(|row| &row[column]).filter(|cell| !is_gap_in_numbers(cell))
-            {
-                contents.cells += 1;
-                let Some((number, _)) = split_unit(cell) else { continue };
-                contents.numbers += 1;
-                contents.has_fractions |=
-                    number.replace(',', ".").parse::<f64>().is_ok_and(|value| value.fract() != 0.0);
-                contents
-                    .values
-                    .extend((contents.values.len() <= MOST_LEVELS).then(|| cell.to_owned()));
-            }
+            let cells = rows.iter().map(|row| &row[column]);
+            cells.filter(|cell| !is_gap_in_numbers(cell)).for_each(|cell| contents.add(cell));
+        }
+        if let Some(label) = label.map(|name| table.column(name)).transpose()? {
+            labels.extend(
+                rows.iter().filter_map(|row| parse_number(&row[label])).map(|label| label as i64),
+            );
         }
     }
     // Beside other columns, one with many numbers is more likely a damaged measurement.
     let share = if is_alone { 2 } else { 5 };
-    let are_levels =
-        |own: &Contents| is_alone && !own.has_fractions && own.values.len() <= MOST_LEVELS;
-    Ok(each
-        .iter()
-        .map(|own| (own.cells > 0 && share * own.numbers <= own.cells) || are_levels(own))
-        .collect())
+    let are_words = |own: &Contents| own.cells > 0 && share * own.numbers <= own.cells;
+    Ok(each.iter().map(|own| are_words(own) || (is_alone && own.are_codes(&labels))).collect())
 }

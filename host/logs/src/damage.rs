@@ -42,6 +42,8 @@ pub struct Account {
     pub lacking: [usize; 2],
     pub repeats: usize,
     pub parts: usize,
+    /// The lines that went on with the row above them.
+    pub joined: usize,
     /// For stray lines and for damaged rows: how many there were, and the first few.
     pub faults: [(usize, Vec<Error>); 2],
 }

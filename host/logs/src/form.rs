@@ -1,6 +1,7 @@
 //! What kind of thing a cell holds, and so a column.
 
 use crate::number::split_unit;
+use crate::stamp::Stamp;
 use std::collections::BTreeMap;
 
 const GAPS: [&str; 7] = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan"];
@@ -10,10 +11,12 @@ pub fn is_gap(cell: &str) -> bool {
     GAPS.contains(&cell)
 }
 
-/// Whether a cell is a gap where only a number could stand. `printf` and Arduino write the last ones.
+/// Whether a cell is a gap where only a number could stand, as `printf`, Arduino, Python and Home
+/// Assistant write one.
 pub fn is_gap_in_numbers(cell: &str) -> bool {
     let more = ["null", "-nan", "inf", "+inf", "-inf", "infinity", "-infinity", "ovf", "-ovf"];
     GAPS.iter().chain(&more).any(|gap| cell.eq_ignore_ascii_case(gap))
+        || ["None", "unavailable", "unknown"].contains(&cell)
 }
 
 /// Whether a cell is a number, a time, or a word for a gap.
@@ -21,28 +24,15 @@ pub fn is_value(cell: &str) -> bool {
     !cell.is_empty() && (is_gap_in_numbers(cell) || Form::of(cell) != Form::Text)
 }
 
-/// The words of a cell that are a date and a time of day, if it has either.
-pub fn stamp(cell: &str) -> Option<(Option<&str>, Option<&str>)> {
-    let is_date = |word: &&str| {
-        let Some(mark) = word.matches(['-', '/', '.']).next() else { return false };
-        let mut digits = word.split(mark).map(|part| part.parse::<u16>().map_or(0, |_| part.len()));
-        let digits = [(); 4].map(|()| digits.next().unwrap_or(9));
-        matches!(digits, [4, 1..=2, 1..=2, 9] | [1..=2, 1..=2, 2 | 4, 9])
-    };
-    let is_time = |word: &&str| {
-        let rest = word.trim_start_matches(|c: char| c.is_ascii_digit()).as_bytes();
-        rest.len() < word.len() && matches!(rest, [b':', b'0'..=b'5', b'0'..=b'9', ..])
-    };
-    let mut words = cell.trim_matches(['[', ']']).split([' ', 'T', '_']);
-    Some((words.clone().next().filter(is_date), words.find(is_time)))
-        .filter(|&both| both != (None, None))
-}
-
-/// The name and the value in `name:value` or `name=value`.
+/// The name and the value in `name:value` or `name=value`. A colon in brackets or in a time, as in
+/// `Temp (S/N: 7)` or `GMT-06:00`, makes no pair.
 pub fn pair(cell: &str) -> Option<(&str, &str)> {
     let (name, value) = cell.split_once([':', '='])?;
-    let is_time = name.ends_with(char::is_numeric) && stamp(cell).is_some();
-    (name.starts_with(char::is_alphabetic) && !is_time).then(|| (name.trim(), value.trim_start()))
+    let hours = name.trim_end_matches(char::is_numeric);
+    let is_time = hours != name && (hours.ends_with(['+', '-']) || Stamp::of(cell).is_some());
+    let is_bracketed = name.rfind(['(', '[']) > name.rfind([')', ']']);
+    let is_pair = name.starts_with(char::is_alphabetic) && !is_time && !is_bracketed;
+    is_pair.then(|| (name.trim(), value.trim_start()))
 }
 
 /// The commonest item, if there are any, and how often it comes.
@@ -65,7 +55,7 @@ pub enum Form {
 impl Form {
     pub fn of(cell: &str) -> Self {
         let number = split_unit(cell).map(|(_, unit)| Self::Number(Some(unit.into())));
-        number.or_else(|| stamp(cell).map(|_| Self::Time)).unwrap_or(Self::Text)
+        number.or_else(|| Stamp::of(cell).map(|_| Self::Time)).unwrap_or(Self::Text)
     }
 
     /// The form that most of a column's cells have, or else text. Gaps alone stand for numbers.
@@ -82,7 +72,7 @@ impl Form {
             (Self::Text | Self::Word, bytes) => *self == Self::Text || !bytes.contains(&b' '),
             (Self::Time, [b'0'..=b'9', ..])
             | (_, [b'-'..=b'9', .., b'0'..=b'9'] | [b'0'..=b'9']) => true,
-            (Self::Time, _) => stamp(cell).is_some() || is_gap_in_numbers(cell),
+            (Self::Time, _) => Stamp::of(cell).is_some() || is_gap_in_numbers(cell),
             (Self::Number(_), _) => split_unit(cell).is_some() || is_gap_in_numbers(cell),
         }
     }

@@ -5,11 +5,25 @@ use crate::form::{Form, commonest, is_gap_in_numbers, is_value, pair};
 use crate::lines::{Line, is_remark};
 use crate::names::{has, rejoin};
 use anyhow::{Result, bail, ensure};
-use std::{cmp::Reverse, iter::repeat};
+use std::{cmp::Reverse, collections::HashSet, iter::repeat};
 use uhmm_trainer::text::{excerpt, unescaped};
 
 /// How many lines are searched for the header. As many more may bear it out.
 pub const SEARCHED: usize = 100;
+
+/// What makes a line the header, rather than a title, an annotation or units. The first field counts most.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Candidate {
+    /// It lies right above rows that leave off its last name.
+    tops_short_rows: bool,
+    /// Units, types and serial numbers repeat themselves, or leave some columns out.
+    different_names: usize,
+    /// InfluxDB keeps an empty first column for marks such as `#datatype`.
+    is_not_marked: bool,
+    is_plain: bool,
+    /// Titles lie above the header, and units below it. Any title may be as wide as spaced rows.
+    place: Option<Reverse<usize>>,
+}
 
 #[derive(Default)]
 pub struct Head {
@@ -41,10 +55,24 @@ impl Head {
         is_remark(text) || text.ends_with(['.', '!', ':']) || text.matches(", ").count() == commas
     }
 
+    /// Whether nearly all the rows leave off a header's last name, as they do LabVIEW's `Comment`.
+    pub fn leaves_off_last(&self, header: usize) -> bool {
+        let (named, below) = (self.cells[header].filled, &self.cells[header + 1..]);
+        let is_short = |row: &Cells| row.count + 1 == named && row.iter().any(is_value);
+        named > 2
+            && !self.is_spaced()
+            && !self.cells[header].iter().take(named).skip(1).any(str::is_empty)
+            && !self.is_prose(header)
+            && below.first().is_some_and(|row| is_short(row) || row.count == named)
+            && below.first().is_some_and(|row| row.iter().any(is_value))
+            && 5 * below.iter().filter(|row| is_short(row)).count() >= 4 * below.len()
+    }
+
     /// The lines under a header that are as wide. They may have one field more, but only R's quotes
     /// tell that from a decimal comma under one name, or from a title over spaces.
     fn as_wide(&self, header: usize) -> impl Iterator<Item = usize> + Clone {
         let Cells { filled, count, .. } = self.cells[header];
+        let filled = filled - usize::from(self.leaves_off_last(header));
         (header + 1..self.lines.len()).filter(move |&at| match &self.cells[at] {
             row if row.count == count + 1 => self.is_quoted(at) || (count > 1 && !self.is_spaced()),
             row => self.is_whole() || (count > 1 && row.fits((filled, count))),
@@ -123,12 +151,17 @@ impl Head {
         // "Rate,100" has the shape of a row, but its label never comes again.
         let recurs =
             |label: &str| label.is_empty() || cells().filter(|row| &row[0] == label).count() > 1;
-        let is_row = |row: &Cells| !has_word(row) && (is_value(&row[0]) || recurs(&row[0]));
+        // Nor has a line of means a time.
+        let is_timed =
+            |row: &Cells| (0..width).all(|at| forms[at] != Form::Time || is_value(&row[at]));
+        let is_row =
+            |row: &Cells| !has_word(row) && is_timed(row) && (is_value(&row[0]) || recurs(&row[0]));
         let first = rows[cells().position(is_row).unwrap_or(0)];
         // "0.5um" may name a column whose numbers have another unit.
         let is_reading = |cell @ (name, _): (&str, &Form)| match (pair(name), Form::of(name)) {
             (Some((_, value)), _) => value.starts_with(char::is_numeric),
             (_, Form::Number(_)) if is_word(cell) => false,
+            (_, Form::Time) if name.starts_with(char::is_alphabetic) => false,
             _ => (name.contains(['.', ':']) || name.starts_with("0x")) && is_value(name),
         };
         let has_words = |at: usize| self.cells[at].iter().any(|name| name.contains(' '));
@@ -144,13 +177,25 @@ impl Head {
                 && (is_numbered || (has_word(names) && names[0].parse::<u64>().is_err()))
                 && !names.iter().zip(forms.iter().chain(repeat(&Form::Text))).any(is_reading)
         };
-        // Titles lie above the header, and units below it. Any title may be as wide as spaced rows.
+        let is_empty =
+            |column: usize| cells().skip(rows.len() / 2).all(|row| row[column].is_empty());
+        let empty = Vec::from_iter((0..width).map(is_empty));
         let rank = |&at: &usize| {
-            let named = self.cells[at].filled.min(width - usize::from(self.is_quoted(first)));
+            let names = &self.cells[at];
+            let most = width - usize::from(self.is_quoted(first));
+            let over_values =
+                names.iter().zip(&empty).filter(|(name, empty)| !name.is_empty() && !**empty);
+            let different = HashSet::<&str>::from_iter(over_values.map(|(name, _)| name));
             let has_units = self.is_spaced() && self.lines[at].text.contains(['/', '[', '(']);
-            let may_be_title = is_title(at) || self.is_spaced() || self.cells[at].filled == 1;
-            let is_setting = self.cells[at].iter().any(|name| name.contains('.') && is_value(name));
-            (named, !has_units && !is_setting, (!may_be_title).then_some(Reverse(at)))
+            let is_setting = names.iter().any(|name| name.contains('.') && is_value(name));
+            let may_be_title = is_title(at) || self.is_spaced() || names.filled == 1;
+            Candidate {
+                tops_short_rows: at + 1 == first && self.leaves_off_last(at),
+                different_names: different.len().min(most),
+                is_not_marked: !(self.lines[at].text.starts_with('#') && empty[0]),
+                is_plain: !has_units && !is_setting,
+                place: (!may_be_title).then_some(Reverse(at)),
+            }
         };
         (0..first.clamp(1, SEARCHED)).filter(is_header).max_by_key(rank)
     }

@@ -1,8 +1,10 @@
 //! Choosing a log's delimiter and the names of its fields.
 
-use crate::cells::{NO_DELIMITER, Splitter};
+use crate::cells::{Cells, NO_DELIMITER, Splitter};
 use crate::form::{Form, is_value, pair};
 use crate::head::{Head, SEARCHED};
+use crate::json::{NO_ROWS, open_document};
+use crate::keys::{Keys, Syntax};
 use crate::lines::{Lines, is_empty_row};
 use crate::names::{has, is_clock_name, rejoin};
 use anyhow::{Result, bail, ensure};
@@ -21,15 +23,39 @@ pub struct Layout {
     pub names: Vec<String>,
     /// The header's line, or 0 if there is none.
     pub header: u64,
+    /// Whether the rows may leave off the last name.
+    pub last_is_optional: bool,
     /// What the user should know of a reading that is likely but not certain.
     pub caution: &'static str,
 }
 
-/// The columns that are wanted, the user's names for the fields, and whether lines are yet to come.
-type Ask<'a> = (&'a [String], &'a [String], bool);
-/// What makes a layout better: the wanted names, rows, those names plainly on the first line, one name
-/// over decimal commas, a header over values, more values, a header at all, and more columns.
-type Rank = (bool, bool, bool, bool, bool, isize, bool, usize);
+/// What is known of a log before it is read.
+#[derive(Clone, Copy)]
+pub struct Ask<'a> {
+    /// The columns that it must have.
+    pub wanted: &'a [String],
+    /// The user's names for the fields.
+    pub given: &'a [String],
+    /// Whether lines are yet to come.
+    pub live: bool,
+}
+
+/// What makes one delimiter's layout better than another's. The first field counts most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    /// It has the wanted names.
+    is_named: bool,
+    has_rows: bool,
+    /// Those names are plainly on the first line.
+    is_top: bool,
+    /// It has one name over decimal commas.
+    has_commas: bool,
+    /// It has a header over values.
+    is_headed: bool,
+    weight: isize,
+    has_header: bool,
+    columns: usize,
+}
 
 /// Gives an empty name to a field that the header lacks. A wrong guess at which it is would move every
 /// column, so the file must show it.
@@ -67,14 +93,24 @@ fn place_extra(head: &Head, header: usize, wanted: &[String], layout: &mut Layou
     Ok(())
 }
 
+/// Lets the rows lack the header's last name, unless that is wanted or they may lack its first, a time.
+fn leave_off_last(head: &Head, header: usize, wanted: &[String], layout: &mut Layout) {
+    let first = |at: usize| head.cells[at][0].replace(',', ".").parse::<f64>().ok();
+    let firsts = Vec::from_iter(head.under(header).filter_map(first));
+    let falls = firsts.windows(2).filter(|pair| pair[1] < pair[0]).count();
+    let lacks_time = is_clock_name(&layout.names[0]) && 10 * falls > firsts.len();
+    let last = &layout.names[head.cells[header].filled - 1];
+    layout.last_is_optional = !lacks_time && !has(wanted, last);
+}
+
 /// The layout by one delimiter, or what is in doubt about it. `lone` is the header of a log with one
 /// column or no values.
 fn guess(head: &Head, lone: &Result<Option<usize>>, ask: Ask) -> (Rank, Result<Layout>) {
-    let ((wanted, given, live), last, is_whole) = (ask, head.lines.len() - 1, head.is_whole());
+    let (Ask { wanted, given, live }, last, is_whole) =
+        (ask, head.lines.len() - 1, head.is_whole());
     let rows = head.rows(live).unwrap_or_default();
     let width = rows.iter().map(|&row| head.cells[row].filled).max().unwrap_or(is_whole.into());
-    let key = |at| Some(pair(&head.cells[*rows.first()?][at])?.0.to_owned());
-    let own = Vec::from_iter((0..width).map(|at| key(at).unwrap_or(format!("column{}", at + 1))));
+    let own = Vec::from_iter((1..=width).map(|at| format!("column{at}")));
     let has_wanted = wanted.iter().all(|name| has(&own, name));
 
     let named = head.header_by_name(if given.is_empty() { wanted } else { given });
@@ -82,9 +118,6 @@ fn guess(head: &Head, lone: &Result<Option<usize>>, ask: Ask) -> (Rank, Result<L
     let is_lone = named.is_none() && !renames && (is_whole || rows.is_empty() && !head.is_spaced());
     let by_shape = || rows.first().and_then(|_| head.header_by_shape(&rows));
     let header = if is_lone { *lone.as_ref().unwrap_or(&Some(0)) } else { named.or_else(by_shape) };
-    let keys = (0..width).filter_map(key).count();
-    let is_keyed = keys > header.map_or(0, |_| width / 2) && (named.is_none() || has_wanted);
-    let header = header.filter(|_| !is_keyed);
     let is_given = |at: &usize| head.cells[*at].filled == given.len();
     let (names, fitting) = match header {
         _ if renames => (given.to_vec(), (0..=last).filter(is_given).collect()),
@@ -106,16 +139,18 @@ fn guess(head: &Head, lone: &Result<Option<usize>>, ask: Ask) -> (Rank, Result<L
     let has_names = named.is_some() || wanted.is_empty() || (header.is_none() && has_wanted);
     let is_named = if renames { is_whole == (given.len() == 1) } else { has_names };
     let has_rows = is_whole || !fitting.is_empty() || (header == Some(last) && names.len() > 1);
-    let count = if is_keyed { keys } else { names.len() };
     let is_top = named == Some(0) && !head.is_spaced() && names.len() > 1 && !head.is_prose(0);
-    let rank = (is_named, has_rows, is_top, has_commas, is_headed, weight, header.is_some(), count);
+    let (has_header, columns) = (header.is_some(), names.len());
+    let rank =
+        Rank { is_named, has_rows, is_top, has_commas, is_headed, weight, has_header, columns };
 
     let layout = || {
         // On a live pipe one row is enough, if it has names or can be nothing else.
         let is_bare =
             |cell: &str| is_value(cell) || !(head.is_spaced() || cell.contains([' ', ':']));
-        let is_plain = if renames { head.cells[last].iter().all(is_bare) } else { is_keyed };
-        let is_sure = named.is_some() || is_plain || (rows.len() > 2 && !is_keyed);
+        let is_plain = renames && head.cells[last].iter().all(is_bare);
+        let has_pairs = head.cells[last].iter().any(|cell| pair(cell).is_some());
+        let is_sure = named.is_some() || (!has_pairs && (is_plain || rows.len() > 2));
         ensure!(!live || (is_named && is_sure && fitting.last() == Some(&last)));
         ensure!(!names.is_empty(), "a quote is not closed in the header");
         let fits = !renames || rows.is_empty() || width == names.len();
@@ -125,13 +160,15 @@ fn guess(head: &Head, lone: &Result<Option<usize>>, ask: Ask) -> (Rank, Result<L
         let ended = fitting.iter().filter(is_ended).count();
         layout.splitter.keeps_semicolon = !live && 2 * ended <= fitting.len();
         layout.splitter.delimiter = head.splitter.delimiter;
-        layout.splitter.keys.extend(own.into_iter().zip(0..).filter(|_| is_keyed));
         layout.header = header.map_or(0, |at| head.lines[at].number);
         match (header, lone) {
-            _ if renames || is_keyed => {}
+            _ if renames => {}
             (_, Err(doubt)) if is_lone && !is_headed && wanted.is_empty() => bail!("{doubt}"),
             (None, _) => layout.caution = POSITIONS,
             _ if has_commas => layout.caution = COMMAS,
+            (Some(at), _) if head.leaves_off_last(at) => {
+                leave_off_last(head, at, wanted, &mut layout)
+            }
             (Some(at), _) => place_extra(head, at, wanted, &mut layout)?,
         }
         Ok(layout)
@@ -139,11 +176,57 @@ fn guess(head: &Head, lone: &Result<Option<usize>>, ask: Ask) -> (Rank, Result<L
     (rank, layout())
 }
 
-/// The layout that best explains the first lines. Of two that do as well, the later is taken.
-fn choose(heads: &[Head], ask: Ask) -> Result<Layout> {
-    let (lone, wanted) = (heads[0].header_of_one_column(), ask.0);
+/// The layout of lines that name their own values.
+fn keyed(keys: Keys, Ask { wanted, given, .. }: Ask) -> Result<Layout> {
+    // One object is more likely a whole log, in a form that is not known.
+    ensure!(keys.syntax == Syntax::Pairs || keys.rows.len() > 1 || !wanted.is_empty(), NO_ROWS);
+    let mut layout = Layout { names: keys.names.clone(), ..Layout::default() };
+    if !given.iter().all(|name| has(&keys.names, name)) {
+        let (own, named) = (keys.own, given.len());
+        ensure!(own == named, "the rows have {own} fields, and --columns names {named}");
+        layout.names.splice(..own, given.iter().cloned());
+    }
+    layout.splitter.keys = Some(keys);
+    Ok(layout)
+}
+
+/// Whether the lines with `keys` are a log's rows, and not messages or notes in a `table`.
+fn are_rows(keys: &Keys, heads: &[Head], table: &Result<Layout>) -> bool {
+    let is_plain = |cells: &Cells| {
+        let is_keyed = |cell: &str| pair(cell).is_some() || cell.contains(['=', '{']);
+        2 * cells.iter().filter(|cell| is_value(cell)).count() >= cells.filled.max(1)
+            && !cells.iter().any(is_keyed)
+    };
+    let below = keys.rows[0]..heads[0].lines.len();
+    let is_plain_row =
+        |at: &usize| !keys.rows.contains(at) && heads.iter().any(|head| is_plain(&head.cells[*at]));
+    let plain_rows = (0..below.end).filter(is_plain_row).count();
+    let named = keys.names[..keys.own].iter().filter(|name| !name.starts_with("column")).count();
+    let has_header = table.as_ref().is_ok_and(|Layout { header, names, splitter, .. }| {
+        *header > 0
+            && !keys.rows.iter().any(|&at| heads[0].lines[at].number == *header)
+            && names.len() >= 2 * named
+            && b",;\t".contains(&splitter.delimiter)
+    });
+    5 * keys.rows.len() > below.len() && keys.rows.len() > plain_rows && !has_header
+}
+
+/// The layout that best explains the first lines. Of two delimiters that do as well, the later is taken.
+fn choose(heads: &[Head], ask @ Ask { wanted, given, live }: Ask) -> Result<Layout> {
+    let (lone, lines) = (heads[0].header_of_one_column(), &heads[0].lines);
     let best = heads.iter().map(|head| guess(head, &lone, ask)).max_by_key(|(rank, _)| *rank);
-    let layout @ Layout { header, caution, .. } = best.expect("there are delimiters").1?;
+    let (rank, table) = best.expect("there are delimiters");
+    // A banner has names too, so on a live pipe only the wanted ones will do.
+    let sought = if given.is_empty() || live { wanted } else { &[] };
+    let layout = match Keys::find(lines, sought) {
+        Some(keys) if !rank.is_named && !sought.is_empty() => keyed(keys, ask)?,
+        // Failing all else, any names tell the user which columns there are.
+        keys => match keys.or_else(|| Keys::find(lines, &[]).filter(|_| !live && !rank.is_named)) {
+            Some(keys) if are_rows(&keys, heads, &table) => keyed(keys, ask)?,
+            _ => table?,
+        },
+    };
+    let Layout { header, caution, .. } = layout;
     let missing = rejoin(wanted, &layout.names).into_iter().find(|name| !has(&layout.names, name));
     let (Some(missing), names) = (missing, some_of(&layout.names)) else { return Ok(layout) };
     const NAME_THEM: &str = "Give the name of each field, in order, with --columns";
@@ -154,8 +237,14 @@ fn choose(heads: &[Head], ask: Ask) -> Result<Layout> {
 }
 
 /// Finds the layout by looking ahead: on a live pipe, no further than the first rows.
-pub fn find(lines: &mut Lines, ask @ (wanted, given, live): Ask) -> Result<Layout> {
+pub fn find(
+    lines: &mut Lines,
+    gaps: &[String],
+    ask @ Ask { wanted, live, .. }: Ask,
+) -> Result<Layout> {
+    open_document(lines, live)?;
     let (mut heads, mut read) = (<[Head; 5]>::default(), 0);
+    heads.iter_mut().for_each(|head| head.splitter.gaps = gaps.into());
     // The cells of very long lines take many times their memory.
     while heads[0].lines.len() < 2 * SEARCHED && lines.look_ahead(read + 1, 4 << 20)? {
         let (line, text) = (&lines.ahead[read], &lines.ahead[read].text);
@@ -179,5 +268,5 @@ pub fn find(lines: &mut Lines, ask @ (wanted, given, live): Ask) -> Result<Layou
     let binary = all.iter().filter(|line| line.text.contains(is_binary)).count();
     ensure!(!all.is_empty(), "the file is empty");
     ensure!(2 * binary <= all.len(), "this is not a text file: save it as CSV, in UTF-8");
-    choose(&heads, (wanted, given, false))
+    choose(&heads, Ask { live: false, ..ask })
 }

@@ -1,9 +1,10 @@
 //! Reads logs as devices write them and people save them.
 //!
-//! Bytes become `lines`, and lines `cells`. The `head` of a log shows its `layout`, by which a [`Table`] tells rows
-//! from other lines and accounts for `damage`. A cell has a `form`, and may be a `number`. [`Rows`] gives
-//! observations one at a time, and a [`Log`] holds them all as a data set. Nothing here prints: what the user
-//! should know goes to a [`Listener`].
+//! Bytes become `lines`, and lines `cells`: by a delimiter, or by the `keys` of `pairs` or `json`. The `head` of a log
+//! shows its `layout`, by which a [`Table`] tells rows from other lines and accounts for `damage`. A cell has a `form`,
+//! and may be a `number` or a `stamp`. [`Rows`] gives observations one at a time. A `survey` of the first rows finds the
+//! `clock`, and so the [`Timeline`] along which a [`Log`] holds them all as a data set. Nothing here prints: what the
+//! user should know goes to a [`Listener`].
 
 // Each imports only from those before it.
 mod names;
@@ -12,9 +13,17 @@ mod damage;
 
 mod number;
 
+mod stamp;
+
 mod form;
 
 mod lines;
+
+mod pairs;
+
+mod json;
+
+mod keys;
 
 mod cells;
 
@@ -26,9 +35,23 @@ mod table;
 
 mod rows;
 
-mod log;
+mod survey;
 
 mod clock;
+
+mod counters;
+
+mod changes;
+
+mod jumps;
+
+mod mixed;
+
+mod timeline;
+
+mod arrange;
+
+mod log;
 
 mod columns;
 
@@ -42,3 +65,4 @@ pub use number::{Mark, parse_number};
 pub use read::{Training, class_of};
 pub use rows::{Columns, Observed, Rows};
 pub use table::{Source, Table};
+pub use timeline::Timeline;

@@ -1,11 +1,13 @@
 //! From bytes to lines of text.
 
-use crate::form::stamp;
+use crate::stamp::Stamp;
 use anyhow::{Result, ensure};
 use std::io::{BufRead, BufReader, Read};
 use std::{collections::VecDeque, mem::take, string::FromUtf8Error};
 
 pub const MAX_LINE_BYTES: usize = 1 << 20;
+/// A JSON document may be all on its first line.
+pub const MAX_DOCUMENT_BYTES: usize = 64 << 20;
 pub type Input = Box<dyn Read>;
 
 /// A file's text as UTF-8, without any byte-order mark.
@@ -83,7 +85,14 @@ impl Lines {
             let (len, stop) = (end.unwrap_or(buffer.len()), end.map(|end| buffer[end]));
             bytes.extend_from_slice(&buffer[..len]);
             input.consume(len + usize::from(stop.is_some()));
-            ensure!(bytes.len() <= MAX_LINE_BYTES, "line {} is longer than 1 MiB", self.count + 1);
+            if bytes.len() > MAX_LINE_BYTES {
+                let is_json = self.count == 0 && matches!(bytes[0], b'{' | b'[');
+                ensure!(is_json, "line {} is longer than 1 MiB", self.count + 1);
+                ensure!(
+                    bytes.len() <= MAX_DOCUMENT_BYTES,
+                    "a JSON document may have at most 64 MiB"
+                );
+            }
             match (std::mem::replace(&mut self.last, stop), len, stop) {
                 (.., Some(0)) => bytes.extend(bytes.last().filter(|&&last| last != 0).map(|_| 0)),
                 (Some(b'\r'), 0, Some(b'\n')) | (_, 1.., None) => {}
@@ -92,7 +101,7 @@ impl Lines {
                     let lossy = |bad: FromUtf8Error| String::from_utf8_lossy(bad.as_bytes()).into();
                     let mut text = String::from_utf8(take(&mut bytes)).unwrap_or_else(lossy);
                     // Arduino's Serial Monitor can put "10:42:07.315 -> " before every line.
-                    if text.get(12..16) == Some(" -> ") && stamp(&text[..12]).is_some() {
+                    if text.get(12..16) == Some(" -> ") && Stamp::of(&text[..12]).is_some() {
                         text.drain(..16);
                     }
                     let (blanks, is_cut) = (self.count - above, stop.is_none());

@@ -1,9 +1,11 @@
 //! The observations of some logs, held in memory.
 
+use crate::arrange::{Added, Held};
 use crate::head::SEARCHED;
 use crate::lines::{Line, Lines};
 use crate::rows::{Observed, Rows};
 use crate::table::Table;
+use crate::timeline::Timeline;
 use anyhow::{Context, Error, Result, anyhow, ensure};
 use std::{collections::HashSet, fs::File, mem::take};
 use uhmm_trainer::model::MAX_CLASSES;
@@ -16,9 +18,6 @@ const MAX_VALUES: usize = 1 << 30;
 const UNLIMITED: &str = "Only decode --method stream or filter has no limit";
 const UNSORTED: &str = "ended further up. Sort the rows so that each sequence is together";
 
-/// Takes each sound row, and whether it starts a sequence anyway.
-type Jumps<'a> = &'a mut dyn FnMut(&Table, bool) -> bool;
-
 #[derive(Default)]
 pub struct Log {
     /// Its columns are spelt as the first file has them.
@@ -26,6 +25,8 @@ pub struct Log {
     pub places: Places,
     /// Whether a damaged row counts even where it would start a sequence, whose labels it lacks.
     pub is_decoded: bool,
+    /// For a log that is decoded, where each of the file's rows lies in the data, unless all lie in their own place.
+    pub order: Vec<usize>,
     /// A lower limit on rows.
     pub most: Option<usize>,
 }
@@ -81,20 +82,29 @@ fn is_longer(table: &Table, most: usize) -> Result<bool> {
 }
 
 impl Log {
-    /// Adds a file's rows. They start a sequence, as does a row at which time `jumps`. `class` is for
-    /// a file without a column of them.
-    pub fn append(&mut self, mut rows: Rows, class: Option<&str>, jumps: Jumps) -> Result<()> {
-        let Self { data, places, is_decoded, most } = self;
+    /// Adds a file's rows, as steps along its `timeline`. They start a sequence. `class` is for a file
+    /// without a column of them.
+    pub fn append(
+        &mut self,
+        mut rows: Rows,
+        class: Option<&str>,
+        mut timeline: Timeline,
+    ) -> Result<()> {
+        let Self { data, places, is_decoded, order, most } = self;
+        let (first_row, mut steps) = (places.lines.len(), Vec::new());
         let (file, first) = (rows.table.name.clone(), data.sequences.len());
         if places.files.is_empty() {
             data.columns = rows.columns.iter().map(|&at| rows.table.columns[at].clone()).collect();
             data.label_column = rows.label_column.clone();
         }
-        places.files.push(Origin { name: file.clone(), first_row: places.lines.len() });
+        places.files.push(Origin { name: file.clone(), first_row });
         let most = most.unwrap_or(MAX_ROWS).min(MAX_VALUES / data.columns.len());
         let limit = format!("{most} rows of {}", count(data.columns.len(), "observed column"));
         let too_long = format!("{file}: at most {limit} are held in memory. {UNLIMITED}");
-        ensure!(!is_longer(&rows.table, most - places.lines.len()).context(file)?, too_long);
+        ensure!(
+            !is_longer(&rows.table, most - places.lines.len()).context(file.clone())?,
+            too_long
+        );
         let classes = take(&mut rows.spellings[1]);
         rows.labels = take(&mut data.labels);
         for (observed, so_far) in rows.observed.iter_mut().zip(data.symbols.drain(..)) {
@@ -113,11 +123,18 @@ impl Log {
                 && !seen.insert(key.clone())
                 && data.sequences.last().is_some_and(|last| last.name != *name);
             ensure!(!is_back, table.fault(others[1].as_slice(), format!("{name:?} {UNSORTED}")));
+            if !table.is_damaged {
+                timeline.sensors.check(table, &table.cells)?;
+            }
             starts |= rows.starts_sequence;
-            starts |= !table.is_damaged && jumps(table, starts);
             if starts && table.is_damaged && !*is_decoded {
                 continue;
-            } else if take(&mut starts) {
+            }
+            if let Some(clock) = &mut timeline.clock {
+                let step = if table.is_damaged { f64::NAN } else { clock.step(&table.cells) };
+                steps.push(if starts { f64::NAN } else { step });
+            }
+            if take(&mut starts) {
                 let class = class.or(others[2].map(|_| &**own)).map(|name| classes.spell(name));
                 let class = class.map(|name| data.classes.find_or_add(name, MAX_CLASSES));
                 ensure!(class != Some(None), table.fault(&[], "there are over 1024 classes"));
@@ -135,6 +152,19 @@ impl Log {
             Observed::Symbols(symbols) | Observed::NewSymbols(symbols) => symbols,
             _ => Labels::default(),
         }));
+        let clock = timeline.clock.as_ref().map(|clock| &*rows.table.columns[clock.columns[0]]);
+        let added = Added {
+            name: &file,
+            clock_name: clock.unwrap_or_default(),
+            listener: &rows.table.account.listener,
+            first_row,
+            first_sequence: first,
+            names_sequences: rows.others[1].is_some(),
+            steps,
+            room: most - places.lines.len(),
+        };
+        Held { data, lines: &mut places.lines, order, is_decoded: *is_decoded }
+            .arrange(added, &timeline);
         Ok(())
     }
 }

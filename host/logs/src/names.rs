@@ -2,15 +2,80 @@
 
 use uhmm_trainer::text::same_name;
 
-const CLOCKS: &str = "time timestamp datetime date clock epoch uptime elapsed tick ms us millis \
-    micros millisecond microsecond sec second minute hour day counter index idx row sample frame seq";
+const TIMES: &str = "time timestamp ts datetime date clock epoch uptime elapsed tick ms us millis \
+    micros millisecond microsecond sec second minute hour day";
+/// These go with a word for time, and do not change its meaning.
+const TIME_UNITS: &str = "t s ns min h stamp unix utc local";
+const COUNTS: &str = "counter index idx row sample frame seq";
+const TOTALS: &str = "total cumulative energy kwh wh odometer";
+const PARTS: &str = "session run trial take recording experiment test batch subject person \
+    participant user file table";
+const SENSORS: &str =
+    "sensor entity device topic field channel metric measurement variable parameter";
+const NUMBERS: &str = "id no nr num number name";
 
-/// Whether a name, without its units, has a word for time or for counting. "T" is a temperature.
+/// The words of a name, without its units.
+struct Words(Vec<String>);
+
+impl Words {
+    fn of(name: &str) -> Self {
+        let name = name.split(['(', '[', '/']).next().unwrap_or(name);
+        let mut spaced = String::new();
+        for c in name.chars() {
+            // As in `sessionId`, but not in `kWh`.
+            let is_hump =
+                c.is_uppercase() && spaced.len() > 1 && spaced.ends_with(char::is_lowercase);
+            spaced.extend(is_hump.then_some(' ').into_iter().chain([c]));
+        }
+        let words = spaced.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
+        Self(words.map(str::to_lowercase).collect())
+    }
+
+    fn count(&self, lists: &[&str]) -> usize {
+        let listed = || lists.iter().flat_map(|list| list.split(' '));
+        let is_listed = |word: &&String| {
+            listed().any(|own| *word == own || word.strip_suffix('s') == Some(own))
+        };
+        self.0.iter().filter(is_listed).count()
+    }
+
+    /// Whether one is in the `list`, and any other is among the `extras`.
+    fn are_just(&self, list: &str, extras: &str) -> bool {
+        self.count(&[list]) > 0 && self.count(&[list, extras]) == self.0.len()
+    }
+}
+
+/// Whether a name has a word for time or for counting. "T" is a temperature.
 pub fn is_clock_name(name: &str) -> bool {
-    let name = name.split(['(', '[', '/']).next().unwrap_or(name);
-    let is_in = |word: &str, listed| word == listed || word.strip_suffix('s') == Some(listed);
-    let is_listed = |word: &str| CLOCKS.split(' ').any(|listed| is_in(word, listed));
-    name.trim() == "t" || name.to_lowercase().split(|c: char| !c.is_alphabetic()).any(is_listed)
+    is_time_name(name) || Words::of(name).count(&[TIMES, COUNTS]) > 0
+}
+
+/// Whether it says nothing but time, as `time_ms` does and `time_left` does not.
+pub fn is_time_name(name: &str) -> bool {
+    name.split(['(', '[', '/']).next().is_some_and(|name| ["t", "t_s"].contains(&name.trim()))
+        || Words::of(name).are_just(TIMES, TIME_UNITS)
+}
+
+pub fn is_total_name(name: &str) -> bool {
+    Words::of(name).count(&[TOTALS]) > 0
+}
+
+/// Whether it names a part of a log, as `session` and `take_no` do. InfluxDB's is `table`.
+pub fn is_numbering_name(name: &str) -> bool {
+    let words = Words::of(name);
+    words.are_just(PARTS, NUMBERS) || words.0.last().is_some_and(|last| last == "id")
+}
+
+/// Whether it is that of a column that names sensors. Most such names say so only `beside_value`.
+pub fn is_sensor_name(name: &str, beside_value: bool) -> bool {
+    let is_usual = Words::of(name).are_just(SENSORS, NUMBERS) && !name.ends_with(char::is_numeric);
+    ["entity_id", "_field", "topic"].contains(&name)
+        || (beside_value && (is_usual || same_name(name, "name")))
+}
+
+/// Whether it is that of a column which may hold any sensor's readings.
+pub fn is_value_name(name: &str) -> bool {
+    ["value", "_value", "reading", "payload"].iter().any(|own| same_name(own, name))
 }
 
 pub fn has(names: &[String], name: &str) -> bool {

@@ -1,15 +1,18 @@
 //! Reading the logs to train on.
 
-use crate::clock::Watch;
+use crate::clock::Clock;
 use crate::columns;
 use crate::log::Log;
+use crate::mixed::Sensors;
 use crate::names::rejoin;
 use crate::rows::{Columns, Observed, Rows};
+use crate::survey::Survey;
 use crate::table::{Source, Table};
+use crate::timeline::Timeline;
 use anyhow::{Result, ensure};
 use std::path::{Path, PathBuf};
 use uhmm_trainer::Labels;
-use uhmm_trainer::text::{count, some_of};
+use uhmm_trainer::text::{count, same_name, some_of};
 use uhmm_trainer::train::{Kind, Options};
 
 /// The class that a log's name gives: `punch` for `punch.csv` and for `punch.3fa9.csv`.
@@ -18,6 +21,23 @@ pub fn class_of(path: &Path) -> Result<String> {
     let class = name.split('.').next().unwrap_or_default().trim();
     ensure!(!matches!(class, "" | "-"), "{}: this name gives no class", path.display());
     Ok(class.into())
+}
+
+/// The columns of a log that could be a sensor's, among those that no `others` are.
+fn sensors(table: &mut Table, others: Columns) -> Result<Vec<String>> {
+    let rows = table.survey()?;
+    let mut survey = Survey::new(table, others, rows)?;
+    let clock = Clock::find(table, &survey);
+    if clock.as_ref().is_some_and(|clock| clock.runs_backwards) {
+        survey.rows.reverse();
+    }
+    let mut sensors = Sensors::find(table, &survey, clock.as_ref())?;
+    survey
+        .rows
+        .iter()
+        .filter(|row| table.is_whole(row))
+        .try_for_each(|row| sensors.check(table, row))?;
+    columns::by_default(table, &survey)
 }
 
 /// What to read of the logs that a model is trained on.
@@ -62,7 +82,7 @@ impl Training<'_> {
             some_of(own)
         );
         if observed.is_empty() {
-            observed = columns::by_default(&mut tables[0], others)?;
+            observed = sensors(&mut tables[0], others)?;
         }
         ensure!(
             observed.len() <= uhmm::MAX_FEATURES,
@@ -82,13 +102,31 @@ impl Training<'_> {
         for path in paths {
             let mut table = tables.next().map_or_else(|| open(path, &observed), Ok)?;
             let columns = Columns { observed: &observed, ..others };
-            let mut watch = Watch::new(&mut table, columns)?;
+            let timeline = self.timeline(&mut table, columns)?;
             let class = self.class_from_name.then(|| class_of(path)).transpose()?;
-            let (name, rows) = (table.name.clone(), Rows::new(table, columns, cells.clone())?);
-            log.append(rows, class.as_deref(), &mut |table, starts| watch.jumps(table, starts))?;
-            watch.remark(&name).into_iter().for_each(|remark| source.listener.tell(remark));
+            log.append(Rows::new(table, columns, cells.clone())?, class.as_deref(), timeline)?;
         }
         Ok(log)
+    }
+
+    /// Surveys a log for its time, and refuses one that no model could learn from.
+    fn timeline(&self, table: &mut Table, named: Columns) -> Result<Timeline> {
+        let Options { from, background, kinds, .. } = self.options;
+        let rows = table.survey()?;
+        let mut survey = Survey::new(table, named, rows)?;
+        let is_spotted =
+            background.is_some() || from.as_ref().is_some_and(|from| from.spotter.is_some());
+        let timeline = Timeline::for_training(table, &mut survey, named, is_spotted)?;
+        // A gesture may be one long rise, and a model or the user may have settled what a column is.
+        let is_settled = |at: usize| {
+            let mut chosen =
+                kinds.iter().filter(|own| own.kind == Kind::Gaussian).flat_map(|own| &own.column);
+            from.is_some()
+                || named.left_right
+                || chosen.any(|name| same_name(name, &table.columns[at]))
+        };
+        let open = Vec::from_iter(survey.observed.iter().copied().filter(|&at| !is_settled(at)));
+        columns::refuse_totals(table, &survey, &open).map(|()| timeline)
     }
 
     /// Whether each of a new model's columns holds symbols or numbers, by its kind or else by its first rows.
@@ -96,7 +134,8 @@ impl Training<'_> {
         let open =
             Vec::from_iter(observed.iter().filter(|name| self.options.kind_of(name).is_none()));
         let is_alone = observed.len() == 1 && !self.options.shapes_gaussians();
-        let mut by_content = columns::hold_symbols(tables, &open, is_alone)?.into_iter();
+        let mut by_content =
+            columns::hold_symbols(tables, &open, self.label, is_alone)?.into_iter();
         let content = |name: &String| {
             let chosen = self.options.kind_of(name).map(|kind| kind == Kind::Categorical);
             match chosen.or_else(|| by_content.next()) {

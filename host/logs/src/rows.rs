@@ -93,6 +93,9 @@ impl Rows {
         if let Some(&twice) = columns.iter().find(|&column| !seen.insert(column)) {
             bail!("{}: column {:?} would be observed twice", table.name, table.columns[twice]);
         }
+        if !columns.is_empty() {
+            table.observed = columns.clone();
+        }
         others.iter().flatten().for_each(|&at| table.forms[at] = Form::Text);
         for (&at, observed) in columns.iter().zip(&observed) {
             let (cells, form) = (table.sample.iter().map(|row| &row[at]), &mut table.forms[at]);
@@ -101,7 +104,7 @@ impl Rows {
                     table.numbers.foresee(cells);
                     form.clone().max(Form::Number(None))
                 }
-                Observed::NewSymbols(_) if *form > Form::Time => Form::Word,
+                Observed::NewSymbols(_) if *form > Form::Number(None) => Form::Word,
                 Observed::NewSymbols(_) => Form::Text,
                 Observed::Symbols(Labels { names, .. }) => {
                     table.may_spell_header = names.contains(&table.columns[at]);

@@ -3,7 +3,8 @@
 use crate::cells::{Cells, Splitter};
 use crate::damage::{Account, Fault, Fault::*, Listener};
 use crate::form::{Form, is_value};
-use crate::layout::{Layout, find};
+use crate::keys::Syntax;
+use crate::layout::{Ask, Layout, find};
 use crate::lines::{Input, Line, Lines, MAX_LINE_BYTES, is_empty_row, is_remark};
 use crate::names::{has, split_list};
 use crate::number::{Mark, Numbers};
@@ -23,6 +24,8 @@ pub struct Source {
     pub decimal: Option<Mark>,
     /// Numbers that stand for a missing reading.
     pub missing: Vec<f32>,
+    /// Words that do so.
+    pub missing_words: Vec<String>,
     /// Whether to refuse a log at its first stray line or damaged row.
     pub strict: bool,
     pub listener: Listener,
@@ -43,15 +46,18 @@ impl Source {
     /// Reads as far as the rows. If they are `live`, each is answered before the next is written.
     pub fn read(&self, name: &str, input: Input, wanted: &[String], live: bool) -> Result<Table> {
         let (mut lines, given) = (Lines::new(input), self.columns.as_deref().map(split_list));
-        let found = find(&mut lines, (wanted, &given.unwrap_or_default(), live));
-        let Layout { splitter, names, header, caution } = found.context(name.to_owned())?;
+        let ask = Ask { wanted, given: &given.unwrap_or_default(), live };
+        let Layout { mut splitter, names, header, last_is_optional, caution } =
+            find(&mut lines, &self.missing_words, ask).context(name.to_owned())?;
+        splitter.gaps = self.missing_words.clone();
         if !caution.is_empty() {
             self.listener.tell(format_args!("{name}: {caution}"));
         }
         let named = names.iter().rposition(|name| !name.is_empty()).map_or(1, |last| last + 1);
         let mut table = Table {
             name: name.into(),
-            width: (named, names.len()),
+            width: (named - usize::from(last_is_optional), names.len()),
+            observed: (0..names.len()).collect(),
             columns: names,
             numbers: Numbers::new(self.decimal, splitter.delimiter),
             account: Account {
@@ -103,6 +109,8 @@ pub struct Table {
     pub blanks: u64,
     /// Whether a column has a symbol of its own name.
     pub may_spell_header: bool,
+    /// The observed columns. A line that names its values is a row only if it has one of these.
+    pub(crate) observed: Vec<usize>,
     lines: Lines,
     splitter: Splitter,
     /// The number of columns up to the last that has a name, and of all.
@@ -121,6 +129,16 @@ impl Table {
     /// The rows by which a column is judged.
     pub fn survey(&mut self) -> Result<Vec<Cells>> {
         self.look_ahead(50_000, 16 << 20)
+    }
+
+    /// Whether the rows must have a cell for a column.
+    pub(crate) fn is_required(&self, column: usize) -> bool {
+        column < self.width.0
+    }
+
+    /// Whether a column comes from a logger's prefix.
+    pub(crate) fn is_prefix(&self, column: usize) -> bool {
+        self.splitter.keys.as_ref().is_some_and(|keys| column >= keys.own)
     }
 
     /// The column of a name: in its own letter case if there is one, or else in any.
@@ -207,6 +225,7 @@ impl Table {
     fn damage(&self) -> Option<Fault> {
         const HINT: &str = ". Are decimal commas, or a delimiter in a label, not in quotes?";
         let (fields, (named, all)) = (self.cells.count, self.width);
+        let named = self.splitter.keys.as_ref().map_or(named, |keys| keys.own);
         let (last, others) = (&self.cells[named - 1], self.sample.iter().rev().skip(1));
         let is_short = || match self.forms[named - 1] > Form::Word {
             true => others.len() >= 20 && { others }.all(|row| row[named - 1].len() > last.len()),
@@ -217,6 +236,45 @@ impl Table {
         }
         let hint = if fields > all { HINT } else { "" };
         Some(Damaged(format!("the row has {}, and not {all}{hint}", count(fields, "field"))))
+    }
+
+    /// Takes in the lines that go on with the current row, until it is whole or a name comes again.
+    fn join_lines(&mut self) -> Result<()> {
+        let mut next = Line::default();
+        while self.observed.iter().any(|&at| self.cells[at].is_empty())
+            && self.lines.next(&mut next).with_context(|| self.name.clone())?
+        {
+            let more = self.splitter.cells(&next.text);
+            let mut given = self.observed.iter().filter(|&&at| !more[at].is_empty()).peekable();
+            if given.peek().is_none() || given.any(|&at| !self.cells[at].is_empty()) {
+                self.lines.ahead.push_front(next);
+                break;
+            }
+            self.cells.complete(&more);
+            self.account.joined += 1;
+        }
+        Ok(())
+    }
+
+    /// Accounts for a line that names its values. Returns whether it is a row.
+    fn take_record(&mut self) -> Result<bool> {
+        let is_torn = self.cells.count == 0;
+        if !is_torn && self.observed.iter().all(|&at| self.cells[at].is_empty()) {
+            self.note(&[], Stray(format!("{} is not a row", excerpt(&self.line.text))))?;
+            return Ok(false);
+        }
+        self.account.rows += 1;
+        if !is_torn && self.splitter.keys.as_ref().is_some_and(|keys| keys.spreads(&self.observed))
+        {
+            self.join_lines()?;
+        }
+        // An object shows its own end.
+        let is_json = self.splitter.keys.as_ref().is_some_and(|keys| keys.syntax == Syntax::Json);
+        let fault = match is_torn {
+            true => Some(Damaged(format!("{} is not a whole row", excerpt(&self.line.text)))),
+            false => self.damage().filter(|_| !is_json),
+        };
+        fault.map_or(Ok(()), |fault| self.note(&[], fault)).map(|()| true)
     }
 
     /// Moves to the next row, which may be damaged. Returns whether there was one.
@@ -234,6 +292,12 @@ impl Table {
                 continue;
             }
             self.blanks = self.blanks.max(std::mem::take(&mut run) - 1);
+            if self.splitter.keys.is_some() {
+                if self.take_record()? {
+                    return Ok(true);
+                }
+                continue;
+            }
             let cells = || row.iter().filter(|cell| !cell.is_empty()).map(unescaped);
             let names = || self.columns.iter().map(String::as_str).filter(|name| !name.is_empty());
             // "ERR,ERR" is a reading that failed, unless it lies where a header's units would.

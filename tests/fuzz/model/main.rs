@@ -11,7 +11,7 @@ mod recipe;
 use std::collections::HashSet;
 use std::io::Cursor;
 use uhmm_cli::{decode, sample, show};
-use uhmm_logs::{Columns, Observed, Rows, Source};
+use uhmm_logs::{Columns, Observed, Rows, Source, Timeline};
 use uhmm_trainer::decode::{DEFAULT_LAG, Method};
 use uhmm_trainer::export::{self, Language};
 use uhmm_trainer::kinds::{Codebook, Emission, Part};
@@ -127,7 +127,7 @@ fn check_decoding(spec: &Spec, choice: usize) {
     let svg = Source::default()
         .read("log", Box::new(Cursor::new(log.clone())), &columns.names(), false)
         .and_then(|table| Rows::new(table, columns, Observed::of(&spec.emission)))
-        .and_then(|rows| decode::decode(spec, rows, options, &mut out));
+        .and_then(|rows| decode::decode(spec, rows, Timeline::default(), options, &mut out));
     let svg = match svg {
         Ok(svg) => svg.unwrap_or_default(),
         // The states' names can fill most lines with control characters.
