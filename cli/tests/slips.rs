@@ -229,8 +229,8 @@ fn counting_from_a_model_keeps_its_order_of_states_and_none_of_its_estimates() {
 }
 
 #[test]
-fn an_empty_column_is_refused_by_name() {
-    let (status, report) = run_with(&folder_with(log(40, "notes", |_| String::new())), TRAIN, &[]);
-    assert_eq!(status, Some(1));
-    assert_has(&report, &["no row has a value in notes."]);
+fn an_empty_column_is_left_out_or_if_it_is_named_refused() {
+    let folder = folder_with(log(40, "notes", |_| String::new()));
+    assert_has(&folder.run(TRAIN).err, &["Leaving out notes, as empty.", "Observing x."]);
+    folder.refuses(&format!("{TRAIN} --observe notes,x"), &["no row has a value in notes."]);
 }
