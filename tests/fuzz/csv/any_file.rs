@@ -11,7 +11,7 @@ struct Reading {
     lines: Vec<u64>,
     /// Each row's cells, and the number in the first named one, unless the row is damaged.
     rows: Vec<Option<(Vec<String>, String)>>,
-    /// The lines under the header that were reported as skipped.
+    /// The lines under the header that were reported as skipped, or joined to a row.
     skipped: usize,
     refusal: Option<String>,
 }
@@ -51,7 +51,7 @@ fn read(input: impl Read + 'static, wanted: &[String], live: bool) -> Reading {
         }
         let account = &rows.table.account;
         assert_eq!(account.faults[1].0, reading.rows.iter().filter(|row| row.is_none()).count());
-        reading.skipped = account.faults[0].0 - above + account.repeats;
+        reading.skipped = account.faults[0].0 - above + account.repeats + account.joined;
         Ok(())
     };
     let refusal = fill().err().map(message);
@@ -87,6 +87,8 @@ fn assert_no_column_shifts(text: &str, reading: &Reading) {
     let delimiters: [&[char]; 5] = [&[','], &[';'], &['\t'], &[' ', '\t'], &[]];
     assert!(delimiters.into_iter().any(is_split_by), "{reading:?}");
     let named = reading.columns.iter().rposition(|name| !name.is_empty()).unwrap_or(0);
+    // Of three names or more, the rows may leave off the last.
+    let named = named - usize::from(named > 1);
     for (cells, _) in reading.rows.iter().flatten() {
         let mut beyond = cells.iter().skip(reading.columns.len());
         assert!(cells.len() > named && beyond.all(String::is_empty), "{reading:?}");
@@ -100,16 +102,23 @@ pub fn check(file: &[u8]) {
     assert!(reading.lines.is_sorted_by(|a, b| a < b), "{reading:?}");
     assert_eq!(read(Trickle(Cursor::new(file.to_vec())), wanted, live), reading);
 
+    super::timelines::check_file(file, wanted);
+
     let Ok(text) = str::from_utf8(file) else { return };
     if !text.contains(['\r', '\u{FEFF}']) {
         let windows = format!("\u{FEFF}\0\0{}\0", text.replace('\n', "\r\n"));
         assert_eq!(read(Cursor::new(windows), wanted, live), reading);
     }
-    // Without quotes or a serial monitor's times, a row is a line.
-    if reading.refusal.is_none() && !text.contains(['"', '\r', '\0']) && !text.contains(" -> ") {
+    // Without quotes, a serial monitor's times or a JSON document, a row is a line.
+    let is_document = text.trim_start().starts_with(['{', '[']);
+    if reading.refusal.is_none()
+        && !is_document
+        && !text.contains(['"', '\r', '\0'])
+        && !text.contains(" -> ")
+    {
         assert_no_line_is_lost(text, &reading);
         // Values with names of their own are checked by the recipes.
-        if !text.contains([':', '=', '\u{FEFF}']) {
+        if !text.contains([':', '=', '[', '\u{FEFF}']) {
             assert_no_column_shifts(text, &reading);
         }
     }
