@@ -257,7 +257,8 @@ fn a_running_total_is_refused_unless_it_is_called_a_level() {
 #[test]
 fn the_number_of_a_session_is_left_out() {
     let folder = Folder::new();
-    let cases: [(&str, Time, bool); 7] = [
+    let cases: [(&str, Time, bool); 8] = [
+        ("ms", |row| noise(row).to_string(), false),
         ("session", |row| (7 + row / 400).to_string(), true),
         ("subjectId", |row| ["ann", "bo", "cy"][row / 400].into(), true),
         ("trial_no", |row| [3, 1, 7][row / 400].to_string(), true),

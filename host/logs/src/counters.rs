@@ -33,9 +33,10 @@ fn is_numbering(table: &Table, survey: &Survey, column: usize) -> bool {
     parts.dedup();
     let counts_from =
         |first: usize| parts.iter().zip(first..).all(|(part, number)| part.parse() == Ok(number));
-    let counts = parts.len() >= 5 && rows >= 2 * parts.len() && (counts_from(0) || counts_from(1));
-    let name = &table.columns[column];
-    (counts || is_numbering_name(name) || is_time_name(name))
+    let counts = parts.len() >= 5 && (counts_from(0) || counts_from(1));
+    // A sensor that gives a new value in each row never returns to one either.
+    let (name, are_runs) = (&table.columns[column], rows >= 2 * parts.len());
+    (is_numbering_name(name) || (are_runs && (counts || is_time_name(name))))
         && HashSet::<&&str>::from_iter(&parts).len() == parts.len()
 }
 

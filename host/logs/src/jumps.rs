@@ -39,7 +39,11 @@ impl Timed<'_> {
         let (is_short, goes_on) = (length < SHORTEST_RECORDING, || !self.breaks_at(pauses));
         pauses.len() >= FEWEST_BURSTS
             && length <= LONGEST_BURST
-            && if left_right { is_short && goes_on() } else { is_short || goes_on() }
+            && if left_right {
+                length < 2.0 || (is_short && goes_on())
+            } else {
+                is_short || goes_on()
+            }
     }
 
     /// The rows at which time jumps, either way. If readings hold, only time that goes back does.
