@@ -66,7 +66,7 @@ fn background(hmm: &Small, symbols: &[u8]) -> Vec<f64> {
 fn filler(models: &[Small], switch: f32, symbols: &[u8]) -> Vec<f64> {
     let rest = background(&models[CLASSES], symbols);
     let states = Vec::from_iter(models[..CLASSES].iter().flat_map(|hmm| hmm.logarithms().emission));
-    let mut scores = vec![0_f64; if switch > 0.0 { states.len() } else { 0 }];
+    let mut scores = vec![f64::MIN; if switch > 0.0 { states.len() } else { 0 }];
     let step = |(&symbol, rest): (&u8, f64)| {
         for (score, logs) in scores.iter_mut().zip(&states) {
             let log = logs.get(usize::from(symbol)).map_or(0.0, |&log| f64::from(log));

@@ -3,7 +3,6 @@
 use super::matrix::LeftToRight;
 use super::target::{is_unrolled, load, load_all};
 use crate::numeric::hint::lanewise;
-use crate::numeric::math::max;
 use crate::numeric::rows::{block, block_mut, get, set};
 use crate::numeric::score::Score;
 use crate::numeric::words::recast;
@@ -13,7 +12,7 @@ use crate::numeric::words::recast;
 pub struct Tokens<'a, S> {
     pub scores: &'a mut [S],
     pub starts: &'a mut [u32],
-    /// The filler's score in the same state.
+    /// How far the filler's score in the same state is above that of a switch.
     pub rivals: &'a mut [S],
 }
 
@@ -72,20 +71,29 @@ pub fn left_to_right<const N: usize, S: Score>(
     Some(())
 }
 
-/// rival(k) = max(rival(k), floor) + evidence(k) − offset. Returns the greatest of them and `top`, which is not negative.
+/// rival(k) = max(rival(k) − `taken`, 0) + evidence(k) − `lead`. Returns the greatest of them and `top`, which is
+/// not negative.
 #[inline(always)]
 pub fn stay_or_switch<const N: usize, S: Score>(
     rivals: &mut [S],
     evidence: &[S],
-    floor: S,
-    offset: S,
-    mut top: S,
-) -> S {
-    for state in 0..if N == 0 { rivals.len() } else { N } {
-        let rival = max(get(rivals, state), floor).plus(get(evidence, state)).minus(offset);
-        set(rivals, state, rival);
-        // Beside a score that is not negative, the order of signed bits is that of the scores.
-        top = recast((rival.bits() as i32).max(top.bits() as i32));
+    taken: S,
+    lead: S,
+    top: S,
+) -> Option<S> {
+    // Beside a score that is not negative, the order of signed bits is that of the scores.
+    let greater = |a: S, b: S| -> S { recast((a.bits() as i32).max(b.bits() as i32)) };
+    if const { is_unrolled::<N>() && S::FLOATS } {
+        let (rivals, evidence) = (block_mut::<_, N>(rivals, 0)?, block::<_, N>(evidence, 0)?);
+        let before = load_all(rivals);
+        let stayed = lanewise!(N, |k| before[k].wrapping_minus(taken));
+        let gains = lanewise!(N, |k| evidence[k].wrapping_minus(lead));
+        let best = lanewise!(N, |k| greater(stayed[k], S::ZERO));
+        *rivals = lanewise!(N, |k| best[k].plus(gains[k]));
+        return Some(rivals.iter().copied().fold(top, greater));
     }
-    top
+    Some(rivals.iter_mut().zip(evidence).fold(top, |top, (rival, own)| {
+        *rival = greater(rival.minus(taken), S::ZERO).plus(own.minus(lead));
+        greater(top, *rival)
+    }))
 }

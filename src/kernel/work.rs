@@ -148,3 +148,17 @@ pub fn spill<'a, T: Words, const N: usize>(row: &'a [T], spare: &'a mut Option<[
         _ => row,
     }
 }
+
+/// Lets a function that is not inlined change a row, by way of a copy if the row may be in registers.
+#[inline(always)]
+pub fn apart<T: Words, R, const N: usize>(row: &mut [T], change: impl FnOnce(&mut [T]) -> R) -> R {
+    match row.first_chunk_mut::<N>() {
+        Some(entries) if Row::<T, N>::IS_LOCAL => {
+            let mut copy = *entries;
+            let result = change(&mut copy);
+            *entries = copy;
+            result
+        }
+        _ => change(row),
+    }
+}

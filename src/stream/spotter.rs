@@ -198,7 +198,7 @@ impl<'a, S: Score> Spotter<'a, S> {
         let price = if state.price.bits() << 1 == 0 { rules.price } else { state.price };
         let fresh = state.excess;
         let tick = Tick { now: state.inputs[0], fresh, offset: lead.score.plus(fresh) };
-        let (mut best, mut excess) = (Candidate::NONE, S::ZERO);
+        let (mut best, mut top) = (Candidate::NONE, rules.switch);
         let each = rules.classes.iter().zip(classes).zip(Tokens::each(self.tokens, work.states()));
         for (index, ((own, Model { chain, emission }), mut tokens)) in each.enumerate() {
             let evidence = emission
@@ -207,9 +207,8 @@ impl<'a, S: Score> Spotter<'a, S> {
                 .ok_or(Error::Size)?;
             tokens.step(&chain, are_linear, evidence.row, tick, work.lend()).ok_or(Error::Size)?;
             if rules.switch.bits() != 0 {
-                let floor = fresh.wrapping_minus(rules.switch);
-                excess =
-                    stay_or_switch::<N, S>(tokens.rivals, evidence.row, floor, tick.offset, excess);
+                top = stay_or_switch::<N, S>(tokens.rivals, evidence.row, fresh, lead.score, top)
+                    .ok_or(Error::Size)?;
             }
             let bar = max(price.scaled(own.share), best.score);
             if let Some(Ending { score, length }) =
@@ -218,7 +217,7 @@ impl<'a, S: Score> Spotter<'a, S> {
                 best = Candidate { score, length, age: 0, index: index as u32 };
             }
         }
-        state.excess = excess;
+        state.excess = top.wrapping_minus(rules.switch);
         let inputs = state.inputs().wrapping_add(1);
         (state.inputs, state.free) =
             ([inputs as u32, (inputs >> 32) as u32], state.free.saturating_add(1));

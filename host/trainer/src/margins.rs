@@ -3,6 +3,9 @@
 use crate::model::Spec;
 use uhmm::raw::Margin;
 
+/// A reading favours at most so many states, because each takes flash.
+const MOST_FAVOURED: usize = 4;
+
 /// Where one state of one model lies in a column, counting upwards or downwards.
 struct Level {
     model: usize,
@@ -24,7 +27,9 @@ fn furthest(specs: &[Spec], column: usize, direction: f32) -> Vec<Level> {
     let (count, top) = (levels.len(), levels.iter().max_by(|a, b| a.mean.total_cmp(&b.mean)));
     let &Level { mean, deviation, .. } = top.expect("there is a state");
     levels.retain(|own| mean - own.mean <= deviation.min(own.deviation));
-    if levels.len() < count { levels } else { Vec::new() }
+    levels.sort_by(|a, b| b.mean.total_cmp(&a.mean));
+    levels.truncate(if levels.len() < count { MOST_FAVOURED } else { 0 });
+    levels
 }
 
 /// Those of each of some models that read a log alike. A feature is a column's number.

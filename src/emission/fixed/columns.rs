@@ -94,9 +94,13 @@ fn skip_column(normalisers: &[i32], value: i32, scores: &mut [i32]) {
     }
 }
 
+/// Favours the nearest states for a reading of which so many features do not count, and tells the wild ones apart.
+#[cold]
 #[inline(never)]
-fn favour_nearest(margins: &[Margin<i32>], reading: &[i32], scores: &mut [i32]) {
-    favour(margins, reading, scores);
+fn weigh_wild(margins: &[i32], reading: &[i32], count: usize, scores: &mut [i32]) -> Missing {
+    favour(cast(margins), reading, scores);
+    let absent = reading.iter().filter(|&&value| value == MISSING_FEATURE).count();
+    Missing::new(count, count.saturating_sub(absent)).charged()
 }
 
 impl<'a> FixedColumns<'a> {
@@ -232,14 +236,14 @@ impl Emission<i32> for FixedColumns<'_> {
         reading: Self::Admitted<'x>,
         scores: &'a mut [i32],
     ) -> Option<Evidence<'a, i32>> {
-        let (states, mut table, mut missing) = (scores.len(), self.table, Missing::NONE);
+        let (states, mut table, mut missing) = (scores.len(), self.table, 0);
         copy(table.split_off(..states)?, scores);
         for &value in reading {
             let &[least, greatest, symbols] = table.split_off(..3)?.first_chunk()?;
             let entries = table.split_off(..rows_of(symbols) * states)?;
             if !is_within(value, [least, greatest]) {
                 cold();
-                missing = missing.and(Missing::new(1, (value != MISSING_FEATURE).into()));
+                missing += 1;
                 skip_column(
                     entries.get(4 * states..).filter(|_| symbols == 0).unwrap_or(&[]),
                     value,
@@ -262,10 +266,8 @@ impl Emission<i32> for FixedColumns<'_> {
                     .for_each(|(score, log)| *score = score.wrapping_add(*log));
             }
         }
-        if missing.wild() > 0 {
-            cold();
-            favour_nearest(cast(table), reading, scores);
-        }
-        Some(Evidence::scores(scores, missing.charged()))
+        let missing =
+            if missing == 0 { Missing::NONE } else { weigh_wild(table, reading, missing, scores) };
+        Some(Evidence::scores(scores, missing))
     }
 }

@@ -7,7 +7,8 @@ use crate::emission::ranges::{Features, UNBOUNDED};
 use crate::emission::statistics::Statistics;
 use crate::kernel;
 use crate::kernel::lanes::{GROUP, accumulate, blocks};
-use crate::kernel::target::load_all;
+use crate::kernel::target::{is_unrolled, load_all};
+use crate::kernel::work::apart;
 use crate::model::check::{MAX_FEATURES, check_range};
 use crate::model::settings::POSITIVE;
 use crate::numeric::hint::{cold, inlined, lanewise};
@@ -49,19 +50,40 @@ pub const fn write(
 
 /// The table of the states that are being scored, from the first of them on.
 #[derive(Clone, Copy)]
-struct Columns<'a> {
+pub(super) struct Columns<'a> {
     table: &'a [f32],
     states: usize,
     first: usize,
 }
 
-/// Adds the scores of a block of states, and notes the features that are missing.
+/// Adds −(x − μ)² / 2σ² for one column to a block of states from `first` on.
+#[inline(always)]
+fn add_parabola<const W: usize>(
+    value: f32,
+    column: &[f32],
+    states: usize,
+    first: usize,
+    sums: &mut [f32; W],
+) -> Option<()> {
+    accumulate(
+        sums,
+        [block(column, first)?, block(column, states + first)?],
+        #[inline(always)]
+        |[means, weights]| {
+            let gaps = lanewise!(GROUP, |k| value - means[k]);
+            let weighted = lanewise!(GROUP, |k| weights[k] * gaps[k]);
+            lanewise!(GROUP, |k| weighted[k] * gaps[k])
+        },
+    );
+    Some(())
+}
+
+/// Adds the scores of a block of states, unless a feature is missing.
 #[inline(always)]
 fn add_block<const W: usize>(
     lane: usize,
     Columns { table, states, first }: Columns,
     features: Features,
-    missing: &mut Missing,
     scores: &mut [f32],
 ) -> Option<()> {
     let (first, scores) = (first + lane, block_mut::<_, W>(scores, lane)?);
@@ -71,45 +93,90 @@ fn add_block<const W: usize>(
     }
     let (at_means, columns) = table.split_at_checked(states)?;
     let mut sums = load_all(block::<_, W>(at_means, first)?);
-    let mut is_marginal = false;
-    loop {
-        let added = features.columns(
-            columns,
-            3 * states,
-            #[inline(always)]
-            |column, value| {
-                let Some(value) = value else { return is_marginal.then_some(()) };
-                accumulate(
-                    &mut sums,
-                    [block(column, first)?, block(column, states + first)?],
-                    #[inline(always)]
-                    |[means, weights]| {
-                        let gaps = lanewise!(GROUP, |k| value - means[k]);
-                        let weighted = lanewise!(GROUP, |k| weights[k] * gaps[k]);
-                        lanewise!(GROUP, |k| weighted[k] * gaps[k])
-                    },
-                );
-                Some(())
-            },
-        );
-        if added.is_some() || is_marginal {
-            *missing = added?;
-            break;
-        }
-        // A feature is missing. Taking its normaliser out could cancel digits, so start again from the others'.
-        cold();
-        (sums, is_marginal) = ([0.0; W], true);
-        for (feature, column) in rows(columns, 3 * states).enumerate() {
-            if features.has(feature) {
-                let normalisers = block::<_, W>(column, 2 * states + first)?;
-                sums = lanewise!(W, |k| sums[k] + normalisers[k]);
-            }
-        }
-    }
-    if !is_marginal || missing.count() < features.values.len() {
-        *scores = lanewise!(W, |k| scores[k] + sums[k]);
-    }
+    let add = inlined!(|column: &[f32], value: Option<f32>| add_parabola(
+        value?, column, states, first, &mut sums
+    ));
+    features.columns(columns, 3 * states, add)?;
+    *scores = lanewise!(W, |k| scores[k] + sums[k]);
     Some(())
+}
+
+/// Adds the scores of a block of states for the features that are in range, and notes the others. To take their
+/// normalisers out of the log-density at the mean would cancel digits, so it adds up those that are there.
+#[inline(always)]
+fn add_marginal_block<const W: usize>(
+    lane: usize,
+    Columns { table, states, first }: Columns,
+    features: Features,
+    missing: &mut Missing,
+    scores: &mut [f32],
+) -> Option<()> {
+    let (first, scores) = (first + lane, block_mut::<_, W>(scores, lane)?);
+    let mut sums = *scores;
+    let add = inlined!(|column: &[f32], value: Option<f32>| {
+        let Some(value) = value else { return Some(()) };
+        let normalisers = block::<_, W>(column, 2 * states + first)?;
+        sums = lanewise!(W, |k| sums[k] + normalisers[k]);
+        add_parabola(value, column, states, first, &mut sums)
+    });
+    *missing = Features { are_complete: false, ..features }.columns(
+        table.get(states..)?,
+        3 * states,
+        add,
+    )?;
+    *scores = sums;
+    Some(())
+}
+
+impl<'a> Columns<'a> {
+    /// `K` is the number of states, or 0.
+    #[inline(always)]
+    pub(super) fn new<const K: usize>(table: &'a [f32], states: usize, first: usize) -> Self {
+        if K == 0 { Self { table, states, first } } else { Self { table, states: K, first: 0 } }
+    }
+
+    /// Adds the scores of a reading that has every feature. For any other it adds nothing, and returns `None`.
+    #[inline(always)]
+    pub(super) fn add_complete<const K: usize>(
+        self,
+        features: Features,
+        scores: &mut [f32],
+    ) -> Option<()> {
+        blocks!(K, scores.len(), add_block(self, features, scores));
+        Some(())
+    }
+
+    /// Adds the scores of any reading, without the states' log-weights.
+    #[inline(always)]
+    pub(super) fn add_marginals<const K: usize>(
+        self,
+        features: Features,
+        scores: &mut [f32],
+    ) -> Option<Missing> {
+        let mut missing = Missing::NONE;
+        if const { is_unrolled::<K>() } {
+            add_marginal_block::<K>(0, self, features, &mut missing, scores)?;
+        } else {
+            (0..scores.len()).try_for_each(|lane| {
+                add_marginal_block::<1>(lane, self, features, &mut missing, scores)
+            })?;
+        }
+        Some(missing)
+    }
+
+    /// Adds each state's log-weight, which is its log-density at the mean less all its normalisers.
+    #[inline(always)]
+    fn add_log_weights(self, scores: &mut [f32]) -> Option<()> {
+        let Self { table, states, first } = self;
+        let (at_means, columns) = table.split_at_checked(states)?;
+        for (state, score) in (first..states).zip(scores) {
+            let mut normalisers = Sum::ZERO;
+            rows(columns, 3 * states)
+                .for_each(|column| normalisers.add(get(column, 2 * states + state)));
+            *score += get(at_means, state) - normalisers.value();
+        }
+        Some(())
+    }
 }
 
 impl Covariance for Diagonal {
@@ -154,25 +221,28 @@ impl Covariance for Diagonal {
         first: usize,
         scores: &mut [f32],
     ) -> Option<Missing> {
-        let columns = match K {
-            0 => Columns { table, states, first },
-            _ => Columns { table, states: K, first: 0 },
-        };
-        let mut missing = Missing::NONE;
-        blocks!(K, scores.len(), add_block(columns, features, &mut missing, scores));
-        Some(missing)
-    }
-
-    /// A marginal lacks the weight, which is the log-density at the mean less all the normalisers.
-    #[inline(never)]
-    fn weigh_marginals(table: &[f32], states: usize, first: usize, scores: &mut [f32]) {
-        let (at_means, columns) = table.split_at_checked(states).unwrap_or_default();
-        for (state, score) in (first..states).zip(scores) {
-            let mut normalisers = Sum::ZERO;
-            rows(columns, 3 * states)
-                .for_each(|column| normalisers.add(get(column, 2 * states + state)));
-            *score += get(at_means, state) - normalisers.value();
+        #[inline(never)]
+        fn incomplete(
+            columns: &Columns,
+            features: &Features,
+            scores: &mut [f32],
+        ) -> Option<Missing> {
+            let missing = columns.add_marginals::<0>(*features, scores)?;
+            if missing.count() < features.values.len() {
+                columns.add_log_weights(scores)?;
+            }
+            Some(missing)
         }
+        let columns = Columns::new::<K>(table, states, first);
+        if columns.add_complete::<K>(features, scores).is_some() {
+            return Some(Missing::NONE);
+        }
+        cold();
+        // Copies, so that the usual ones can stay in registers.
+        apart::<_, _, K>(
+            scores,
+            inlined!(|scores: &mut [f32]| incomplete(&{ columns }, &{ features }, scores)),
+        )
     }
 
     fn variance(variances: &[f32], _: usize, feature: usize) -> f32 {

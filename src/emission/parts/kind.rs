@@ -10,7 +10,6 @@ use crate::kernel::target::for_width;
 use crate::model::check::{MAX_FEATURES, MAX_STATES, divisor};
 use crate::model::settings::{Note, Training};
 use crate::model::source::Source;
-use crate::numeric::hint::cold;
 use crate::numeric::random::Random;
 use crate::numeric::rows::{front, front_mut, get, rows_mut, set};
 use crate::numeric::words::{cast, cast_mut};
@@ -116,18 +115,13 @@ impl<'a> Record<'a> {
         self.ranges
     }
 
-    /// If some of the part's `values` are wild, lowers every score for each, and favours the nearest states.
+    /// Lowers every score for each of the part's `values` that is wild, and favours the nearest states.
     #[inline(always)]
     pub(crate) fn weigh_wild(&self, values: &[f32], missing: Missing, scores: &mut [f32]) {
-        #[inline(never)]
-        fn weigh(margins: &[u32], values: &[f32], wild: usize, scores: &mut [f32]) {
-            let charge = (wild as i32 * -i32::from(WILD)) as f32;
-            scores.iter_mut().for_each(|score| *score += charge);
-            favour(cast(margins), values, scores);
-        }
         if missing.wild() > 0 {
-            cold();
-            weigh(self.margins, values, missing.wild(), scores);
+            let charge = (missing.wild() as i32 * -i32::from(WILD)) as f32;
+            scores.iter_mut().for_each(|score| *score += charge);
+            favour(cast(self.margins), values, scores);
         }
     }
 

@@ -59,9 +59,6 @@ pub trait Covariance: Sync + 'static {
         scores: &mut [f32],
     ) -> Option<Missing>;
 
-    /// Adds each state's log-weight to scores for a reading that lacked a feature, if those do not have it.
-    fn weigh_marginals(_table: &[f32], _states: usize, _first: usize, _scores: &mut [f32]) {}
-
     /// Counts whatever it needs besides the readings' moments, in the row that `row_of` gives for each lane.
     fn gather<const W: usize>(
         _: &mut Statistics,
@@ -145,9 +142,6 @@ impl<C: Covariance> Mixture<C> {
             let table = row(reading.table, component, len)?;
             missing = C::add_scores::<K>(features, table, states, first, own)?;
             features.are_complete = missing == Missing::NONE;
-            if !features.are_complete {
-                C::weigh_marginals(table, states, first, own);
-            }
             for (mixed, &own) in mixed.iter_mut().zip(&*own) {
                 *mixed = if component == 0 { own } else { log_add(*mixed, own) };
             }

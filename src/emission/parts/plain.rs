@@ -2,7 +2,7 @@
 //!
 //! They are the usual case, so their scoring is inlined, and they can be built by the compiler.
 
-use super::gaussian::{self, Diagonal, Mixture};
+use super::gaussian::{self, Columns, Diagonal, Mixture};
 use super::kind::{HEADER, Kind, Memory, Record, Scoring, Sizes};
 use super::mixture::{Component, Counting, Covariance};
 use super::product::{PartView, Parts, Readings, Screened};
@@ -12,10 +12,12 @@ use crate::emission::ranges::{self, Range, UNBOUNDED};
 use crate::emission::statistics::{Dimensions, Statistics};
 use crate::emission::training::{Estimate, Gather};
 use crate::error::Error;
+use crate::kernel::work::apart;
 use crate::model::check::{MAX_FEATURES, MAX_STATES, check_range};
 use crate::model::settings::{Note, POSITIVE, Training};
 use crate::model::sizes::gaussians_words;
 use crate::model::source::Source;
+use crate::numeric::hint::{cold, inlined};
 use crate::numeric::random::Random;
 use crate::numeric::rows::{copy, fill, front, front_mut, row};
 use crate::numeric::words::{cast, cast_mut};
@@ -46,18 +48,38 @@ impl Parts for Plain<'_> {
     #[inline(always)]
     fn add_scores<const N: usize>(self, reading: Screened, scores: &mut [f32]) -> Option<Missing> {
         #[inline(never)]
-        fn general(part: &Record, reading: Screened, scores: &mut [f32]) -> Option<Missing> {
+        fn general(part: &Record, reading: Screened, scores: &mut [f32]) -> Option<()> {
             let features = part.features(reading.values, reading.are_complete);
-            Diagonal::add_scores::<0>(features, part.table, scores.len(), 0, scores)
+            Columns::new::<0>(part.table, scores.len(), 0).add_complete::<0>(features, scores)
         }
-        let missing = if const { crate::kernel::target::is_unrolled::<N>() } {
-            let features = self.0.features(reading.values, reading.are_complete);
-            Diagonal::add_scores::<N>(features, self.0.table, N, 0, scores)?
+        #[inline(never)]
+        fn incomplete<const N: usize>(
+            part: &Record,
+            values: &[f32],
+            scores: &mut [f32],
+        ) -> Option<Missing> {
+            let scores = if N == 0 { scores } else { scores.get_mut(..N)? };
+            let columns = Columns::new::<N>(part.table, scores.len(), 0);
+            let missing = columns.add_marginals::<N>(part.features(values, false), scores)?;
+            part.weigh_wild(values, missing, scores);
+            Some(missing)
+        }
+        let (Self(part), Screened { values, are_complete }) = (self, reading);
+        let added = if const { crate::kernel::target::is_unrolled::<N>() } {
+            Columns::new::<N>(part.table, N, 0)
+                .add_complete::<N>(part.features(values, are_complete), scores)
         } else {
-            general(&self.0, reading, scores)?
+            general(&part, reading, scores)
         };
-        self.0.weigh_wild(reading.values, missing, scores);
-        Some(missing)
+        if added.is_some() {
+            return Some(Missing::NONE);
+        }
+        cold();
+        // A copy, so that the usual one can stay in registers.
+        apart::<_, _, N>(
+            scores,
+            inlined!(|scores: &mut [f32]| incomplete::<N>(&{ part }, values, scores)),
+        )
     }
 }
 

@@ -4,10 +4,13 @@ use super::kind::{Reading, Record, Scorer};
 use super::registry;
 use crate::emission::evidence::{Emission, Evidence, Inputs, Missing};
 use crate::emission::gather::BLOCK;
+use crate::emission::ranges::find_missing;
 use crate::emission::training::Gather;
 use crate::error::Error;
+use crate::kernel::work::apart;
 use crate::kernel::{lanes::fill_row, target::refill};
 use crate::model::source::Source;
+use crate::numeric::hint::{cold, inlined};
 use crate::numeric::rows::rows_mut;
 
 /// What scoring takes of one part.
@@ -58,12 +61,8 @@ pub trait Parts: Copy {
 
     /// Adds each part's scores for its own features of a reading.
     #[inline(always)]
-    fn add_scores<const N: usize>(
-        self,
-        Screened { mut values, are_complete }: Screened,
-        scores: &mut [f32],
-    ) -> Option<Missing> {
-        let mut missing = Missing::NONE;
+    fn add_scores<const N: usize>(self, reading: Screened, scores: &mut [f32]) -> Option<Missing> {
+        let (Screened { mut values, are_complete }, mut missing) = (reading, Missing::NONE);
         self.each(
             #[inline(always)]
             |PartView { scorer, record }| {
@@ -71,14 +70,29 @@ pub trait Parts: Copy {
                     record.features(values.split_off(..record.sizes.features())?, are_complete);
                 let reading = Reading { features, table: record.table, size: record.sizes.size() };
                 (record.sizes.states() == scores.len()).then_some(())?;
-                let own = scorer(&reading, scores)?;
-                record.weigh_wild(features.values, own, scores);
-                missing = missing.and(own);
+                missing = missing.and(scorer(&reading, scores)?);
                 Some(())
             },
         )?;
+        if missing.wild() > 0 {
+            cold();
+            apart::<_, _, N>(
+                scores,
+                inlined!(|scores: &mut [f32]| weigh_wild(&{ self }, reading.values, scores)),
+            )?;
+        }
         Some(missing)
     }
+}
+
+/// Lets each part weigh its own wild features of a reading.
+#[inline(never)]
+fn weigh_wild(parts: &impl Parts, mut values: &[f32], scores: &mut [f32]) -> Option<()> {
+    parts.each(|PartView { record, .. }| {
+        let own = values.split_off(..record.sizes.features())?;
+        record.weigh_wild(own, find_missing(own, record.ranges), scores);
+        Some(())
+    })
 }
 
 impl<P: Part> Parts for &[P] {
@@ -253,7 +267,7 @@ impl<P: Parts> Emission for Readings<P> {
             Some(reading) => self.parts.add_scores::<N>(reading, row)?,
             None => Missing::new(self.parts.features(), 0),
         };
-        Some(Evidence::scores(row, missing.charged()))
+        Some(Evidence::scores(row, if missing.wild() > 0 { missing.charged() } else { missing }))
     }
 
     /// Each part scores a block of readings in its turn, and so is looked up only once for them.
@@ -274,7 +288,7 @@ impl<P: Parts> Emission for Readings<P> {
                 .all(|values| values.len() == features && features > 0)
                 .then_some(())?;
             fill_row(table, -0.0);
-            let mut first = 0;
+            let (mut first, mut wild) = (0, 0);
             self.parts.each(|PartView { scorer, record }| {
                 let own = first..first + record.sizes.features();
                 (record.sizes.states() == states).then_some(())?;
@@ -286,11 +300,15 @@ impl<P: Parts> Emission for Readings<P> {
                 for (values, row) in block.iter().zip(rows_mut(table, states)) {
                     let Some(values) = values else { continue };
                     reading.features.values = values.get(own.clone())?;
-                    record.weigh_wild(reading.features.values, scorer(&reading, row)?, row);
+                    wild |= scorer(&reading, row)?.wild();
                 }
                 first = own.end;
                 Some(())
             })?;
+            for (values, row) in block.iter().zip(rows_mut(table, states)).take_while(|_| wild > 0)
+            {
+                values.map_or(Some(()), |values| weigh_wild(&self.parts, values, row))?;
+            }
         }
         Some(())
     }

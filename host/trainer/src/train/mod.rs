@@ -128,6 +128,8 @@ fn stages(
         &columns.codes,
         options.from.as_ref().map(|from| &from.models[0]),
     );
+    // A spotter's states are poses, and a reading beyond them all is like none.
+    file.models.iter_mut().filter(|_| is_spotter).for_each(|spec| spec.plausible.clear());
     if is_spotter && is_whole {
         findings.extend(spotter::choose(&trainer, &start, &mut file)?);
     } else if is_spotter {
