@@ -676,7 +676,7 @@ typedef struct uhmm_event {
      */
     uint16_t index;
     /**
-     * How far its class's model is ahead of the background there, in nats. It is above the price.
+     * How far its class's model is ahead of the filler there, in nats. It is above its class's price.
      */
     float score;
     /**

@@ -110,7 +110,7 @@ pub mod raw {
     pub use crate::emission::evidence::{Emission, Evidence, Inputs, Missing, Unit};
     pub use crate::emission::fixed::codebook::FixedCodebook;
     pub use crate::emission::fixed::columns::{Column, FixedColumns};
-    pub use crate::emission::margins::Margin;
+    pub use crate::emission::fringes::Fringe;
     pub use crate::emission::model::Model;
     pub use crate::emission::parts::kind::{Record, Scorer, Scoring};
     pub use crate::emission::parts::plain::{GaussianParameters, GaussianView, GaussiansMut};

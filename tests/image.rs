@@ -36,12 +36,7 @@ fn direct<S: Arithmetic, E: Emission<S>>(
     let mut spotter = Spotter::over(&mut spotter, states, MODELS - 1).unwrap();
     let classes = Models::new(models[..MODELS - 1].iter().copied(), models[MODELS - 1]);
     let each = common::images::classes();
-    let rules = Rules {
-        price: settings.price,
-        wait: settings.wait,
-        switch: settings.switch,
-        classes: &each,
-    };
+    let rules = Rules { price: settings.price, wait: settings.wait, classes: &each };
     let belief = |filter: &Filter<S>| {
         let mut belief = vec![S::ZERO; states];
         filter.view().belief(&first.chain(), &mut belief).map(|()| belief)

@@ -63,12 +63,15 @@ fn background(hmm: &Small, symbols: &[u8]) -> Vec<f64> {
 }
 
 /// What the filler gives each input: what the background does, or more if it rests in a state of a class.
-fn filler(models: &[Small], switch: f32, symbols: &[u8]) -> Vec<f64> {
+fn filler(models: &[Small], rules: &[ClassRules<f32>], symbols: &[u8]) -> Vec<f64> {
     let rest = background(&models[CLASSES], symbols);
-    let states = Vec::from_iter(models[..CLASSES].iter().flat_map(|hmm| hmm.logarithms().emission));
-    let mut scores = vec![f64::MIN; if switch > 0.0 { states.len() } else { 0 }];
+    let each = models.iter().zip(rules).filter(|(_, own)| own.switch > 0.0);
+    let states = Vec::from_iter(
+        each.flat_map(|(hmm, own)| hmm.logarithms().emission.map(|logs| (logs, own.switch))),
+    );
+    let mut scores = vec![f64::MIN; states.len()];
     let step = |(&symbol, rest): (&u8, f64)| {
-        for (score, logs) in scores.iter_mut().zip(&states) {
+        for (score, &(logs, switch)) in scores.iter_mut().zip(&states) {
             let log = logs.get(usize::from(symbol)).map_or(0.0, |&log| f64::from(log));
             *score = score.max(-f64::from(switch)) + log;
         }
@@ -80,8 +83,12 @@ fn filler(models: &[Small], switch: f32, symbols: &[u8]) -> Vec<f64> {
 }
 
 /// Each class's score on each stretch.
-fn stretches(models: &[Small], switch: f32, symbols: &[u8]) -> Vec<(usize, usize, usize, f64)> {
-    let (rest, len) = (filler(models, switch, symbols), symbols.len());
+fn stretches(
+    models: &[Small],
+    rules: &[ClassRules<f32>],
+    symbols: &[u8],
+) -> Vec<(usize, usize, usize, f64)> {
+    let (rest, len) = (filler(models, rules, symbols), symbols.len());
     let all = (0..CLASSES).flat_map(|class| {
         (0..len).flat_map(move |start| (start + 1..=len).map(move |end| (class, start, end)))
     });
@@ -107,11 +114,16 @@ fn the_first_event_is_the_best_stretch_of_those_that_overlap_it() {
         let rules = Rules {
             price: 0.5 + 2.0 * rng.f32(),
             wait: rng.u32(1..5),
-            switch: [0.0, 0.5, 2.0][rng.usize(..3)],
-            classes: &[ClassRules { shortest: 1, longest: 8, share: 1.0 }; CLASSES],
+
+            classes: &[(); CLASSES].map(|()| ClassRules {
+                shortest: 1,
+                longest: 8,
+                share: 1.0,
+                switch: [0.0, 0.5, 2.0][rng.usize(..3)],
+            }),
         };
         let (events, all) =
-            (spot::<0>(&models, rules, &symbols), stretches(&models, rules.switch, &symbols));
+            (spot::<0>(&models, rules, &symbols), stretches(&models, rules.classes, &symbols));
         let score_of = |event: &Event| {
             let key = (event.index, event.start as usize, event.end as usize);
             all.iter().find(|own| (own.0, own.1, own.2) == key).unwrap().3
@@ -151,10 +163,10 @@ fn events_keep_their_rules_and_the_short_form_gives_the_same() {
             shortest,
             longest,
             share: [0.5, 1.0][rng.usize(..2)],
+            switch: [0.0, 3.0][rng.usize(..2)],
         });
-        let switch = [0.0, 3.0][rng.usize(..2)];
-        let rules =
-            Rules { price: 0.1 + 3.0 * rng.f32(), wait: rng.u32(0..6), switch, classes: &classes };
+
+        let rules = Rules { price: 0.1 + 3.0 * rng.f32(), wait: rng.u32(0..6), classes: &classes };
         let (events, mut free) = (spot::<0>(&models, rules, &symbols), 0);
         for &(Event { index, start, end, score }, decided) in &events {
             let [shortest, longest] = lengths[index].map(u64::from);

@@ -41,6 +41,8 @@ impl Recorder {
             "cw" => (1.0, 50.0, 600.0),
             "ccw" => (-1.0, 50.0, 600.0),
             "flick" => (0.5, 11.0, 350.0),
+            "press" => (0.0, 20.0, -900.0),
+            "knock" => (0.0, 3.0, 30000.0),
             _ => (2.0, 90.0, 600.0),
         };
         let rows = (rows * (1.0 + 0.4 * self.random.uniform())) as usize;
@@ -110,6 +112,20 @@ fn only_a_whole_gesture_is_an_event() {
         log.take("none", &vec![pose; 40 + log.takes * 7 % 300], 0.0);
     });
     assert_eq!(spotted(&folder, parts), [""; 0]);
+}
+
+#[test]
+fn a_class_that_is_one_pose_fires_and_does_not_spoil_the_others() {
+    for classes in [&["cw", "press"][..], &["knock"]] {
+        let folder = Folder::new();
+        folder.write("log.csv", Recorder::new(1).each(classes, 10, after_rest));
+        folder.run("train log.csv --observe x,y --class g --background none -o m.json");
+        let log = Recorder::new(2).each(classes, 5, |log, class, poses| {
+            after_rest(log, class, poses.clone());
+            log.take("none", &vec![poses[0]; if class == "cw" { 150 } else { 0 }], 40.0);
+        });
+        assert_eq!(spotted(&folder, log), classes.repeat(5));
+    }
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::cell::RefCell;
 use std::iter::repeat_n;
 use uhmm::Random;
 
-thread_local!(static RANDOM: RefCell<Random> = RefCell::new(Random::new(7)));
+thread_local!(static RANDOM: RefCell<Random> = const { RefCell::new(Random::new(7)) });
 
 fn uniform() -> f32 {
     RANDOM.with_borrow_mut(Random::uniform)
@@ -86,6 +86,41 @@ fn a_reading_that_looks_like_a_code_stays() {
 }
 
 #[test]
+fn a_stuck_code_is_no_reading() {
+    let (folder, path) = (Folder::new(), path(&[(0, 100), (2, 12), (0, 50), (1, 150)], 5));
+    for (code, flags) in [
+        (85.0, "--states 2"),
+        (4095.0, "--states 2"),
+        (255.0, "--state mode"),
+        (0.0, "--state mode"),
+    ] {
+        let log = log(&path, |state| [normal(20.0, 0.2), normal(21.0, 0.2), code][state]);
+        assert_has(
+            &train(&folder, log.replace("m2", "m0"), flags),
+            &[&format!("left out {code} ")],
+        );
+    }
+}
+
+#[test]
+fn quick_changes_of_rate_are_no_bursts_and_brief_pulses_are_no_flicker() {
+    let (folder, quick) = (Folder::new(), path(&[(0, 3), (1, 2), (0, 4), (1, 4)], 120));
+    let report = train(
+        &folder,
+        log(&quick, |state| poisson([5.0, 15.0][state])),
+        "--states 2 --emission poisson",
+    );
+    assert!(!report.contains("bursts"));
+    let pulses = [path(&[(0, 30), (1, 1)], 60), path(&[(2, 60), (0, 60)], 2)].concat();
+    train(
+        &folder,
+        log(&pulses, |state| [0.0, 40.0, normal(1400.0, 15.0).round()][state]),
+        "--states 3",
+    );
+    assert_eq!(errors(&folder, "log.csv", &pulses), 0);
+}
+
+#[test]
 fn a_class_may_be_brief_and_saturated() {
     let (folder, path) = (Folder::new(), path(&[(0, 100), (1, 2)], 10));
     let x = |state| [normal(1000.0, 15.0), 2047.0][state];
@@ -102,6 +137,7 @@ fn a_lasting_reading_beyond_the_range_is_the_nearest_state_and_a_glitch_is_not()
         (7.0, 100, true),
         (20.0, 100, true),
         (7.0, 2, false),
+        (-1.0, 100, false),
         (-999.0, 100, false),
         (65535.0, 100, false),
     ] {

@@ -94,7 +94,7 @@ impl Missing {
     /// Lowers a log-probability for the wild ones, unless the scores had that already.
     #[inline(always)]
     pub(crate) fn charge(self, total: &mut Total) {
-        if self.counts as i32 >= 1 << 16 {
+        if (Self::new(0, 1).counts..Self::CHARGED).contains(&self.counts) {
             cold();
             (0..self.wild()).for_each(|_| total.add_fixed(-i32::from(WILD) * ONE));
         }

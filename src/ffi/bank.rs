@@ -34,7 +34,7 @@ pub struct uhmm_event {
     pub found: u8,
     /// Its class.
     pub index: u16,
-    /// How far its class's model is ahead of the background there, in nats. It is above the price.
+    /// How far its class's model is ahead of the filler there, in nats. It is above its class's price.
     pub score: f32,
     /// Its first input.
     pub start: u64,

@@ -179,17 +179,17 @@ impl<'a, S: Score> Image<'a, S> {
     /// The lag is in range, and a spotter has rules for each model but the last, which all have one size.
     fn check_rules(&self) -> Option<()> {
         let mut source = self.source(Section::Rules);
-        let Settings::<S> { lag, thresholds, price, switch, .. } = source.one()?;
+        let Settings::<S> { lag, thresholds, price, .. } = source.one()?;
         let Census { models, states, most_states } = self.census;
-        let is_share = |own: &ClassRules<S>| own.share > S::ZERO && own.share <= S::whole(1);
+        let are_sound = |&ClassRules::<S> { share, switch, .. }| {
+            share > S::ZERO && share <= S::whole(1) && switch >= S::ZERO && switch.is_valid()
+        };
         let spots = size_of_val(source?) == size_of::<ClassRules<S>>() * (models as usize - 1)
-            && cast(source?).iter().all(is_share)
+            && cast(source?).iter().all(are_sound)
             && models.checked_mul(most_states) == Some(states);
-        let are_numbers =
-            [thresholds.lead, thresholds.score, price, switch].into_iter().all(S::is_valid);
+        let are_numbers = [thresholds.lead, thresholds.score, price].into_iter().all(S::is_valid);
         ((1..=MAX_LAG as u32).contains(&lag)
             && are_numbers
-            && switch >= S::ZERO
             && thresholds.classes <= models
             && (spots || source?.is_empty()))
         .then_some(())

@@ -128,8 +128,6 @@ words! {
         pub price: S,
         /// Likewise.
         pub wait: u32,
-        /// Likewise.
-        pub switch: S,
     }
 }
 

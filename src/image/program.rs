@@ -49,9 +49,9 @@ pub(super) fn rules<'a, S: Score>(
     census: Census,
 ) -> Option<Rules<'a, S>> {
     let mut source = sections.source(Section::Rules);
-    let Settings { price, wait, switch, .. } = source.one()?;
+    let Settings { price, wait, .. } = source.one()?;
     let words = size_of::<ClassRules<S>>() / 4 * (census.models as usize).checked_sub(1)?;
-    Some(Rules { price, wait, switch, classes: source.take(words)? })
+    Some(Rules { price, wait, classes: source.take(words)? })
 }
 
 impl<T, E, S, const N: usize> Program<T, E, S, N> {

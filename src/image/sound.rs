@@ -3,8 +3,8 @@
 use crate::emission::evidence::Emission;
 use crate::emission::parts::kind::Record;
 use crate::emission::parts::{registry, train::PartMut};
-use crate::emission::ranges;
 use crate::emission::symbols::Symbols;
+use crate::emission::{fringes, ranges};
 use crate::error::Table as Name;
 use crate::kernel::matrix::Matrix;
 use crate::kernel::pruned::{Pruned, Threshold};
@@ -142,5 +142,6 @@ pub fn part(record: &Record, parameters: &mut &[f32]) -> Option<()> {
     ranges::check(record.sizes.features(), record.ranges).ok()?;
     kind.check(record.sizes, parameters.split_off(..lengths.parameters)?).ok()?;
     let is_inside = record.ranges.iter().all(|range| range[0] >= least && range[1] <= greatest);
+    fringes::are_sound::<f32>(record.fringes).then_some(())?;
     (is_inside && record.table.len() == lengths.table && kind.is_sound(record)).then_some(())
 }

@@ -1,7 +1,7 @@
 //! Writes an image.
 
 use super::layout::{Census, Crc, Header, Input, LAYOUT, MAGIC, Section, Settings};
-use crate::emission::margins::Margin;
+use crate::emission::fringes::Fringe;
 use crate::emission::symbols::Symbols;
 use crate::model::chain::Chain;
 use crate::numeric::score::Score;
@@ -46,9 +46,9 @@ pub enum Records<'a, S = f32> {
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs)]
 pub struct PartRecords<'a> {
-    /// Without margins, as a part in memory has it.
+    /// Without fringes, as a part in memory has it.
     pub record: &'a [u32],
-    pub margins: &'a [Margin<f32>],
+    pub fringes: &'a [Fringe<f32>],
     pub parameters: &'a [f32],
 }
 
@@ -131,10 +131,10 @@ fn write_emission<S: Score>(emission: &Records<S>, section: Section, sink: Sink)
             let features =
                 parts.iter().filter_map(|part| part.record.first()).map(|header| header >> 16);
             sink(&[parts.len() as u32 | features.sum::<u32>() << 16]);
-            for PartRecords { record, margins, .. } in *parts {
+            for PartRecords { record, fringes, .. } in *parts {
                 let Some((&[sizes, table, _], rest)) = record.split_first_chunk() else { continue };
-                let margins = cast(margins);
-                [&[sizes, table, margins.len() as u32], rest, margins]
+                let fringes = cast(fringes);
+                [&[sizes, table, fringes.len() as u32], rest, fringes]
                     .into_iter()
                     .for_each(&mut *sink);
             }

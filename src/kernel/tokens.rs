@@ -71,15 +71,13 @@ pub fn left_to_right<const N: usize, S: Score>(
     Some(())
 }
 
-/// rival(k) = max(rival(k) − `taken`, 0) + evidence(k) − `lead`. Returns the greatest of them and `top`, which is
-/// not negative.
+/// rival(k) = max(rival(k) − `taken`, 0) + evidence(k) − `lead`. Returns the greatest of them and 0.
 #[inline(always)]
 pub fn stay_or_switch<const N: usize, S: Score>(
     rivals: &mut [S],
     evidence: &[S],
     taken: S,
     lead: S,
-    top: S,
 ) -> Option<S> {
     // Beside a score that is not negative, the order of signed bits is that of the scores.
     let greater = |a: S, b: S| -> S { recast((a.bits() as i32).max(b.bits() as i32)) };
@@ -90,9 +88,9 @@ pub fn stay_or_switch<const N: usize, S: Score>(
         let gains = lanewise!(N, |k| evidence[k].wrapping_minus(lead));
         let best = lanewise!(N, |k| greater(stayed[k], S::ZERO));
         *rivals = lanewise!(N, |k| best[k].plus(gains[k]));
-        return Some(rivals.iter().copied().fold(top, greater));
+        return Some(rivals.iter().copied().fold(S::ZERO, greater));
     }
-    Some(rivals.iter_mut().zip(evidence).fold(top, |top, (rival, own)| {
+    Some(rivals.iter_mut().zip(evidence).fold(S::ZERO, |top, (rival, own)| {
         *rival = greater(rival.minus(taken), S::ZERO).plus(own.minus(lead));
         greater(top, *rival)
     }))

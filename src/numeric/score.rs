@@ -71,13 +71,13 @@ pub trait Score: Words + PartialOrd + Debug + Default {
         self.bits() < if Self::FLOATS { 128_f32.to_bits() } else { 128 * ONE as u32 }
     }
 
-    /// A share of a score that is not negative. In fixed point each keeps 8 fraction bits.
+    /// A share of a score. In fixed point each keeps 8 fraction bits.
     #[inline(always)]
     fn scaled(self, share: Self) -> Self {
         if Self::FLOATS {
             recast(recast::<_, f32>(self) * recast::<_, f32>(share))
         } else {
-            recast((self.bits() >> 8).wrapping_mul(share.bits() >> 8))
+            recast((self.bits() as i32 >> 8).wrapping_mul(share.bits() as i32 >> 8))
         }
     }
 

@@ -45,8 +45,6 @@ pub struct Rules<'a, S = f32> {
     pub price: S,
     /// The inputs for which a candidate must stand.
     pub wait: u32,
-    /// What the filler pays to enter a class's state. With 0 it never does.
-    pub switch: S,
     /// One for each class.
     pub classes: &'a [ClassRules<S>],
 }
@@ -60,6 +58,8 @@ words! {
         pub longest: u32,
         /// The share of the price that it must exceed, which is at most 1.
         pub share: S,
+        /// What the filler pays to rest in one of its states. With 0 it never does.
+        pub switch: S,
     }
 }
 
@@ -198,7 +198,7 @@ impl<'a, S: Score> Spotter<'a, S> {
         let price = if state.price.bits() << 1 == 0 { rules.price } else { state.price };
         let fresh = state.excess;
         let tick = Tick { now: state.inputs[0], fresh, offset: lead.score.plus(fresh) };
-        let (mut best, mut top) = (Candidate::NONE, rules.switch);
+        let (mut best, mut excess) = (Candidate::NONE, S::ZERO);
         let each = rules.classes.iter().zip(classes).zip(Tokens::each(self.tokens, work.states()));
         for (index, ((own, Model { chain, emission }), mut tokens)) in each.enumerate() {
             let evidence = emission
@@ -206,9 +206,9 @@ impl<'a, S: Score> Spotter<'a, S> {
                 .filter(|_| chain.states() == states)
                 .ok_or(Error::Size)?;
             tokens.step(&chain, are_linear, evidence.row, tick, work.lend()).ok_or(Error::Size)?;
-            if rules.switch.bits() != 0 {
-                top = stay_or_switch::<N, S>(tokens.rivals, evidence.row, fresh, lead.score, top)
-                    .ok_or(Error::Size)?;
+            if own.switch.bits() != 0 {
+                let top = stay_or_switch::<N, S>(tokens.rivals, evidence.row, fresh, lead.score);
+                excess = max(top.ok_or(Error::Size)?.wrapping_minus(own.switch), excess);
             }
             let bar = max(price.scaled(own.share), best.score);
             if let Some(Ending { score, length }) =
@@ -217,7 +217,7 @@ impl<'a, S: Score> Spotter<'a, S> {
                 best = Candidate { score, length, age: 0, index: index as u32 };
             }
         }
-        state.excess = top.wrapping_minus(rules.switch);
+        state.excess = excess;
         let inputs = state.inputs().wrapping_add(1);
         (state.inputs, state.free) =
             ([inputs as u32, (inputs >> 32) as u32], state.free.saturating_add(1));
@@ -298,10 +298,11 @@ impl<S: Score> SpotterView<S> {
         } else if age < rules.wait && next.is_none() {
             return None;
         }
-        let (both, now) =
+        // A path that overlaps it must beat both it and the one that follows it.
+        let (bar, now) =
             (score.plus(next.map_or(S::ZERO, |next| next.score)).plus(self.excess), self.inputs[0]);
         let is_ahead = |(&score, &start): (&S, &u32)| {
-            score > both && now.wrapping_sub(start) > age.saturating_add(shared)
+            score > bar && now.wrapping_sub(start) > age.saturating_add(shared)
         };
         if Tokens::each(tokens, states)
             .any(|tokens| tokens.scores.iter().zip(&*tokens.starts).any(is_ahead))
@@ -309,7 +310,7 @@ impl<S: Score> SpotterView<S> {
             return None;
         }
         let is_whole = rules.classes.get(index as usize).is_some_and(|own| length < own.longest);
-        let event = self.report(if is_whole { usize::MAX } else { 0 });
+        let event = self.report(rules.classes.len()).filter(|_| is_whole);
         self.pending = next.unwrap_or(Candidate::NONE);
         event
     }
@@ -389,8 +390,7 @@ mod tests {
             Rules {
                 price: 8.0,
                 wait: 3,
-                switch: 0.0,
-                classes: &[ClassRules { shortest: 4, longest: 12, share: 1.0 }],
+                classes: &[ClassRules { shortest: 4, longest: 12, share: 1.0, switch: 0.0 }],
             },
         );
         let events = |first: u64| {

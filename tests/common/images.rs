@@ -89,7 +89,7 @@ pub struct Origin {
 pub fn settings<S: Score>() -> Settings<S> {
     let thresholds =
         Thresholds { lead: S::whole(-1), score: S::whole(-30), classes: MODELS as u32 - 1 };
-    Settings { lag: LAG as u32, thresholds, price: S::whole(1), wait: 2, switch: S::whole(10) }
+    Settings { lag: LAG as u32, thresholds, price: S::whole(1), wait: 2 }
 }
 
 pub fn classes<S: Score>() -> [ClassRules<S>; MODELS - 1] {
@@ -97,11 +97,12 @@ pub fn classes<S: Score>() -> [ClassRules<S>; MODELS - 1] {
         shortest,
         longest,
         share: S::whole(1),
+        switch: S::whole(10),
     })
 }
 
 /// No reading of the tests' lies in it.
-const MARGIN: Margin<f32> = Margin { feature: 1, range: [2e4, 2.1e4], state: 0 };
+const FRINGE: Fringe<f32> = Fringe::new(1, [2e4, 2.1e4], 0, 1.0);
 
 impl Origin {
     pub fn new(rng: &mut Rng, observed: Observed, chains: Chains) -> Self {
@@ -148,7 +149,7 @@ impl Origin {
         let records = Vec::from_iter(self.parts.iter().map(|parts| {
             Vec::from_iter(parts.iter().map(|part| PartRecords {
                 record: part.record(),
-                margins: &[MARGIN],
+                fringes: &[FRINGE],
                 parameters: part.parameters(),
             }))
         }));
@@ -195,7 +196,7 @@ impl Origin {
         FixedColumns::write(
             states,
             &Vec::from_iter(self.units().into_iter().enumerate().map(column)),
-            &[MARGIN],
+            &[FRINGE],
             &mut record,
         )
         .unwrap();

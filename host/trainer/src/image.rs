@@ -1,14 +1,14 @@
 //! From models to their image.
 
+use crate::fringes::fringes;
 use crate::kinds::{Emission, Part};
-use crate::margins::margins;
 use crate::model::build::{Built, Storage};
 use crate::model::{ModelFile, Spec, Spotting};
 use anyhow::{Result, anyhow, bail, ensure};
 use uhmm::Error;
 use uhmm::fixed::{MAX_FIXED_FEATURES, ONE};
 use uhmm::raw::{
-    Column, Contents, Entry, FixedCodebook, FixedColumns, Input, Margin, ModelView, PartRecords,
+    Column, Contents, Entry, FixedCodebook, FixedColumns, Fringe, Input, ModelView, PartRecords,
     Records, Score, Settings, Thresholds, sizes,
 };
 
@@ -82,7 +82,6 @@ impl Compiled {
             thresholds: thresholds(file).unwrap_or_default(),
             price: spotter.map_or(0.0, |own| own.price),
             wait: spotter.map_or(0, |own| own.wait),
-            switch: spotter.map_or(0.0, |own| own.switch),
         };
         spotter.filter(|_| arithmetic.is_fixed()).map_or(Ok(()), Spotting::check_fixed)?;
         Self::new(&file.models, arithmetic, Rules { settings, spotter })
@@ -134,14 +133,13 @@ impl Rules<'_> {
         models: &[Entry<S>],
         codebook: &[u32],
     ) -> Vec<u32> {
-        let Settings { lag, thresholds: least, price, wait, switch } = self.settings;
+        let Settings { lag, thresholds: least, price, wait } = self.settings;
         let thresholds = Thresholds {
             lead: score(least.lead),
             score: score(least.score),
             classes: least.classes,
         };
-        let settings =
-            Settings { lag, thresholds, price: score(price), wait, switch: score(switch) };
+        let settings = Settings { lag, thresholds, price: score(price), wait };
         let classes = &self.spotter.map_or(Vec::new(), |own| own.classes(score));
         let mut words = Vec::new();
         Contents { input, models, codebook, settings, classes }.write(&mut words);
@@ -149,13 +147,14 @@ impl Rules<'_> {
     }
 }
 
-/// The margins of each of a model's parts, from those of its columns.
-fn by_part(emission: &Emission, margins: &[Margin<f32>]) -> Vec<Vec<Margin<f32>>> {
+/// The fringes of each of a model's parts, from those of its columns.
+fn by_part(emission: &Emission, fringes: &[Fringe<f32>]) -> Vec<Vec<Fringe<f32>>> {
     let mut features = 0..0;
     let each = emission.parts().iter().map(|part| {
-        features = features.end..features.end + part.columns().len() as u32;
-        let own = margins.iter().filter(|own| features.contains(&own.feature));
-        own.map(|own| Margin { feature: own.feature - features.start, ..*own }).collect()
+        features = features.end..features.end + part.columns().len() as u16;
+        let own = fringes.iter().filter(|own| features.contains(&own.feature()));
+        own.map(|own| Fringe::new(own.feature() - features.start, own.range, own.state(), own.nats))
+            .collect()
     });
     each.collect()
 }
@@ -171,11 +170,11 @@ fn in_floats(specs: &[Spec], built: &[Built], rules: Rules) -> Result<Vec<u32>> 
         Some(Part::Classifier(own)) => classifier = own.record::<f32>()?,
         _ => {}
     }
-    let margins = Vec::from_iter(margins(specs).iter().map(|own| by_part(emission, own)));
-    let parts = Vec::from_iter(built.iter().zip(&margins).map(|(Built { parts, .. }, margins)| {
-        Vec::from_iter(parts.iter().zip(margins).map(|(own, margins)| PartRecords {
+    let fringes = Vec::from_iter(fringes(specs).iter().map(|own| by_part(emission, own)));
+    let parts = Vec::from_iter(built.iter().zip(&fringes).map(|(Built { parts, .. }, fringes)| {
+        Vec::from_iter(parts.iter().zip(fringes).map(|(own, fringes)| PartRecords {
             record: own.record(),
-            margins,
+            fringes,
             parameters: own.parameters(),
         }))
     }));
@@ -203,14 +202,14 @@ fn in_fixed_point(input: Input, specs: &[Spec], built: &[Built], rules: Rules) -
         }
         _ => Vec::new(),
     };
-    let record = |(spec, margins): (&Spec, Vec<_>)| match spec.emission.only() {
+    let record = |(spec, fringes): (&Spec, Vec<_>)| match spec.emission.only() {
         Some(Part::Classifier(own)) => Ok(own.record::<i32>()?),
         _ if input == Input::Readings => {
-            fixed_record(emission, |units, table| write_columns(spec, &margins, units, table))
+            fixed_record(emission, |units, table| write_columns(spec, &fringes, units, table))
         }
         _ => Ok(Vec::new()),
     };
-    let records = specs.iter().zip(margins(specs)).map(record).collect::<Result<Vec<_>>>()?;
+    let records = specs.iter().zip(fringes(specs)).map(record).collect::<Result<Vec<_>>>()?;
     let words =
         |spec: &Spec| vec![0; sizes::fixed_model_words(spec.states.len(), emission.symbol_count())];
     let mut storage = Vec::from_iter(specs.iter().map(words));
@@ -284,7 +283,7 @@ fn rounded(mut variances: Vec<f32>, unit: f64) -> Vec<f32> {
 /// Writes the record for Gaussians and columns of symbols.
 fn write_columns(
     spec: &Spec,
-    margins: &[Margin<f32>],
+    fringes: &[Fringe<f32>],
     units: &[f64],
     table: &mut Vec<i32>,
 ) -> Result<(), Error> {
@@ -310,5 +309,5 @@ fn write_columns(
                 Column::Symbols(shares)
             }
         });
-    FixedColumns::write(states, &Vec::from_iter(columns), margins, table)
+    FixedColumns::write(states, &Vec::from_iter(columns), fringes, table)
 }

@@ -25,7 +25,7 @@ pub mod model;
 
 mod suit;
 
-mod margins;
+mod fringes;
 
 mod image;
 

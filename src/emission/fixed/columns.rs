@@ -5,7 +5,7 @@
 
 use super::units::{MAX_FIXED_FEATURES, MISSING_FEATURE, is_within, whole, whole_range};
 use crate::emission::evidence::{Emission, Evidence, Missing, WILD};
-use crate::emission::margins::{Margin, favour};
+use crate::emission::fringes::{Fringe, are_sound, favour};
 use crate::emission::ranges::Range;
 use crate::error::Error;
 use crate::model::source::Source;
@@ -49,7 +49,7 @@ pub enum Column<'a> {
 /// The record has its number of features, the length of the rest, and the sum of each state's
 /// log-normalisers. Then each column has its range, its number of symbols, and a row of logarithms for each.
 /// If there are none, it has four words for each state, as `cost` reads them, and a row of log-normalisers.
-/// The margins come last.
+/// The fringes come last.
 #[derive(Clone, Copy, Debug)]
 pub struct FixedColumns<'a> {
     states: usize,
@@ -97,8 +97,8 @@ fn skip_column(normalisers: &[i32], value: i32, scores: &mut [i32]) {
 /// Favours the nearest states for a reading of which so many features do not count, and tells the wild ones apart.
 #[cold]
 #[inline(never)]
-fn weigh_wild(margins: &[i32], reading: &[i32], count: usize, scores: &mut [i32]) -> Missing {
-    favour(cast(margins), reading, scores);
+fn weigh_wild(fringes: &[i32], reading: &[i32], count: usize, scores: &mut [i32]) -> Missing {
+    favour(cast(fringes), reading, scores);
     let absent = reading.iter().filter(|&&value| value == MISSING_FEATURE).count();
     Missing::new(count, count.saturating_sub(absent)).charged()
 }
@@ -116,7 +116,7 @@ impl<'a> FixedColumns<'a> {
         self.features
     }
 
-    /// Whether it has just its columns and its margins. Any numbers in them are safe.
+    /// Whether it has just its columns and its fringes. Any numbers in them are safe.
     pub(crate) fn is_sound(&self) -> bool {
         let skip = |mut rest: &'a [i32], _| {
             let &[least, greatest, symbols] = rest.split_off(..3)?.first_chunk()?;
@@ -126,12 +126,12 @@ impl<'a> FixedColumns<'a> {
         let columns = self.table.get(self.states..).filter(|_| self.features <= MAX_FIXED_FEATURES);
         columns
             .and_then(|columns| (0..self.features).try_fold(columns, skip))
-            .is_some_and(|margins| size_of_val(margins).is_multiple_of(size_of::<Margin<i32>>()))
+            .is_some_and(|fringes| are_sound::<i32>(cast(fringes)))
     }
 }
 
 impl FixedColumns<'_> {
-    /// Writes the record for some columns, and for margins in the units of the model.
+    /// Writes the record for some columns, and for fringes in the units of the model.
     ///
     /// # Errors
     /// [`Error::Size`] for too many, or [`Error::Parameter`] with a column whose unit is too coarse or
@@ -139,7 +139,7 @@ impl FixedColumns<'_> {
     pub fn write(
         states: usize,
         columns: &[Column],
-        margins: &[Margin<f32>],
+        fringes: &[Fringe<f32>],
         table: &mut impl Extend<i32>,
     ) -> Result<(), Error> {
         let nats = |nats: f64| whole(nats * f64::from(ONE));
@@ -162,7 +162,7 @@ impl FixedColumns<'_> {
         table.extend(
             [
                 columns.len(),
-                states + columns.iter().map(len).sum::<usize>() + size_of_val(margins) / 4,
+                states + columns.iter().map(len).sum::<usize>() + size_of_val(fringes) / 4,
             ]
             .map(|len| len as i32),
         );
@@ -192,12 +192,18 @@ impl FixedColumns<'_> {
                 }
             }
         }
-        for &Margin { feature, range, state } in margins {
-            let Some(&Column::Gaussian { unit, .. }) = columns.get(feature as usize) else {
+        for own in fringes {
+            let Some(&Column::Gaussian { unit, .. }) = columns.get(usize::from(own.feature()))
+            else {
                 return Err(Error::Size);
             };
-            let margin = Margin { feature, range: whole_range(range, unit), state };
-            table.extend(flat::<_, i32>(&margin).iter().copied());
+            let fringe = Fringe::new(
+                own.feature(),
+                whole_range(own.range, unit),
+                own.state(),
+                nats(own.nats.into()),
+            );
+            table.extend(flat::<_, i32>(&fringe).iter().copied());
         }
         Ok(())
     }

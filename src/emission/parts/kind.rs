@@ -1,8 +1,8 @@
 //! What every kind of part has.
 
 use crate::emission::evidence::{Missing, WILD};
+use crate::emission::fringes::favour;
 use crate::emission::gather::Steps;
-use crate::emission::margins::favour;
 use crate::emission::ranges::{Features, Range};
 use crate::emission::statistics::{Dimensions, Statistics};
 use crate::error::Error;
@@ -50,14 +50,14 @@ impl Sizes {
 /// What scoring reads of one part.
 ///
 /// It is stored as a word with its kind, its size and its features, the length of its table, the words of
-/// its margins, each feature's range, the table, which the kind derives from its parameters, and the margins.
+/// its fringes, each feature's range, the table, which the kind derives from its parameters, and the fringes.
 #[derive(Clone, Copy, Debug)]
 pub struct Record<'a> {
     pub(crate) kind: u8,
     pub(crate) sizes: Sizes,
     pub(crate) ranges: &'a [Range],
     pub(crate) table: &'a [f32],
-    pub(crate) margins: &'a [u32],
+    pub(crate) fringes: &'a [u32],
 }
 
 /// The words before a record's ranges.
@@ -68,17 +68,17 @@ impl<'a> Record<'a> {
     const fn empty(header: u32, states: usize) -> Self {
         let (size, features) = ((header >> 8) as u8 as u16, (header >> 16) as u16);
         let sizes = Sizes { states: states as u16, features, size };
-        Self { kind: header as u8, sizes, ranges: &[], table: &[], margins: &[] }
+        Self { kind: header as u8, sizes, ranges: &[], table: &[], fringes: &[] }
     }
 
     /// Takes the next one.
     #[inline(always)]
     pub(crate) fn read(source: &mut impl Source<'a>, states: usize) -> Option<Self> {
-        let [header, table, margins]: [u32; HEADER] = source.one()?;
+        let [header, table, fringes]: [u32; HEADER] = source.one()?;
         let this = Self::empty(header, states);
         let (ranges, table) =
             (source.take(2 * this.sizes.features())?, source.take(table as usize)?);
-        Some(Self { ranges, table, margins: source.take_words(margins as usize)?, ..this })
+        Some(Self { ranges, table, fringes: source.take_words(fringes as usize)?, ..this })
     }
 
     /// The one that fills some words.
@@ -90,7 +90,7 @@ impl<'a> Record<'a> {
         Self {
             ranges,
             table: cast(front(&mut words, get(header, 1) as usize)),
-            margins: words,
+            fringes: words,
             ..this
         }
     }
@@ -102,7 +102,7 @@ impl<'a> Record<'a> {
 
     /// The words that it is stored in.
     pub const fn words(&self) -> usize {
-        HEADER + 2 * self.ranges.len() + self.table.len() + self.margins.len()
+        HEADER + 2 * self.ranges.len() + self.table.len() + self.fringes.len()
     }
 
     /// Its sizes.
@@ -121,7 +121,7 @@ impl<'a> Record<'a> {
         if missing.wild() > 0 {
             let charge = (missing.wild() as i32 * -i32::from(WILD)) as f32;
             scores.iter_mut().for_each(|score| *score += charge);
-            favour(cast(self.margins), values, scores);
+            favour(cast(self.fringes), values, scores);
         }
     }
 

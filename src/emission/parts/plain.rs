@@ -100,7 +100,7 @@ impl<'a> GaussianView<'a> {
             sizes,
             ranges,
             table: cast(record),
-            margins: &[],
+            fringes: &[],
         })
     }
 
@@ -119,14 +119,14 @@ impl<'a> GaussianView<'a> {
         states: usize,
         features: usize,
     ) -> Option<Self> {
-        let [.., margins]: [u32; HEADER] = source.one()?;
+        let [.., fringes]: [u32; HEADER] = source.one()?;
         let sizes = plain_sizes(states, features);
         let (ranges, table) =
             (source.take(2 * features)?, source.take(Diagonal::table_len(states, features))?);
-        let margins = source.take_words(margins as usize)?;
+        let fringes = source.take_words(fringes as usize)?;
         Some(Self {
             states,
-            parts: Plain(Record { kind: Diagonal::NUMBER, sizes, ranges, table, margins }),
+            parts: Plain(Record { kind: Diagonal::NUMBER, sizes, ranges, table, fringes }),
         })
     }
 

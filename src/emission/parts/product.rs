@@ -184,7 +184,7 @@ pub struct Screened<'x> {
 
 /// The emission for readings. One has the first part's features, then the second's, and so on. A symbol is
 /// its number. A feature that is NaN or outside its range is missing, and each number outside its range lowers
-/// every score by 50. It may also lie in a [margin](crate::emission::margins::Margin).
+/// every score by 50. It may also lie in a [fringe](crate::emission::fringes::Fringe).
 #[derive(Clone, Copy, Debug)]
 pub struct Readings<P> {
     pub(crate) states: usize,

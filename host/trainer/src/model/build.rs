@@ -9,7 +9,7 @@ use uhmm::raw::{Input, ModelMut, Probabilities, TablesMut, sizes};
 use uhmm::{Error, Table};
 
 /// The most intervals of plausible readings in a column.
-const MAX_INTERVALS: usize = 16;
+const MAX_INTERVALS: usize = 32;
 
 /// The memory of a [`Built`].
 #[derive(Default)]

@@ -41,9 +41,10 @@ pub struct Rejection {
 pub struct Spotting {
     pub price: f32,
     pub wait: u32,
-    #[serde(default)]
-    pub switch: f32,
     pub lengths: Vec<[u32; 2]>,
+    /// What the filler pays to rest in a state of each class. With 0 or none, it never does.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub switches: Vec<f32>,
     /// Each class's share of the price. With none, each pays it all.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shares: Vec<f32>,
@@ -63,6 +64,7 @@ impl Spotting {
     /// Makes room for one more class, which has yet to be trained.
     pub(crate) fn add_class(&mut self) {
         self.lengths.push([1, 2]);
+        self.switches.extend((!self.switches.is_empty()).then_some(0.0));
         self.shares.extend((!self.shares.is_empty()).then_some(1.0));
     }
 
@@ -73,14 +75,15 @@ impl Spotting {
             shortest,
             longest,
             share: score(self.share(class)),
+            switch: score(self.switches.get(class).copied().unwrap_or(0.0)),
         })
         .collect()
     }
 
     pub(crate) fn check_fixed(&self) -> Result<()> {
         ensure!(
-            self.price.max(self.switch) <= MAX_FIXED_PRICE,
-            "in fixed point a spotter's price and its switch are at most {MAX_FIXED_PRICE} nats. Training again gives it such a price"
+            self.switches.iter().chain([&self.price]).all(|&nats| nats <= MAX_FIXED_PRICE),
+            "in fixed point a spotter's price and its switches are at most {MAX_FIXED_PRICE} nats. Training again gives it such a price"
         );
         Ok(())
     }
@@ -88,8 +91,9 @@ impl Spotting {
     fn check(&self, models: &[Spec]) -> Result<()> {
         ensure!(self.price > 0.0 && self.price.is_finite(), "\"price\" must be a positive number");
         ensure!(
-            self.switch >= 0.0 && self.switch.is_finite(),
-            "\"switch\" must be 0 or a positive number"
+            [0, self.lengths.len()].contains(&self.switches.len())
+                && self.switches.iter().all(|switch| (0.0..=f32::MAX).contains(switch)),
+            "\"switches\" has 0 or a positive number for each of \"lengths\""
         );
         ensure!(
             [0, self.lengths.len()].contains(&self.shares.len())

@@ -162,12 +162,7 @@ impl<'a, E: Reads<S>, S: Number> Searching<'a, E, S> {
             sizes::spotter_work_words(states),
             units,
         );
-        let rules = Rules {
-            price: S::of(spotting.price),
-            wait: spotting.wait,
-            switch: S::of(spotting.switch),
-            classes: &[],
-        };
+        let rules = Rules { price: S::of(spotting.price), wait: spotting.wait, classes: &[] };
         Self {
             models: raw::Models::new(classes.iter().copied(), background),
             rules,

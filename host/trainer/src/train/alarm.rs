@@ -4,7 +4,7 @@ use super::held_out::{Split, hold_out, judge};
 use super::starts::soften;
 use super::trainer::Trainer;
 use crate::data::{DataSet, Sequence, is_gap};
-use crate::image::Compiled;
+use crate::image::{Arithmetic, Compiled};
 use crate::model::{Alarm, Spec};
 use crate::run::Run;
 use crate::sample::sample;
@@ -62,7 +62,9 @@ fn held_out(trainer: &Trainer, spec: &Spec, rate: f32) -> Result<f32> {
     let (data, mut start) = (trainer.lessons.data, spec.clone());
     soften(&mut start);
     let folds = hold_out(&Trainer { is_new: &[false], ..*trainer }, &[start], SPLIT)?;
-    let mut seen = judge(&folds, |_| {}, |run, pieces| Ok(surprises(run, data, pieces)))?.concat();
+    let mut seen =
+        judge(&folds, Arithmetic::Floats, |_| {}, |run, pieces| Ok(surprises(run, data, pieces)))?
+            .concat();
     Ok(if seen.is_empty() { f32::MIN } else { quantile(&mut seen, rate) })
 }
 

@@ -9,7 +9,6 @@ use crate::kinds::{
     Categorical, Classifier, Codebook, Covariance, Emission, Gaussian, Mixture, Part, Poisson,
 };
 use crate::model::Spec;
-use crate::text::some_of;
 use anyhow::{Result, ensure};
 use std::ops::Range;
 use uhmm::Random;
@@ -49,18 +48,6 @@ impl<'a> Blank<'a> {
         let shapes = (0..kinds.len())
             .map(|column| if may_burst(column) { shape(data, column) } else { STEADY });
         Ok(Self { options, kinds, moments, shapes: shapes.collect(), clusters, classifier })
-    }
-
-    /// Says which counts come in bursts.
-    pub fn remark(&self, data: &DataSet) -> Option<Finding> {
-        let bursty = data.columns.iter().zip(&self.shapes).filter(|&(_, &shape)| shape != STEADY);
-        let names = Vec::from_iter(bursty.map(|(name, _)| name.clone()));
-        (!names.is_empty()).then(|| {
-            Finding::general(format_args!(
-                "The counts in {} come in bursts, so they are negative binomial.",
-                some_of(&names)
-            ))
-        })
     }
 
     /// The part for some columns of one kind.

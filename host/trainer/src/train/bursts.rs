@@ -1,6 +1,10 @@
 //! How much more a column of counts varies than Poisson's do, as the shape r of a negative binomial.
 
 use crate::data::DataSet;
+use crate::finding::Finding;
+use crate::kinds::{Emission, Part};
+use crate::model::Spec;
+use crate::text::some_of;
 use libm::{exp, exp2, lgamma, log};
 use std::collections::BTreeMap;
 use uhmm::parts::NegativeBinomial;
@@ -82,4 +86,34 @@ fn by_neighbours(data: &DataSet, column: usize) -> f32 {
 /// The shape of a column of counts, or else [`STEADY`].
 pub fn shape(data: &DataSet, column: usize) -> f32 {
     if data.label_column.is_some() { by_labels(data, column) } else { by_neighbours(data, column) }
+}
+
+/// The columns that an emission has in bursts.
+fn columns(emission: &Emission) -> Vec<String> {
+    let each = emission.by_column().filter_map(|(part, place)| match part {
+        Part::Poisson(own) if own.shapes.get(place).is_some_and(|&shape| shape != STEADY) => {
+            Some(own.columns[place].clone())
+        }
+        _ => None,
+    });
+    each.collect()
+}
+
+/// The same model with steady counts, if it has any that are not.
+pub fn steadied(spec: &Spec) -> Option<Spec> {
+    let mut steady = spec.clone();
+    for (part, _) in steady.emission.parts_mut() {
+        if let Part::Poisson(own) = part {
+            own.shapes.clear();
+        }
+    }
+    (steady.emission != spec.emission).then_some(steady)
+}
+
+pub fn remark(emission: &Emission) -> Option<Finding> {
+    let names = Some(columns(emission)).filter(|names| !names.is_empty())?;
+    let names = some_of(&names);
+    Some(Finding::general(format_args!(
+        "The counts in {names} come in bursts, so they are negative binomial."
+    )))
 }

@@ -6,6 +6,7 @@ use super::trainer::{Trainer, in_order};
 use crate::accuracy::Confusions;
 use crate::data::Sequence;
 use crate::finding::Finding;
+use crate::image::Arithmetic;
 use crate::model::ModelFile;
 use crate::run::Run;
 use anyhow::{Result, ensure};
@@ -18,7 +19,7 @@ const FOLDS: usize = 3;
 const BLOCKS: usize = 60;
 /// To compare numbers of states, a log is dealt in so many blocks, of at least so many rows.
 const DEALT: usize = 30;
-const LEAST_DEALT: usize = 50;
+const LEAST_DEALT: usize = 12;
 /// A gain of less than this many nats a row is not worth a state, nor is one of so many in a fold.
 const NEGLIGIBLE: f64 = 0.001;
 const LEAST_GAIN: f64 = 2.0;
@@ -64,7 +65,7 @@ impl Verdict {
             models.iter_mut().for_each(|spec| spec.emission.widen(widening));
             held_out.retain(|sequence| has_learnt[sequence.model()]);
         };
-        let each = judge(folds, adapt, |run, sequences| {
+        let each = judge(folds, Arithmetic::Floats, adapt, |run, sequences| {
             let follows_flicker =
                 trainer.lessons.flicker.is_followed(run, trainer.lessons.data, sequences);
             let mut own = Self { follows_flicker, ..Self::default() };
@@ -213,14 +214,17 @@ pub fn choose(
         verdicts().filter(|rival| counts(rival)).all(|rival| !own.is_beaten_by(rival, is_bank))
     };
     let kept = verdicts().position(|own| counts(own) && is_unbeaten(own)).unwrap_or(0);
-    let candidates =
-        verdicts().enumerate().filter(|_| files.len() > 1).map(|(place, verdict)| Candidate {
-            states: files[place].models[0].states.len(),
-            log_likelihood: verdict.log_likelihood / verdict.rows as f64,
-            right: is_bank.then(|| verdict.score() / verdict.scores.len() as f64),
-            is_kept: place == kept,
-        });
-    let candidates = candidates.collect();
+    // Of those with as many states, it shows the one that is like the kept.
+    let states = |place: usize| files[place].models[0].states.len();
+    let each = (0..files.len()).filter(|&place| states(place) == states(0)).count();
+    let shown =
+        verdicts().enumerate().skip(kept % each).step_by(each).filter(|_| files.len() > each);
+    let candidates = Vec::from_iter(shown.map(|(place, verdict)| Candidate {
+        states: states(place),
+        log_likelihood: verdict.log_likelihood / verdict.rows as f64,
+        right: is_bank.then(|| verdict.score() / verdict.scores.len() as f64),
+        is_kept: place == kept,
+    }));
     let (mut file, Trial { share, mut verdict }) =
         (files.swap_remove(kept), trials.swap_remove(kept));
     if is_dealt && options.validate.is_some() {

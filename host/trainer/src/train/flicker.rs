@@ -1,48 +1,66 @@
 //! A last digit that flickers, as between 0 and 2 W.
 //!
-//! Likelihood gains more from giving each of its values a state than from finding a rare level. But states last,
-//! so a model whose states follow the flicker is passed over.
+//! Likelihood gains more from giving each of its values a state than from finding a rare level. So a model is
+//! passed over if nearly all its visits to a state are no more than a flicker.
 
 use crate::data::{DataSet, Sequence};
 use crate::run::Run;
-use std::collections::BTreeMap;
+use std::ops::Range;
 
-/// A digit is at most this share of its column's span.
-const DIGIT: f32 = 1.0 / 16.0;
-/// It flickers if it does so at least so many times.
+/// A flicker is at most so many of its column's least steps.
+const STEPS: f32 = 5.0;
+/// It is also at most this share of the column's span, or the second if the column has only a few levels.
+const SHARES: [f32; 2] = [1.0 / 16.0, 1.0 / 100.0];
+const FEW_LEVELS: usize = 8;
+/// A model follows it if it makes at least so many visits, and this share of all.
 const FEWEST: usize = 10;
-/// A model follows it if its state changes at one in so many of those.
-const FOLLOWED: usize = 4;
+const FOLLOWED: f32 = 0.8;
 
-/// The rows that step away from both their neighbours by a last digit, in order.
+/// A column whose readings often move by no more than `size`.
+struct Digit {
+    column: usize,
+    size: f32,
+}
+
 #[derive(Default)]
-pub struct Flicker(Vec<usize>);
+pub struct Flicker(Vec<Digit>);
 
-/// Those of a column's commonest such pair of values.
-fn rows_of(data: &DataSet, column: usize) -> Vec<usize> {
-    let values = data.column(column);
-    let (low, high) =
-        (values.clone().fold(f32::MAX, f32::min), values.clone().fold(f32::MIN, f32::max));
-    let threes = values.clone().zip(values.clone().skip(1)).zip(values.skip(2));
-    let mut pairs = BTreeMap::<_, Vec<usize>>::new();
-    for (row, ((before, own), after)) in threes.enumerate() {
-        if before == after && own != before && (own - before).abs() <= DIGIT * (high - low) {
-            pairs
-                .entry([own.min(before), own.max(before)].map(f32::to_bits))
-                .or_default()
-                .push(row + 1);
-        }
+impl Digit {
+    fn of(data: &DataSet, column: usize) -> Option<Self> {
+        let (values, mut levels) =
+            (data.column(column).filter(|value| !value.is_nan()), Vec::new());
+        let steps = values
+            .clone()
+            .zip(values.clone().skip(1))
+            .map(|(a, b)| (a - b).abs())
+            .filter(|&step| step > 0.0);
+        let has_many = values.clone().any(|value| {
+            levels.extend((!levels.contains(&value)).then_some(value));
+            levels.len() >= FEW_LEVELS
+        });
+        let span = values.clone().reduce(f32::max)? - values.reduce(f32::min)?;
+        let size =
+            (STEPS * steps.clone().reduce(f32::min)?).min(SHARES[usize::from(!has_many)] * span);
+        // Finer readings come as near by chance, but seldom.
+        let fewest = FEWEST.max(data.rows() / 2000);
+        (steps.filter(|&step| step <= size).count() >= fewest).then_some(Self { column, size })
     }
-    pairs.into_values().max_by_key(Vec::len).filter(|rows| rows.len() >= FEWEST).unwrap_or_default()
+
+    /// Whether it moved into some rows and out of them, and no further in between.
+    fn explains(&self, data: &DataSet, rows: &Range<usize>) -> bool {
+        let value = |row: usize| data.values[row * data.columns.len() + self.column];
+        let before = value(rows.start - 1);
+        before != value(rows.start)
+            && value(rows.end - 1) != value(rows.end)
+            && !(rows.start..=rows.end).any(|row| (value(row) - before).abs() > self.size)
+    }
 }
 
 impl Flicker {
     pub fn find(data: &DataSet) -> Self {
         let measured =
             (0..data.columns.len()).filter(|&column| data.symbols[column].names.is_empty());
-        let mut rows = Vec::from_iter(measured.flat_map(|column| rows_of(data, column)));
-        rows.sort_unstable();
-        Self(rows)
+        Self(measured.filter_map(|column| Digit::of(data, column)).collect())
     }
 
     pub fn is_empty(&self) -> bool {
@@ -51,17 +69,17 @@ impl Flicker {
 
     /// Whether a model's best paths through some sequences follow it.
     pub fn is_followed(&self, run: &dyn Run, data: &DataSet, sequences: &[Sequence]) -> bool {
-        let (mut flickers, mut changes) = (0, 0);
-        for Sequence { rows, .. } in sequences {
-            let before = |end: usize| self.0.partition_point(|&row| row < end);
-            let own = self.0.get(before(rows.start + 1)..before(rows.end - 1)).unwrap_or_default();
-            if let Some(Ok(path)) = (!own.is_empty()).then(|| run.viterbi(data.slice(rows))) {
-                let is_change =
-                    |step: &usize| path[*step] != path[step - 1] && path[*step] != path[step + 1];
-                changes += own.iter().map(|row| row - rows.start).filter(is_change).count();
-                flickers += own.len();
-            }
+        let mut visits = Vec::new();
+        for Sequence { rows, .. } in sequences.iter().filter(|_| !self.is_empty()) {
+            let path = run.viterbi(data.slice(rows)).unwrap_or_default();
+            let changes =
+                Vec::from_iter((1..path.len()).filter(|&step| path[step] != path[step - 1]));
+            visits
+                .extend(changes.windows(2).map(|ends| rows.start + ends[0]..rows.start + ends[1]));
         }
-        changes > 0 && FOLLOWED * changes >= flickers
+        self.0.iter().any(|digit| {
+            let explained = visits.iter().filter(|rows| digit.explains(data, rows)).count();
+            explained >= FEWEST && explained as f32 >= FOLLOWED * visits.len() as f32
+        })
     }
 }

@@ -69,13 +69,14 @@ pub fn hold_out(trainer: &Trainer, starts: &[Spec], split: Split) -> Result<Vec<
 /// What `assess` makes of each fold, once `adapt` has changed a copy of it into the candidate that is on trial.
 pub fn judge<T: Send>(
     folds: &[Fold],
+    arithmetic: Arithmetic,
     adapt: impl Fn(&mut Fold) + Sync,
     assess: impl Fn(&dyn Run, &[Sequence]) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
     in_order(folds.par_iter().map(|fold| {
         let mut fold = fold.clone();
         adapt(&mut fold);
-        let compiled = Compiled::all(&fold.models, Arithmetic::Floats)?;
+        let compiled = Compiled::all(&fold.models, arithmetic)?;
         assess(&*compiled.runner()?, &fold.held_out)
     }))
 }

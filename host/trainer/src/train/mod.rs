@@ -3,6 +3,8 @@
 // Each imports only from those before it.
 mod options;
 
+mod sentinels;
+
 mod prepare;
 
 mod suspects;
@@ -112,6 +114,7 @@ fn stages(
     progress(Progress::Learning);
     let mut file = start.clone();
     let outcomes = trainer.learn(&mut file.models, &data.sequences)?;
+    findings.extend(bursts::remark(start.emission()).filter(|_| options.from.is_none()));
     findings.extend(suspects::slips(&data));
     findings.extend(report::models(&trainer, &start, &file.models, &outcomes)?);
     findings.extend(choices);

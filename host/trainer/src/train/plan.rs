@@ -1,6 +1,7 @@
 //! The models that training starts from: one, or one for each class.
 
 use super::blank::Blank;
+use super::bursts;
 use super::options::{Kind, Options};
 use super::suspects::first_few;
 use crate::data::{DataSet, Sequence};
@@ -12,7 +13,7 @@ use anyhow::{Result, ensure};
 
 /// What to train.
 pub struct Plan {
-    /// A file for each number of states that is to be tried.
+    /// Each file that is to be tried, the simplest first.
     pub files: Vec<ModelFile>,
     /// For each model, whether it is blank.
     pub is_new: Vec<bool>,
@@ -39,7 +40,6 @@ fn blanks(
     findings: &mut Vec<Finding>,
 ) -> Result<Vec<ModelFile>> {
     let (blank, mut files) = (Blank::new(data, kinds, options)?, Vec::new());
-    findings.extend(blank.remark(data));
     for states in options.states.clone().map_or(vec![None], |range| range.map(Some).collect()) {
         let spec = blank.model(data, states)?;
         let mut chained = spec.clone();
@@ -55,7 +55,13 @@ fn blanks(
             )));
             break;
         }
-        files.push(ModelFile::new(Vec::new(), vec![spec]));
+        // States that change quickly look like bursts, so held-out data must tell.
+        let is_open =
+            data.label_column.is_none() && data.classes.names.is_empty() && !options.left_right;
+        let steady = bursts::steadied(&spec).filter(|_| is_open);
+        files.extend(
+            steady.into_iter().chain([spec]).map(|own| ModelFile::new(Vec::new(), vec![own])),
+        );
     }
     Ok(files)
 }

@@ -1,6 +1,6 @@
 //! The valid range, the plausible readings and the resolution that a trained model records for each feature.
 
-use super::prepare::plausible;
+use super::sentinels::{USUAL, plausible};
 use crate::data::DataSet;
 use crate::kinds::{Component, Range};
 use crate::model::{ModelFile, Spec};
@@ -67,10 +67,6 @@ fn resolution(
     format!("1e{}", -decimals).parse().expect("that is a number")
 }
 
-/// The codes that a range stops short of even if the log had none, once they are clear of its readings.
-const USUAL_CODES: [f32; 9] =
-    [-99999.0, -32768.0, -9999.0, -999.0, -127.0, 9999.0, 32767.0, 65535.0, 99999.0];
-
 /// A code that was seen may have neighbours, so a range stops half way to it from the readings.
 fn short_of(codes: &[f32], [low, high]: Range, range: Range) -> Range {
     codes.iter().fold(range, |[least, greatest], &code| match code {
@@ -81,12 +77,16 @@ fn short_of(codes: &[f32], [low, high]: Range, range: Range) -> Range {
 }
 
 /// What a sensor could give beyond the `valid` range, but for the usual codes.
-fn beyond(seen: Range, valid: Range, codes: &[f32]) -> Vec<Range> {
+fn beyond(seen: Range, valid: Range, codes: &[f32], resolution: f32) -> Vec<Range> {
     let [least, greatest] = short_of(codes, seen, plausible(seen));
     let mut intervals = vec![[least, valid[0]], [valid[1], greatest]];
-    for code in USUAL_CODES.into_iter().chain([-1.0, 999.0]) {
-        let around =
-            |&[low, high]: &Range| [[low, high.min(code - 1.0)], [low.max(code + 1.0), high]];
+    for code in USUAL {
+        let around = |&[low, high]: &Range| {
+            [
+                [low, high.min((code - resolution).next_down())],
+                [low.max((code + resolution).next_up()), high],
+            ]
+        };
         intervals = intervals.iter().flat_map(around).filter(|[low, high]| low < high).collect();
     }
     intervals
@@ -98,13 +98,15 @@ fn range(seen @ [low, high]: Range, components: &[Component], codes: &[f32]) -> 
     }
     let span = high - low;
     let wide = hull([low - MARGIN * span, high + MARGIN * span], around(components, REACH));
-    let is_clear = |code: &f32| (low - code).max(code - high) > span / 2.0;
+    // It stops short of the large codes even if the log had none, once they are clear of its readings.
+    let is_large = |code: f32| code <= -127.0 || code >= 9999.0;
+    let is_clear = |&code: &f32| is_large(code) && (low - code).max(code - high) > span / 2.0;
     let stop = |[least, greatest]: Range, code: f32| match code < low {
         true => [least.max(code - code.signum() / 2.0), greatest],
         false => [least, greatest.min(code - code.signum() / 2.0)],
     };
     let [least, greatest] =
-        USUAL_CODES.into_iter().filter(is_clear).fold(short_of(codes, seen, wide), stop);
+        USUAL.into_iter().filter(is_clear).fold(short_of(codes, seen, wide), stop);
     hull([least.max(f32::MIN), greatest.min(f32::MAX)], seen)
 }
 
@@ -126,7 +128,9 @@ pub fn record(file: &mut ModelFile, data: &DataSet, codes: &[Vec<f32>], earlier:
         });
         plausible.push(match earlier.plausible.get(column) {
             Some(earlier) if part.ranges().get(place) == Some(&valid) => earlier.clone(),
-            _ if part.is_measured() && valid[0] < valid[1] => beyond(seen, valid, &codes[column]),
+            _ if part.is_measured() && valid[0] < valid[1] => {
+                beyond(seen, valid, &codes[column], resolutions[column])
+            }
             _ => Vec::new(),
         });
     }

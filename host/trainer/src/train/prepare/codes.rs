@@ -1,47 +1,23 @@
 //! Error codes, such as −999 or 65535, among a sensor's readings.
 //!
-//! A code stands alone: it lies apart from the readings, and does not jitter as they do. Such a value is still
-//! a reading if it lasts and a sensor could give it, or if it is what a labelled state or a class mostly reads.
+//! A code stands alone: it lies apart from the readings, and does not jitter as they do. Such a value is still a
+//! reading if it is what a labelled state or a class mostly reads, or without a label if the sensor rests there.
 
 use crate::data::DataSet;
 use crate::finding::Finding;
 use crate::kinds::Range;
 use crate::text::{count, some_of};
+use crate::train::sentinels::{is_failure, is_full_scale, is_well_known, plausible};
 use rayon::prelude::*;
-use std::collections::HashMap;
+use std::{collections::HashMap, iter::repeat_n};
 
 /// With fewer readings there is no telling what is usual. So many neighbours also show their spacing.
 const FEW: usize = 20;
-/// A value lasts if it comes for so many rows at a time.
-const LASTING: usize = 3;
-/// A sensor could give so many times its largest reading.
-const HEADROOM: f32 = 10.0;
-/// A value that lasts for this share of a log is no accident.
+/// A value lasts if its runs are so many times as long as by chance, or the second number if it is well known.
+const LASTING: [f32; 2] = [1.5, 3.0];
+/// One that lasts for this share of a log, or comes back so many times, is no accident.
 const COMMON: f32 = 0.06;
-
-/// What a sensor could give, if its readings have these ends.
-pub fn plausible([low, high]: Range) -> Range {
-    let reach = HEADROOM * low.abs().max(high.abs());
-    [if low < 0.0 { -reach } else { 0.0 }, if high > 0.0 { reach } else { 0.0 }]
-}
-
-/// Whether it is an end of an integer's range, at which a converter saturates.
-fn is_full_scale(value: f32) -> bool {
-    let is_power = |size: f32| size >= 128.0 && size.log2().round().exp2() == size;
-    is_power(value + 1.0) || is_power(-value)
-}
-
-/// Whether programs write it to say that a sensor has failed.
-fn is_flag(value: f32) -> bool {
-    const NINES: [f32; 9] =
-        [999.0, 999.9, 999.99, 9999.0, 9999.9, 99999.0, 999_999.0, 9_999_999.0, 1e9];
-    NINES.contains(&value.abs())
-        || [-1.0, -99.0, -99.9, -99.99, -127.0, -255.0, -32767.0].contains(&value)
-}
-
-fn is_well_known(value: f32) -> bool {
-    is_flag(value) || is_full_scale(value) || [99.0, 99.9, 99.99].contains(&value)
-}
+const RECURRING: usize = 3;
 
 /// One of a column's values, and its number of rows.
 #[derive(Clone, Copy)]
@@ -127,8 +103,16 @@ fn far_out(rest: &[Level]) -> Vec<f32> {
     found
 }
 
-/// The values of a column that stand alone, in order, and the ends of the others.
-fn lone_values(all: &[Level]) -> Option<(Vec<f32>, Range)> {
+/// A column's values that do not stand alone.
+#[derive(Clone, Copy)]
+struct Readings {
+    ends: Range,
+    /// Whether they are whole numbers, as a converter's are.
+    are_whole: bool,
+}
+
+/// The values of a column that stand alone, in order, and what the others are like.
+fn lone_values(all: &[Level]) -> Option<(Vec<f32>, Readings)> {
     let (known, rest): (Vec<Level>, Vec<_>) = all.iter().partition(|own| is_well_known(own.value));
     if rest.is_empty() || all.iter().map(|own| own.rows).sum::<usize>() < FEW {
         return None;
@@ -140,32 +124,49 @@ fn lone_values(all: &[Level]) -> Option<(Vec<f32>, Range)> {
     lone.extend(far_out(&without(&lone)));
     lone.sort_by(f32::total_cmp);
     let others = without(&lone);
-    Some((lone, [others.first()?.value, others.last()?.value]))
+    let (ends, are_whole) = (
+        [others.first()?.value, others.last()?.value],
+        others.iter().all(|own| own.value.fract() == 0.0),
+    );
+    Some((lone, Readings { ends, are_whole }))
 }
 
 /// Whether a lone value, in these rows of so many, is a level at which the sensor rests.
-fn is_level(value: f32, rows: &[usize], total: usize, others: Range) -> bool {
-    let lasts = rows.len() >= LASTING * rows.chunk_by(|a, b| a + 1 == *b).count();
-    let [least, greatest] = plausible(others);
+fn is_level(value: f32, rows: &[usize], total: usize, others: Readings) -> bool {
+    let (runs, share) =
+        (rows.chunk_by(|a, b| a + 1 == *b).count(), rows.len() as f32 / total as f32);
+    let lasts = rows.len() as f32 * (1.0 - share)
+        >= LASTING[usize::from(is_well_known(value))] * runs as f32;
+    let [least, greatest] = plausible(others.ends);
+    let is_plausible = (least..=greatest).contains(&value);
     let could_be = match value {
-        _ if is_flag(value) => false,
-        _ if (least..=greatest).contains(&value) => true,
-        // The ends of a 16-bit word are what a dead bus reads.
-        _ if is_full_scale(value) => value.abs() <= 16384.0,
-        _ => rows.len() as f32 > COMMON * total as f32,
+        _ if is_failure(value) => false,
+        _ if value < 0.0 && others.ends[0] >= 0.0 => is_plausible,
+        _ if is_full_scale(value) => is_plausible || others.are_whole,
+        _ => is_plausible || runs >= RECURRING,
     };
-    lasts && could_be
+    let is_common = share > COMMON && (value > 0.0 || !is_failure(value));
+    lasts && (could_be || is_common)
 }
 
 /// The label or else the class of each row, if it has one.
 fn groups(data: &DataSet) -> Vec<Option<usize>> {
-    let each = data.sequences.iter().flat_map(|sequence| {
-        sequence
-            .rows
-            .clone()
-            .map(|row| data.label(row).or(sequence.class.filter(|_| data.label_column.is_none())))
-    });
-    each.collect()
+    match data.label_column {
+        Some(_) => (0..data.rows()).map(|row| data.label(row)).collect(),
+        None => data.sequences.iter().flat_map(|own| repeat_n(own.class, own.rows.len())).collect(),
+    }
+}
+
+/// The groups that have mostly these rows, unless all do.
+fn owners(groups: &[Option<usize>], rows: &[usize]) -> Vec<usize> {
+    let mut balance = HashMap::<usize, isize>::new();
+    groups.iter().flatten().for_each(|&group| *balance.entry(group).or_default() -= 1);
+    rows.iter()
+        .filter_map(|&row| groups[row])
+        .for_each(|group| *balance.entry(group).or_default() += 2);
+    let owners =
+        Vec::from_iter(balance.iter().filter(|&(_, &own)| own > 1).map(|(&group, _)| group));
+    if owners.len() < balance.len() { owners } else { Vec::new() }
 }
 
 /// The rows of one column that hold a code, in order.
@@ -180,24 +181,21 @@ fn faulty_rows(data: &DataSet, column: usize) -> Vec<usize> {
     };
     let mut each = vec![Vec::new(); lone.len()];
     for (row, value) in data.column(column).enumerate() {
-        each.get_mut(lone.partition_point(|&own| own < value))
-            .filter(|_| lone.contains(&value))
-            .into_iter()
-            .for_each(|rows| rows.push(row));
+        if let Ok(place) = lone.binary_search_by(|own| own.total_cmp(&value)) {
+            each[place].push(row);
+        }
     }
-    let codes =
-        lone.iter().zip(each).filter(|(value, rows)| !is_level(**value, rows, data.rows(), others));
-    let mut rows = Vec::from_iter(codes.flat_map(|(_, rows)| rows));
-    rows.sort_unstable();
-
-    // Each group's faulty rows, less its others.
-    let (groups, mut balance) = (groups(data), HashMap::<usize, isize>::new());
-    groups.iter().flatten().for_each(|&group| *balance.entry(group).or_default() -= 1);
-    rows.iter()
-        .filter_map(|&row| groups[row])
-        .for_each(|group| *balance.entry(group).or_default() += 2);
-    rows.retain(|&row| groups[row].is_none_or(|group| balance[&group] <= 1));
-    rows
+    let (groups, mut faulty) = (groups(data), Vec::new());
+    for (&value, rows) in lone.iter().zip(&each) {
+        let owners = if rows.len() > 1 { owners(&groups, rows) } else { Vec::new() };
+        let rests = is_level(value, rows, data.rows(), others);
+        faulty.extend(rows.iter().filter(|&&row| {
+            let is_owned = groups[row].is_some_and(|group| owners.contains(&group));
+            !is_owned && (!rests || data.label(row).is_some())
+        }));
+    }
+    faulty.sort_unstable();
+    faulty
 }
 
 /// Empties the cells that hold error codes, and says so. Returns each column's codes.

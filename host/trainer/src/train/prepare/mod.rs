@@ -4,8 +4,6 @@ mod codes;
 mod kinds;
 mod twins;
 
-pub use codes::plausible;
-
 use super::options::{Kind, Options};
 use crate::data::DataSet;
 use crate::finding::Finding;

@@ -5,13 +5,16 @@
 
 mod price;
 mod trial;
+mod update;
+
+pub use update::update;
 
 use super::held_out::{Fold, Split, WIDENINGS, hold_out, judge, widening};
 use super::plan::lengths;
 use super::trainer::{Trainer, in_order};
 use crate::data::{DataSet, Sequence};
 use crate::finding::Finding;
-use crate::image::{Arithmetic, Compiled};
+use crate::image::Arithmetic;
 use crate::model::{MAX_FIXED_PRICE, ModelFile, Spec, Spotting};
 use crate::text::count;
 use anyhow::{Context, Result};
@@ -25,6 +28,8 @@ const STRETCH: [f64; 2] = [0.6, 1.6];
 const WAITS: [usize; 4] = [1, 2, 4, 8];
 /// The filler's switches that are tried, in nats. A low one leaves little margin, and a high one is soon fooled.
 const SWITCHES: [f32; 6] = [50.0, 20.0, 125.0, 320.0, 800.0, 8.0];
+/// The switch that shows whether a class has an order.
+const ORDER: f32 = 20.0;
 /// This share of each of the background's transitions is kept, and the rest goes to staying. Its step
 /// follows only the leader, which would lose a chain that it has learnt to flit through noise.
 const MOBILITY: f32 = 0.1;
@@ -57,36 +62,15 @@ fn limits(lengths: &[usize]) -> Option<[u32; 2]> {
     Some(ends.map(|rows| rows.ceil() as u32))
 }
 
-/// Adapts those of a spotter's models that have just been `trained`. Choosing the other rules takes every class,
-/// so they stay, but a class whose examples would not reach the price pays only a share of it.
-pub fn update(trainer: &Trainer, file: &mut ModelFile, trained: &[usize]) -> Result<Vec<Finding>> {
-    let (data, widening) = (trainer.lessons.data, trainer.widening(file));
-    trained.iter().for_each(|&class| adapt(&mut file.models, class, &widening));
-    let rules = file.spotter.as_mut().context("the log has no background")?;
-    let (background, mut findings) = (rules.lengths.len(), Vec::new());
-    let each = lengths(&data.sequences, background);
-    for (own, lengths) in rules.lengths.iter_mut().zip(&each) {
-        *own = limits(lengths).unwrap_or(*own);
-    }
-    let compiled = Compiled::all(&file.models, Arithmetic::Floats)?;
-    let cheapest = Spotting { price: price::LEAST, shares: Vec::new(), ..rules.clone() };
-    let all =
-        Stream::real(&data.sequences, background).spot(&*compiled.runner()?, &cheapest, data)?;
-    for &class in trained.iter().filter(|&&class| class != background) {
-        let events = all.events.iter().copied().filter(|own| own.class == class).collect();
-        let Priced { price, f1 } = price::best(&Trial { events, truths: each[class].len() });
-        let name = &file.classes[class];
-        if f1 < 0.5 {
-            findings.push(format!(
-                "{name}: few of its examples were found. Record more, or check their labels"
-            ));
-        } else if price < rules.price * rules.share(class) {
-            rules.set_share(class, price / rules.price);
-            findings
-                .push(format!("{name}: scores less than the others, so its price is {price} nats"));
-        }
-    }
-    Ok(findings.into_iter().map(Finding::general).collect())
+/// For each class, whether its poses come in an order: whether it keeps most of its hits when they must score more
+/// than one pose can. `find` tries the spotter with one switch for all.
+fn have_order(file: &ModelFile, find: impl Fn(f32) -> Result<Trial>) -> Result<Vec<bool>> {
+    let (free, tested) = (find(0.0)?, find(ORDER)?);
+    let has_order = |class: usize| {
+        file.models[class].is_left_right()
+            && 5 * tested.hits(class, ORDER) >= 4 * free.hits(class, 0.0).max(1)
+    };
+    Ok((0..file.models.len() - 1).map(has_order).collect())
 }
 
 /// What is chosen besides the price.
@@ -97,14 +81,13 @@ struct Choice {
     switch: f32,
     /// One of [`WAITS`].
     wait: usize,
+    arithmetic: Arithmetic,
 }
 
 /// A choice, and how it did.
 struct Tried {
     choice: Choice,
     priced: Priced,
-    /// The events that it would find among impostors.
-    fooled: usize,
 }
 
 /// What tries choices on held-out data.
@@ -112,6 +95,8 @@ struct Bench<'a> {
     data: &'a DataSet,
     folds: Vec<Fold>,
     lengths: Vec<[u32; 2]>,
+    /// For each class, whether the filler may rest in its states. If it could in a mere pose, that would never score.
+    have_order: Vec<bool>,
     /// The rows of the median example, and the number of all.
     median: usize,
     truths: usize,
@@ -120,7 +105,8 @@ struct Bench<'a> {
 impl Bench<'_> {
     fn rules(&self, Choice { switch, wait, .. }: Choice, price: f32) -> Spotting {
         let wait = (self.median * wait).div_ceil(8) as u32;
-        Spotting { price, wait, switch, lengths: self.lengths.clone(), shares: Vec::new() }
+        let switches = self.have_order.iter().map(|&own| if own { switch } else { 0.0 }).collect();
+        Spotting { price, wait, lengths: self.lengths.clone(), switches, shares: Vec::new() }
     }
 
     fn trial(
@@ -131,7 +117,7 @@ impl Bench<'_> {
     ) -> Result<Trial> {
         let (rules, widening) = (self.rules(choice, price), widening(self.data, choice.widening));
         let adapt = |fold: &mut Fold| fold.models = adapted(&fold.models, &widening);
-        let each = judge(&self.folds, adapt, |run, sequences| {
+        let each = judge(&self.folds, choice.arithmetic, adapt, |run, sequences| {
             stream(sequences, self.lengths.len()).spot(run, &rules, self.data)
         })?;
         Ok(Trial::join(each))
@@ -140,28 +126,34 @@ impl Bench<'_> {
     /// Of the choices that do about as well as any on the real stream, the first that is fooled least.
     fn best(&self, choices: &[Choice]) -> Result<Tried> {
         let each = in_order(choices.par_iter().map(|&choice| {
-            let priced = price::best(&self.trial(choice, price::LEAST, Stream::real)?);
-            let fooled = self.trial(choice, priced.price, Stream::impostors)?.events.len();
-            Ok(Tried { choice, priced, fooled })
+            let find = |stream| self.trial(choice, price::LEAST, stream);
+            // Half of a mere pose is that pose.
+            let impostors =
+                if choice.switch > 0.0 { find(Stream::impostors)? } else { Trial::default() };
+            Ok(Tried { choice, priced: price::best(&find(Stream::real)?, &impostors) })
         }))?;
         let best = each.iter().map(|own| own.priced.f1).fold(0.0, f64::max);
         let good = each.into_iter().filter(|own| is_as_good(own.priced.f1, best, self.truths));
-        Ok(good.min_by_key(|own| own.fooled).expect("the best is as good as itself"))
+        Ok(good.min_by_key(|own| own.priced.fooled).expect("the best is as good as itself"))
     }
 }
 
 /// The widths and the switches to try. The wider come first, as the likelier to suit another wearer.
-fn choices(file: &ModelFile) -> Vec<Choice> {
+fn choices(file: &ModelFile, has_order: bool) -> Vec<Choice> {
     // The last would leave a gesture little but its length to differ from the background by.
     let widenings = if file.emission().has_variances() { WIDENINGS.len() - 1 } else { 1 };
     let states = file.models[0].states.len() as f32;
-    let switches = match file.models[0].is_left_right() {
+    let switches = match has_order {
         true => Vec::from_iter(SWITCHES.into_iter().filter(|own| own * states <= MAX_FIXED_PRICE)),
-        // Poses that have no order are no better than the filler's.
         false => vec![0.0],
     };
     let each = WIDENINGS[..widenings].iter().rev().flat_map(|&widening| {
-        switches.iter().map(move |&switch| Choice { widening, switch, wait: WAITS[1] })
+        switches.iter().map(move |&switch| Choice {
+            widening,
+            switch,
+            wait: WAITS[1],
+            arithmetic: Arithmetic::Floats,
+        })
     });
     each.collect()
 }
@@ -177,7 +169,8 @@ pub fn choose(trainer: &Trainer, blank: &ModelFile, file: &mut ModelFile) -> Res
     let mut folds = hold_out(trainer, &blank.models, Split::Apart { folds: 2 })?;
     for Fold { models, has_learnt, .. } in &mut folds {
         for ((own, whole), &has_learnt) in models.iter_mut().zip(&file.models).zip(&*has_learnt) {
-            own.emission.set_scales(&whole.emission.valid(), &[]);
+            let units = Vec::from_iter(whole.emission.units().into_iter().map(|unit| unit as f32));
+            own.emission.set_scales(&whole.emission.valid(), &units);
             // A class with one example has nothing to hold out.
             if !has_learnt {
                 own.clone_from(whole);
@@ -185,14 +178,41 @@ pub fn choose(trainer: &Trainer, blank: &ModelFile, file: &mut ModelFile) -> Res
         }
     }
     let lengths = each.iter().filter_map(|own| limits(own)).collect();
-    let bench = Bench { data, folds, lengths, median, truths: all.len() };
-    let mut choices = choices(file);
+    let mut bench = Bench {
+        data,
+        folds,
+        lengths,
+        have_order: vec![true; each.len()],
+        median,
+        truths: all.len(),
+    };
+    let find = |switch| {
+        bench.trial(
+            Choice {
+                widening: WIDENINGS[1],
+                switch,
+                wait: WAITS[1],
+                arithmetic: Arithmetic::Floats,
+            },
+            price::LEAST,
+            Stream::real,
+        )
+    };
+    bench.have_order = have_order(file, find)?;
+    let mut choices = choices(file, bench.have_order.contains(&true));
     if trainer.options.training.frozen.emission {
         choices.retain(|own| own.widening == 0.0);
     }
     let choice = bench.best(&choices)?.choice;
     let Tried { choice, priced: Priced { price, .. }, .. } =
         bench.best(&WAITS.map(|wait| Choice { wait, ..choice }))?;
+    // Fixed point, if the models have such a form, scores a reading that is very far from the background less.
+    let fixed = bench
+        .best(&[Choice { arithmetic: Arithmetic::Fixed, ..choice }])
+        .ok()
+        .map(|own| own.priced);
+    let price =
+        fixed.filter(|own| own.f1 > 0.5 && own.price < price / 1.3).map_or(price, |own| own.price);
     let (trial, spotting) = (bench.trial(choice, price, Stream::real)?, bench.rules(choice, price));
 
     let wider = match choice.widening {
@@ -207,7 +227,7 @@ pub fn choose(trainer: &Trainer, blank: &ModelFile, file: &mut ModelFile) -> Res
     )];
     for (class, (name, examples)) in file.classes.iter().zip(each.iter().map(Vec::len)).enumerate()
     {
-        let hits = trial.events.iter().filter(|own| own.is_hit && own.class == class).count();
+        let hits = trial.hits(class, 0.0);
         if examples == 1 {
             said.push(format!("{name}: has one example, so none could be held out. Record more"));
         } else if 2 * hits < examples {

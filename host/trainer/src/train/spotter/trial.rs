@@ -37,6 +37,14 @@ impl Trial {
         Tally { hits, found: events.count(), truths: self.truths }
     }
 
+    /// Its hits of one class that score over a price.
+    pub fn hits(&self, class: usize, price: f32) -> usize {
+        self.events
+            .iter()
+            .filter(|own| own.is_hit && own.class == class && own.score > price)
+            .count()
+    }
+
     pub fn join(each: Vec<Self>) -> Self {
         let truths = each.iter().map(|own| own.truths).sum();
         Self { events: each.into_iter().flat_map(|own| own.events).collect(), truths }

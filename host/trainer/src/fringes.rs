@@ -1,10 +1,16 @@
 //! The states that a plausible reading beyond a column's range is evidence for.
 
 use crate::model::Spec;
-use uhmm::raw::Margin;
+use uhmm::raw::Fringe;
 
 /// A reading favours at most so many states, because each takes flash.
 const MOST_FAVOURED: usize = 4;
+
+/// States are as near as each other to within this share of their deviations.
+const TIE: f32 = 0.25;
+/// So many readings in a row pay for the cheapest transition into a state, and each adds so many nats.
+const ROWS: f32 = 3.5;
+const NATS: [f32; 2] = [0.25, 4.0];
 
 /// Where one state of one model lies in a column, counting upwards or downwards.
 struct Level {
@@ -26,14 +32,21 @@ fn furthest(specs: &[Spec], column: usize, direction: f32) -> Vec<Level> {
     }
     let (count, top) = (levels.len(), levels.iter().max_by(|a, b| a.mean.total_cmp(&b.mean)));
     let &Level { mean, deviation, .. } = top.expect("there is a state");
-    levels.retain(|own| mean - own.mean <= deviation.min(own.deviation));
+    levels.retain(|own| mean - own.mean <= TIE * deviation.min(own.deviation));
     levels.sort_by(|a, b| b.mean.total_cmp(&a.mean));
     levels.truncate(if levels.len() < count { MOST_FAVOURED } else { 0 });
     levels
 }
 
+/// What one reading adds to a state.
+fn weight(spec: &Spec, state: usize) -> f32 {
+    let others = spec.transition.iter().enumerate().filter(|&(from, _)| from != state);
+    let likeliest = others.map(|(_, row)| row[state]).reduce(f32::max);
+    likeliest.map_or(1.0, |own| (-libm::logf(own) / ROWS).clamp(NATS[0], NATS[1]))
+}
+
 /// Those of each of some models that read a log alike. A feature is a column's number.
-pub fn margins(specs: &[Spec]) -> Vec<Vec<Margin<f32>>> {
+pub fn fringes(specs: &[Spec]) -> Vec<Vec<Fringe<f32>>> {
     let mut each = vec![Vec::new(); specs.len()];
     let columns = specs[0].plausible.iter().zip(specs[0].emission.valid()).enumerate();
     for (column, (intervals, [least, greatest])) in columns {
@@ -42,7 +55,8 @@ pub fn margins(specs: &[Spec]) -> Vec<Vec<Margin<f32>>> {
             let above = (1.0, [low.max(greatest.next_up()), high]);
             for (direction, range) in [below, above].into_iter().filter(|(_, [a, b])| a <= b) {
                 for Level { model, state, .. } in furthest(specs, column, direction) {
-                    each[model].push(Margin { feature: column as u32, range, state: state as u32 });
+                    let nats = weight(&specs[model], state);
+                    each[model].push(Fringe::new(column as u16, range, state as u8, nats));
                 }
             }
         }
