@@ -79,7 +79,7 @@ fn a_reading_that_looks_like_a_code_stays() {
     };
     assert!(!train(&folder, log(&path, thirds), "--states 2").contains("left out"));
     for top in [255.0, 4095.0, 400.5] {
-        let x = |state| [normal(20.0, 2.0), normal(45.0, 3.0), top][state];
+        let x = |state| [normal(20.0, 2.0).round(), normal(45.0, 3.0).round(), top][state];
         assert!(!train(&folder, log(&path, x), "--states 3").contains("left out"), "{top}");
         assert_eq!(errors(&folder, "log.csv", &path), 0);
     }

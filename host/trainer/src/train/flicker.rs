@@ -1,7 +1,7 @@
 //! A last digit that flickers, as between 0 and 2 W.
 //!
 //! Likelihood gains more from giving each of its values a state than from finding a rare level. So a model is
-//! passed over if nearly all its visits to a state are no more than a flicker.
+//! passed over if nearly all its visits to one state are no more than a flicker, and those are many.
 
 use crate::data::{DataSet, Sequence};
 use crate::run::Run;
@@ -12,9 +12,10 @@ const STEPS: f32 = 5.0;
 /// It is also at most this share of the column's span, or the second if the column has only a few levels.
 const SHARES: [f32; 2] = [1.0 / 16.0, 1.0 / 100.0];
 const FEW_LEVELS: usize = 8;
-/// A model follows it if it makes at least so many visits, and this share of all.
+/// A state follows it if that explains so many of its visits, this share of them, and the next of all states'.
 const FEWEST: usize = 10;
-const FOLLOWED: f32 = 0.8;
+const OF_OWN: f32 = 0.8;
+const OF_ALL: f32 = 0.1;
 
 /// A column whose readings often move by no more than `size`.
 struct Digit {
@@ -41,9 +42,7 @@ impl Digit {
         let span = values.clone().reduce(f32::max)? - values.reduce(f32::min)?;
         let size =
             (STEPS * steps.clone().reduce(f32::min)?).min(SHARES[usize::from(!has_many)] * span);
-        // Finer readings come as near by chance, but seldom.
-        let fewest = FEWEST.max(data.rows() / 2000);
-        (steps.filter(|&step| step <= size).count() >= fewest).then_some(Self { column, size })
+        (steps.filter(|&step| step <= size).count() >= FEWEST).then_some(Self { column, size })
     }
 
     /// Whether it moved into some rows and out of them, and no further in between.
@@ -69,17 +68,21 @@ impl Flicker {
 
     /// Whether a model's best paths through some sequences follow it.
     pub fn is_followed(&self, run: &dyn Run, data: &DataSet, sequences: &[Sequence]) -> bool {
-        let mut visits = Vec::new();
+        let mut visits = vec![Vec::new(); uhmm::MAX_STATES];
         for Sequence { rows, .. } in sequences.iter().filter(|_| !self.is_empty()) {
             let path = run.viterbi(data.slice(rows)).unwrap_or_default();
             let changes =
                 Vec::from_iter((1..path.len()).filter(|&step| path[step] != path[step - 1]));
-            visits
-                .extend(changes.windows(2).map(|ends| rows.start + ends[0]..rows.start + ends[1]));
+            for ends in changes.windows(2) {
+                visits[usize::from(path[ends[0]])].push(rows.start + ends[0]..rows.start + ends[1]);
+            }
         }
-        self.0.iter().any(|digit| {
-            let explained = visits.iter().filter(|rows| digit.explains(data, rows)).count();
-            explained >= FEWEST && explained as f32 >= FOLLOWED * visits.len() as f32
-        })
+        let all: usize = visits.iter().map(Vec::len).sum();
+        let follows = |own: &Vec<Range<usize>>, digit: &Digit| {
+            let explained = own.iter().filter(|rows| digit.explains(data, rows)).count();
+            explained >= FEWEST
+                && explained as f32 >= (OF_OWN * own.len() as f32).max(OF_ALL * all as f32)
+        };
+        visits.iter().any(|own| self.0.iter().any(|digit| follows(own, digit)))
     }
 }
