@@ -23,20 +23,22 @@ bio.restype = ctypes.c_double
 def ours(tables: list[Array], symbols: Array, score: Array) -> list[Callable[[], object]]:
     start, transition, emission = tables
     model, trained = (Model(start, transition, emission, STEPS) for _ in range(2))
-    data = (model.pointer, symbols.astype(np.uint8), STEPS, *model.work)
+    # ctypes takes over a microsecond to pass an array, which no C caller pays.
+    data = tuple(map(convert, (model.pointer, symbols.astype(np.uint8), STEPS, *model.work)))
     path, posteriors = np.zeros(STEPS, np.uint8), floats(np.zeros((STEPS, model.states)))
+    path_at, posteriors_at, score_at = map(convert, (path, posteriors, score))
     counts = handle(2 * model.states * (model.states + SYMBOLS + 6))
     call("counts_init", counts, model.states, SYMBOLS, 0, *storage(counts))
     training = Training((0.1, 0.1, 0.1), 0, 0, 1e-12, 1, 0)
 
     def baum_welch() -> None:
-        call("counts_add_expected", counts, *data, score)
+        call("counts_add_expected", counts, *data, score_at)
         call("counts_commit", counts, training, trained.pointer, None, None)
 
     return [
-        lambda: call("log_likelihood", *data, score),
-        lambda: call("viterbi", *data, path, score),
-        lambda: call("posteriors", *data, posteriors, score),
+        lambda: call("log_likelihood", *data, score_at),
+        lambda: call("viterbi", *data, path_at, score_at),
+        lambda: call("posteriors", *data, posteriors_at, score_at),
         baum_welch,
     ]
 
