@@ -203,6 +203,23 @@ fn a_switch_or_a_coarse_sensor_shows_that_it_reports_only_changes() {
 }
 
 #[test]
+fn a_last_digit_that_flickers_is_one_state_however_long_it_holds() {
+    let mut second = 0;
+    let row = |row: usize| {
+        let (watts, lasts) = match row % 110 {
+            0..10 => (0.9 + 0.1 * [0.0, 1.0, 0.0, 2.0, 1.0, 2.0][row % 6], 3000),
+            10..40 => (2000.0 + 60.0 * noise(row), 10),
+            _ => (100.0 + 60.0 * noise(row), 10),
+        };
+        second += lasts;
+        format!("{watts:.1},{}", second - lasts)
+    };
+    let (_, model) = train(&Folder::new(), &log("watts,second", (0..440).map(row)), "--states 3");
+    let means = [0, 1, 2].map(|state| model["emission"]["means"][state][0].as_f64().unwrap());
+    assert!(means[0] < 2.0 && (100.0..160.0).contains(&means[1]) && means[2] > 2000.0, "{means:?}");
+}
+
+#[test]
 fn holding_adds_a_bounded_number_of_steps() {
     let folder = Folder::new();
     assert_has(
