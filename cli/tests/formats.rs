@@ -243,6 +243,7 @@ fn a_column_that_names_the_sensor_is_refused_by_name() {
         (blocks("entity_id,state\n", "sensor.amps,<A>", "sensor.shake,<S>"), "entity_id"),
         (blocks("variable,value\n", "amps,<A>", "shake,<S>"), "variable"),
         (blocks("what,x,at\n", "amps,<A>,2026-03-01 <T>", "shake,<S>,2026-03-01 <T>"), "what"),
+        (log("sensor_id,x\n", "1,<A>\n1,<A>\n2,<S>"), "sensor_id"),
         (log("what,x\n", "amps,<A>\nshake,<S>"), "what"),
         (log("", "I (<N>) imu: accel x=<A> y=<S>\nI (<N>) imu: gyro x=<S> y=<A>"), "prefix"),
         (log("", "home/amps <A>\nhome/shake <S>"), "column1"),

@@ -48,7 +48,9 @@ type Time = fn(usize) -> String;
 #[test]
 fn a_log_with_its_newest_row_first_is_read_from_its_end() {
     let folder = Folder::new();
-    let clocks: [(&str, Time); 5] = [
+    let clocks: [(&str, Time); 7] = [
+        ("at", |row| format!("Feb {} 2026 {}:{:02}:00", 1 + row / 100, row / 5 % 20, row % 5 * 12)),
+        ("at", |row| format!("{}-3-26 {}:{}", 5 + row / 600, row / 60 % 10, row % 60)),
         ("at", |row| stamp(row + row / 600 * 9000)),
         ("at", |row| stamp(86_000 + row)[11..19].into()),
         ("at", |row| format!("{}/{}/{}", 1 + row % 28, 1 + row / 28 % 12, 2020 + row / 336)),
@@ -217,6 +219,16 @@ fn a_last_digit_that_flickers_is_one_state_however_long_it_holds() {
     let (_, model) = train(&Folder::new(), &log("watts,second", (0..440).map(row)), "--states 3");
     let means = [0, 1, 2].map(|state| model["emission"]["means"][state][0].as_f64().unwrap());
     assert!(means[0] < 2.0 && (100.0..160.0).contains(&means[1]) && means[2] > 2000.0, "{means:?}");
+}
+
+#[test]
+fn a_sensor_that_is_sampled_slowly_in_one_state_does_not_hold() {
+    let ms = |row: usize| {
+        (0..row).map(|row| if row / 37 % 3 == 0 { 1000 + row % 99 } else { 20 }).sum::<usize>()
+    };
+    let (report, _) =
+        train(&Folder::new(), &timed("ms", |row| ms(row).to_string()), "--state mode");
+    assert!(!report.contains("holds"), "{report}");
 }
 
 #[test]

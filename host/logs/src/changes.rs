@@ -14,7 +14,13 @@ pub fn busy_step(steps: &[f64]) -> Option<f64> {
 /// Whether a silence follows each row but the last, given the step to each.
 pub fn silences(steps: &[f64]) -> Vec<bool> {
     let longest = busy_step(steps).map_or(f64::MAX, |step| 4.0 * step);
-    steps.iter().skip(1).map(|&step| step > longest).collect()
+    // A long step that is like those on both sides of it is only a slower rate.
+    let is_like = |at: usize, other: usize| {
+        steps.get(other).is_some_and(|other| (0.6..1.6).contains(&(other / steps[at])))
+    };
+    let is_silence =
+        |at: usize| steps[at] > longest && !(is_like(at, at - 1) && is_like(at, at + 1));
+    (1..steps.len()).map(is_silence).collect()
 }
 
 /// Whether silences follow certain readings of a column. A gap between recordings follows any.

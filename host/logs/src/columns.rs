@@ -65,7 +65,7 @@ pub fn by_default(table: &Table, survey: &Survey) -> Result<Vec<String>> {
         let (tags, counters) = (with(Some(Reason::Tag)), with(Some(Reason::Counter)));
         ensure!(
             counters.is_empty() || !tags.is_empty(),
-            "{}: only a counter or clock is left to observe: {}. If it is a sensor, name it with --observe",
+            "{}: only a counter or clock, or a running total, is left to observe: {}. If it is a sensor, name it with --observe",
             table.name,
             some_of(&counters)
         );

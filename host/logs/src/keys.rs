@@ -100,7 +100,7 @@ impl Keys {
         usual.iter().for_each(|(_, record)| keys.add_shape(record));
         for (at, record) in &records {
             let is_new =
-                |field: &Field| has(wanted, &field.name) && !keys.columns.contains_key(&field.name);
+                |field: &Field| !keys.columns.contains_key(&field.name) && has(wanted, &field.name);
             // An object cannot be torn, so a name that only some rows have is still a column.
             let is_row = syntax == Syntax::Json && at >= first && known.is_subset(&shape(record));
             if is_row || record.fields.iter().any(is_new) {

@@ -4,7 +4,7 @@ use crate::cells::Cells;
 use crate::clock::Clock;
 use crate::counters::is_counter;
 use crate::form::Form;
-use crate::names::{is_sensor_name, is_value_name};
+use crate::names::{is_numbering_name, is_value_name, may_name_sensors};
 use crate::survey::Survey;
 use crate::table::Table;
 use anyhow::{Error, Result};
@@ -19,6 +19,12 @@ const ADVICE: &str = "Give each sensor a column of its own, or keep the rows of 
 #[derive(Default)]
 pub struct Sensors(Vec<(usize, Option<String>)>);
 
+/// The rows at which a column changes.
+fn changes(survey: &Survey, column: usize) -> impl Iterator<Item = usize> {
+    (1..survey.rows.len())
+        .filter(move |&row| survey.rows[row - 1][column] != survey.rows[row][column])
+}
+
 /// Whether the values of a column follow each other in a fixed cycle, a row each.
 fn take_turns(survey: &Survey, column: usize) -> bool {
     let cells = Vec::from_iter(survey.cells(column).filter(|cell| !cell.is_empty()));
@@ -30,11 +36,13 @@ fn take_turns(survey: &Survey, column: usize) -> bool {
 
 /// Whether a date's time stands or goes back only where a column changes, and does at many of those rows.
 fn share_time(survey: &Survey, steps: &[f64], column: usize) -> bool {
-    let changes = |row: &usize| survey.rows[row - 1][column] != survey.rows[*row][column];
-    let again = (1..steps.len()).filter(|&row| steps[row] <= 0.0);
-    let (all, count) = ((1..steps.len()).filter(changes).count(), again.clone().count());
-    let is_chance = count < 10 && count < all;
-    count > 0 && 3 * count >= all && !is_chance && again.clone().all(|row| changes(&row))
+    let changes = Vec::from_iter(changes(survey, column));
+    let again = Vec::from_iter((1..steps.len()).filter(|&row| steps[row] <= 0.0));
+    let is_chance = again.len() < 10.min(changes.len());
+    !again.is_empty()
+        && !is_chance
+        && 3 * again.len() >= changes.len()
+        && again.iter().all(|row| changes.binary_search(row).is_ok())
 }
 
 impl Sensors {
@@ -45,11 +53,17 @@ impl Sensors {
         // A switch that reports only its changes takes turns too, but names no other column's sensor.
         let is_measured =
             |&at: &usize| table.forms[at] > Form::Time && !is_counter(table, survey, at);
-        let is_text = |at: &&usize| table.forms[**at] == Form::Text;
-        for &column in survey.free.iter().filter(is_text) {
-            if (take_turns(survey, column) || share_time(survey, &steps, column))
-                && survey.free.iter().chain(&survey.observed).any(is_measured)
-            {
+        let is_mixed = |column: usize| {
+            let (name, is_text) = (&table.columns[column], table.forms[column] == Form::Text);
+            let is_named = may_name_sensors(name);
+            (is_named
+                && (is_text || is_numbering_name(name))
+                && 4 * changes(survey, column).count() > survey.rows.len())
+                || ((is_text || is_named)
+                    && (take_turns(survey, column) || share_time(survey, &steps, column)))
+        };
+        for &column in &survey.free {
+            if is_mixed(column) && survey.free.iter().chain(&survey.observed).any(is_measured) {
                 let mut seen = HashSet::new();
                 let names =
                     Vec::from_iter(survey.cells(column).filter(|cell| seen.insert(*cell)).take(2));
@@ -58,7 +72,11 @@ impl Sensors {
         }
         let mut read = survey.free.iter().chain(&survey.observed);
         let has_value = read.any(|&at| is_value_name(&table.columns[at]));
-        let is_named = |at: &&usize| is_sensor_name(&table.columns[**at], has_value);
+        let is_named = |at: &&usize| {
+            let name = &*table.columns[**at];
+            ["entity_id", "_field", "topic"].contains(&name)
+                || (has_value && may_name_sensors(name))
+        };
         Ok(Self(survey.free.iter().filter(is_named).map(|&at| (at, None)).collect()))
     }
 

@@ -3,7 +3,7 @@
 use uhmm_trainer::text::same_name;
 
 const TIMES: &str = "time timestamp ts datetime date clock epoch uptime elapsed tick ms us millis \
-    micros millisecond microsecond sec second minute hour day";
+    micros millisecond microsecond sec second minute hour day month year";
 /// These go with a word for time, and do not change its meaning.
 const TIME_UNITS: &str = "t s ns min h stamp unix utc local";
 const COUNTS: &str = "counter index idx row sample frame seq";
@@ -66,11 +66,10 @@ pub fn is_numbering_name(name: &str) -> bool {
     words.are_just(PARTS, NUMBERS) || words.0.last().is_some_and(|last| last == "id")
 }
 
-/// Whether it is that of a column that names sensors. Most such names say so only `beside_value`.
-pub fn is_sensor_name(name: &str, beside_value: bool) -> bool {
+/// Whether it could be that of a column that names sensors, as `channel` and `device_id` could.
+pub fn may_name_sensors(name: &str) -> bool {
     let is_usual = Words::of(name).are_just(SENSORS, NUMBERS) && !name.ends_with(char::is_numeric);
-    ["entity_id", "_field", "topic"].contains(&name)
-        || (beside_value && (is_usual || same_name(name, "name")))
+    is_usual || same_name(name, "name")
 }
 
 /// Whether it is that of a column which may hold any sensor's readings.

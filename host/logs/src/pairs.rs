@@ -1,7 +1,7 @@
 //! The values in a line of `name=value` or `name:value`, behind whatever a logger put before them.
 
 use crate::number::split_unit;
-use crate::stamp::Stamp;
+use crate::stamp::{Stamp, is_time};
 use std::ops::Range;
 
 const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
@@ -49,6 +49,9 @@ fn name_before(line: &str, from: usize, mark: usize) -> Option<Range<usize>> {
     let cell = text.rsplit(DELIMITERS).next()?;
     let starts_cell = from == 0 || cell.len() < text.len();
     let word = cell.rsplit([' ', ':']).next()?;
+    if is_time(&line[from + text.len() - word.len()..]) {
+        return None;
+    }
     // The unit in "Speed (m/s)" goes with the word before it.
     let with_unit = cell.rsplit_once(' ').filter(|_| word.ends_with([')', ']']));
     let word = with_unit
@@ -67,17 +70,13 @@ fn name_before(line: &str, from: usize, mark: usize) -> Option<Range<usize>> {
 fn find_pairs(line: &str) -> Vec<Pair<'_>> {
     let mut pairs: Vec<Pair> = Vec::new();
     // No name reaches back past a mark, so the line is searched only once.
-    let mut from = 0;
+    let (mut from, mut is_value) = (0, false);
     for (mark, sign) in line.match_indices([':', '=']) {
         let name = name_before(line, from, mark);
+        is_value &= !line[from..mark].contains(|c| c == ' ' || DELIMITERS.contains(&c));
         from = mark + 1;
         let Some(name) = name else { continue };
-        let last = pairs.last().map(|last| last.mark);
         // The colons of `mac=AA:BB` are the value's, and that of `[main.c:20]` is the logger's.
-        let is_value = last.is_some_and(|last| {
-            line[last..].starts_with('=')
-                && !line[last..name.start].contains([' ', ',', ';', '\t', '|'])
-        });
         let is_place = line[..name.start].ends_with('[')
             && line[from..].trim_start_matches(char::is_numeric).starts_with(']');
         if sign == ":" && (is_value || is_place) {
@@ -86,6 +85,7 @@ fn find_pairs(line: &str) -> Vec<Pair<'_>> {
         if let Some(last) = pairs.last_mut() {
             last.rest = &line[last.mark + 1..name.start];
         }
+        is_value = sign == "=";
         pairs.push(Pair { name, mark, rest: &line[from..] });
     }
     pairs

@@ -1,7 +1,8 @@
 //! Dates and times of day.
 
 pub const DAY: f64 = 86_400.0;
-const MONTHS: &str = "jan feb mar apr may jun jul aug sep oct nov dec";
+const MONTHS: &str =
+    "january february march april may june july august september october november december";
 
 /// A cell that has a date, a time of day, or both.
 #[derive(Clone, Copy)]
@@ -13,15 +14,30 @@ pub struct Stamp<'a> {
     cell: &'a str,
 }
 
+/// The number of a month that is spelt out, or cut to three letters.
+fn month(word: &str) -> Option<u16> {
+    let is_named = |name: &str| [name, &name[..3]].iter().any(|own| own.eq_ignore_ascii_case(word));
+    (1..).zip(MONTHS.split(' ')).find(|(_, name)| is_named(name)).map(|(number, _)| number)
+}
+
+/// The year, month and day of `Thu Mar 5 10:00:00 2026` or `5 March, 10:00`. A year that is left out is 0.
+fn spelt_date(cell: &str) -> Option<[u16; 3]> {
+    let words = cell.split([' ', ',']);
+    let number = |digits: &[usize]| {
+        words.clone().filter(|word| digits.contains(&word.len())).find_map(|word| word.parse().ok())
+    };
+    let month = words.clone().find_map(month)?;
+    Some([number(&[4]).unwrap_or(0), month, number(&[1, 2])?])
+}
+
 /// The numbers of `2026-03-05`, `5.3.2026`, `26/3/5` or `05-Mar-26`.
 fn date(word: &str) -> Option<[u16; 3]> {
     let mark = word.matches(['-', '/', '.']).next()?;
     let mut parts = word.split(mark);
     let (first, middle, last) = (parts.next()?, parts.next()?, parts.next()?);
-    let named = || (1..).zip(MONTHS.split(' ')).find(|(_, name)| name.eq_ignore_ascii_case(middle));
-    let (month, digits) = match middle.parse() {
-        Ok(month) => (month, middle.len()),
-        Err(_) => (named()?.0, 2),
+    let (number, digits) = match middle.parse() {
+        Ok(number) => (number, middle.len()),
+        Err(_) => (month(middle)?, 2),
     };
     let is_date = match [first.len(), digits, last.len()] {
         [4 | 2, 1..=2, 1..=2] | [1..=2, 1..=2, 2 | 4] => true,
@@ -29,12 +45,12 @@ fn date(word: &str) -> Option<[u16; 3]> {
         [1, 1..=2, 1] => mark == "/",
         _ => false,
     };
-    Some([first.parse().ok()?, month, last.parse().ok()?])
+    Some([first.parse().ok()?, number, last.parse().ok()?])
         .filter(|_| is_date && parts.next().is_none())
 }
 
 /// Whether a word starts as `9:05` or `9:5:0` does.
-fn is_time(word: &str) -> bool {
+pub fn is_time(word: &str) -> bool {
     let rest = word.trim_start_matches(|c: char| c.is_ascii_digit()).as_bytes();
     rest.len() < word.len()
         && matches!(
@@ -46,7 +62,15 @@ fn is_time(word: &str) -> bool {
 impl<'a> Stamp<'a> {
     pub fn of(cell: &'a str) -> Option<Self> {
         let mut words = cell.trim_matches(['[', ']']).split([' ', 'T', '_']);
-        let (date, time) = (words.clone().next().and_then(date), words.find(|word| is_time(word)));
+        let date = words.clone().next().and_then(date);
+        // After a date, even `9:5` is a time.
+        let is_short = |word: &str| {
+            word.split_once(':').is_some_and(|(hour, minute)| {
+                [hour, minute].iter().all(|part| part.parse::<u8>().is_ok())
+            })
+        };
+        let time = words.find(|word| is_time(word) || (date.is_some() && is_short(word)));
+        let date = date.or_else(|| time.and_then(|_| spelt_date(cell)));
         (date.is_some() || time.is_some()).then_some(Self { date, time, cell })
     }
 
