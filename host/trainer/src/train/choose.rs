@@ -23,6 +23,8 @@ const LEAST_DEALT: usize = 12;
 /// A gain of less than this many nats a row is not worth a state, nor is one of so many in a fold.
 const NEGLIGIBLE: f64 = 0.001;
 const LEAST_GAIN: f64 = 2.0;
+/// Nor is what it would gain by only telling how long a level lasts: so much a visit, up to so much a row.
+const BY_TIMING: [f64; 2] = [0.5, 0.01];
 
 /// How models did on the sequences that they had not seen.
 #[derive(Default)]
@@ -37,6 +39,8 @@ pub struct Verdict {
     scores: Vec<f64>,
     /// Each fold's part of those.
     folds: Vec<Range<usize>>,
+    /// How often the best paths changed state.
+    changes: usize,
     /// Whether the states of any fold's model follow a flickering digit.
     follows_flicker: bool,
 }
@@ -86,6 +90,7 @@ impl Verdict {
     fn plus(mut self, other: Self) -> Self {
         self.log_likelihood += other.log_likelihood;
         self.rows += other.rows;
+        self.changes += other.changes;
         self.follows_flicker |= other.follows_flicker;
         self.confusions.merge(other.confusions);
         self.folds.push(self.scores.len()..self.scores.len() + other.scores.len());
@@ -117,8 +122,9 @@ impl Verdict {
             *self.scores.last_mut().expect("the first row starts a block") += own.max(-1e9);
             self.log_likelihood += own;
         }
+        let path = run.viterbi(values).unwrap_or_default();
+        self.changes += path.windows(2).filter(|pair| pair[0] != pair[1]).count();
         if let Some(known) = lessons.known.get(rows.clone()) {
-            let path = run.viterbi(values).unwrap_or_default();
             for (step, truth) in known.iter().enumerate() {
                 self.confusions.follow(
                     step == 0,
@@ -142,7 +148,9 @@ impl Verdict {
             return gain > gains.iter().map(|own| (own - gain / count).powi(2)).sum::<f64>().sqrt();
         }
         // Only the losses show what is chance, because a rare level gains much in a few blocks.
-        let trifle = LEAST_GAIN + NEGLIGIBLE * self.rows as f64 / self.folds.len() as f64;
+        let (rows, visits) = (self.rows as f64, self.changes as f64);
+        let by_timing = (BY_TIMING[0] * visits).min(BY_TIMING[1] * rows);
+        let trifle = LEAST_GAIN + (NEGLIGIBLE * rows + by_timing) / self.folds.len() as f64;
         let wins = |gains: &&[f64]| {
             let variance = 2.0 * gains.iter().map(|own| own.min(0.0).powi(2)).sum::<f64>();
             gains.iter().sum::<f64>() > 2.0 * variance.sqrt() + trifle

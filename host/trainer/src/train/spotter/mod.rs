@@ -123,8 +123,8 @@ impl Bench<'_> {
         Ok(Trial::join(each))
     }
 
-    /// Of the choices that do about as well as any on the real stream, the first that is fooled least.
-    fn best(&self, choices: &[Choice]) -> Result<Tried> {
+    /// The choices that do about as well as any on the real stream, in their order. There is at least one.
+    fn good(&self, choices: &[Choice]) -> Result<Vec<Tried>> {
         let each = in_order(choices.par_iter().map(|&choice| {
             let find = |stream| self.trial(choice, price::LEAST, stream);
             // Half of a mere pose is that pose.
@@ -133,8 +133,7 @@ impl Bench<'_> {
             Ok(Tried { choice, priced: price::best(&find(Stream::real)?, &impostors) })
         }))?;
         let best = each.iter().map(|own| own.priced.f1).fold(0.0, f64::max);
-        let good = each.into_iter().filter(|own| is_as_good(own.priced.f1, best, self.truths));
-        Ok(good.min_by_key(|own| own.priced.fooled).expect("the best is as good as itself"))
+        Ok(each.into_iter().filter(|own| is_as_good(own.priced.f1, best, self.truths)).collect())
     }
 }
 
@@ -203,14 +202,17 @@ pub fn choose(trainer: &Trainer, blank: &ModelFile, file: &mut ModelFile) -> Res
     if trainer.options.training.frozen.emission {
         choices.retain(|own| own.widening == 0.0);
     }
-    let choice = bench.best(&choices)?.choice;
-    let Tried { choice, priced: Priced { price, .. }, .. } =
-        bench.best(&WAITS.map(|wait| Choice { wait, ..choice }))?;
+    // The widest of the good ones, then the switch that is fooled least, and then the quickest wait.
+    let good = bench.good(&choices)?;
+    let widest = good.iter().filter(|own| own.choice.widening == good[0].choice.widening);
+    let choice = widest.min_by_key(|own| own.priced.fooled).unwrap_or(&good[0]).choice;
+    let Tried { choice, priced: Priced { price, .. } } =
+        bench.good(&WAITS.map(|wait| Choice { wait, ..choice }))?.remove(0);
     // Fixed point, if the models have such a form, scores a reading that is very far from the background less.
     let fixed = bench
-        .best(&[Choice { arithmetic: Arithmetic::Fixed, ..choice }])
+        .good(&[Choice { arithmetic: Arithmetic::Fixed, ..choice }])
         .ok()
-        .map(|own| own.priced);
+        .map(|mut own| own.remove(0).priced);
     let price =
         fixed.filter(|own| own.f1 > 0.5 && own.price < price / 1.3).map_or(price, |own| own.price);
     let (trial, spotting) = (bench.trial(choice, price, Stream::real)?, bench.rules(choice, price));
