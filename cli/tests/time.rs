@@ -216,7 +216,7 @@ fn a_last_digit_that_flickers_is_one_state_however_long_it_holds() {
         second += lasts;
         format!("{watts:.1},{}", second - lasts)
     };
-    let (_, model) = train(&Folder::new(), &log("watts,second", (0..440).map(row)), "--states 3");
+    let (_, model) = train(&Folder::new(), &log("watts,second", (0..220).map(row)), "--states 3");
     let means = [0, 1, 2].map(|state| model["emission"]["means"][state][0].as_f64().unwrap());
     assert!(means[0] < 2.0 && (100.0..160.0).contains(&means[1]) && means[2] > 2000.0, "{means:?}");
 }

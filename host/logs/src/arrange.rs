@@ -127,6 +127,7 @@ impl Held<'_> {
         let (first, width) = (file.first_row, data.columns.len());
         let (values, own_lines) = (data.values.split_off(first * width), lines.split_off(first));
         let labels = data.row_labels.split_off(first.min(data.row_labels.len()));
+        data.has_holds = true;
         let mut starts = Vec::new();
         for (row, &hold) in holds.iter().enumerate() {
             starts.push(lines.len());

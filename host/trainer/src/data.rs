@@ -31,6 +31,8 @@ pub struct DataSet {
     pub row_labels: Vec<Option<u16>>,
     pub classes: Labels,
     pub sequences: Vec<Sequence>,
+    /// Whether a run of equal rows is one reading, held until the next.
+    pub has_holds: bool,
 }
 
 /// Whether all of a row's values are missing.

@@ -17,6 +17,10 @@ const FEWEST: usize = 10;
 const OF_OWN: f32 = 0.8;
 const OF_ALL: f32 = 0.1;
 
+/// Readings that hold are few, and each weighs as much as many rows, so less will show it.
+const FEWEST_HELD: usize = 2;
+const OF_OWN_HELD: f32 = 0.3;
+
 /// A column whose readings often move by no more than `size`.
 struct Digit {
     column: usize,
@@ -42,7 +46,8 @@ impl Digit {
         let span = values.clone().reduce(f32::max)? - values.reduce(f32::min)?;
         let size =
             (STEPS * steps.clone().reduce(f32::min)?).min(SHARES[usize::from(!has_many)] * span);
-        (steps.filter(|&step| step <= size).count() >= FEWEST).then_some(Self { column, size })
+        let fewest = if data.has_holds { FEWEST_HELD } else { FEWEST };
+        (steps.filter(|&step| step <= size).count() >= fewest).then_some(Self { column, size })
     }
 
     /// Whether it moved into some rows and out of them, and no further in between.
@@ -78,10 +83,12 @@ impl Flicker {
             }
         }
         let all: usize = visits.iter().map(Vec::len).sum();
+        let (fewest, of_own) =
+            if data.has_holds { (FEWEST_HELD, OF_OWN_HELD) } else { (FEWEST, OF_OWN) };
         let follows = |own: &Vec<Range<usize>>, digit: &Digit| {
             let explained = own.iter().filter(|rows| digit.explains(data, rows)).count();
-            explained >= FEWEST
-                && explained as f32 >= (OF_OWN * own.len() as f32).max(OF_ALL * all as f32)
+            explained >= fewest
+                && explained as f32 >= (of_own * own.len() as f32).max(OF_ALL * all as f32)
         };
         visits.iter().any(|own| self.0.iter().any(|digit| follows(own, digit)))
     }
