@@ -28,6 +28,10 @@ const STRETCH: [f64; 2] = [0.6, 1.6];
 const WAITS: [usize; 4] = [1, 2, 4, 8];
 /// The filler's switches that are tried, in nats. A low one leaves little margin, and a high one is soon fooled.
 const SWITCHES: [f32; 6] = [50.0, 20.0, 125.0, 320.0, 800.0, 8.0];
+/// To wait for a whole example is worth so much F1.
+const WAITING: f64 = 0.03;
+/// A choice may accept this share of the impostors more than the strictest does.
+const LENIENCE: f64 = 0.1;
 /// The switch that shows whether a class has an order.
 const ORDER: f32 = 20.0;
 /// This share of each of the background's transitions is kept, and the rest goes to staying. Its step
@@ -132,8 +136,10 @@ impl Bench<'_> {
                 if choice.switch > 0.0 { find(Stream::impostors)? } else { Trial::default() };
             Ok(Tried { choice, priced: price::best(&find(Stream::real)?, &impostors) })
         }))?;
-        let best = each.iter().map(|own| own.priced.f1).fold(0.0, f64::max);
-        Ok(each.into_iter().filter(|own| is_as_good(own.priced.f1, best, self.truths)).collect())
+        let worth =
+            |own: &Tried| own.priced.f1 - WAITING * (own.choice.wait - WAITS[0]) as f64 / 8.0;
+        let best = each.iter().map(worth).fold(f64::MIN, f64::max);
+        Ok(each.into_iter().filter(|own| is_as_good(worth(own), best, self.truths)).collect())
     }
 }
 
@@ -202,10 +208,15 @@ pub fn choose(trainer: &Trainer, blank: &ModelFile, file: &mut ModelFile) -> Res
     if trainer.options.training.frozen.emission {
         choices.retain(|own| own.widening == 0.0);
     }
-    // The widest of the good ones, then the switch that is fooled least, and then the quickest wait.
-    let good = bench.good(&choices)?;
+    // The widest of the good ones that are seldom fooled, then its strictest switch, and then the quickest wait.
+    let mut good = bench.good(&choices)?;
+    let least = good.iter().map(|own| own.priced.fooled).fold(f64::MAX, f64::min);
+    good.retain(|own| own.priced.fooled <= least + LENIENCE);
     let widest = good.iter().filter(|own| own.choice.widening == good[0].choice.widening);
-    let choice = widest.min_by_key(|own| own.priced.fooled).unwrap_or(&good[0]).choice;
+    let choice = widest
+        .min_by(|a, b| a.priced.fooled.total_cmp(&b.priced.fooled))
+        .unwrap_or(&good[0])
+        .choice;
     let Tried { choice, priced: Priced { price, .. } } =
         bench.good(&WAITS.map(|wait| Choice { wait, ..choice }))?.remove(0);
     // Fixed point, if the models have such a form, scores a reading that is very far from the background less.

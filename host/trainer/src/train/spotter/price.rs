@@ -15,8 +15,8 @@ pub struct Priced {
     pub price: f32,
     /// The mean F1 around the best price.
     pub f1: f64,
-    /// The impostors that it would accept.
-    pub fooled: usize,
+    /// The share of the impostors that it would accept.
+    pub fooled: f64,
 }
 
 /// Whether an F1 is within one standard error of the best. Each mistake costs about 1 / (2·truths), and
@@ -42,5 +42,9 @@ pub fn best(trial: &Trial, impostors: &Trial) -> Priced {
     let spare =
         (0..highest).rev().take_while(|&at| is_good(at) && fooled(at) == fooled(highest)).count();
     let at = highest - (spare / 2).min(SPARE);
-    Priced { price: (prices[at] * 10.0).round() / 10.0, f1, fooled: fooled(at) }
+    Priced {
+        price: (prices[at] * 10.0).round() / 10.0,
+        f1,
+        fooled: fooled(at) as f64 / impostors.truths.max(1) as f64,
+    }
 }

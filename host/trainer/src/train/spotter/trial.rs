@@ -25,7 +25,7 @@ pub struct Event {
 #[derive(Clone, Default)]
 pub struct Trial {
     pub events: Vec<Event>,
-    /// The examples that it should have found.
+    /// The examples that it should have found, or else the impostors that it should not.
     pub truths: usize,
 }
 
@@ -56,6 +56,7 @@ impl Trial {
 pub struct Stream {
     rows: Vec<usize>,
     truths: Vec<Span>,
+    impostors: usize,
 }
 
 /// The rows of the longest stretch of background, again and again.
@@ -98,6 +99,7 @@ impl Stream {
                 [Vec::from_iter(rows.start..middle), Vec::from_iter(middle..rows.end), frozen]
             {
                 this.rows.extend(spare.by_ref().take(rows.len()).chain(part));
+                this.impostors += 1;
             }
         }
         this
@@ -116,6 +118,6 @@ impl Stream {
             score: event.score,
             is_hit: hit.is_some(),
         });
-        Ok(Trial { events: events.collect(), truths: self.truths.len() })
+        Ok(Trial { events: events.collect(), truths: self.truths.len() + self.impostors })
     }
 }
