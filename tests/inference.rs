@@ -291,3 +291,20 @@ fn known_sizes_give_the_same_bits_as_run_time_sizes() {
     compare_typed::<16>(rng);
     compare_typed::<37>(rng);
 }
+
+#[test]
+fn posteriors_are_the_same_whether_predictions_are_kept_or_made_again() {
+    let (start, transition) = ([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]]);
+    let emission = [[0.7, 0.3], [0.4, 0.6]];
+    let hmm = uhmm::Hmm::new(&uhmm::Tables { start, transition, emission }).unwrap();
+    let mut rng = fastrand::Rng::with_seed(9);
+    let symbols = Vec::from_iter((0..140_000).map(|_| rng.u8(..2)));
+    let [long, short] = [symbols.len(), 1000].map(|len| {
+        let mut work = vec![0_u32; uhmm::raw::sizes::posteriors_words(2, len)];
+        let (work, mut gamma) = (uhmm::raw::Work::<2>::new(&mut work), vec![0.0; 2 * len]);
+        uhmm::raw::posteriors(&hmm.view(), symbols[..len].iter().copied(), work, &mut gamma)
+            .unwrap();
+        gamma
+    });
+    assert!(long[..1600].iter().zip(short).all(|(a, b)| (a - b).abs() < 1e-6));
+}

@@ -420,9 +420,10 @@ pub unsafe extern "C" fn uhmm_parts_fit(
         let (mut all, mut chain) = (trainable(parts, count)?, bare(uhmm_model::trainable(model)?)?);
         let job = call.checked(&chain, all.dimensions())?;
         let rows = Rows::new(readings, job.steps, all.readings().parts().features())?;
+        all.check(rows.part(0..job.steps)?)?;
         job.run(&mut chain, &mut all, |step, all, steps| {
             let readings = rows.part(steps)?.map(Some);
-            step.counts.add_expected_parts(step.chain, all, readings, Work::new(step.work))
+            step.counts.add_checked_parts(step.chain, all, readings, Work::new(step.work))
         })
     })
 }

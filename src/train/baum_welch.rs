@@ -59,6 +59,18 @@ impl CountsView<'_> {
         work: Work,
     ) -> Result<f32, Error> {
         parts.check(readings.clone().flatten())?;
+        self.add_checked_parts(chain, parts, readings, work)
+    }
+
+    /// The same for readings that the parts have checked.
+    #[inline(always)]
+    pub(crate) fn add_checked_parts<'x>(
+        &mut self,
+        chain: Chain,
+        parts: &mut ProductMut<impl Trainable>,
+        readings: impl Inputs<Option<&'x [f32]>>,
+        work: Work,
+    ) -> Result<f32, Error> {
         let model = Model::new(chain, parts.readings())?;
         let expected = for_width!(model.states(), N => self.expect::<N, _>(&model, readings.clone(), work.sized()))?;
         parts.count_expected(readings, expected.posteriors);

@@ -18,15 +18,21 @@ use crate::numeric::total::Total;
 
 const LEAST: f32 = power_of_two(-60);
 
+/// For a lattice of more entries than this, a host that wants only γ predicts twice, and touches half the memory.
+const LARGE: u32 = 1 << 18;
+
 /// Returns ln P(X), unless an observation is invalid or impossible. Sized code takes only dense chains.
 #[inline(always)]
-pub(super) fn smooth<'x, const N: usize, E: Emission>(
+pub(super) fn smooth<'x, const N: usize, E: Emission, T: Transitions>(
     model: &Model<E>,
     inputs: impl Inputs<E::Input<'x>>,
-    lattice: Lattice,
+    mut lattice: Lattice,
     mut work: Work<N>,
-    transitions: &mut impl Transitions,
+    transitions: &mut T,
 ) -> Option<f32> {
+    if VECTORS && !T::WANTS && lattice.values.len() as u32 > LARGE {
+        lattice.spare = &mut [];
+    }
     let log_likelihood = forward(
         model,
         inputs,
@@ -36,12 +42,12 @@ pub(super) fn smooth<'x, const N: usize, E: Emission>(
     backward(&model.chain, lattice, work, transitions).map(|()| log_likelihood)
 }
 
-/// Keeps each α in `values`, and the reciprocals of the prediction that led to it in `spare`.
+/// Keeps each α in `values`, and the reciprocals of the prediction that led to it in any `spare`.
 #[inline(never)]
 fn forward<'x, const N: usize, E: Emission>(
     model: &Model<E>,
     inputs: impl Inputs<E::Input<'x>>,
-    Lattice { values, spare }: Lattice,
+    Lattice { values, mut spare }: Lattice,
     work: Work<N>,
 ) -> Option<f32> {
     let Model { chain, emission } =
@@ -55,9 +61,8 @@ fn forward<'x, const N: usize, E: Emission>(
     if scores_first {
         emission.write_all_scores::<N>(inputs.clone(), values)?;
     }
-    for (input, (kept, reciprocals)) in
-        inputs.zip(rows_mut(values, states).zip(rows_mut(spare, states)))
-    {
+    for (input, kept) in inputs.zip(rows_mut(values, states)) {
+        let reciprocals = spare.split_off_mut(..states);
         let mut work = work.lend();
         let mut row = work.row()?;
         let evidence = match scores_first {
@@ -65,8 +70,11 @@ fn forward<'x, const N: usize, E: Emission>(
             false => emission.evidence::<N>(emission.admit(input).ok()?, &mut row)?,
         };
         let unit = power_of_two(doublings);
-        let keep =
-            |prediction: &[f32]| zip_with(reciprocals, prediction, |_, entry: f32| unit / entry);
+        let keep = |prediction: &[f32]| {
+            if let Some(reciprocals) = reciprocals {
+                zip_with(reciprocals, prediction, |_, entry: f32| unit / entry);
+            }
+        };
         products::step(chain, &mut alpha, evidence, work, keep)?.add_to(&mut total);
         doublings = floor_log2(alpha.head.mass);
         let (least, scale) = (power_of_two(doublings) * LEAST, power_of_two(-doublings));
@@ -77,11 +85,11 @@ fn forward<'x, const N: usize, E: Emission>(
 }
 
 #[inline(never)]
-fn backward<const N: usize>(
+fn backward<const N: usize, T: Transitions>(
     chain: &Chain,
     Lattice { mut values, mut spare }: Lattice,
     mut work: Work<N>,
-    transitions: &mut impl Transitions,
+    transitions: &mut T,
 ) -> Option<()> {
     let chain = if N == 0 { *chain } else { chain.narrowed::<N>(Family::Dense)? };
     let (states, transposed) = (work.states(), chain.transposed()?);
@@ -95,8 +103,13 @@ fn backward<const N: usize>(
         zip_with(kept, &gamma, |_, gamma: f32| gamma + gamma * shortfall);
         let Some(alpha) = take_last(&mut values, states) else { return Some(()) };
         let correction = 1.0 + shortfall;
-        copy(&gamma, &mut ratios);
-        kernel::multiply::<N>(&mut ratios, take_last(&mut spare, states)?);
+        if VECTORS && !T::WANTS && spare.is_empty() {
+            kernel::sum_product::<N>(chain.probabilities()?.transitions, alpha, &mut ratios)?;
+            zip_with(&mut ratios, &gamma, |prediction, gamma: f32| gamma * (1.0 / prediction));
+        } else {
+            copy(&gamma, &mut ratios);
+            kernel::multiply::<N>(&mut ratios, take_last(&mut spare, states)?);
+        }
         transitions.add_products::<N>(alpha, &ratios);
         kernel::sum_product::<N>(transposed, &ratios, &mut gamma)?;
         zip_with(&mut gamma, alpha, |sum, alpha: f32| flush(sum * (alpha * correction), LEAST));

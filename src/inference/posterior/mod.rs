@@ -21,6 +21,9 @@ use crate::numeric::rows::{rows, take, take_rows};
 
 /// Whatever wants each ξₜ. The unit type does not.
 pub trait Transitions {
+    /// Whether it does want them.
+    const WANTS: bool = true;
+
     /// Takes ξ(i, k) = left(i)·a(i, k)·right(k), for one step. A product is below 2³³.
     #[inline(always)]
     fn add_products<const N: usize>(&mut self, _left: &[f32], _right: &[f32]) {}
@@ -29,9 +32,11 @@ pub trait Transitions {
     fn add(&mut self, _source: usize, _destination: usize, _: f32) {}
 }
 
-impl Transitions for () {}
+impl Transitions for () {
+    const WANTS: bool = false;
+}
 
-/// A row of each for every step. The forward pass fills both, and the backward pass leaves γ in the first.
+/// A row of each for every step. The forward pass may fill both, and the backward pass leaves γ in the first.
 pub struct Lattice<'a> {
     pub values: &'a mut [f32],
     pub spare: &'a mut [f32],
