@@ -120,6 +120,11 @@ fn json_is_read_by_its_names() {
 }
 
 #[test]
+fn json_may_be_quoted_in_a_loggers_message() {
+    assert_clean(&[log("", r#"z2m: topic 'z2m/pump', payload '{"amps":<A>,"shake":<S>}'"#)]);
+}
+
+#[test]
 fn json_without_rows_is_refused() {
     let (folder, values) = (Folder::new(), rows("<A>", ", "));
     for (text, cause) in [

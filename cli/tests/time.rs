@@ -232,6 +232,52 @@ fn a_sensor_that_is_sampled_slowly_in_one_state_does_not_hold() {
 }
 
 #[test]
+fn noisy_readings_do_not_hold_though_long_steps_follow_them() {
+    let wait =
+        |row: usize| 1 + (if row % 111 < 37 { 900.0 } else { 9.0 } * noise(row + 99)) as usize;
+    let sparse = timed("at", |row| stamp((0..row).map(wait).sum()));
+    // Each recording ends when the oven is hot.
+    let oven = timed("celsius,at", |row| {
+        format!("{},{}", 20 + row % 100 * 2, stamp(row + row / 100 * 50_000))
+    });
+    for log in [sparse, oven] {
+        let (report, _) = train(&Folder::new(), &log, "--state mode");
+        assert!(!report.contains("holds"), "{report}");
+    }
+}
+
+#[test]
+fn a_level_that_warms_or_fills_is_no_running_total() {
+    let levels: [Time; 3] = [
+        |row| format!("{:.2}", 220.0 - 200.0 * (row as f64 / -500.0).exp()),
+        |row| format!("{:.3}", 3.3 + row as f64 / 2700.0),
+        |row| format!("{:.2}", (row % 300 + (row % 300).saturating_sub(200)) as f64 + noise(row)),
+    ];
+    for level in levels {
+        train(&Folder::new(), &timed("y", level), "--state mode --observe y");
+    }
+}
+
+#[test]
+fn a_sensor_may_be_named_like_a_number_or_a_time() {
+    let sensors: [(&str, Time); 3] = [
+        ("Id (A)", |row| noise(row).to_string()),
+        ("user", |row| noise(row).to_string()),
+        ("t", |row| format!("{:.2}", 90.0 * (row as f64 / -500.0).exp())),
+    ];
+    for (name, cell) in sensors {
+        let (report, _) = train(&Folder::new(), &timed(name, cell), "--state mode");
+        assert!(!report.contains("Leaving out") && !report.contains("newest"), "{report}");
+    }
+}
+
+#[test]
+fn a_switch_that_takes_turns_names_no_sensors() {
+    let log = timed("relay", |row| ["ON", "OFF"][row % 2].into());
+    assert_has(&train(&Folder::new(), &log, "--state mode").0, &["Observing x, relay."]);
+}
+
+#[test]
 fn holding_adds_a_bounded_number_of_steps() {
     let folder = Folder::new();
     assert_has(
@@ -307,7 +353,9 @@ fn whole_numbers_are_measurements_if_they_lie_along_a_scale() {
     fn bell(row: usize) -> i64 {
         (0..4).map(|part| 3.0 * noise(4 * row + part)).sum::<f64>() as i64
     }
-    let cases: [(Time, &str); 8] = [
+    let cases: [(Time, &str); 10] = [
+        (|row| [200, 404, 201, 403][(4.0 * noise(row)) as usize].to_string(), "categorical"),
+        (|row| (if row % 400 == 9 { 11 } else { row * 7 % 11 }).to_string(), "categorical"),
         (|row| (15 + bell(row)).to_string(), "gaussian"),
         (|row| (bell(row) - 20).to_string(), "gaussian"),
         (|row| bell(row).to_string(), "gaussian"),

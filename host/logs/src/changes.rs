@@ -39,6 +39,18 @@ fn readings_explain(silences: &[bool], readings: &[f64]) -> bool {
     alike >= 3.0 && excess >= (silent * (1.0 - chance) / 2.0).max(3.0 * deviation)
 }
 
+/// Whether the readings that silences follow come back far more closely than the others follow each other.
+/// One that is as noisy as the others cannot have stood still. There may be two such levels, in turn.
+fn readings_rest(silences: &[bool], readings: &[f64]) -> bool {
+    let rows = || readings.windows(2).zip(silences);
+    let held = Vec::from_iter(rows().filter(|(_, silent)| **silent).map(|(pair, _)| pair[0]));
+    let drifts = held.windows(3).map(|own| (own[2] - own[1]).abs().min((own[2] - own[0]).abs()));
+    let changes = rows().filter(|(_, silent)| !**silent).map(|(pair, _)| (pair[1] - pair[0]).abs());
+    let drift = quantile(drifts.filter(|size| !size.is_nan()), 0.5);
+    let change = quantile(changes.filter(|size| !size.is_nan()), 0.5);
+    drift.zip(change).is_some_and(|(drift, change)| 4.0 * drift <= change)
+}
+
 /// Whether a log reports only changes. `steps` lead to each of the survey's rows, from a clock of this `name`.
 pub fn has_only_changes(table: &Table, survey: &Survey, name: &str, steps: &[f64]) -> bool {
     let Survey { rows, observed, .. } = survey;
@@ -49,14 +61,18 @@ pub fn has_only_changes(table: &Table, survey: &Survey, name: &str, steps: &[f64
     };
     let (repeats, returns, silences) = (same(1), same(2), silences(steps));
     let moves = steps.iter().filter(|&&step| step > 0.0).count();
-    let is_explained = |&at: &usize| readings_explain(&silences, &survey.numbers(table, at));
+    let is_explained = |&at: &usize| {
+        let readings = survey.numbers(table, at);
+        readings_explain(&silences, &readings) && readings_rest(&silences, &readings)
+    };
     silences.contains(&true)
         && 2 * moves >= rows.len()
         && 10 * repeats <= rows.len()
         && (name.to_lowercase().contains("changed")
             // A sensor that is sampled repeats its last reading at least as often as the one before that.
             || returns >= 10 * (repeats + 1)
-            || observed.iter().any(is_explained))
+            // In a silence, every column stood still.
+            || observed.iter().all(is_explained))
 }
 
 /// How many steps each row lasts, given the time to each. Long holds are shortened until they add at most `room`.

@@ -80,7 +80,9 @@ impl Clock {
         let values = survey.numbers(table, column);
         let steps = survey.steps(&values);
         let is_named = is_time_name(name) || values.first().is_some_and(|&first| is_epoch(first));
-        let is_time = is_named && (steps.mostly_rise() || steps.mostly_fall());
+        // A `t` that falls unevenly is something that cools.
+        let runs_back = steps.mostly_fall() && (name != "t" || steps.are_even());
+        let is_time = is_named && (steps.mostly_rise() || runs_back);
         let counts = steps.are_even() || (is_clock_name(name) && steps.mostly_rise());
         let mut numbers = table.numbers.clone();
         (is_time || (counts && !is_total_name(name))).then(|| {

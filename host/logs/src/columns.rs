@@ -101,6 +101,10 @@ struct Contents {
     has_fractions: bool,
     /// How often each whole number comes, until there are too many to be symbols.
     levels: BTreeMap<i64, usize>,
+    last: Option<i64>,
+    /// How often a number differs from the one before, and how often by just one.
+    changes: usize,
+    changes_by_one: usize,
 }
 
 impl Contents {
@@ -115,15 +119,28 @@ impl Contents {
         if self.levels.len() <= MOST_LEVELS {
             *self.levels.entry(value as i64).or_default() += 1;
         }
+        let change = self.last.replace(value as i64).map_or(0, |last| last.abs_diff(value as i64));
+        self.changes += usize::from(change > 0);
+        self.changes_by_one += usize::from(change == 1);
+    }
+
+    /// Whether most changes are by one, or clearly more of them than if the rows were shuffled.
+    fn move_by_one(&self) -> bool {
+        let count = |level: i64| self.levels.get(&level).map_or(0.0, |&count| count as f64);
+        let (mut pairs_one_apart, mut unequal_pairs) = (0.0, 0.0);
+        for &level in self.levels.keys() {
+            pairs_one_apart += 2.0 * count(level) * count(level.saturating_add(1));
+            unequal_pairs += count(level) * (self.numbers as f64 - count(level));
+        }
+        let share = self.changes_by_one as f64 / self.changes as f64;
+        share > 0.5 || share > 1.25 * pairs_one_apart / unequal_pairs
     }
 
     /// Whether whole numbers lie along a scale, which a later reading may go further along. Codes lie
-    /// apart, or are single digits or numbered from 0 or 1, and do not thin out.
+    /// apart, or jump about, or are single digits or numbered from 0 or 1, and do not thin out.
     fn are_on_a_scale(&self) -> bool {
         let levels = &self.levels;
-        let Some(((&least, _), (&greatest, &top))) =
-            levels.first_key_value().zip(levels.last_key_value())
-        else {
+        let Some((&least, &greatest)) = levels.keys().next().zip(levels.keys().next_back()) else {
             return false;
         };
         let has_neighbour = |level: &&i64| {
@@ -131,8 +148,10 @@ impl Contents {
         };
         let are_close = 4 * levels.keys().filter(has_neighbour).count() >= 3 * levels.len();
         let are_numbered = least >= 0 && (least <= 1 || greatest <= 9);
-        let thin_out = levels.len() > 6 && 4 * top * levels.len() < self.numbers;
-        are_close && (!are_numbered || thin_out)
+        // One rare number at the top may be the code of a fault.
+        let top_two: usize = levels.values().rev().take(2).sum();
+        let thin_out = levels.len() > 6 && 3 * top_two * levels.len() < 2 * self.numbers;
+        are_close && (thin_out || (!are_numbered && self.move_by_one()))
     }
 
     /// Whether they are a few codes, or guesses at these `labels`.

@@ -56,7 +56,9 @@ impl Record {
     /// The object or the list that ends a line.
     pub fn of_json(line: &str) -> Option<Self> {
         let (prefix, text) = line.split_at(json_start(line)?);
-        let parse = |text: &str| serde_json::from_str(text.trim_end().trim_end_matches(',')).ok();
+        // A logger may put a message in single quotes, as Zigbee2MQTT does.
+        let text = text.trim_end().trim_end_matches([',', '\'']);
+        let parse = |text: &str| serde_json::from_str(text).ok();
         let mut record = Self { prefix: prefix.into(), fields: Vec::new() };
         flatten("", &parse(text).or_else(|| parse(&mended(text)))?, &mut record);
         // After a quote, this is a piece of an object that has lost its start.

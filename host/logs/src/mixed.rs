@@ -15,6 +15,9 @@ const ADVICE: &str = "Give each sensor a column of its own, or keep the rows of 
     sensors of one kind, sort the rows by this column and name it with --sequence. If it is \
     a sensor itself, name it with --observe";
 
+/// A switch takes turns too, if it blinks or reports only its changes.
+const SWITCHES: [&str; 8] = ["on", "off", "true", "false", "open", "closed", "high", "low"];
+
 /// The columns whose names say that they name a sensor, and the one that each has named so far.
 #[derive(Default)]
 pub struct Sensors(Vec<(usize, Option<String>)>);
@@ -28,6 +31,9 @@ fn changes(survey: &Survey, column: usize) -> impl Iterator<Item = usize> {
 /// Whether the values of a column follow each other in a fixed cycle, a row each.
 fn take_turns(survey: &Survey, column: usize) -> bool {
     let cells = Vec::from_iter(survey.cells(column).filter(|cell| !cell.is_empty()));
+    if cells.iter().all(|cell| SWITCHES.iter().any(|word| word.eq_ignore_ascii_case(cell))) {
+        return false;
+    }
     let mut next = HashMap::new();
     let is_turn =
         |pair: &&[_]| next.insert(pair[0], pair[1]) == Some(pair[1]) && pair[0] != pair[1];
@@ -38,9 +44,7 @@ fn take_turns(survey: &Survey, column: usize) -> bool {
 fn share_time(survey: &Survey, steps: &[f64], column: usize) -> bool {
     let changes = Vec::from_iter(changes(survey, column));
     let again = Vec::from_iter((1..steps.len()).filter(|&row| steps[row] <= 0.0));
-    let is_chance = again.len() < 10.min(changes.len());
-    !again.is_empty()
-        && !is_chance
+    again.len() >= changes.len().clamp(1, 10)
         && 3 * again.len() >= changes.len()
         && again.iter().all(|row| changes.binary_search(row).is_ok())
 }
@@ -50,7 +54,7 @@ impl Sensors {
     pub fn find(table: &Table, survey: &Survey, clock: Option<&Clock>) -> Result<Self> {
         let steps =
             clock.filter(|clock| clock.has_date()).map_or(Vec::new(), |clock| clock.steps(survey));
-        // A switch that reports only its changes takes turns too, but names no other column's sensor.
+        // With no measurement beside it, a column has no sensor to name.
         let is_measured =
             |&at: &usize| table.forms[at] > Form::Time && !is_counter(table, survey, at);
         let is_mixed = |column: usize| {
