@@ -400,12 +400,13 @@ fn check_tokens<const N: usize, S: Score>(rng: &mut Rng, chain: Chain<S>) {
     // These make a move tie with a stay.
     let tied = rng.usize(1..states);
     (before[tied - 1], before[tied]) = (chain.log(tied, tied), chain.log(tied - 1, tied));
+    let fresh = score::<S>(if rng.bool() { 0.0 } else { 5.0 * rng.f32() });
     let started = row(states, |_| rng.u32(..));
     let expected: (Vec<u32>, Vec<u32>) = Iterator::unzip((0..states).map(|k| {
         let stayed = (before[k].plus(chain.log(k, k)), started[k]);
         let moved = k
             .checked_sub(1)
-            .map_or((S::ZERO, now), |i| (before[i].plus(chain.log(i, k)), started[i]));
+            .map_or((fresh, now), |i| (before[i].plus(chain.log(i, k)), started[i]));
         let (best, start) = if stayed.0 > moved.0 { stayed } else { moved };
         (best.plus(evidence[k]).minus(offset).bits(), start)
     }));
@@ -414,12 +415,19 @@ fn check_tokens<const N: usize, S: Score>(rng: &mut Rng, chain: Chain<S>) {
     tokens::left_to_right::<N, S>(
         diagonals,
         &evidence,
-        offset,
-        now,
-        &mut Tokens { scores: &mut scores, starts: &mut starts },
+        tokens::Tick { now, fresh, offset },
+        &mut Tokens { scores: &mut scores, starts: &mut starts, rivals: &mut [] },
     )
     .unwrap();
     assert_eq!((bits(&scores), starts), expected, "{before:?}");
+
+    let rival = |k: usize| {
+        crate::numeric::math::max(before[k].minus(fresh), S::ZERO).plus(evidence[k].minus(offset))
+    };
+    let (expected, mut rivals) = (row(states, rival), before.clone());
+    let top = tokens::stay_or_switch::<N, S>(&mut rivals, &evidence, fresh, offset).unwrap();
+    assert_eq!(bits(&rivals), bits(&expected));
+    assert_eq!(top, expected.into_iter().fold(S::ZERO, crate::numeric::math::max));
 }
 
 #[test]

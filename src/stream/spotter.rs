@@ -7,7 +7,7 @@
 //!
 //! A stretch of a plausible length that scores more than the *price* is a candidate, and a better one
 //! that overlaps it takes its place. It is reported once it has stood for the *wait*, or the next
-//! candidate follows it, unless an unfinished path that overlaps it is already ahead. Those paths are
+//! candidate follows it, unless an unfinished path that overlaps it is ahead, or within a switch. Those paths are
 //! then dropped. Repetitions blend into each other, so a stretch may share up to a quarter of itself and of
 //! the one before, which keeps those inputs. A candidate of its class's greatest length was still gaining,
 //! and is not reported.
@@ -301,12 +301,17 @@ impl<S: Score> SpotterView<S> {
         // A path that overlaps it must beat both it and the one that follows it.
         let (bar, now) =
             (score.plus(next.map_or(S::ZERO, |next| next.score)).plus(self.excess), self.inputs[0]);
-        let is_ahead = |(&score, &start): (&S, &u32)| {
-            score > bar && now.wrapping_sub(start) > age.saturating_add(shared)
+        let is_ahead = |(class, (tokens, own)): (usize, (Tokens<S>, &ClassRules<S>))| {
+            // A longer gesture that starts as this one does only keeps level, until its next pose.
+            let level = if class as u32 == index { bar } else { bar.minus(own.switch) };
+            tokens.scores.iter().zip(&*tokens.starts).enumerate().any(
+                |(state, (&score, &start))| {
+                    score > if state + 1 < states { level } else { bar }
+                        && now.wrapping_sub(start) > age.saturating_add(shared)
+                },
+            )
         };
-        if Tokens::each(tokens, states)
-            .any(|tokens| tokens.scores.iter().zip(&*tokens.starts).any(is_ahead))
-        {
+        if Tokens::each(tokens, states).zip(rules.classes).enumerate().any(is_ahead) {
             return None;
         }
         let is_whole = rules.classes.get(index as usize).is_some_and(|own| length < own.longest);
