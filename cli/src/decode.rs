@@ -1,5 +1,6 @@
 //! `uhmm decode`.
 
+use crate::figures::Figures;
 use crate::input::{Reading, Recorded, read_model_before};
 use crate::output::{Csv, Destination, replace_file};
 use crate::plot::states::Plot;
@@ -7,9 +8,11 @@ use crate::report::Report;
 use anyhow::{Result, ensure};
 use std::{io::Write, path::PathBuf};
 use uhmm_logs::{Columns, Log, Observed, Rows, Timeline};
-use uhmm_trainer::decode::{self, DEFAULT_LAG, Decided, Decoded, decode_into, decode_rows};
+use uhmm_trainer::decode::{
+    self, Accuracy, DEFAULT_LAG, Decided, Decoded, decode_into, decode_rows,
+};
 use uhmm_trainer::model::Spec;
-use uhmm_trainer::{Finding, RowSource, Sink};
+use uhmm_trainer::{Finding, Labels, RowSource, Sink};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Method {
@@ -27,8 +30,9 @@ enum Method {
 pub struct Arguments {
     #[arg(value_name = "MODEL.json")]
     model: PathBuf,
-    /// The log, or - for standard input
-    log: PathBuf,
+    /// The logs, or - for standard input. Each starts a new sequence
+    #[arg(value_name = "LOG", required = true)]
+    logs: Vec<PathBuf>,
     #[command(flatten)]
     reading: Reading,
     #[command(flatten)]
@@ -39,8 +43,10 @@ pub struct Arguments {
     #[arg(long, value_name = "K", value_parser = clap::value_parser!(u32).range(1..=uhmm::MAX_LAG as i64))]
     lag: Option<u32>,
     /// A column of true states, to report accuracy and confusions against
-    #[arg(long, value_name = "COL")]
+    #[arg(long, value_name = "COL", group = "truths")]
     truth: Option<String>,
+    #[command(flatten)]
+    figures: Figures,
     /// Add a column of anomaly scores: minus each row's log-probability, given those before it
     #[arg(long)]
     surprise: bool,
@@ -59,15 +65,19 @@ pub struct Arguments {
 #[derive(Clone, Copy)]
 pub struct Options {
     pub decoding: decode::Options,
-    /// Whether to report accuracy against the rows' labels.
-    pub truth: bool,
+    /// Whether each row names its log.
+    pub names_logs: bool,
     pub plot: bool,
+    /// Whether there is more to do once nobody reads the rows.
+    pub outlasts_reader: bool,
 }
 
 /// Where each decided row goes.
 struct Output<'a> {
     spec: &'a Spec,
     csv: Csv<'a>,
+    /// The name of the log, if rows have that.
+    log: Option<String>,
     plot: Option<Plot>,
     /// The answers so far, if the file's rows are not the steps in their order.
     kept: Option<Decoded>,
@@ -76,7 +86,7 @@ struct Output<'a> {
 impl<'a> Output<'a> {
     fn new(
         spec: &'a Spec,
-        Options { decoding, plot, .. }: Options,
+        Options { decoding, names_logs, plot, outlasts_reader }: Options,
         out: &'a mut dyn Write,
         live: bool,
     ) -> Result<Self> {
@@ -85,16 +95,18 @@ impl<'a> Output<'a> {
         header.extend(
             shown
                 .map(|name| format!("p_{name}"))
-                .chain(decoding.surprise.then(|| "surprise".into())),
+                .chain(decoding.surprise.then(|| "surprise".into()))
+                .chain(names_logs.then(|| "log".into())),
         );
         let mut csv = Csv::new(out, header, live)?;
-        csv.outlast_reader(plot);
-        Ok(Self { spec, csv, plot: plot.then(Plot::default), kept: None })
+        csv.outlast_reader(outlasts_reader);
+        Ok(Self { spec, csv, log: None, plot: plot.then(Plot::default), kept: None })
     }
 
     fn write(&mut self, state: u8, probabilities: &[f32], surprise: Option<f32>) -> Result<()> {
         self.csv.text(&self.spec.states[usize::from(state)])?;
         probabilities.iter().chain(&surprise).try_for_each(|&number| self.csv.number(number))?;
+        self.log.iter().try_for_each(|name| self.csv.text(name))?;
         Ok(self.csv.end_row()?)
     }
 
@@ -132,14 +144,15 @@ impl Sink<Decided<'_>> for Output<'_> {
 }
 
 pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
-    let Arguments { model, log, destination, plot, .. } = arguments;
-    let inputs = [model.as_path(), log];
+    let Arguments { model, logs, destination, plot, figures, .. } = arguments;
+    let inputs = Vec::from_iter(logs.iter().chain([model]).map(PathBuf::as_path));
+    figures.check(&inputs, destination, plot.as_deref())?;
     destination.check_plot(plot.as_deref(), &inputs)?;
     destination.write(&inputs, out, |out| write(arguments, out))
 }
 
 fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
-    let Arguments { lag, truth, plot, surprise, fixed_point, .. } = arguments;
+    let Arguments { logs, figures, lag, truth, plot, surprise, fixed_point, .. } = arguments;
     ensure!(lag.is_none() || arguments.method == Method::Stream, "--lag is for --method stream");
     let method = match arguments.method {
         Method::Viterbi => decode::Method::Viterbi,
@@ -150,7 +163,7 @@ fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
         }
     };
     let (file, source) =
-        (read_model_before(&arguments.model, &arguments.log)?, arguments.reading.source());
+        (read_model_before(&arguments.model, &logs[logs.len() - 1])?, arguments.reading.source());
     let spec = file.one(arguments.class.as_deref())?;
     let columns = Columns {
         observed: spec.emission.columns(),
@@ -160,48 +173,117 @@ fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
         spellings: [&spec.states, &[]],
         left_right: spec.is_left_right(),
     };
-    let mut table = source.open(&arguments.log, &columns.names(), method.is_row_by_row())?;
-    let timeline = Timeline::find(&mut table, columns)?;
-    let rows = Rows::new(table, columns, Observed::of(&spec.emission))?;
-    let decoding = decode::Options { method, surprise: *surprise, fixed_point: *fixed_point };
-    let options = Options { decoding, truth: truth.is_some(), plot: plot.is_some() };
-    match (decode(spec, rows, timeline, options, out)?, plot) {
-        (Some(svg), Some(path)) => replace_file(path, &svg),
-        _ => Ok(()),
+    let open = |path: &PathBuf| {
+        let mut table = source.open(path, &columns.names(), method.is_row_by_row())?;
+        let timeline = Timeline::find(&mut table, columns)?;
+        Ok(Input { rows: Rows::new(table, columns, Observed::of(&spec.emission))?, timeline })
+    };
+    let options = Options {
+        decoding: decode::Options { method, surprise: *surprise, fixed_point: *fixed_point },
+        names_logs: logs.len() > 1,
+        plot: plot.is_some(),
+        outlasts_reader: plot.is_some() || figures.are_wanted(),
+    };
+    let Outcome { accuracy, labels, svg } = decode(spec, logs.iter().map(open), options, out)?;
+    if truth.is_some() {
+        let report = Report::new(&accuracy.states, &labels, &spec.states);
+        report.tell("row");
+        Report::new(&accuracy.unsmoothed, &labels, &spec.states).tell_before_smoothing();
+        figures.write(&report.figures())?;
+    }
+    svg.zip(plot.as_ref()).map_or(Ok(()), |(svg, path)| replace_file(path, &svg))
+}
+
+/// A log that has been opened.
+pub struct Input {
+    pub rows: Rows,
+    pub timeline: Timeline,
+}
+
+/// What decoding leaves besides its rows.
+#[derive(Default)]
+pub struct Outcome {
+    accuracy: Accuracy,
+    labels: Labels,
+    /// The plot, if one is wanted.
+    pub svg: Option<String>,
+}
+
+/// A log, which is read whole unless it can be answered row by row.
+enum Loaded {
+    RowByRow(Box<Recorded>),
+    Whole(Box<Log>),
+}
+
+impl Loaded {
+    /// Its labels follow on from those of the logs before it.
+    fn new(Input { mut rows, timeline }: Input, labels: Labels, options: Options) -> Result<Self> {
+        if options.decoding.method.is_row_by_row() && timeline.is_plain() {
+            rows.labels = labels;
+            return Ok(Self::RowByRow(
+                Recorded { rows, values: options.plot.then(Vec::new) }.into(),
+            ));
+        }
+        let mut log = Log { is_decoded: true, ..Log::default() };
+        log.data.labels = labels;
+        log.append(rows, None, timeline).map(|()| Self::Whole(log.into()))
+    }
+
+    fn is_live(&self) -> bool {
+        matches!(self, Self::RowByRow(rows) if rows.is_live())
+    }
+
+    fn decode(
+        self,
+        options: decode::Options,
+        output: &mut Output,
+        outcome: &mut Outcome,
+    ) -> Result<()> {
+        let (accuracy, values);
+        match self {
+            Self::RowByRow(mut rows) => {
+                accuracy = decode_rows(output.spec, &mut *rows, options, output)
+                    .map_err(|error| rows.locate(error))?;
+                (values, outcome.labels) = (rows.values.unwrap_or_default(), rows.rows.labels);
+            }
+            Self::Whole(log) => {
+                output.kept = (!log.order.is_empty()).then(Decoded::default);
+                accuracy = decode_into(output.spec, &log.data, options, output)
+                    .map_err(|error| log.places.locate(error))?;
+                output.write_kept(&log.order)?;
+                (values, outcome.labels) = (log.data.values, log.data.labels);
+            }
+        }
+        output.plot.iter_mut().for_each(|plot| plot.values.extend(&values));
+        outcome.accuracy.states.merge(accuracy.states);
+        outcome.accuracy.unsmoothed.merge(accuracy.unsmoothed);
+        Ok(output.csv.finish()?)
     }
 }
 
-/// Writes a state for each row. Returns the plot, if one is wanted.
+/// Writes a state for each row of each log. Nothing is written until the first has been loaded.
 pub fn decode(
     spec: &Spec,
-    rows: Rows,
-    timeline: Timeline,
+    inputs: impl Iterator<Item = Result<Input>>,
     options: Options,
     out: &mut dyn Write,
-) -> Result<Option<String>> {
+) -> Result<Outcome> {
     options.decoding.check(spec)?;
-    let (mut output, accuracy, values, labels);
-    if options.decoding.method.is_row_by_row() && timeline.is_plain() {
-        output = Output::new(spec, options, out, rows.is_live())?;
-        let mut rows = Recorded { rows, values: options.plot.then(Vec::new) };
-        accuracy = decode_rows(spec, &mut rows, options.decoding, &mut output)
-            .map_err(|error| rows.locate(error))?;
-        (values, labels) = (rows.values.unwrap_or_default(), rows.rows.labels);
-    } else {
-        let mut log = Log { is_decoded: true, ..Log::default() };
-        log.append(rows, None, timeline)?;
-        output = Output::new(spec, options, out, false)?;
-        output.kept = (!log.order.is_empty()).then(Decoded::default);
-        accuracy = decode_into(spec, &log.data, options.decoding, &mut output)
-            .map_err(|error| log.places.locate(error))?;
-        output.write_kept(&log.order)?;
-        (values, labels) = (log.data.values, log.data.labels);
+    let (mut outcome, mut out, mut output) = (Outcome::default(), Some(out), None);
+    for input in inputs {
+        let input = input?;
+        let name = input.rows.table.name.clone();
+        let log = Loaded::new(input, std::mem::take(&mut outcome.labels), options)?;
+        if let Some(out) = out.take() {
+            output = Some(Output::new(spec, options, out, log.is_live())?);
+        }
+        let output = output.as_mut().expect("the first log has made it");
+        output.log = options.names_logs.then_some(name);
+        log.decode(options.decoding, output, &mut outcome)?;
     }
-    output.csv.finish()?;
-    if options.truth {
-        Report::new(&accuracy.states, &labels, &spec.states).tell("row");
-        Report::new(&accuracy.unsmoothed, &labels, &spec.states).tell_before_smoothing();
+    if let Some(plot) = output.and_then(|output| output.plot) {
+        let meanings = outcome.accuracy.states.meanings(&outcome.labels, &spec.states).labels;
+        outcome.svg = Some(plot.draw(spec, &outcome.labels, &meanings)?);
     }
-    let meanings = accuracy.states.meanings(&labels, &spec.states).labels;
-    output.plot.map(|plot| Plot { values, ..plot }.draw(spec, &labels, &meanings)).transpose()
+    Ok(outcome)
 }

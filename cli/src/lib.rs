@@ -4,6 +4,7 @@
 
 pub mod decode;
 mod export;
+mod figures;
 mod input;
 mod output;
 mod plot;

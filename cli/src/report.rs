@@ -1,8 +1,10 @@
 //! How often the answers match true ones, in words and tables.
 
+use crate::figures::{by_class, of_tally};
 use crate::output::{aligned, tell};
+use serde_json::{Value, json};
 use uhmm_trainer::Labels;
-use uhmm_trainer::accuracy::{Changes, Confusions, Meanings, Pair, Tally};
+use uhmm_trainer::accuracy::{Changes, Confusions, Meanings, Pair, Tally, macro_f1};
 use uhmm_trainer::events::{Found, Span, hits};
 use uhmm_trainer::text::count;
 
@@ -28,14 +30,12 @@ impl<'a> Report<'a> {
         order
     }
 
+    fn tallies(&self) -> Vec<Tally> {
+        self.confusions.tallies(self.truths.names.len(), &self.meanings)
+    }
+
     fn accuracy(&self, unit: &str) -> String {
-        let pairs = &self.confusions.pairs;
-        let right: usize = pairs
-            .iter()
-            .filter(|(pair, _)| self.meanings.is_right(**pair))
-            .map(|(_, times)| times)
-            .sum();
-        let total: usize = pairs.values().sum();
+        let Tally { hits: right, truths: total, .. } = self.tallies().into_iter().sum();
         format!(
             "{:.2}% ({right} of {})",
             100.0 * right as f64 / total.max(1) as f64,
@@ -75,7 +75,7 @@ impl<'a> Report<'a> {
 
     /// Tells each class's precision, recall and F1, and for rows the changes of state.
     fn tell_classes(&self) {
-        let tallies = self.confusions.tallies(self.truths.names.len(), &self.meanings);
+        let tallies = self.tallies();
         let mut rows = vec![["", "precision", "recall", "F1"].map(String::from).to_vec()];
         for truth in self.in_order() {
             let tally @ Tally { hits, found, truths } = tallies[truth];
@@ -93,6 +93,10 @@ impl<'a> Report<'a> {
         if let Some(Changes { truth, answer }) = self.confusions.changes {
             tell(format_args!("{} of state, and {truth} in the truth", count(answer, "change")));
         }
+        if let Some(events) = self.confusions.events(&self.meanings) {
+            tell(format_args!("By events, {}", summary(events)));
+        }
+        tell(format_args!("macro-F1 {:.3}", macro_f1(&tallies)));
     }
 
     /// Tells the accuracy, and the confusions. Each answer is for one `unit`.
@@ -111,6 +115,25 @@ impl<'a> Report<'a> {
         self.tell_classes();
     }
 
+    /// The same figures for a program.
+    pub fn figures(&self) -> Value {
+        let tallies = self.tallies();
+        let Tally { hits, truths, .. } = tallies.iter().copied().sum();
+        let mut figures = json!({
+            "count": truths,
+            "accuracy": hits as f64 / truths.max(1) as f64,
+            "macro_f1": macro_f1(&tallies),
+            "labels": by_class(&self.truths.names, &tallies),
+        });
+        if let Some((events, changes)) =
+            self.confusions.events(&self.meanings).zip(self.confusions.changes)
+        {
+            figures["events"] = of_tally(events);
+            figures["changes"] = json!({ "given": changes.answer, "true": changes.truth });
+        }
+        figures
+    }
+
     /// Tells how a classifier does by its own greatest output.
     pub fn tell_before_smoothing(&self) {
         if !self.confusions.pairs.is_empty() {
@@ -120,37 +143,73 @@ impl<'a> Report<'a> {
     }
 }
 
-/// The hits, misses and false alarms of each class, F1, and the delay.
-pub fn events(found: &[Found], truths: &[Span], classes: &[String]) -> String {
-    let row = |name: &String, tally: Tally| {
-        let counts = [tally.hits, tally.truths - tally.hits, tally.found - tally.hits];
-        let cells = counts.into_iter().map(|count| count.to_string());
-        [name.clone()].into_iter().chain(cells).chain([format!("{:.3}", tally.f1())]).collect()
-    };
-    let (mut each, mut delays) = (vec![Tally::default(); classes.len()], Vec::new());
-    truths.iter().for_each(|truth| each[truth.class].truths += 1);
-    for (event, hit) in found.iter().zip(hits(found, truths)) {
-        each[event.span.class].found += 1;
-        each[event.span.class].hits += usize::from(hit.is_some());
-        delays.extend(hit.map(|truth| event.decided as i64 + 1 - truths[truth].rows.end as i64));
-    }
-    let mut rows =
-        vec![["class", "hits", "misses", "false alarms", "F1"].map(String::from).to_vec()];
-    let seen = each.iter().zip(classes).filter(|(tally, _)| tally.found + tally.truths > 0);
-    rows.extend(seen.map(|(tally, class)| row(class, *tally)));
-    let all = Tally { hits: delays.len(), found: found.len(), truths: truths.len() };
-    let (misses, alarms) = (all.truths - all.hits, all.found - all.hits);
-    let mut text = format!(
-        "{}\nF1 {:.3}: hits {}, misses {misses}, false alarms {alarms}",
-        aligned(&rows),
+fn summary(all @ Tally { hits, found, truths }: Tally) -> String {
+    format!(
+        "F1 {:.3}: hits {hits}, misses {}, false alarms {}",
         all.f1(),
-        all.hits
-    );
-    delays.sort_unstable();
-    if let Some(longest) = delays.last() {
-        let median = delays[delays.len() / 2];
-        text +=
-            &format!("\nDelay in rows after a gesture's last: median {median}, longest {longest}");
+        truths - hits,
+        found - hits
+    )
+}
+
+/// A spotter's events beside the true ones.
+pub struct EventReport<'a> {
+    classes: &'a [String],
+    tallies: Vec<Tally>,
+    /// The rows from each hit's last to its report, in order.
+    delays: Vec<i64>,
+}
+
+impl<'a> EventReport<'a> {
+    pub fn new(found: &[Found], truths: &[Span], classes: &'a [String]) -> Self {
+        let (mut tallies, mut delays) = (vec![Tally::default(); classes.len()], Vec::new());
+        truths.iter().for_each(|truth| tallies[truth.class].truths += 1);
+        for (event, hit) in found.iter().zip(hits(found, truths)) {
+            tallies[event.span.class].found += 1;
+            tallies[event.span.class].hits += usize::from(hit.is_some());
+            delays
+                .extend(hit.map(|truth| event.decided as i64 + 1 - truths[truth].rows.end as i64));
+        }
+        delays.sort_unstable();
+        Self { classes, tallies, delays }
     }
-    text
+
+    fn median_delay(&self) -> Option<&i64> {
+        self.delays.get(self.delays.len() / 2)
+    }
+
+    /// Tells the hits, misses and false alarms of each class, F1, and the delay.
+    pub fn tell(&self) {
+        let row = |(tally, name): (&Tally, &String)| {
+            let counts = [tally.hits, tally.truths - tally.hits, tally.found - tally.hits];
+            let cells = counts.into_iter().map(|count| count.to_string());
+            [name.clone()].into_iter().chain(cells).chain([format!("{:.3}", tally.f1())]).collect()
+        };
+        let mut rows =
+            vec![["class", "hits", "misses", "false alarms", "F1"].map(String::from).to_vec()];
+        let seen = self
+            .tallies
+            .iter()
+            .zip(self.classes)
+            .filter(|(tally, _)| tally.found + tally.truths > 0);
+        rows.extend(seen.map(row));
+        tell(aligned(&rows));
+        tell(format_args!("macro-F1 {:.3}", macro_f1(&self.tallies)));
+        tell(summary(self.tallies.iter().copied().sum()));
+        if let Some((median, longest)) = self.median_delay().zip(self.delays.last()) {
+            tell(format_args!(
+                "Delay in rows after a gesture's last: median {median}, longest {longest}"
+            ));
+        }
+    }
+
+    /// The same figures for a program.
+    pub fn figures(&self) -> Value {
+        json!({
+            "events": of_tally(self.tallies.iter().copied().sum()),
+            "macro_f1": macro_f1(&self.tallies),
+            "labels": by_class(self.classes, &self.tallies),
+            "delay": { "median": self.median_delay(), "longest": self.delays.last() },
+        })
+    }
 }

@@ -1,5 +1,6 @@
 //! `uhmm score`.
 
+use crate::figures::Figures;
 use crate::input::{Reading, read_model_before};
 use crate::output::{Csv, Destination, tell};
 use crate::report::Report;
@@ -20,11 +21,13 @@ pub struct Arguments {
     #[command(flatten)]
     destination: Destination,
     /// A column of true classes, to report a bank's accuracy and confusions against
-    #[arg(long, value_name = "COL")]
+    #[arg(long, value_name = "COL", group = "truths")]
     truth: Option<String>,
     /// As --truth, with each log's class from its file's name, up to the first dot
-    #[arg(long, conflicts_with = "truth")]
+    #[arg(long, group = "truths")]
     truth_from_name: bool,
+    #[command(flatten)]
+    figures: Figures,
     /// Add a column for a bank: how far the best class is ahead of the next, in nats
     #[arg(long)]
     margin: bool,
@@ -36,6 +39,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
     let inputs =
         Vec::from_iter(arguments.logs.iter().chain([&arguments.model]).map(|path| &**path));
+    arguments.figures.check(&inputs, &arguments.destination, None)?;
     arguments.destination.write(&inputs, out, |out| write(arguments, out))
 }
 
@@ -76,6 +80,7 @@ fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
         &header[..2 + usize::from(file.is_bank()) + usize::from(arguments.margin)],
         false,
     )?;
+    csv.outlast_reader(arguments.figures.are_wanted());
     for (sequence, pick) in data.sequences.iter().zip(picks) {
         let class = pick.filter(|pick| pick.fits).map(|pick| pick.index);
         csv.text(&match places.file_of(sequence.rows.start) {
@@ -95,7 +100,9 @@ fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
     csv.finish()?;
     findings.iter().for_each(|finding| tell(places.describe(finding)));
     if has_truth {
-        Report::new(&confusions, &data.classes, &file.classes).tell("sequence");
+        let report = Report::new(&confusions, &data.classes, &file.classes);
+        report.tell("sequence");
+        arguments.figures.write(&report.figures())?;
     }
     Ok(())
 }

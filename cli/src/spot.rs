@@ -1,9 +1,10 @@
 //! `uhmm spot`.
 
+use crate::figures::Figures;
 use crate::input::{Reading, Recorded, read_model_before};
 use crate::output::{Csv, Destination, replace_file, tell};
 use crate::plot::events::Timeline;
-use crate::report;
+use crate::report::EventReport;
 use anyhow::{Result, ensure};
 use std::{io::Write, path::PathBuf};
 use uhmm_logs::{Columns, Log, Observed, Rows};
@@ -29,8 +30,10 @@ pub struct Arguments {
     #[arg(long)]
     fixed_point: bool,
     /// A column of true classes, to report hits, misses, false alarms and the delay against
-    #[arg(long, value_name = "COL")]
+    #[arg(long, value_name = "COL", group = "truths")]
     truth: Option<String>,
+    #[command(flatten)]
+    figures: Figures,
     /// Draw the signal with the found events and the true ones
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
@@ -70,6 +73,7 @@ pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
     let Arguments { model, log, destination, plot, .. } = arguments;
     let inputs = [model.as_path(), log];
     destination.check_plot(plot.as_deref(), &inputs)?;
+    arguments.figures.check(&inputs, destination, plot.as_deref())?;
     let file = read_model_before(model, log)?;
     ensure!(
         file.spotter.is_some(),
@@ -95,7 +99,7 @@ fn write(arguments: &Arguments, file: &ModelFile, out: &mut dyn Write) -> Result
     let timeline = uhmm_logs::Timeline::find(&mut table, Columns { left_right: true, ..columns })?;
     let rows = Rows::new(table, columns, Observed::of(file.emission()))?;
     let mut csv = Csv::new(out, ["class", "start", "end", "decided", "score"], rows.is_live())?;
-    csv.outlast_reader(plot.is_some());
+    csv.outlast_reader(plot.is_some() || arguments.figures.are_wanted());
     let found = (truth.is_some() || plot.is_some()).then(Vec::new);
     let mut output = Output { classes: &file.classes, csv, found, places: Vec::new() };
     let (Truths { classes, spans }, values) = if timeline.is_plain() {
@@ -120,7 +124,9 @@ fn write(arguments: &Arguments, file: &ModelFile, out: &mut dyn Write) -> Result
                 some_of(unknown)
             ));
         }
-        tell(report::events(found, &spans, &classes.names));
+        let report = EventReport::new(found, &spans, &classes.names);
+        report.tell();
+        arguments.figures.write(&report.figures())?;
     }
     let Some((path, values)) = plot.as_ref().zip(values.as_ref()) else { return Ok(()) };
     let timeline = Timeline {

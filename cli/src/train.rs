@@ -43,7 +43,7 @@ pub struct Arguments {
     /// Start from this model, and keep its states, its columns and the zeros of its chain. A bank gains any class that it lacks
     #[arg(long, value_name = "MODEL.json", conflicts_with_all = ["emission", "symbols", "left_right", "standardize", "restarts", "mixtures", "covariance"])]
     from: Option<PathBuf>,
-    /// The columns to learn from [default: all that no other option names, except counters and clocks]
+    /// The columns to learn from, or patterns such as 'c*' [default: all that no other option names, except counters and clocks]
     #[arg(long, value_name = "COL,...")]
     observe: Vec<String>,
     /// categorical, gaussian, poisson, codebook or classifier; or COL=KIND for one column [default: codebook with --symbols, or else categorical for symbols and gaussian for measurements]

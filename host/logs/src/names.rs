@@ -1,6 +1,7 @@
 //! The names of columns, in a header and on the command line.
 
-use uhmm_trainer::text::same_name;
+use anyhow::{Result, ensure};
+use uhmm_trainer::text::{folded, same_name, some_of};
 
 const TIMES: &str = "time timestamp ts datetime date clock epoch uptime elapsed tick ms us millis \
     micros millisecond microsecond sec second minute hour day month year";
@@ -103,4 +104,39 @@ pub fn rejoin(list: &[String], columns: &[String]) -> Vec<String> {
         }
     }
     list
+}
+
+/// Whether a name fits a pattern, in any letter case. A `*` stands for any text.
+fn fits(name: &str, pattern: &str) -> bool {
+    let (name, pattern) = (folded(name), folded(pattern));
+    let mut parts = pattern.split('*');
+    let ends = parts.next().zip(parts.next_back());
+    let middle = ends.and_then(|(first, last)| name.strip_prefix(first)?.strip_suffix(last));
+    middle
+        .and_then(|middle| parts.try_fold(middle, |rest, part| Some(rest.split_once(part)?.1)))
+        .is_some()
+}
+
+/// A list in which each pattern that is no column's own name has become the columns that fit it, in their order.
+/// Those that are `taken`, or are in the list already, do not.
+pub fn expand(list: &[String], columns: &[String], taken: &[String]) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    for entry in list {
+        if !entry.contains('*') || has(columns, entry) {
+            names.push(entry.clone());
+            continue;
+        }
+        let fitting = columns
+            .iter()
+            .filter(|name| !name.is_empty() && fits(name, entry) && !has(taken, name));
+        ensure!(
+            fitting.clone().count() > 0,
+            "no column fits {entry:?}. The columns are: {}",
+            some_of(columns)
+        );
+        let fresh =
+            Vec::from_iter(fitting.filter(|name| !has(list, name) && !has(&names, name)).cloned());
+        names.extend(fresh);
+    }
+    Ok(names)
 }

@@ -4,12 +4,12 @@ use crate::clock::Clock;
 use crate::columns;
 use crate::log::Log;
 use crate::mixed::Sensors;
-use crate::names::rejoin;
+use crate::names::{expand, rejoin};
 use crate::rows::{Columns, Observed, Rows};
 use crate::survey::Survey;
 use crate::table::{Source, Table};
 use crate::timeline::Timeline;
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
 use uhmm_trainer::Labels;
 use uhmm_trainer::text::{count, same_name, some_of};
@@ -73,8 +73,14 @@ impl Training<'_> {
         };
         let own = from.map_or(&[][..], |from| from.emission().columns());
         let wanted = if self.observed.is_empty() { own } else { &self.observed };
-        let mut tables = vec![open(&paths[0], wanted)?];
+        // A pattern is no help in finding the header.
+        let has_patterns = self.observed.iter().any(|name| name.contains('*'));
+        let mut tables = vec![open(&paths[0], if has_patterns { &[] } else { wanted })?];
         let mut observed = rejoin(wanted, &tables[0].columns);
+        if has_patterns {
+            observed = expand(&observed, &tables[0].columns, &others.names())
+                .with_context(|| tables[0].name.clone())?;
+        }
         ensure!(
             from.is_none() || observed.len() == own.len(),
             "the model observes {}: {}",

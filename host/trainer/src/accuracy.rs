@@ -1,7 +1,8 @@
 //! How often the answers match true ones.
 
 use crate::labels::Labels;
-use std::collections::BTreeMap;
+use crate::visits::{Ends, Visits};
+use std::{collections::BTreeMap, iter::Sum};
 
 /// The counts that precision, recall and F1 come from.
 #[derive(Clone, Copy, Default)]
@@ -15,6 +16,22 @@ impl Tally {
     pub fn f1(self) -> f64 {
         (2 * self.hits) as f64 / (self.found + self.truths).max(1) as f64
     }
+}
+
+impl Sum for Tally {
+    fn sum<I: Iterator<Item = Self>>(each: I) -> Self {
+        each.fold(Self::default(), |all, own| Self {
+            hits: all.hits + own.hits,
+            found: all.found + own.found,
+            truths: all.truths + own.truths,
+        })
+    }
+}
+
+/// The mean F1 of the labels that came.
+pub fn macro_f1(tallies: &[Tally]) -> f64 {
+    let each = tallies.iter().filter(|own| own.truths > 0).map(|own| own.f1());
+    each.clone().sum::<f64>() / each.count().max(1) as f64
 }
 
 /// A true label, and the answer that it got, if any.
@@ -51,7 +68,12 @@ pub struct Confusions {
     pub pairs: BTreeMap<Pair, usize>,
     /// There are none unless it has followed rows.
     pub changes: Option<Changes>,
+    /// The runs of rows with a label that it has followed, and how often each pair of visits matched.
+    sequences: usize,
+    matches: BTreeMap<Pair, usize>,
+    /// The latest row, which the visits have yet to take in.
     latest: Option<Pair>,
+    visits: Visits,
 }
 
 impl Confusions {
@@ -64,25 +86,58 @@ impl Confusions {
     /// The same for the next row of a sequence, or for one that `starts` another.
     pub(crate) fn follow(&mut self, starts: bool, truth: Option<usize>, answer: Option<usize>) {
         self.add(truth, answer);
-        self.latest = self.latest.filter(|_| !starts);
+        if starts {
+            self.end();
+        }
         let Some(truth) = truth else { return };
         let changes = self.changes.get_or_insert_default();
-        if let Some(before) = self.latest.replace(Pair { truth, answer }) {
-            changes.truth += usize::from(before.truth != truth);
-            changes.answer += usize::from(before.answer != answer);
+        let Some(before) = self.latest.replace(Pair { truth, answer }) else {
+            self.sequences += 1;
+            return;
+        };
+        let ends = Ends { truth: before.truth != truth, answer: before.answer != answer };
+        changes.truth += usize::from(ends.truth);
+        changes.answer += usize::from(ends.answer);
+        self.visit(before, ends);
+    }
+
+    fn visit(&mut self, Pair { truth, answer }: Pair, ends: Ends) {
+        let matched = |truth, answer| *self.matches.entry(Pair { truth, answer }).or_default() += 1;
+        self.visits.take(truth, answer, ends, matched);
+    }
+
+    /// Ends the sequence that it follows.
+    pub(crate) fn end(&mut self) {
+        if let Some(last) = self.latest.take() {
+            self.visit(last, Ends { truth: true, answer: true });
         }
     }
 
-    pub(crate) fn merge(&mut self, other: Self) {
-        other
-            .pairs
-            .into_iter()
-            .for_each(|(pair, times)| *self.pairs.entry(pair).or_default() += times);
+    /// Adds another's counts, for labels with the same numbers.
+    pub fn merge(&mut self, mut other: Self) {
+        other.end();
+        for (own, more) in [(&mut self.pairs, other.pairs), (&mut self.matches, other.matches)] {
+            more.into_iter().for_each(|(pair, times)| *own.entry(pair).or_default() += times);
+        }
+        self.sequences += other.sequences;
         if let Some(more) = other.changes {
             let changes = self.changes.get_or_insert_default();
             changes.truth += more.truth;
             changes.answer += more.answer;
         }
+    }
+
+    /// If it has followed rows, how their visits to a state compare. One is a hit if it overlaps a true one of its
+    /// label by over half of their union.
+    pub fn events(&self, meanings: &Meanings) -> Option<Tally> {
+        let Changes { truth, answer } = self.changes?;
+        let hits =
+            self.matches.iter().filter(|(pair, _)| meanings.is_right(**pair)).map(|own| own.1);
+        Some(Tally {
+            hits: hits.sum(),
+            found: self.sequences + answer,
+            truths: self.sequences + truth,
+        })
     }
 
     pub fn meanings(&self, truths: &Labels, answers: &[String]) -> Meanings {

@@ -304,7 +304,9 @@ impl<'a> Output<'a> {
         self.sink.take(Decided { state, probabilities, surprise, label })
     }
 
-    fn finish(self) -> Accuracy {
+    fn finish(mut self) -> Accuracy {
+        self.accuracy.states.end();
+        self.accuracy.unsmoothed.end();
         self.wild.findings().for_each(|finding| self.sink.tell(finding));
         if let Some(Alarm { surprise, rate }) = self.spec.alarm.filter(|_| self.options.surprise) {
             self.sink.tell(Finding::general(format_args!(

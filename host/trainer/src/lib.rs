@@ -33,6 +33,8 @@ mod run;
 
 mod wild;
 
+mod visits;
+
 pub mod accuracy;
 
 pub mod events;

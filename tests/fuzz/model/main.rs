@@ -122,14 +122,14 @@ fn check_decoding(spec: &Spec, choice: usize) {
     let plot = choice.is_multiple_of(7);
     let surprise = choice.is_multiple_of(3);
     let decoding = uhmm_trainer::decode::Options { method, surprise, fixed_point: false };
-    let options = decode::Options { decoding, truth: false, plot };
+    let options = decode::Options { decoding, names_logs: false, plot, outlasts_reader: false };
     let mut out = Vec::new();
-    let svg = Source::default()
+    let input = Source::default()
         .read("log", Box::new(Cursor::new(log.clone())), &columns.names(), false)
         .and_then(|table| Rows::new(table, columns, Observed::of(&spec.emission)))
-        .and_then(|rows| decode::decode(spec, rows, Timeline::default(), options, &mut out));
-    let svg = match svg {
-        Ok(svg) => svg.unwrap_or_default(),
+        .map(|rows| decode::Input { rows, timeline: Timeline::default() });
+    let svg = match decode::decode(spec, [input].into_iter(), options, &mut out) {
+        Ok(outcome) => outcome.svg.unwrap_or_default(),
         // The states' names can fill most lines with control characters.
         Err(error) if format!("{error:#}").contains("not a text file") => {
             let binary = log.lines().filter(|line| line.contains(|c| c < '\t')).count();
