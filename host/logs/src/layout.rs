@@ -130,9 +130,12 @@ fn guess(head: &Head, lone: &Result<Option<usize>>, ask: Ask) -> (Rank, Result<L
     let unquoted = rows.iter().filter(|&&at| !head.is_quoted(at));
     let commas = unquoted.map(|&at| head.cells[at][0].matches(',').count()).max();
     let is_list = |at: usize| head.lines[at].text.contains('"') || !head.is_prose(at);
-    let has_semicolons =
-        |at: usize| head.cells[at][0].contains(';') && head.lines[rows[0]].text.contains(';');
-    let is_two = |at: usize| (head.cells[at][0].contains(',') && is_list(at)) || has_semicolons(at);
+    let shares = |at: usize, delimiter: char| {
+        head.cells[at][0].contains(delimiter) && head.lines[rows[0]].text.contains(delimiter)
+    };
+    let is_two = |at: usize| {
+        (head.cells[at][0].contains(',') && is_list(at)) || shares(at, ';') || shares(at, '\t')
+    };
     let is_name = |at| lone.is_ok() && !head.is_prose(at) && !(at..rows[0].max(at + 1)).any(is_two);
     let has_commas = is_lone && is_whole && commas == Some(1) && header.is_some_and(is_name);
     let is_borne_out =
