@@ -71,7 +71,7 @@ fn assert_no_line_is_lost(text: &str, reading: &Reading) {
 }
 
 /// The cells of a row that is not reported are its line's fields, in their order, by one delimiter.
-fn assert_no_column_shifts(text: &str, reading: &Reading) {
+fn assert_no_column_shifts(text: &str, wanted: &[String], reading: &Reading) {
     let lines: Vec<&str> = text.lines().collect();
     let is_split_by = |delimiter: &[char]| {
         reading.lines[1..].iter().zip(&reading.rows).all(|(&line, row)| {
@@ -87,8 +87,8 @@ fn assert_no_column_shifts(text: &str, reading: &Reading) {
     let delimiters: [&[char]; 5] = [&[','], &[';'], &['\t'], &[' ', '\t'], &[]];
     assert!(delimiters.into_iter().any(is_split_by), "{reading:?}");
     let named = reading.columns.iter().rposition(|name| !name.is_empty()).unwrap_or(0);
-    // Of three names or more, the rows may leave off the last.
-    let named = named - usize::from(named > 1);
+    // Of three names or more, the rows may leave off the last, unless it is wanted.
+    let named = named - usize::from(named > 1 && !wanted.contains(&reading.columns[named]));
     for (cells, _) in reading.rows.iter().flatten() {
         let mut beyond = cells.iter().skip(reading.columns.len());
         assert!(cells.len() > named && beyond.all(String::is_empty), "{reading:?}");
@@ -110,16 +110,20 @@ pub fn check(file: &[u8]) {
         assert_eq!(read(Cursor::new(windows), wanted, live), reading);
     }
     // Without quotes, a serial monitor's times or a JSON document, a row is a line.
-    let is_document = text.trim_start().starts_with(['{', '[']);
+    let start = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{FEFF}');
+    let is_stamped =
+        start.trim_start_matches(|c: char| c == '[' || c.is_numeric()).starts_with(':');
+    let is_document = start.starts_with(['{', '[']) && !is_stamped;
     if reading.refusal.is_none()
         && !is_document
         && !text.contains(['"', '\r', '\0'])
         && !text.contains(" -> ")
     {
         assert_no_line_is_lost(text, &reading);
-        // Values with names of their own are checked by the recipes.
-        if !text.contains([':', '=', '[', '\u{FEFF}']) {
-            assert_no_column_shifts(text, &reading);
+        // Values with names of their own, and JSON lists, are checked by the recipes.
+        let has_lists = text.lines().any(|line| line.trim_start().starts_with('['));
+        if !has_lists && !text.contains([':', '=', '\u{FEFF}']) {
+            assert_no_column_shifts(text, wanted, &reading);
         }
     }
 }
