@@ -131,7 +131,8 @@ fn guess(head: &Head, lone: &Result<Option<usize>>, ask: Ask) -> (Rank, Result<L
     let commas = unquoted.map(|&at| head.cells[at][0].matches(',').count()).max();
     let is_list = |at: usize| head.lines[at].text.contains('"') || !head.is_prose(at);
     let shares = |at: usize, delimiter: char| {
-        head.cells[at][0].contains(delimiter) && head.lines[rows[0]].text.contains(delimiter)
+        head.cells[at].iter().any(|name| name.contains(delimiter))
+            && rows.first().is_some_and(|&row| head.lines[row].text.contains(delimiter))
     };
     let is_two = |at: usize| {
         (head.cells[at][0].contains(',') && is_list(at)) || shares(at, ';') || shares(at, '\t')
@@ -140,7 +141,9 @@ fn guess(head: &Head, lone: &Result<Option<usize>>, ask: Ask) -> (Rank, Result<L
     let has_commas = is_lone && is_whole && commas == Some(1) && header.is_some_and(is_name);
     let is_borne_out =
         |at: usize| weight > 0 || (2 * fitting.len() + at >= last && head.cells[at].filled > 1);
-    let is_headed = !is_whole && !head.is_spaced() && header.is_some_and(is_borne_out);
+    let is_split = |at: usize| head.lines[at].text.contains('"') || !shares(at, ';');
+    let is_headed =
+        !is_whole && !head.is_spaced() && header.is_some_and(|at| is_borne_out(at) && is_split(at));
     let has_names = named.is_some() || wanted.is_empty() || (header.is_none() && has_wanted);
     let is_named = if renames { is_whole == (given.len() == 1) } else { has_names };
     let has_rows = is_whole || !fitting.is_empty() || (header == Some(last) && names.len() > 1);
