@@ -131,8 +131,9 @@ fn guess(head: &Head, lone: &Result<Option<usize>>, ask: Ask) -> (Rank, Result<L
     let commas = unquoted.map(|&at| head.cells[at][0].matches(',').count()).max();
     let is_list = |at: usize| head.lines[at].text.contains('"') || !head.is_prose(at);
     let shares = |at: usize, delimiter: char| {
+        let below = rows.iter().find(|&&row| row > at);
         head.cells[at].iter().any(|name| name.contains(delimiter))
-            && rows.first().is_some_and(|&row| head.lines[row].text.contains(delimiter))
+            && below.is_some_and(|&row| head.lines[row].text.contains(delimiter))
     };
     let is_two = |at: usize| {
         (head.cells[at][0].contains(',') && is_list(at)) || shares(at, ';') || shares(at, '\t')
