@@ -142,7 +142,9 @@ fn guess(head: &Head, lone: &Result<Option<usize>>, ask: Ask) -> (Rank, Result<L
     let has_commas = is_lone && is_whole && commas == Some(1) && header.is_some_and(is_name);
     let is_borne_out =
         |at: usize| weight > 0 || (2 * fitting.len() + at >= last && head.cells[at].filled > 1);
-    let is_split = |at: usize| head.lines[at].text.contains('"') || !shares(at, ';');
+    // "a;b, c" over "1,5;" is a padded table of semicolons, and not one of commas.
+    let is_padded = rows.last().is_some_and(|&row| head.lines[row].text.ends_with(';'));
+    let is_split = |at: usize| !is_padded || head.lines[at].text.contains('"') || !shares(at, ';');
     let is_headed =
         !is_whole && !head.is_spaced() && header.is_some_and(|at| is_borne_out(at) && is_split(at));
     let has_names = named.is_some() || wanted.is_empty() || (header.is_none() && has_wanted);
