@@ -143,8 +143,13 @@ fn guess(head: &Head, lone: &Result<Option<usize>>, ask: Ask) -> (Rank, Result<L
     let is_borne_out =
         |at: usize| weight > 0 || (2 * fitting.len() + at >= last && head.cells[at].filled > 1);
     // "a;b, c" over "1,5;" is a padded table of semicolons, and not one of commas.
-    let is_padded = rows.last().is_some_and(|&row| head.lines[row].text.ends_with(';'));
-    let is_split = |at: usize| !is_padded || head.lines[at].text.contains('"') || !shares(at, ';');
+    let is_padding = |at: usize, delimiter: char| {
+        let is_last = |&row: &usize| head.lines[row].text.ends_with(delimiter);
+        shares(at, delimiter) && rows.last().is_some_and(is_last)
+    };
+    let is_split = |at: usize| {
+        head.lines[at].text.contains('"') || !(is_padding(at, ';') || is_padding(at, '\t'))
+    };
     let is_headed =
         !is_whole && !head.is_spaced() && header.is_some_and(|at| is_borne_out(at) && is_split(at));
     let has_names = named.is_some() || wanted.is_empty() || (header.is_none() && has_wanted);
