@@ -145,7 +145,9 @@ fn guess(head: &Head, lone: &Result<Option<usize>>, ask: Ask) -> (Rank, Result<L
     // "a;b, c" over "1,5;" is a padded table of semicolons, and not one of commas.
     let is_padding = |at: usize, delimiter: char| {
         let is_last = |&row: &usize| head.lines[row].text.ends_with(delimiter);
-        shares(at, delimiter) && rows.last().is_some_and(is_last)
+        // Under a title, the names are still to come.
+        let end = rows.first().filter(|_| head.is_prose(at)).map_or(0, |&row| row).max(at + 1);
+        (at..end).any(|at| shares(at, delimiter)) && rows.last().is_some_and(is_last)
     };
     let is_split = |at: usize| {
         head.lines[at].text.contains('"') || !(is_padding(at, ';') || is_padding(at, '\t'))
