@@ -114,7 +114,6 @@ fn the_first_event_is_the_best_stretch_of_those_that_overlap_it() {
         let rules = Rules {
             price: 0.5 + 2.0 * rng.f32(),
             wait: rng.u32(1..5),
-
             classes: &[(); CLASSES].map(|()| ClassRules {
                 shortest: 1,
                 longest: 8,
@@ -128,9 +127,14 @@ fn the_first_event_is_the_best_stretch_of_those_that_overlap_it() {
             let key = (event.index, event.start as usize, event.end as usize);
             all.iter().find(|own| (own.0, own.1, own.2) == key).unwrap().3
         };
-        assert!(
-            events.iter().all(|(event, _)| f64::from(event.score) < score_of(event) + ROUNDING)
-        );
+        for ((before, _), (event, _)) in events.iter().zip(events.iter().skip(1)) {
+            // Its path may also have the last quarter of an event that it follows at once.
+            let shared =
+                if before.end == event.start { (before.end - before.start) / 4 } else { 0 };
+            let scores = (event.start - shared..=event.start)
+                .map(|start| score_of(&Event { start, ..*event }));
+            assert!(f64::from(event.score) < scores.fold(f64::MIN, f64::max) + ROUNDING);
+        }
         let Some((first, decided)) = events.first() else {
             assert!(all.iter().all(|own| own.3 < f64::from(rules.price) + ROUNDING));
             continue;
