@@ -108,7 +108,7 @@ fn the_first_event_is_the_best_stretch_of_those_that_overlap_it() {
     for kind in [None, Some(Kind::Dense), Some(Kind::Sparse), Some(Kind::Cycle), None]
         .into_iter()
         .cycle()
-        .take(450)
+        .take(600)
     {
         let (models, symbols) = (models(&mut rng, kind), any_symbols(&mut rng, 8));
         let rules = Rules {
