@@ -252,7 +252,7 @@ fn faults_and_kinds_without_a_fixed_point_form_are_named() {
     let folder = Folder::new();
     for (emission, name) in [
         (poisson(), "poisson"),
-        (mixture(), "mixture"),
+        (json!([door(), mixture()]), "mixture"),
         (json!([door(), full()]), "full-covariance"),
     ] {
         folder.write("m.json", model(emission));

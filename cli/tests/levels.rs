@@ -163,7 +163,7 @@ fn a_state_that_is_exactly_zero_exports_in_fixed_point() {
             normal(500.0, 100.0),
         ][state]
     };
-    train(&folder, log(&path, x), "--state mode");
+    train(&folder, log(&path, x), "--state mode --emission gaussian");
     folder.run("export m.json -o m.h --fixed-point");
     let mut model: Value = serde_json::from_str(&folder.read("m.json")).unwrap();
     model["emission"]["resolutions"][0] = 1000.into();
