@@ -1,5 +1,6 @@
 """Measures every device figure that docs/performance.md gives. They repeat exactly."""
 
+import activity
 import export_rust
 import memory
 import speed
@@ -76,4 +77,6 @@ def measure(with_c: bool) -> Figures:
         note(name, memory.footprint(name) | {"stack": memory.stack(name)})
     note(SIZED_FLASH, {"sized flash": memory.footprint(SIZED_FLASH, "sized")["flash"]})
     note("spotter", spotter.figures())
+    for what, own in activity.figures().items():
+        note(f"activity:{what}", own)
     return figures

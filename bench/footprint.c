@@ -3,7 +3,9 @@
 #include "case.h"
 #include "m.h"
 
-#if GAUSSIAN
+#ifdef NUMBER
+typedef const NUMBER *input;
+#elif GAUSSIAN
 typedef const float *input;
 #else
 typedef uint8_t input;

@@ -30,9 +30,13 @@ def load(name: str, folder: Path) -> tuple[Case, list[Json]]:
     return Case.parse(name.replace("pump", f"gaussian:{len(pump['states'])}x2")), [pump]
 
 
-def sizes(folder: Path, stream: str | None, variant: str = "any") -> dict[str, int]:
+def sizes(
+    folder: Path, stream: str | None, variant: str = "any", core: str = "m4f"
+) -> dict[str, int]:
     """The flash of a program that does only one job, the tables' part of that, and the stream."""
-    program = build("footprint.c", folder, archive(variant), "-Os -nostdlib -lgcc -e entry")
+    program = build(
+        "footprint.c", folder, archive(variant, core), "-Os -nostdlib -lgcc -e entry", core
+    )
     text, data = map(int, call("arm-none-eabi-size", program).splitlines()[1].split()[:2])
     rows = map(str.split, call("arm-none-eabi-nm", "--print-size", program).splitlines())
     each = {row[3]: int(row[1], 16) for row in rows if len(row) == 4}

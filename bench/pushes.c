@@ -3,6 +3,10 @@
 #include "harness.h"
 #include "m.h"
 
+#ifndef NUMBER
+#define NUMBER float
+#endif
+
 #if JOB == FILTER
 typedef struct m_filter stream;
 #define PUSH m_filter_push
@@ -21,7 +25,7 @@ typedef struct m_bank stream;
 #endif
 
 /* A function of its own, so that its frame, with the push's work array, counts as the push's. */
-APART static uhmm_status push(stream *into, const float *reading) { return PUSH(into, reading); }
+APART static uhmm_status push(stream *into, const NUMBER *reading) { return PUSH(into, reading); }
 
 int main(void)
 {

@@ -115,6 +115,17 @@ def device_tables(figures: device.Figures, states: str) -> dict[str, str]:
             ["Average push", "Worst push", "Flash", "Of which tables", "Stream's RAM", "Stack"],
             [[figures["spotter"][each] for each in SPOTTER]],
         ),
+        "activity": table(
+            ["Core", "Average push", "Worst push", "Flash", "Of which tables", "Stream's RAM"],
+            [
+                [title, *(figures[f"activity:{core}"][each] for each in SPOTTER[:-1])]
+                for core, title in (("m4f", "Cortex-M4F"), ("m0", "Cortex-M0+, in fixed point"))
+            ],
+        )
+        + "\n\nOn the Cortex-M4F the front end alone takes {cycles} cycles, and the same features"
+        " by hand, in floats,\ntake {c} (`bench/front_end.c`).".format(
+            **figures["activity:front end"]
+        ),
         "archives": "A general call links its code for every count in `STATES`: with those above, "
         f"Viterbi takes\n{figures[device.SIZED_FLASH]['sized flash']:,} bytes.",
     }

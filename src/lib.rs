@@ -110,7 +110,10 @@ pub mod raw {
     pub use crate::emission::evidence::{Emission, Evidence, Inputs, Missing, Unit};
     pub use crate::emission::fixed::codebook::FixedCodebook;
     pub use crate::emission::fixed::columns::{Column, FixedColumns};
+    pub use crate::emission::fixed::mixtures::FixedMixtures;
+    pub use crate::emission::fixed::mixtures_record::MixtureTables;
     pub use crate::emission::fringes::Fringe;
+    pub use crate::emission::front_end;
     pub use crate::emission::model::Model;
     pub use crate::emission::parts::kind::{Record, Scorer, Scoring};
     pub use crate::emission::parts::plain::{GaussianParameters, GaussianView, GaussiansMut};
@@ -119,9 +122,10 @@ pub mod raw {
     pub use crate::emission::scores::Scores;
     pub use crate::emission::statistics::Dimensions;
     pub use crate::emission::symbols::{Symbols, SymbolsMut};
+    pub use crate::emission::tempered::{Density, Tempered, Tempering};
     pub use crate::emission::training::{Estimate, Gather};
     pub use crate::image::calls::Call;
-    pub use crate::image::check::{Image, StoredParts};
+    pub use crate::image::check::{Image, StoredParts, TemperedMixtures, TemperedParts};
     pub use crate::image::layout::{Census, Input, Job, Purpose, Section, Settings};
     pub use crate::image::program::Program;
     pub use crate::image::read::{Printed, Recorded, Sections};
@@ -143,6 +147,7 @@ pub mod raw {
     pub use crate::stream::decoder::{Decoder, DecoderView};
     pub use crate::stream::filler::{Filler, FillerView, Thresholds};
     pub use crate::stream::filter::{Filter, FilterView};
+    pub use crate::stream::labels::Labels;
     pub use crate::stream::room::Room;
     pub use crate::stream::spotter::{ClassRules, Models, Rules, Spotter, SpotterView};
     pub use crate::train::baum_welch::Expected;

@@ -51,7 +51,33 @@ HAND_PROGRAMS := $(BOARDS:%=build/any/%/ffi-examples/hand)
 $(HAND_PROGRAMS): EXTRA_FLAGS := -I$(HAND)
 $(HAND_PROGRAMS): $(HAND)/second.c
 
-.PHONY: test-export test-gestures test-hand
+# Likewise the model of a wearer's activities, in floats and in fixed point. A few wearers are enough for a test.
+ACTIVITY := build/activity
+ACTIVITY_LOGS := $(if $(UHMM_DATA),$(UHMM_DATA)/activity,$(ACTIVITY)/made-up)
+ACTIVITY_ROWS ?= 40000
+
+$(ACTIVITY)/made-up/%.csv: ffi-examples/activity.awk
+	@mkdir -p $(@D)
+	@awk -v seed=$(if $(filter train,$*),1,2) -f $< > $@
+
+$(ACTIVITY)/activity.json: $(ACTIVITY_LOGS)/train.csv $(GESTURES)/logs.txt build/uhmm
+	@mkdir -p $(@D)
+	@head -n $(ACTIVITY_ROWS) $< | build/uhmm train - --state activity --sequence person -o $@ \
+		2> $(@D)/train.txt || { cat $(@D)/train.txt >&2; exit 1; }
+
+$(ACTIVITY)/%/second.c: $(ACTIVITY)/activity.json build/uhmm
+	@mkdir -p $(@D)
+	@build/uhmm export $< $(if $(filter m0,$*),--fixed-point) -o $(@D)/activity.h 2> /dev/null
+	@echo '#include "activity.h"' > $@
+
+$(foreach b,$(BOARDS),$(eval build/any/$b/ffi-examples/activity: EXTRA_FLAGS := -I$(ACTIVITY)/$b) \
+	$(eval build/any/$b/ffi-examples/activity: $(ACTIVITY)/$b/second.c))
+
+.PHONY: test-export test-gestures test-hand test-activity
+test-activity: build/any/m4f/ffi-examples/activity build/any/m0/ffi-examples/activity $(ACTIVITY_LOGS)/test.csv
+	@tests/firmware/activity.sh build/uhmm $(ACTIVITY)/activity.json $(word 3,$^) '' $(RUN) m4f $<
+	@tests/firmware/activity.sh build/uhmm $(ACTIVITY)/activity.json $(word 3,$^) --fixed-point $(RUN) m0 $(word 2,$^)
+
 test-hand: build/any/m4f/ffi-examples/hand $(HAND_LOGS)/test.csv
 	tests/firmware/hand.sh build/uhmm $(HAND)/hand.json $(HAND_LOGS)/test.csv $(RUN) m4f $<
 
@@ -61,5 +87,5 @@ test-gestures: build/any/m4f/ffi-examples/gestures $(GESTURE_LOGS)/test.csv
 board_settings = CC='$(CC)' CXX='$(CXX)' \
 	$(foreach b,$1,$(foreach setting,cc link target,UHMM_$(subst -,_,$b)_$(setting)='$($b.$(setting))'))
 EXPORT_BOARDS := host m4f m0 m0-large rv32
-test-export: checked-programs test-gestures test-hand $(foreach b,$(EXPORT_BOARDS),build/any/$($b.target).a)
+test-export: checked-programs test-gestures test-hand test-activity $(foreach b,$(EXPORT_BOARDS),build/any/$($b.target).a)
 	@$(call board_settings,$(EXPORT_BOARDS)) $(call checked,test) --test export -- --include-ignored --skip helium

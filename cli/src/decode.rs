@@ -75,6 +75,7 @@ pub struct Options {
 /// Where each decided row goes.
 struct Output<'a> {
     spec: &'a Spec,
+    labels: Vec<String>,
     csv: Csv<'a>,
     /// The name of the log, if rows have that.
     log: Option<String>,
@@ -90,7 +91,8 @@ impl<'a> Output<'a> {
         out: &'a mut dyn Write,
         live: bool,
     ) -> Result<Self> {
-        let shown = spec.states.iter().filter(|_| decoding.method.has_probabilities());
+        let labels = spec.label_names();
+        let shown = labels.iter().filter(|_| decoding.method.has_probabilities());
         let mut header = vec!["state".to_owned()];
         header.extend(
             shown
@@ -100,11 +102,11 @@ impl<'a> Output<'a> {
         );
         let mut csv = Csv::new(out, header, live)?;
         csv.outlast_reader(outlasts_reader);
-        Ok(Self { spec, csv, log: None, plot: plot.then(Plot::default), kept: None })
+        Ok(Self { spec, labels, csv, log: None, plot: plot.then(Plot::default), kept: None })
     }
 
     fn write(&mut self, state: u8, probabilities: &[f32], surprise: Option<f32>) -> Result<()> {
-        self.csv.text(&self.spec.states[usize::from(state)])?;
+        self.csv.text(&self.labels[usize::from(state)])?;
         probabilities.iter().chain(&surprise).try_for_each(|&number| self.csv.number(number))?;
         self.log.iter().try_for_each(|name| self.csv.text(name))?;
         Ok(self.csv.end_row()?)
@@ -165,18 +167,19 @@ fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
     let (file, source) =
         (read_model_before(&arguments.model, &logs[logs.len() - 1])?, arguments.reading.source());
     let spec = file.one(arguments.class.as_deref())?;
+    let names = spec.label_names();
     let columns = Columns {
-        observed: spec.emission.columns(),
+        observed: spec.reads().columns(),
         label: truth.as_deref(),
         sequence: source.sequence.as_deref(),
         class: None,
-        spellings: [&spec.states, &[]],
+        spellings: [&names, &[]],
         left_right: spec.is_left_right(),
     };
     let open = |path: &PathBuf| {
         let mut table = source.open(path, &columns.names(), method.is_row_by_row())?;
         let timeline = Timeline::find(&mut table, columns)?;
-        Ok(Input { rows: Rows::new(table, columns, Observed::of(&spec.emission))?, timeline })
+        Ok(Input { rows: Rows::new(table, columns, Observed::of(spec.reads()))?, timeline })
     };
     let options = Options {
         decoding: decode::Options { method, surprise: *surprise, fixed_point: *fixed_point },
@@ -186,9 +189,9 @@ fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
     };
     let Outcome { accuracy, labels, svg } = decode(spec, logs.iter().map(open), options, out)?;
     if truth.is_some() {
-        let report = Report::new(&accuracy.states, &labels, &spec.states);
+        let report = Report::new(&accuracy.states, &labels, &names);
         report.tell("row");
-        Report::new(&accuracy.unsmoothed, &labels, &spec.states).tell_before_smoothing();
+        Report::new(&accuracy.unsmoothed, &labels, &names).tell_before_smoothing();
         figures.write(&report.figures())?;
     }
     svg.zip(plot.as_ref()).map_or(Ok(()), |(svg, path)| replace_file(path, &svg))
@@ -282,7 +285,8 @@ pub fn decode(
         log.decode(options.decoding, output, &mut outcome)?;
     }
     if let Some(plot) = output.and_then(|output| output.plot) {
-        let meanings = outcome.accuracy.states.meanings(&outcome.labels, &spec.states).labels;
+        let meanings =
+            outcome.accuracy.states.meanings(&outcome.labels, &spec.label_names()).labels;
         outcome.svg = Some(plot.draw(spec, &outcome.labels, &meanings)?);
     }
     Ok(outcome)

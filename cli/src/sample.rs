@@ -2,7 +2,7 @@
 
 use crate::input::read_model;
 use crate::output::{Csv, Destination};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use std::{io::Write, ops::ControlFlow, path::PathBuf};
 use uhmm_trainer::kinds::Cell;
 use uhmm_trainer::model::Spec;
@@ -34,6 +34,11 @@ pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
 
 /// Writes a log with the true states in its first column.
 pub fn sample(spec: &Spec, steps: u64, seed: u64, out: &mut dyn Write) -> Result<()> {
+    ensure!(
+        spec.front_end.is_none(),
+        "this model's states give features, which cannot be turned back into readings. To sample, train with --plain"
+    );
+    let labels = if spec.labels.is_empty() { &spec.states } else { &spec.labels };
     let (columns, mut hidden) = (spec.emission.columns(), String::from("state"));
     while columns.iter().any(|column| same_name(column, &hidden)) {
         hidden.insert_str(0, "hidden_");
@@ -44,7 +49,7 @@ pub fn sample(spec: &Spec, steps: u64, seed: u64, out: &mut dyn Write) -> Result
         if left.next().is_none() {
             return Ok(ControlFlow::Break(()));
         }
-        csv.text(&spec.states[state])?;
+        csv.text(&labels[state])?;
         for ((part, _), &value) in spec.emission.by_column().zip(values) {
             match part.cell(value) {
                 Cell::Symbol(name) => csv.text(name),

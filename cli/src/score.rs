@@ -54,7 +54,7 @@ fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
     let options = Options { reject: arguments.reject };
     options.check(&file)?;
     let columns = Columns {
-        observed: file.emission().columns(),
+        observed: file.reads().columns(),
         label: None,
         sequence: source.sequence.as_deref(),
         class: arguments.truth.as_deref(),
@@ -66,7 +66,7 @@ fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
         let class = truth_from_name.then(|| class_of(path)).transpose()?;
         let mut table = source.open(path, &columns.names(), false)?;
         let timeline = Timeline::find(&mut table, columns)?;
-        let rows = Rows::new(table, columns, Observed::of(file.emission()))?;
+        let rows = Rows::new(table, columns, Observed::of(file.reads()))?;
         log.append(rows, class.as_deref(), timeline)?;
     }
 

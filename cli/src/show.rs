@@ -51,6 +51,7 @@ fn describe_part(part: &Part, states: &[String]) -> String {
 fn describe(spec: &Spec, endless: bool) -> Result<String> {
     let states = &spec.states;
     let mut rows = vec![["", "start", "expected dwell, in rows"].map(String::from).to_vec()];
+    let stride = spec.stride() as f32;
     for (state, (name, row)) in states.iter().zip(&spec.transition).enumerate() {
         // From what leaves, because 1 less what stays has few digits left.
         let leaves: f32 = row
@@ -59,8 +60,11 @@ fn describe(spec: &Spec, endless: bool) -> Result<String> {
             .filter(|&(next, _)| next != state)
             .map(|(_, probability)| probability)
             .sum();
-        let dwell =
-            if leaves == 0.0 { "for ever".into() } else { number((leaves + row[state]) / leaves) };
+        let dwell = if leaves == 0.0 {
+            "for ever".into()
+        } else {
+            number(stride * (leaves + row[state]) / leaves)
+        };
         rows.push(vec![name.clone(), number(spec.start[state]), dwell]);
     }
     let ends = ["end".into()].into_iter().chain(spec.end.iter().copied().map(number));
@@ -122,9 +126,9 @@ fn memory(file: &ModelFile) -> Result<String> {
         rows.push(row(&format!("flash for the {stream}"), flash, 0));
         rows.push(row(&format!("RAM for the {stream}"), ram, 0));
     }
-    rows.push(row("flash for the general calls", general, 0));
+    rows.extend(file.is_plain().then(|| row("flash for the general calls", general, 0)));
     if let Ok(Footprint { streams, general }) = footprint(file, true) {
-        if file.emission().symbol_count() > 0 {
+        if file.emission().symbol_count() > 0 && file.is_plain() {
             rows.push(row("or with --fixed-point", general, 0));
         }
         for StreamFootprint { job, flash, ram } in streams {
@@ -137,11 +141,12 @@ fn memory(file: &ModelFile) -> Result<String> {
         (file.models.iter().map(|spec| spec.states.len()).max().unwrap_or(0), |words| {
             4 * words + 3
         });
-    rows.extend([
+    let general = [
         row("RAM for the likelihood", bytes(sizes::likelihood_words(n)), 0),
         row("RAM for Viterbi and its path", bytes(sizes::viterbi_words(n)), n + 1),
         row("RAM for posteriors", bytes(sizes::posteriors_words(n, 0)), 8 * n),
-    ]);
+    ];
+    rows.extend(general.into_iter().filter(|_| file.is_plain()));
     Ok(format!(
         "Bytes on a 32-bit core, without the library's code and stack\n{}\n",
         aligned(&rows)
@@ -203,21 +208,32 @@ pub fn show(file: &ModelFile, out: &mut dyn Write) -> Result<()> {
     } else if file.is_bank() {
         format!("A bank of {}", count(file.models.len(), "model"))
     } else {
-        format!("A model of {}", count(file.models[0].states.len(), "state"))
+        format!("A model of {}", count(file.models[0].label_names().len(), "state"))
     };
     writeln!(
         out,
         "{what}, with {} emissions on {}\n",
         emission.kind(),
-        printable(&emission.columns().join(", "))
+        printable(&file.reads().columns().join(", "))
     )?;
+    for sentence in file.models[0].structure_in_words() {
+        writeln!(out, "{}\n", printable(&sentence))?;
+    }
+    for part in file.reads().parts().iter().filter(|_| file.models[0].front_end.is_some()) {
+        write!(out, "{}", String::from_iter(ranges(part).iter().map(table)))?;
+    }
     if let Some(rules @ Spotting { price, wait, lengths, .. }) = &file.spotter {
+        let stride = file.models[0].stride();
         let title = format!(
             "An event must score over {price} nats, and stand for {}. Its rows",
-            count(*wait as usize, "row")
+            count(*wait as usize * stride, "row")
         );
         let rows = Vec::from_iter(lengths.iter().enumerate().map(|(class, [fewest, most])| {
-            vec![fewest.to_string(), most.to_string(), number(price * rules.share(class))]
+            vec![
+                (*fewest as usize * stride).to_string(),
+                (*most as usize * stride).to_string(),
+                number(price * rules.share(class)),
+            ]
         }));
         let named =
             file.classes.iter().zip(rows).map(|(class, row)| [vec![class.clone()], row].concat());

@@ -88,7 +88,7 @@ fn write(arguments: &Arguments, file: &ModelFile, out: &mut dyn Write) -> Result
     let options = Options { price: arguments.price, fixed_point: arguments.fixed_point };
     options.check(file)?;
     let columns = Columns {
-        observed: file.emission().columns(),
+        observed: file.reads().columns(),
         label: truth.as_deref(),
         sequence: source.sequence.as_deref(),
         spellings: [&file.classes, &[]],
@@ -97,7 +97,7 @@ fn write(arguments: &Arguments, file: &ModelFile, out: &mut dyn Write) -> Result
     let mut table = source.open(&arguments.log, &columns.names(), true)?;
     // A spotter's models are of gestures, whose readings never hold.
     let timeline = uhmm_logs::Timeline::find(&mut table, Columns { left_right: true, ..columns })?;
-    let rows = Rows::new(table, columns, Observed::of(file.emission()))?;
+    let rows = Rows::new(table, columns, Observed::of(file.reads()))?;
     let mut csv = Csv::new(out, ["class", "start", "end", "decided", "score"], rows.is_live())?;
     csv.outlast_reader(plot.is_some() || arguments.figures.are_wanted());
     let found = (truth.is_some() || plot.is_some()).then(Vec::new);
@@ -130,7 +130,7 @@ fn write(arguments: &Arguments, file: &ModelFile, out: &mut dyn Write) -> Result
     }
     let Some((path, values)) = plot.as_ref().zip(values.as_ref()) else { return Ok(()) };
     let timeline = Timeline {
-        emission: file.emission(),
+        emission: file.reads(),
         values,
         found,
         truths: truth.as_ref().map(|_| &spans[..]),

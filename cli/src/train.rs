@@ -6,13 +6,15 @@ use crate::report::Report;
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{ops::RangeInclusive, time::Duration};
 use uhmm::{PerTable, Training};
 use uhmm_logs::{Log, split_list};
 use uhmm_trainer::kinds::Covariance;
+use uhmm_trainer::model::Features;
 use uhmm_trainer::text::count;
 use uhmm_trainer::train::{
-    Candidate, Case, Choice, Failure, Kind, Options, Progress, Trained, Verdict,
+    Attempt, Candidate, Case, Choice, Failure, Kind, Options, Progress, Trained, Verdict,
 };
 use uhmm_trainer::{Labels, train};
 
@@ -37,8 +39,8 @@ pub struct Arguments {
     /// Learn from the true states in this column. Rows may have none
     #[arg(long, value_name = "COL", conflicts_with = "restarts")]
     state: Option<String>,
-    /// Find this many states, by Baum-Welch. Of a range, keep the fewest that do about as well as any on held-out data
-    #[arg(long, value_name = "N|A..B", value_parser = state_counts, conflicts_with_all = ["state", "from"])]
+    /// Find this many states, by Baum-Welch, or with --state this many phases for each label. Of a range, keep the fewest that do about as well as any on held-out data
+    #[arg(long, value_name = "N|A..B", value_parser = state_counts, conflicts_with = "from")]
     states: Option<RangeInclusive<u16>>,
     /// Start from this model, and keep its states, its columns and the zeros of its chain. A bank gains any class that it lacks
     #[arg(long, value_name = "MODEL.json", conflicts_with_all = ["emission", "symbols", "left_right", "standardize", "restarts", "mixtures", "covariance"])]
@@ -52,11 +54,20 @@ pub struct Arguments {
     /// The Gaussians in each state
     #[arg(long, value_name = "K", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=uhmm::parts::MAX_COMPONENTS as i64))]
     mixtures: u8,
-    #[arg(long, value_name = "FORM", default_value = "diagonal", value_parser = one_of!(
+    #[arg(long, value_name = "FORM", value_parser = one_of!(
         "diagonal" => Covariance::Diagonal, "Columns are independent, given the state";
-        "full" => Covariance::Full, "Up to 16 columns may be correlated";
+        "full" => Covariance::Full, "Up to 48 columns may be correlated";
     ))]
-    covariance: Covariance,
+    covariance: Option<Covariance>,
+    /// Train the textbook's model: no front end, one state for each label, and unscaled evidence
+    #[arg(long, conflicts_with_all = ["features", "block", "from"])]
+    plain: bool,
+    /// The front end, in order: log, magnitude, smooth:N, residual:N, difference, each with + to keep its inputs too; a block's mean, spread, change, roughness, correlation; or raw [default: chosen on held-out data]
+    #[arg(long, value_name = "NAME,...", value_parser = |list: &str| list.parse::<Features>().map_err(|error| error.to_string()))]
+    features: Option<Features>,
+    /// The readings to each step of the chain [default: chosen on held-out data]
+    #[arg(long, value_name = "ROWS")]
+    block: Option<u32>,
     /// Cross-validate in this many folds, by whole sequences or by blocks of rows
     #[arg(long, value_name = "K", value_parser = clap::value_parser!(u8).range(2..), conflicts_with = "background")]
     validate: Option<u8>,
@@ -151,6 +162,9 @@ impl Arguments {
             kinds: self.emission.clone(),
             mixtures: self.mixtures,
             covariance: self.covariance,
+            plain: self.plain,
+            features: self.features.clone(),
+            block: self.block,
             centres: self.symbols,
             standardize: self.standardize,
             left_right: self.left_right,
@@ -197,14 +211,17 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let style = ProgressStyle::with_template("{spinner} {elapsed} {msg}, pass {pos}")?;
     let bar = ProgressBar::new_spinner().with_style(style).with_message("preparing");
     bar.enable_steady_tick(Duration::from_millis(200));
+    let designs = AtomicUsize::new(0);
     let trained = train(data, &options, &|progress| match progress {
         Progress::Choosing => bar.set_message("trying held-out data"),
         Progress::Learning => bar.set_message("training"),
         Progress::Finishing => bar.set_message("setting thresholds"),
+        Progress::Candidate => bar
+            .set_message(format!("trying design {}", 1 + designs.fetch_add(1, Ordering::Relaxed))),
         Progress::Pass => bar.inc(1),
     });
     bar.finish_and_clear();
-    let Trained { model, findings, candidates, validation } =
+    let Trained { model, findings, candidates, attempts, validation } =
         trained.map_err(|Failure { cause, findings }| {
             findings.iter().for_each(|finding| tell(places.describe(finding)));
             places.locate(cause)
@@ -212,12 +229,16 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let text = model.to_json().with_context(|| format!("cannot write {}", output.display()))?;
     replace_file(output, &text)?;
 
-    let (states, kind) = (count(model.models[0].states.len(), "state"), model.emission().kind());
+    let (states, kind) =
+        (count(model.models[0].label_names().len(), "state"), model.emission().kind());
     tell(format_args!(
         "Wrote {}: {states}, {kind} emissions, from {rows} in {sequences}.",
         output.display()
     ));
     findings.iter().for_each(|finding| tell(places.describe(finding)));
+    if !attempts.is_empty() {
+        tell(compare_designs(&attempts, model.is_bank()));
+    }
     if !candidates.is_empty() {
         tell(compare(&candidates));
     }
@@ -235,6 +256,26 @@ fn compare(candidates: &[Candidate]) -> String {
         let right = right.map_or(String::new(), |share| format!("{:.2}%", 100.0 * share));
         let mark = if *is_kept { "kept" } else { "" };
         rows.push(vec![states.to_string(), format!("{log_likelihood:.4}"), right, mark.into()]);
+    }
+    aligned(&rows)
+}
+
+fn compare_designs(attempts: &[Attempt], is_bank: bool) -> String {
+    let heads =
+        ["held out", if is_bank { "right" } else { "macro-F1" }, "F1 by events", "flash", "RAM"];
+    let mut rows = vec![heads.map(String::from).to_vec()];
+    for Attempt { description, score, events, flash, ram, is_kept } in attempts {
+        let [score, events] =
+            [score, events].map(|own| own.map_or("-".into(), |own| format!("{own:.3}")));
+        let mark = if *is_kept { "kept" } else { "" };
+        rows.push(vec![
+            description.clone(),
+            score,
+            events,
+            flash.to_string(),
+            ram.to_string(),
+            mark.into(),
+        ]);
     }
     aligned(&rows)
 }

@@ -1,6 +1,7 @@
 //! Tables that C holds, which have a place and no length.
 
 use crate::model::source::Source;
+use crate::numeric::words::Words;
 use core::marker::PhantomData;
 
 /// Words that the library or the exporter wrote. Each record's first words give its length.
@@ -39,5 +40,13 @@ impl<'a> Source<'a> for Trusted<'a> {
             self.next = first.add(len);
             Some(core::slice::from_raw_parts(first, len))
         }
+    }
+
+    #[inline(always)]
+    fn many<T: Words>(&mut self, count: usize) -> Option<&'a [T]> {
+        let words =
+            self.take_words(count.wrapping_mul(size_of::<T>() / 4)).filter(|_| self.is_there)?;
+        // SAFETY: the words lie in memory, so their number has not wrapped, and any bits are a valid `T`.
+        Some(unsafe { core::slice::from_raw_parts(words.as_ptr().cast(), count) })
     }
 }

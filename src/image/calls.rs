@@ -12,7 +12,7 @@ use core::fmt;
 macro_rules! with_tuned {
     ($callback:ident) => {
         $callback! {
-            Filter Mixing [gaussians parts symbols codebook float int8 uint8 int16]
+            Filter Mixing [gaussians parts tempered symbols codebook float int8 uint8 int16]
             Filter Mixing [fixed_columns fixed_symbols fixed_codebook fixed_int8 fixed_uint8 fixed_int16]
             Filter LeftToRight [gaussians]
             Filter DenseWide [gaussians symbols]
@@ -41,8 +41,8 @@ impl Call {
     /// The best for an image's [`family`](super::check::Image::family), and for the number of states that all
     /// its models have, or else 0.
     ///
-    /// `observation` is `gaussians`, `parts`, `symbols`, `codebook`, or a classifier's `float`, `int8`, `uint8` or
-    /// `int16`. In fixed point it is `fixed_` and then `columns`, `symbols`, `codebook` or one of those integers.
+    /// `observation` is `gaussians`, `parts`, `tempered`, `symbols`, `codebook`, or a classifier's `float`, `int8`, `uint8` or
+    /// `int16`. In fixed point it is `fixed_` and then `columns`, `tempered`, `symbols`, `codebook` or one of those integers.
     pub fn new(job: Job, family: Family, observation: &'static str, states: usize) -> Self {
         macro_rules! is_tuned {
             ($($job:ident $family:ident [$($name:ident)*])*) => {

@@ -6,13 +6,16 @@ use super::sound;
 use crate::emission::classifier::ClassifierView;
 use crate::emission::codebook::{CodebookView, Quantised, Quantiser};
 use crate::emission::evidence::Emission;
+use crate::emission::fixed::mixtures::FixedMixtures;
 use crate::emission::fixed::{codebook::FixedCodebook, columns::FixedColumns};
+use crate::emission::front_end::{FrontEnd, Number};
 use crate::emission::model::Model;
 use crate::emission::parts::kind::{Kind, Record, Sampled};
 use crate::emission::parts::product::{AllKinds, Parts, Readings, Stored};
 use crate::emission::parts::registry::{self, Mixture};
 use crate::emission::parts::train::PartMut;
 use crate::emission::symbols::Symbols;
+use crate::emission::tempered::Tempered;
 use crate::error::Error;
 use crate::model::chain::Chain;
 use crate::model::check::MAX_FEATURES;
@@ -22,6 +25,7 @@ use crate::numeric::random::Random;
 use crate::numeric::score::Score;
 use crate::numeric::words::cast;
 use crate::stream::decoder::MAX_LAG;
+use crate::stream::labels::Labels;
 use crate::stream::spotter::{ClassRules, Rules};
 use core::marker::PhantomData;
 
@@ -30,6 +34,12 @@ pub type Slice<'a> = Option<&'a [u32]>;
 
 /// The parts of one of a checked image's models.
 pub type StoredParts<'a> = Readings<Stored<Slice<'a>, AllKinds>>;
+
+/// The same with tempered scores.
+pub type TemperedParts<'a> = Tempered<'a, StoredParts<'a>>;
+
+/// What takes their place in fixed point.
+pub type TemperedMixtures<'a> = Tempered<'a, FixedMixtures<'a>, i32>;
 
 /// An image that has passed its check, in f32 or in fixed point.
 #[derive(Clone, Copy, Debug)]
@@ -73,20 +83,37 @@ impl<'a, S: Score> Image<'a, S> {
             Input::Classifier => image.check_models(|own: &ClassifierView<i8, S>, first| {
                 own.is_sound() && own.outputs() == first.outputs() && own.states() == first.states()
             }),
-            Input::Readings if S::FLOATS => image.recast().check_parts(),
+            Input::Readings if S::FLOATS => {
+                image.recast().check_parts(|own: &StoredParts| Some(*own))
+            }
+            Input::Tempered if S::FLOATS => image
+                .recast()
+                .check_parts(|own: &TemperedParts| own.is_sound().then_some(own.inner)),
+            Input::Tempered => {
+                image.recast::<i32>().check_models(|own: &TemperedMixtures, first| {
+                    own.is_sound()
+                        && own.inner.is_sound()
+                        && own.inner.features() == first.inner.features()
+                })
+            }
             Input::Readings => image.recast::<i32>().check_models(|own: &FixedColumns, first| {
                 own.is_sound() && own.features() == first.features() && own.features() > 0
             }),
         }
         .ok_or(Error::Image)?;
         let is_held = |section, is_used: bool| is_used || image.section(section).is_empty();
-        let has_parts = S::FLOATS && image.input == Input::Readings;
+        let has_parts = S::FLOATS && image.input.is_readings();
         if !(is_held(Section::Codebook, image.input == Input::Codebook)
             && is_held(Section::Parameters, has_parts))
         {
             return Err(Error::Image);
         }
-        image.check_rules().map(|()| image).ok_or(Error::Image)
+        let has_sound_front_end = match S::FLOATS {
+            true => image.recast::<f32>().has_sound_front_end(),
+            false => image.recast::<i32>().has_sound_front_end(),
+        };
+        let is_sound = has_sound_front_end && image.has_sound_labels();
+        image.check_rules().filter(|()| is_sound).map(|()| image).ok_or(Error::Image)
     }
 
     fn split(words: &'a [u32]) -> Option<Self> {
@@ -195,6 +222,18 @@ impl<'a, S: Score> Image<'a, S> {
         .then_some(())
     }
 
+    fn has_sound_labels(&self) -> bool {
+        let mut source = self.source(Section::Labels);
+        let is_sound = |own: Labels<S>| own.is_sound(self.census.states as usize);
+        (source == Some(&[]) || Labels::read(&mut source).is_some_and(is_sound))
+            && source == Some(&[])
+    }
+
+    /// Those of its states, unless each is its own.
+    pub fn labels(&self) -> Option<Labels<'a, S>> {
+        Labels::read(&mut self.source(Section::Labels))
+    }
+
     /// What its models observe.
     pub fn input(&self) -> Input {
         self.input
@@ -294,12 +333,38 @@ impl<'a, S: Score> Image<'a, S> {
     }
 }
 
+impl<'a, S: Number> Image<'a, S> {
+    /// What turns its readings into features, unless they are the same.
+    pub fn front_end(&self) -> Option<FrontEnd<'a, Slice<'a>, S>> {
+        FrontEnd::read(self.source(Section::FrontEnd))
+    }
+
+    /// Each record of readings has the number of its features in its first word.
+    fn has_sound_front_end(&self) -> bool {
+        let mut source = self.source(Section::Emission);
+        if self.input == Input::Tempered {
+            Tempered::<(), S>::read(&mut source, 0);
+        }
+        let header = source.word();
+        let features = header.map(|own| if S::FLOATS { own >> 16 } else { own });
+        let feeds =
+            |own: FrontEnd<_, S>| own.is_sound() && Some(own.outline().features) == features;
+        self.section(Section::FrontEnd).is_empty()
+            || self.input.is_readings() && self.front_end().is_some_and(feeds)
+    }
+}
+
 impl<'a> Image<'a> {
-    /// All the models have the same kinds of part over the same ranges, so one admits a reading for all.
-    fn check_parts(&self) -> Option<bool> {
+    /// All the models have the same kinds of part over the same ranges, so one admits a reading for all. `parts`
+    /// finds those of an emission, if the rest of it is sound.
+    fn check_parts<E: Recorded<'a, Slice<'a>, AllKinds, f32>>(
+        &self,
+        parts: fn(&E) -> Option<StoredParts<'a>>,
+    ) -> Option<bool> {
         let mut parameters = cast(self.section(Section::Parameters));
         let outline = |record: Record<'a>| (record.kind, record.ranges);
-        let are_moderate = self.check_models(|own: &StoredParts, first| {
+        let are_moderate = self.check_models(|own: &E, first| {
+            let Some((own, first)) = parts(own).zip(parts(first)) else { return false };
             let (records, features) = (|| own.parts.records(), own.parts.features());
             records().all(|record| sound::part(&record, &mut parameters).is_some())
                 && records().map(outline).eq(first.parts.records().map(outline))

@@ -37,11 +37,15 @@ pub enum Section {
     End,
     /// The parameters of each model's parts, which only sampling and training read.
     Parameters,
+    /// The front end that all the models share, if they have one.
+    FrontEnd,
+    /// The labels of the first model's states, unless it is plain or is one of a bank.
+    Labels,
 }
 
 impl Section {
     /// Each, in order. Those that most streams need come first.
-    pub const ALL: [Self; 12] = {
+    pub const ALL: [Self; 14] = {
         use Section::*;
         [
             Shapes,
@@ -56,6 +60,8 @@ impl Section {
             Transposed,
             End,
             Parameters,
+            FrontEnd,
+            Labels,
         ]
     };
 }
@@ -71,11 +77,19 @@ pub enum Input {
     Classifier,
     /// Readings: in f32 a product of parts, and in fixed point columns.
     Readings,
+    /// Readings, with tempered scores: in f32 from a product of parts, and in fixed point from mixtures.
+    Tempered,
 }
 
 impl Input {
-    pub(super) const ALL: [Self; 4] =
-        [Self::Symbols, Self::Codebook, Self::Classifier, Self::Readings];
+    /// Whether it is readings that need no codebook.
+    #[inline(always)]
+    pub const fn is_readings(self) -> bool {
+        matches!(self, Self::Readings | Self::Tempered)
+    }
+
+    pub(super) const ALL: [Self; 5] =
+        [Self::Symbols, Self::Codebook, Self::Classifier, Self::Readings, Self::Tempered];
 }
 
 words! {
@@ -170,7 +184,7 @@ impl Purpose {
         let is_wide = !matches!(family, Family::Dense | Family::Mixing);
         let (sums, paths) = (matches!(job, Job::Filter | Job::Bank), matches!(job, Job::Decoder));
         let observes = sums || paths || matches!(job, Job::Spotter);
-        let needs_products = !matches!((family, input), (Family::LeftToRight, Input::Readings));
+        let needs_products = !(matches!(family, Family::LeftToRight) && input.is_readings());
         let has_symbols = matches!(input, Input::Symbols | Input::Codebook);
         matches!(job, Job::Any)
             || match section {
@@ -184,6 +198,8 @@ impl Purpose {
                 Section::Costs => is_wide && (sums || paths || matches!(job, Job::Pick)),
                 Section::Rules => matches!(job, Job::Decoder | Job::Pick | Job::Spotter),
                 Section::Transposed | Section::End | Section::Parameters => false,
+                // These are given to calls of their own.
+                Section::FrontEnd | Section::Labels => false,
             }
     }
 }

@@ -3,6 +3,7 @@
 use super::check::{Image, Slice};
 use super::layout::{Census, Job, Purpose, Section, Settings};
 use super::read::{Reader, Recorded, Sections};
+use crate::emission::front_end::{Due, FrontEnd, Number};
 use crate::emission::model::Model;
 use crate::emission::parts::product::AllKinds;
 use crate::error::Error;
@@ -14,6 +15,7 @@ use crate::numeric::score::Score;
 use crate::stream::bank::{Bank, BankView, Judge};
 use crate::stream::decoder::{Decision, Decoder};
 use crate::stream::filter::Filter;
+use crate::stream::labels::Labels;
 use crate::stream::pick::Pick;
 use crate::stream::room::Room;
 use crate::stream::spotter::{ClassRules, Event, Models, Rules, Spotter};
@@ -67,6 +69,52 @@ impl<T, E, S, const N: usize> Program<T, E, S, N> {
     #[inline(always)]
     pub const fn room(&self) -> Room {
         Room::of(self.family)
+    }
+}
+
+/// What comes before and after a step, in a model that is not plain.
+impl<'a, T: Sections<'a>, E, S: Number, const N: usize> Program<T, E, S, N> {
+    /// See [`FrontEnd::push`].
+    #[inline(always)]
+    pub fn push_front_end<const COLUMNS: usize, const SIGNALS: usize>(
+        self,
+        words: &mut [u32],
+        reading: &[S],
+        features: &mut [S],
+    ) -> Result<Due, Error> {
+        let front_end =
+            FrontEnd::read(self.sections.source(Section::FrontEnd)).ok_or(Error::Image)?;
+        front_end.push::<COLUMNS, SIGNALS>(words, reading, features).ok_or(Error::Size)
+    }
+
+    /// See [`FrontEnd::skip`].
+    #[inline(always)]
+    pub fn skip_front_end(self, words: &mut [u32], readings: u32) -> u32 {
+        let front_end = FrontEnd::<_, S>::read(self.sections.source(Section::FrontEnd));
+        front_end.and_then(|own| own.skip(words, readings)).unwrap_or(0)
+    }
+
+    #[inline(always)]
+    fn labels(&self) -> Option<Labels<'a, S>> {
+        Labels::read(&mut self.sections.source(Section::Labels))
+    }
+
+    /// See [`Labels::belief`].
+    #[inline(always)]
+    pub fn sum_belief(self, of_states: &[S], belief: &mut [S]) {
+        self.labels().inspect(|labels| labels.belief(of_states, belief));
+    }
+
+    /// That of a state.
+    #[inline(always)]
+    pub fn label(&self, state: u8) -> u8 {
+        self.labels().map_or(state, |labels| labels.of(state))
+    }
+
+    /// What gives each decision to `give`, with a label for its state.
+    #[inline(always)]
+    pub fn labelling(self, mut give: impl FnMut(Decision)) -> impl FnMut(Decision) {
+        move |decision| give(Decision { state: self.label(decision.state), ..decision })
     }
 }
 

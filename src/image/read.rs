@@ -5,11 +5,13 @@ use crate::emission::classifier::{ClassifierView, Output};
 use crate::emission::codebook::{Quantised, Quantiser};
 use crate::emission::evidence::Emission;
 use crate::emission::fixed::columns::FixedColumns;
+use crate::emission::fixed::mixtures::FixedMixtures;
 use crate::emission::model::Model;
 use crate::emission::parts::kind::Scorer;
 use crate::emission::parts::plain::GaussianView;
 use crate::emission::parts::product::{Readings, Scorers, Stored};
 use crate::emission::symbols::Symbols;
+use crate::emission::tempered::Tempered;
 use crate::model::chain::{Chain, ChainSources};
 use crate::model::shape::Family;
 use crate::model::source::Source;
@@ -195,5 +197,27 @@ impl<'a, W: Source<'a>, K> Recorded<'a, W, K, i32> for FixedColumns<'a> {
     #[inline(always)]
     fn read(reader: &mut Reader<W, K>, states: usize) -> Option<Self> {
         FixedColumns::read(&mut reader.emission, states)
+    }
+}
+
+impl<'a, W: Source<'a>, K: Scorers> Recorded<'a, W, K, f32>
+    for Tempered<'a, Readings<Stored<W, K>>>
+{
+    const INPUT: Input = Input::Tempered;
+
+    #[inline(always)]
+    fn read(reader: &mut Reader<W, K>, states: usize) -> Option<Self> {
+        Tempered::read(&mut reader.emission, states)?
+            .around(|densities| Recorded::read(reader, densities))
+    }
+}
+
+impl<'a, W: Source<'a>, K> Recorded<'a, W, K, i32> for Tempered<'a, FixedMixtures<'a>, i32> {
+    const INPUT: Input = Input::Tempered;
+
+    #[inline(always)]
+    fn read(reader: &mut Reader<W, K>, states: usize) -> Option<Self> {
+        Tempered::read(&mut reader.emission, states)?
+            .around(|densities| FixedMixtures::read(&mut reader.emission, densities))
     }
 }

@@ -17,6 +17,10 @@ pub struct Contents<'a, S = f32> {
     pub models: &'a [Entry<'a, S>],
     /// The record of the codebook, or else nothing.
     pub codebook: &'a [u32],
+    /// Likewise those of the front end and of the labels.
+    pub front_end: &'a [u32],
+    #[allow(missing_docs)]
+    pub labels: &'a [u32],
     /// What the streams need.
     pub settings: Settings<S>,
     /// For a spotter, those of each model but the last.
@@ -29,6 +33,8 @@ pub struct Contents<'a, S = f32> {
 pub struct Entry<'a, S = f32> {
     pub chain: Chain<'a, S>,
     pub emission: Records<'a, S>,
+    /// With [`Input::Tempered`], what [`Tempering::write`](crate::emission::tempered::Tempering::write) gives.
+    pub tempering: &'a [u32],
 }
 
 /// One model's emission.
@@ -92,10 +98,15 @@ impl<S: Score> Contents<'_, S> {
                 [flat(&self.settings), cast(self.classes)].into_iter().for_each(&mut *sink)
             }
             Section::Codebook => sink(self.codebook),
+            Section::FrontEnd => sink(self.front_end),
+            Section::Labels => sink(self.labels),
             _ => {}
         }
-        for Entry { chain, emission } in self.models {
+        for Entry { chain, emission, tempering } in self.models {
             write_chain(chain, section, sink);
+            if section == Section::Emission {
+                sink(tempering);
+            }
             write_emission(emission, section, sink);
         }
     }

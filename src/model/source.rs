@@ -18,6 +18,12 @@ pub trait Source<'a>: Copy {
         self.take_words(len).map(cast)
     }
 
+    /// Takes so many values.
+    #[inline(always)]
+    fn many<T: Words>(&mut self, count: usize) -> Option<&'a [T]> {
+        self.take(count.wrapping_mul(size_of::<T>() / 4))?.get(..count)
+    }
+
     /// Takes one value.
     #[inline(always)]
     fn one<T: Words>(&mut self) -> Option<T> {

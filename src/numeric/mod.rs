@@ -3,6 +3,7 @@
 pub mod cost;
 pub mod exp;
 pub mod hint;
+pub mod integer;
 pub mod math;
 pub mod moments;
 #[allow(unsafe_code)]

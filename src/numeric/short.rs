@@ -22,6 +22,7 @@ macro_rules! table {
         table
     }};
 }
+pub(super) use table;
 
 /// digits·2⁻¹⁵·2 to the `doublings`, where `digits` is from 2¹⁵ to below 2¹⁶.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,9 +47,9 @@ const LOGARITHMS: [u16; 65] = table!(65, |step| ONE as f32 * const_ln(1.0 + step
 
 /// A table's entries at `index` and after it, to interpolate between.
 #[inline(always)]
-fn neighbours(table: &[u16], index: u32) -> (u32, u32) {
+pub(super) fn neighbours(table: &[u16], index: u32) -> (u32, u32) {
     let entry = |at: u32| table.get(at as usize).map_or(0, |&entry| u32::from(entry));
-    (entry(index), entry(index + 1))
+    (entry(index), entry(index.wrapping_add(1)))
 }
 
 impl Short {

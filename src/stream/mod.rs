@@ -10,6 +10,7 @@ pub mod decoder;
 mod detour;
 pub mod filler;
 pub mod filter;
+pub mod labels;
 mod output;
 pub mod pick;
 pub mod room;

@@ -38,6 +38,14 @@ pub struct Event {
     pub score: f32,
 }
 
+impl Event {
+    /// The same event of a model that takes a step for each `stride` readings, with its inputs counted in those.
+    #[must_use]
+    pub fn in_readings(self, stride: u64) -> Self {
+        Self { start: self.start.wrapping_mul(stride), end: self.end.wrapping_mul(stride), ..self }
+    }
+}
+
 /// What a spotter has besides its models.
 #[derive(Clone, Copy, Debug)]
 pub struct Rules<'a, S = f32> {

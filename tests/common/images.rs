@@ -138,8 +138,16 @@ impl Origin {
         };
         let (codebook, mut image) =
             (if input == Input::Codebook { codebook } else { &[] }, Vec::new());
-        Contents { input, models, codebook, settings: settings(), classes: &classes() }
-            .write(&mut image);
+        Contents {
+            input,
+            models,
+            codebook,
+            front_end: &[],
+            labels: &[],
+            settings: settings(),
+            classes: &classes(),
+        }
+        .write(&mut image);
         image
     }
 
@@ -159,7 +167,7 @@ impl Origin {
                 Observed::Classifier => Records::Other(&classifier),
                 Observed::Gaussians | Observed::Parts => Records::Parts(records),
             };
-            Entry { chain: model.chain(), emission }
+            Entry { chain: model.chain(), emission, tempering: &[] }
         });
         self.write(&Vec::from_iter(entries), &codebook)
     }
@@ -220,7 +228,7 @@ impl Origin {
                 Observed::Classifier => Records::Other(&classifier),
                 Observed::Gaussians | Observed::Parts => Records::Other(columns),
             };
-            Entry { chain: model.chain(), emission }
+            Entry { chain: model.chain(), emission, tempering: &[] }
         });
         self.write(
             &Vec::from_iter(entries),

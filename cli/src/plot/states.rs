@@ -133,7 +133,7 @@ impl Plot {
 
     /// `meanings` has the true label that each state stands for, which gets its colour.
     pub fn draw(&self, spec: &Spec, labels: &Labels, meanings: &[Option<usize>]) -> Result<String> {
-        let mut legend: Vec<String> = spec.states.clone();
+        let mut legend: Vec<String> = spec.label_names();
         let mut label_colours = Vec::new();
         for (label, name) in labels.names.iter().enumerate() {
             let state = meanings.iter().position(|&meaning| meaning == Some(label));
@@ -146,7 +146,7 @@ impl Plot {
                 None => legend.push(name.clone()),
             }
         }
-        let signals = spec.emission.columns().len().min(MOST_PANELS);
+        let signals = spec.reads().columns().len().min(MOST_PANELS);
         let panels = signals + usize::from(!self.surprises.is_empty());
         let ribbons = if labels.names.is_empty() { 1 } else { 2 };
         let top = legend_height(legend.len());
@@ -162,8 +162,8 @@ impl Plot {
         super::legend(&root, &Vec::from_iter(legend.into_iter().enumerate()))?;
         let place =
             |panel: usize| root.clone().shrink((0, top + PANEL * panel as i32), (WIDTH, PANEL));
-        for (column, (part, own)) in spec.emission.by_column().take(signals).enumerate() {
-            let value = signal(&spec.emission, &self.values, column);
+        for (column, (part, own)) in spec.reads().by_column().take(signals).enumerate() {
+            let value = signal(spec.reads(), &self.values, column);
             self.panel(&place(column), (&part.columns()[own], part.symbols()), &value, None)?;
         }
         if panels > signals {

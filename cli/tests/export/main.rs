@@ -4,6 +4,7 @@
 mod sensors;
 mod spotters;
 mod streams;
+mod structured;
 
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
@@ -153,8 +154,11 @@ fn cases() -> Vec<(String, Value, bool)> {
                 fixed,
             )
         });
-    let sensors =
-        sensors::models().into_iter().filter(|(name, ..)| !name.ends_with(['9', '7'])).chain(banks);
+    let sensors = sensors::models()
+        .into_iter()
+        .filter(|(name, ..)| !name.ends_with(['9', '7']))
+        .chain(banks)
+        .chain(structured::models());
     floats.map(|(name, file)| (name.to_owned(), file, false)).chain(fixed).chain(sensors).collect()
 }
 

@@ -61,7 +61,7 @@ pub fn models() -> Vec<(String, Value, bool)> {
     all
 }
 
-fn uhmm(arguments: &str, directory: &Path) -> Vec<Vec<String>> {
+pub fn uhmm(arguments: &str, directory: &Path) -> Vec<Vec<String>> {
     let csv = succeeds(run(Command::new(env!("CARGO_BIN_EXE_uhmm"))
         .args(arguments.split_whitespace())
         .current_dir(directory)));

@@ -59,19 +59,20 @@ impl Training<'_> {
     pub fn read(&self, paths: &[PathBuf]) -> Result<Log> {
         let Self { source, options, .. } = self;
         let from = options.from.as_ref();
+        let labels = from.map_or(Vec::new(), |from| from.models[0].label_names());
         let others = Columns {
             observed: &[],
             label: self.label,
             sequence: source.sequence.as_deref(),
             class: self.class,
-            spellings: from.map_or([&[], &[]], |from| [&from.models[0].states, &from.classes]),
+            spellings: from.map_or([&[], &[]], |from| [&labels, &from.classes]),
             left_right: options.left_right
                 || from.is_some_and(|from| from.models[0].is_left_right()),
         };
         let open = |path: &PathBuf, observed: &[String]| {
             source.open(path, &Columns { observed, ..others }.names(), false)
         };
-        let own = from.map_or(&[][..], |from| from.emission().columns());
+        let own = from.map_or(&[][..], |from| from.reads().columns());
         let wanted = if self.observed.is_empty() { own } else { &self.observed };
         // A pattern is no help in finding the header.
         let has_patterns = self.observed.iter().any(|name| name.contains('*'));
@@ -101,7 +102,7 @@ impl Training<'_> {
             tables.push(open(path, &observed)?);
         }
         let cells = match from {
-            Some(from) => Observed::of(from.emission()),
+            Some(from) => Observed::of(from.reads()),
             None => self.contents(&mut tables, &observed)?,
         };
         let (mut log, mut tables) = (Log::default(), tables.into_iter());

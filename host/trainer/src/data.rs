@@ -167,6 +167,45 @@ impl DataSet {
         self.row_labels.get(row).copied().flatten().map(usize::from)
     }
 
+    /// The same columns, labels and classes, with no rows.
+    pub(crate) fn head(&self) -> Self {
+        let Self { columns, symbols, label_column, labels, classes, .. } = self;
+        Self {
+            columns: columns.clone(),
+            symbols: symbols.clone(),
+            label_column: label_column.clone(),
+            labels: labels.clone(),
+            classes: classes.clone(),
+            has_holds: self.has_holds,
+            ..Self::default()
+        }
+    }
+
+    /// The runs of rows that have labels, in some of its sequences.
+    pub(crate) fn labelled_runs(&self, sequences: &[Sequence]) -> Vec<Sequence> {
+        let mut runs = Vec::new();
+        for sequence in sequences {
+            let mut first = sequence.rows.start;
+            for run in self.row_labels[sequence.rows.clone()].split(Option::is_none) {
+                runs.extend(
+                    (!run.is_empty())
+                        .then(|| Sequence { rows: first..first + run.len(), ..sequence.clone() }),
+                );
+                first += run.len() + 1;
+            }
+        }
+        runs
+    }
+
+    /// Numbers its labels as a new model does its states.
+    pub(crate) fn sort_labels(&mut self) {
+        let numbers = self.labels.sort();
+        self.row_labels
+            .iter_mut()
+            .flatten()
+            .for_each(|label| *label = numbers[usize::from(*label)] as u16);
+    }
+
     /// Puts the columns in another order.
     pub(crate) fn reorder(&mut self, order: &[usize]) {
         self.columns = order.iter().map(|&old| self.columns[old].clone()).collect();

@@ -126,14 +126,14 @@ pub fn decode_into(
     sink: &mut dyn for<'r> Sink<Decided<'r>>,
 ) -> Result<Accuracy> {
     options.check(spec)?;
-    let data = &*suit(Cow::Borrowed(data), &spec.emission)?;
+    let data = &*suit(Cow::Borrowed(data), spec.reads())?;
     if options.method.is_row_by_row() {
         return decode_rows(spec, &mut data.source(), options, sink);
     }
-    let (compiled, states) = (compile(spec, options)?, spec.states.len());
+    let (compiled, states) = (compile(spec, options)?, spec.label_names().len());
     let run = compiled.runner()?;
     let mut output = Output::new(spec, &*run, options, sink);
-    data.sequences.iter().try_for_each(|sequence| check_cells(sequence, states))?;
+    data.sequences.iter().try_for_each(|sequence| check_cells(sequence, spec.hidden_states()))?;
     for sequence in &data.sequences {
         let (values, refused) =
             (data.slice(&sequence.rows), |error| locate(spec, &*run, data, sequence, error));
@@ -176,7 +176,7 @@ fn compile(spec: &Spec, options: Options) -> Result<Compiled> {
 }
 
 fn follow(source: &mut dyn RowSource, output: &mut Output) -> Result<()> {
-    let mut belief = vec![0.0; output.spec.states.len()];
+    let mut belief = vec![0.0; output.spec.label_names().len()];
     while let Some(row) = source.next_row()? {
         output.see(row).map_err(|error| output.refusal(error))?;
         output.filter.iter_mut().try_for_each(|filter| filter.belief(&mut belief))?;
@@ -214,7 +214,7 @@ fn stream(source: &mut dyn RowSource, decoder: &mut dyn Decode, output: &mut Out
 }
 
 /// The first place of the greatest.
-fn likeliest(probabilities: &[f32]) -> u8 {
+pub(crate) fn likeliest(probabilities: &[f32]) -> u8 {
     let better = |best: usize, state: usize| {
         if probabilities[state] > probabilities[best] { state } else { best }
     };
@@ -263,7 +263,7 @@ impl<'a> Output<'a> {
             accuracy: Accuracy::default(),
             rows: 0,
             alarms: 0,
-            wild: Wild::new(&spec.emission),
+            wild: Wild::new(spec.reads()),
         }
     }
 
@@ -289,7 +289,7 @@ impl<'a> Output<'a> {
 
     /// The core's error, in the latest row.
     fn refusal(&self, error: Error) -> Finding {
-        Finding::in_row(self.rows - 1, self.spec.emission.columns(), explain(self.spec, error))
+        Finding::in_row(self.rows - 1, self.spec.reads().columns(), explain(self.spec, error))
     }
 
     /// Gives the oldest row that is waiting its state.

@@ -48,7 +48,9 @@ fn weight(spec: &Spec, state: usize) -> f32 {
 /// Those of each of some models that read a log alike. A feature is a column's number.
 pub fn fringes(specs: &[Spec]) -> Vec<Vec<Fringe<f32>>> {
     let mut each = vec![Vec::new(); specs.len()];
-    let columns = specs[0].plausible.iter().zip(specs[0].emission.valid()).enumerate();
+    // A front end deals with its own.
+    let plausible = if specs[0].front_end.is_some() { &[][..] } else { &specs[0].plausible };
+    let columns = plausible.iter().zip(specs[0].emission.valid()).enumerate();
     for (column, (intervals, [least, greatest])) in columns {
         for &[low, high] in intervals {
             let below = (-1.0, [low, high.min(least.next_down())]);

@@ -1,15 +1,16 @@
 //! From models to their image.
 
 use crate::fringes::fringes;
-use crate::kinds::{Emission, Part};
+use crate::kinds::{Emission, Part, rounded};
 use crate::model::build::{Built, Storage};
-use crate::model::{ModelFile, Spec, Spotting};
+use crate::model::{Evidence, ModelFile, Reading, Spec, Spotting};
 use anyhow::{Result, anyhow, bail, ensure};
 use uhmm::Error;
 use uhmm::fixed::{MAX_FIXED_FEATURES, ONE};
 use uhmm::raw::{
-    Column, Contents, Entry, FixedCodebook, FixedColumns, Fringe, Input, ModelView, PartRecords,
-    Records, Score, Settings, Thresholds, sizes,
+    Column, Contents, Density, Entry, FixedCodebook, FixedColumns, FixedMixtures, Fringe, Input,
+    Labels, MixtureTables, ModelView, PartRecords, Records, Score, Settings, Tempering, Thresholds,
+    sizes,
 };
 
 /// The numbers that an image holds.
@@ -46,9 +47,9 @@ pub fn thresholds(file: &ModelFile) -> Option<Thresholds<f32>> {
 pub struct Compiled {
     pub words: Vec<u32>,
     pub arithmetic: Arithmetic,
-    /// In fixed point, what 1 stands for in each column.
+    /// In fixed point, what 1 stands for in each column of a reading.
     pub units: Vec<f64>,
-    /// The columns of a row.
+    /// The numbers that its emission takes.
     pub width: usize,
 }
 
@@ -57,6 +58,77 @@ pub struct Compiled {
 struct Rules<'a> {
     settings: Settings<f32>,
     spotter: Option<&'a Spotting>,
+}
+
+/// The records of an image that has been given its models.
+struct Shared {
+    input: Input,
+    codebook: Vec<u32>,
+    front_end: Vec<u32>,
+    labels: Vec<u32>,
+}
+
+impl Shared {
+    fn new<S: Reading>(
+        specs: &[Spec],
+        input: Input,
+        codebook: Vec<u32>,
+        score: fn(f32) -> S,
+    ) -> Result<Self> {
+        let front_end = specs[0].front_end.as_ref().map(|own| own.record::<S>(&specs[0].plausible));
+        let labels = if let [spec] = specs { labels(spec, score) } else { Vec::new() };
+        Ok(Self { input, codebook, front_end: front_end.transpose()?.unwrap_or_default(), labels })
+    }
+}
+
+/// The record of a model's labels, unless it is plain.
+fn labels<S: Score>(spec: &Spec, score: fn(f32) -> S) -> Vec<u32> {
+    let (mut start, mut of_states, mut record) =
+        (vec![0.0; spec.label_names().len()], Vec::new(), Vec::new());
+    let total: f32 = spec.start.iter().sum();
+    for (state, label) in spec.label_numbers().into_iter().enumerate() {
+        start[label] += spec.start[state] / total;
+        of_states.extend(std::iter::repeat_n(label as u32, spec.copies_of(state)));
+    }
+    if !spec.is_plain() {
+        Labels { start: &Vec::from_iter(start.into_iter().map(score)), of_states: &of_states }
+            .write(&mut record);
+    }
+    record
+}
+
+/// What comes before a model's emission, if the image's `input` is tempered.
+fn tempering<S: Score>(spec: &Spec, input: Input, score: fn(f32) -> S) -> Vec<u32> {
+    let mut record = Vec::new();
+    let Some(mixture) = spec.emission.as_mixture().filter(|_| input == Input::Tempered) else {
+        return record;
+    };
+    let Evidence { scale, tails } = spec.evidence.unwrap_or(Evidence::WHOLE);
+    let densities = Vec::from_iter((0..spec.states.len()).map(|state| Density {
+        peak: score(mixture.peak(state).clamp(-4096.0, 4096.0) as f32),
+        copies: spec.copies_of(state) as u32,
+    }));
+    let tempering = Tempering {
+        densities: densities.len() as u32,
+        scale: score(scale),
+        power: score(
+            tails.map_or(0.0, |own| (own + mixture.columns.len() as f32).min(2048.0) / 2.0),
+        ),
+        rate: score(tails.map_or(0.0, |own| 2.0 / own)),
+    };
+    tempering.write(&densities, &mut record);
+    record
+}
+
+/// What an image of some models observes.
+fn input(specs: &[Spec], arithmetic: Arithmetic) -> Input {
+    let is_mixture = matches!(specs[0].emission.only(), Some(Part::Mixture(_)));
+    match arithmetic {
+        Arithmetic::FixedSymbols => Input::Symbols,
+        Arithmetic::Fixed if is_mixture => Input::Tempered,
+        _ if specs.iter().any(Spec::is_tempered) => Input::Tempered,
+        _ => specs[0].emission.input(),
+    }
 }
 
 impl Compiled {
@@ -90,17 +162,14 @@ impl Compiled {
     fn new(specs: &[Spec], arithmetic: Arithmetic, rules: Rules) -> Result<Self> {
         let (specs, emission) = (with_like_covariances(specs), &specs[0].emission);
         let mut storage = Vec::from_iter(specs.iter().map(|_| Storage::default()));
-        let built = specs.iter().zip(&mut storage).map(|(spec, own)| spec.build(own));
+        let built = specs.iter().zip(&mut storage).map(|(spec, own)| spec.build_unfolded(own));
         let built = built.collect::<Result<Vec<_>, _>>()?;
-        let (words, units) = match arithmetic {
-            Arithmetic::Floats => (in_floats(&specs, &built, rules)?, Vec::new()),
-            Arithmetic::Fixed => {
-                (in_fixed_point(emission.input(), &specs, &built, rules)?, emission.units())
-            }
-            Arithmetic::FixedSymbols => {
-                (in_fixed_point(Input::Symbols, &specs, &built, rules)?, Vec::new())
-            }
+        let words = match arithmetic {
+            Arithmetic::Floats => in_floats(input(&specs, arithmetic), &specs, &built, rules)?,
+            _ => in_fixed_point(input(&specs, arithmetic), &specs, &built, rules)?,
         };
+        let units =
+            if arithmetic == Arithmetic::Fixed { specs[0].reads().units() } else { Vec::new() };
         let width =
             if arithmetic == Arithmetic::FixedSymbols { 1 } else { emission.columns().len() };
         Ok(Self { words, arithmetic, units, width })
@@ -129,9 +198,8 @@ impl Rules<'_> {
     fn write<S: Score>(
         self,
         score: fn(f32) -> S,
-        input: Input,
         models: &[Entry<S>],
-        codebook: &[u32],
+        Shared { input, codebook, front_end, labels }: &Shared,
     ) -> Vec<u32> {
         let Settings { lag, thresholds: least, price, wait } = self.settings;
         let thresholds = Thresholds {
@@ -142,7 +210,8 @@ impl Rules<'_> {
         let settings = Settings { lag, thresholds, price: score(price), wait };
         let classes = &self.spotter.map_or(Vec::new(), |own| own.classes(score));
         let mut words = Vec::new();
-        Contents { input, models, codebook, settings, classes }.write(&mut words);
+        Contents { input: *input, models, codebook, front_end, labels, settings, classes }
+            .write(&mut words);
         words
     }
 }
@@ -159,9 +228,9 @@ fn by_part(emission: &Emission, fringes: &[Fringe<f32>]) -> Vec<Vec<Fringe<f32>>
     each.collect()
 }
 
-fn in_floats(specs: &[Spec], built: &[Built], rules: Rules) -> Result<Vec<u32>> {
+fn in_floats(input: Input, specs: &[Spec], built: &[Built], rules: Rules) -> Result<Vec<u32>> {
     let emission = &specs[0].emission;
-    let (input, mut codebook, mut classifier) = (emission.input(), Vec::new(), Vec::new());
+    let (mut codebook, mut classifier) = (Vec::new(), Vec::new());
     match emission.only() {
         Some(Part::Codebook(own)) => own.with_view(|view| {
             view.write(&mut codebook);
@@ -178,25 +247,33 @@ fn in_floats(specs: &[Spec], built: &[Built], rules: Rules) -> Result<Vec<u32>> 
             parameters: own.parameters(),
         }))
     }));
-    let entries = built.iter().zip(&parts).map(|(Built { model, .. }, parts)| Entry {
-        chain: model.view().chain(),
-        emission: match input {
-            Input::Readings => Records::Parts(parts),
-            Input::Classifier => Records::Other(&classifier),
-            Input::Symbols | Input::Codebook => Records::Symbols(model.view().emission()),
+    let temperings = Vec::from_iter(specs.iter().map(|spec| tempering(spec, input, |nats| nats)));
+    let entries = built.iter().zip(&parts).zip(&temperings).map(
+        |((Built { model, .. }, parts), tempering)| Entry {
+            tempering,
+            chain: model.view().chain(),
+            emission: match input {
+                Input::Readings | Input::Tempered => Records::Parts(parts),
+                Input::Classifier => Records::Other(&classifier),
+                Input::Symbols | Input::Codebook => Records::Symbols(model.view().emission()),
+            },
         },
-    });
-    Ok(rules.write(|nats| nats, input, &Vec::from_iter(entries), &codebook))
+    );
+    Ok(rules.write(
+        |nats| nats,
+        &Vec::from_iter(entries),
+        &Shared::new(specs, input, codebook, |nats| nats)?,
+    ))
 }
 
 fn in_fixed_point(input: Input, specs: &[Spec], built: &[Built], rules: Rules) -> Result<Vec<u32>> {
     let emission = &specs[0].emission;
-    if matches!(input, Input::Codebook | Input::Readings) {
-        check_fixed(emission)?;
+    if input == Input::Codebook || input.is_readings() {
+        check_fixed(emission, input)?;
     }
     let codebook = match emission.only() {
         Some(Part::Codebook(own)) if input == Input::Codebook => {
-            fixed_record(emission, |units, table| {
+            fixed_record(&specs[0], |units, table| {
                 own.with_view(|view| FixedCodebook::write(&view, units, table))
             })?
         }
@@ -205,33 +282,43 @@ fn in_fixed_point(input: Input, specs: &[Spec], built: &[Built], rules: Rules) -
     let record = |(spec, fringes): (&Spec, Vec<_>)| match spec.emission.only() {
         Some(Part::Classifier(own)) => Ok(own.record::<i32>()?),
         _ if input == Input::Readings => {
-            fixed_record(emission, |units, table| write_columns(spec, &fringes, units, table))
+            fixed_record(spec, |units, table| write_columns(spec, &fringes, units, table))
+        }
+        _ if input == Input::Tempered => {
+            fixed_record(spec, |units, table| write_mixtures(spec, &fringes, units, table))
         }
         _ => Ok(Vec::new()),
     };
     let records = specs.iter().zip(fringes(specs)).map(record).collect::<Result<Vec<_>>>()?;
-    let words =
-        |spec: &Spec| vec![0; sizes::fixed_model_words(spec.states.len(), emission.symbol_count())];
+    let words = |spec: &Spec| {
+        vec![0; sizes::fixed_model_words(spec.hidden_states(), emission.symbol_count())]
+    };
     let mut storage = Vec::from_iter(specs.iter().map(words));
     let models =
         built.iter().zip(&mut storage).map(|(own, words)| own.model.view().to_fixed(words));
     let models = models.collect::<Result<Vec<ModelView<i32>>, _>>()?;
-    let entries = models.iter().zip(&records).map(|(model, record)| Entry {
-        chain: model.chain(),
-        emission: if record.is_empty() {
-            Records::Symbols(model.emission())
-        } else {
-            Records::Other(record)
-        },
-    });
-    Ok(rules.write(q16, input, &Vec::from_iter(entries), &codebook))
+    let temperings = Vec::from_iter(specs.iter().map(|spec| tempering(spec, input, q16)));
+    let entries =
+        models.iter().zip(&records).zip(&temperings).map(|((model, record), tempering)| Entry {
+            tempering,
+            chain: model.chain(),
+            emission: if record.is_empty() {
+                Records::Symbols(model.emission())
+            } else {
+                Records::Other(record)
+            },
+        });
+    Ok(rules.write(q16, &Vec::from_iter(entries), &Shared::new(specs, input, codebook, q16)?))
 }
 
 /// Refuses readings that have no fixed-point form.
-fn check_fixed(emission: &Emission) -> Result<()> {
-    if let Some(part) = emission.parts().iter().find(|part| !part.has_fixed_point()) {
+fn check_fixed(emission: &Emission, input: Input) -> Result<()> {
+    if let Some(part) =
+        emission.parts().iter().find(|part| input != Input::Tempered && !part.has_fixed_point())
+    {
+        let beside = if part.has_variances() { " beside other kinds" } else { "" };
         bail!(
-            "{} emissions need floating point. For --fixed-point, train with symbols, plain Gaussians, a codebook or a classifier",
+            "{} emissions need floating point{beside}. For --fixed-point, train with symbols, Gaussians, a codebook or a classifier",
             part.name()
         );
     }
@@ -245,10 +332,14 @@ fn check_fixed(emission: &Emission) -> Result<()> {
 
 /// The record that `write` gives for readings in whole units, or its fault in the terms of a model file.
 fn fixed_record(
-    emission: &Emission,
+    spec: &Spec,
     write: impl FnOnce(&[f64], &mut Vec<i32>) -> Result<(), Error>,
 ) -> Result<Vec<u32>> {
-    let (units, mut table) = (emission.units(), Vec::new());
+    let (emission, mut table) = (&spec.emission, Vec::new());
+    let units = match &spec.front_end {
+        Some(own) => own.signals()?.latest().iter().map(|own| own.unit).collect(),
+        None => emission.units(),
+    };
     write(&units, &mut table).map_err(|error| match error {
         Error::Parameter { row } => anyhow!(
             "in fixed point, column {:?} does not suit readings in whole units of {}. Train again to record its resolution, or set \"resolutions\" in the model file",
@@ -266,18 +357,6 @@ struct ColumnTables {
     shares: Vec<f32>,
     means: Vec<f32>,
     variances: Vec<f32>,
-}
-
-/// A state that is too narrow for whole units gets the variance of rounding to them, if the column's others suit them.
-fn rounded(mut variances: Vec<f32>, unit: f64) -> Vec<f32> {
-    let square = (unit * unit) as f32;
-    if variances.iter().any(|&own| own >= square) {
-        variances
-            .iter_mut()
-            .filter(|own| **own < 0.0101 * square)
-            .for_each(|own| *own = square / 12.0);
-    }
-    variances
 }
 
 /// Writes the record for Gaussians and columns of symbols.
@@ -310,4 +389,28 @@ fn write_columns(
             }
         });
     FixedColumns::write(states, &Vec::from_iter(columns), fringes, table)
+}
+
+/// Writes the record for mixtures.
+fn write_mixtures(
+    spec: &Spec,
+    fringes: &[Fringe<f32>],
+    units: &[f64],
+    table: &mut Vec<i32>,
+) -> Result<(), Error> {
+    let mut mixture = spec.emission.as_mixture().ok_or(Error::Size)?;
+    mixture.weights.iter_mut().for_each(|row| {
+        let sum: f32 = row.iter().sum();
+        row.iter_mut().for_each(|weight| *weight /= sum);
+    });
+    mixture.allow_for_rounding(units);
+    let [weights, means, spreads] = &Part::Mixture(mixture).tables()[..] else {
+        return Err(Error::Size);
+    };
+    let (states, ranges) = (spec.states.len(), &spec.emission.valid());
+    FixedMixtures::write(
+        &MixtureTables { states, weights, means, spreads, ranges, units },
+        fringes,
+        table,
+    )
 }

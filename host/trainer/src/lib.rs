@@ -47,9 +47,9 @@ pub mod score;
 
 pub mod spot;
 
-pub mod train;
-
 pub mod export;
+
+pub mod train;
 
 pub use data::{DataSet, Row, RowSource, Sequence, is_gap};
 pub use decode::decode;

@@ -14,18 +14,21 @@ pub struct Drawn<'a> {
     pub values: &'a [f32],
 }
 
-/// Shows `take` one row after another, until it has had enough.
+/// Shows `take` one step after another, until it has had enough. With a front end, its values are features.
 pub fn sample(
     spec: &Spec,
     seed: u64,
     mut take: impl FnMut(Drawn) -> Result<ControlFlow<()>>,
 ) -> Result<()> {
     let mut storage = Storage::default();
-    let Built { model, parts } = spec.build(&mut storage)?;
+    let Built { model, parts } = spec.build_unfolded(&mut storage)?;
     let (model, random) = (model.view(), &mut Random::new(seed));
     let (mut previous, mut values) = (None, vec![0.0; spec.emission.columns().len()]);
+    let copies = |state| std::iter::repeat_n(state as u8, spec.copies_of(state));
+    let of_copies = Vec::from_iter((0..spec.states.len()).flat_map(copies));
     loop {
-        let state = model.chain().sample(previous, random)?;
+        let copy = model.chain().sample(previous, random)?;
+        let state = of_copies[usize::from(copy)];
         let symbol = model.emission().sample(state, random)?;
         if !spec
             .emission
@@ -42,14 +45,15 @@ pub fn sample(
         if take(Drawn { state: state.into(), values: &values })?.is_break() {
             return Ok(());
         }
-        previous = Some(state);
+        previous = Some(copy);
     }
 }
 
 /// The share of its time that a chain spends in each state in the long run, from its start.
 pub fn stationary(spec: &Spec) -> Result<Vec<f32>> {
     // A chain that waits half of the time has the same shares, and no cycle to swing between them.
-    let mut slow = spec.clone();
+    let mut slow = spec.bare();
+    (slow.copies, slow.evidence) = Default::default();
     for (state, row) in slow.transition.iter_mut().enumerate() {
         let sum: f32 = row.iter().sum();
         row.iter_mut().for_each(|odds| *odds /= 2.0 * sum);

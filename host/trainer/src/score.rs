@@ -42,7 +42,7 @@ pub struct Scored {
 /// Scores each sequence under every model.
 pub fn score(file: &ModelFile, data: &DataSet, options: Options) -> Result<Scored> {
     options.check(file)?;
-    let data = &*suit(Cow::Borrowed(data), file.emission())?;
+    let data = &*suit(Cow::Borrowed(data), file.reads())?;
     let least = thresholds(file).filter(|_| options.reject);
     let compiled = Compiled::all(&file.models, Arithmetic::Floats)?;
     let (run, mut scored) = (compiled.runner()?, Scored::default());
@@ -69,7 +69,7 @@ pub fn score(file: &ModelFile, data: &DataSet, options: Options) -> Result<Score
         scored.confusions.add(sequence.class, class.or(background));
         scored.picks.push(pick);
     }
-    let mut wild = Wild::new(file.emission());
+    let mut wild = Wild::new(file.reads());
     data.values.chunks(data.columns.len()).for_each(|row| wild.see(row, drop));
     scored.findings.extend(wild.findings());
     Ok(scored)

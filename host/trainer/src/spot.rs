@@ -71,7 +71,7 @@ impl Sink<Found> for Spotted {
 /// Finds the events in a data set.
 pub fn spot(file: &ModelFile, data: &DataSet, options: Options) -> Result<Spotted> {
     options.check(file)?;
-    let data = suit(Cow::Borrowed(data), file.emission())?;
+    let data = suit(Cow::Borrowed(data), file.reads())?;
     let mut spotted = Spotted::default();
     spotted.truths = spot_rows(file, &mut data.source(), options, &mut spotted)?;
     Ok(spotted)
@@ -87,7 +87,7 @@ pub fn spot_rows(
     let spotting = options.rules(file)?;
     let compiled = Compiled::all(&file.models, Arithmetic::of(options.fixed_point))?;
     let run = compiled.runner()?;
-    let (mut search, mut wild) = (Search::new(&*run, &spotting), Wild::new(file.emission()));
+    let (mut search, mut wild) = (Search::new(&*run, &spotting), Wild::new(file.reads()));
     let mut truths = Truths { classes: Labels::new(&file.classes), spans: Vec::new() };
     let is_live = source.is_live();
     while let Some(row) = source.next_row()? {
@@ -96,7 +96,7 @@ pub fn spot_rows(
             sink.take(event)?;
         }
         let refused = |error| {
-            Finding::in_row(number, file.emission().columns(), explain(&file.models[0], error))
+            Finding::in_row(number, file.reads().columns(), explain(&file.models[0], error))
         };
         if let Some(event) = search.push(row.values).map_err(refused)? {
             sink.take(event)?;

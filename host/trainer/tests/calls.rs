@@ -66,7 +66,7 @@ fn a_model_reads_the_data_that_it_learnt_from_whatever_order_it_gave_its_columns
     let data = DataSet::new(&["x", "gear", "y"], (0..400).flat_map(row).collect()).unwrap();
     let data = data.with_labels("mode", &modes).unwrap();
     let kinds = vec![Choice { column: Some("gear".into()), kind: Kind::Categorical }];
-    let options = Options { kinds, covariance: Covariance::Full, ..Options::default() };
+    let options = Options { kinds, covariance: Some(Covariance::Full), ..Options::default() };
     let model = train(data.clone(), &options, &|_| {}).unwrap().model;
     assert_eq!(model.emission().columns(), ["x", "y", "gear"]);
     let states = decode(model.one(None).unwrap(), &data, Default::default()).unwrap().states;

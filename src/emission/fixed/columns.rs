@@ -97,7 +97,12 @@ fn skip_column(normalisers: &[i32], value: i32, scores: &mut [i32]) {
 /// Favours the nearest states for a reading of which so many features do not count, and tells the wild ones apart.
 #[cold]
 #[inline(never)]
-fn weigh_wild(fringes: &[i32], reading: &[i32], count: usize, scores: &mut [i32]) -> Missing {
+pub(super) fn weigh_wild(
+    fringes: &[i32],
+    reading: &[i32],
+    count: usize,
+    scores: &mut [i32],
+) -> Missing {
     favour(cast(fringes), reading, scores);
     let absent = reading.iter().filter(|&&value| value == MISSING_FEATURE).count();
     Missing::new(count, count.saturating_sub(absent)).charged()
@@ -197,16 +202,16 @@ impl FixedColumns<'_> {
             else {
                 return Err(Error::Size);
             };
-            let fringe = Fringe::new(
-                own.feature(),
-                whole_range(own.range, unit),
-                own.state(),
-                nats(own.nats.into()),
-            );
-            table.extend(flat::<_, i32>(&fringe).iter().copied());
+            table.extend(flat::<_, i32>(&whole_fringe(own, unit)).iter().copied());
         }
         Ok(())
     }
+}
+
+/// A fringe for readings in whole `unit`s.
+pub(super) fn whole_fringe(own: &Fringe<f32>, unit: f64) -> Fringe<i32> {
+    let nats = whole(f64::from(own.nats) * f64::from(ONE));
+    Fringe::new(own.feature(), whole_range(own.range, unit), own.state(), nats)
 }
 
 /// What [`cost`] reads, for a mean and a standard deviation in units of a reading.

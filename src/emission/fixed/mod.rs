@@ -4,4 +4,6 @@
 
 pub mod codebook;
 pub mod columns;
+pub mod mixtures;
+pub mod mixtures_record;
 pub mod units;

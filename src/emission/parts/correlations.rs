@@ -1,6 +1,6 @@
 //! How a full covariance is learnt: its variances are a diagonal one's, and this adds the correlations.
 
-use super::full::{Full, MAX_CORRELATED, Triangle, Vector, by_rows, cholesky, pairs};
+use super::full::{Full, MAX_FACTORED, Triangle, Vector, by_rows, cholesky, pairs};
 use super::mixture::Covariance;
 use crate::emission::gather::{BLOCK, Survey, Weights, countable, value_within};
 use crate::emission::ranges::Range;
@@ -27,6 +27,12 @@ const FLOOR: f32 = power_of_two(-13);
 const LEAST_FLOOR: f32 = power_of_two(-16);
 const GREATEST_FLOOR: f32 = power_of_two(-6);
 
+/// A bit for each feature.
+#[cfg(target_os = "none")]
+type Bits = u16;
+#[cfg(not(target_os = "none"))]
+type Bits = u64;
+
 /// See [`Covariance::gather`].
 pub fn gather<const W: usize>(
     statistics: &mut Statistics,
@@ -36,15 +42,15 @@ pub fn gather<const W: usize>(
     ranges: &[Range],
 ) {
     // For each step, a bit for each feature that it lacks.
-    let (features, mut lacks) = (ranges.len(), Vec::<u16, BLOCK>::new());
+    let (features, mut lacks) = (ranges.len(), Vec::<Bits, BLOCK>::new());
     refill(&mut lacks, readings.iter().map(|_| 0));
     for feature in 0..features {
         let range = countable(ranges, feature);
         for (lacks, reading) in lacks.iter_mut().zip(readings) {
-            *lacks |= u16::from(value_within(reading, feature, &range).is_none()) << feature;
+            *lacks |= Bits::from(value_within(reading, feature, &range).is_none()) << feature;
         }
     }
-    let has_pairs = |&lacks: &u16| lacks != 0 && lacks.count_ones() as usize + 2 <= features;
+    let has_pairs = |&lacks: &Bits| lacks != 0 && lacks.count_ones() as usize + 2 <= features;
     let paired = if lacks.iter().any(has_pairs) { features } else { 0 };
     let (mut own, mut own_weights) = (Vec::<_, BLOCK>::new(), Weights::<W>::new());
     for group in core::iter::successors(Some(Group::Complete), |group| group.next(paired)) {
@@ -85,7 +91,7 @@ fn gather_group<const W: usize>(
         totals = lanewise!(W, |k| totals[k] + weights[k]);
     }
     let (mut shifts, mut products) =
-        (Vec::<_, MAX_CORRELATED>::new(), Vec::<_, { by_rows(MAX_CORRELATED, 0) }>::new());
+        (Vec::<_, MAX_FACTORED>::new(), Vec::<_, { by_rows(MAX_FACTORED, 0) }>::new());
     for (i, j) in pairs(features) {
         let (left, right) = (group.feature(i), group.feature(j));
         let left_origins = lanewise!(W, |k| get(origins[k], left));
@@ -104,7 +110,7 @@ fn gather_group<const W: usize>(
         products.push(lanewise!(W, |k| product[k] / totals[k] - left[k] * right[k])).ok()?;
     }
     let (mut means, mut triangle) =
-        (Vec::<_, MAX_CORRELATED>::new(), Vec::<_, { by_rows(MAX_CORRELATED, 0) }>::new());
+        (Vec::<_, MAX_FACTORED>::new(), Vec::<_, { by_rows(MAX_FACTORED, 0) }>::new());
     for (lane, (&total, origin)) in
         totals.iter().zip(origins).enumerate().filter(|&(_, (&total, _))| total > 0.0)
     {
@@ -139,7 +145,7 @@ fn correlations(statistics: &Statistics, index: usize, variances: &[f32]) -> Opt
         let (variance, seen) = (get(variances, k), statistics.feature(index, k).1.variance.value());
         if variance > 1.001 * seen { variance } else { variance * power_of_two(-10) }
     };
-    let (mut found, mut seldom) = ([0.0; by_rows(MAX_CORRELATED, 0)], [0_u16; MAX_CORRELATED]);
+    let (mut found, mut seldom) = ([0.0; by_rows(MAX_FACTORED, 0)], [0 as Bits; MAX_FACTORED]);
     for (i, j) in pairs(features).filter(|(i, j)| i != j) {
         let (floors, place) = ([floor(i), floor(j)], by_rows(i, j));
         if weight >= ENOUGH_COMPLETE * statistics.weights().get(index)?.value() {
@@ -176,7 +182,7 @@ fn correlations(statistics: &Statistics, index: usize, variances: &[f32]) -> Opt
 /// Correlations that contradict each other shrink until the covariance is positive definite.
 pub fn estimate(spreads: &mut [f32], variances: &[f32], statistics: &Statistics) -> Option<()> {
     let (features, mut overall): (_, Vector) =
-        (statistics.dimensions.features, [0.0; MAX_CORRELATED]);
+        (statistics.dimensions.features, [0.0; MAX_FACTORED]);
     for feature in 0..features {
         set(&mut overall, feature, statistics.overall_variance(feature).unwrap_or(0.0));
     }

@@ -26,7 +26,13 @@ use libm::sqrtf;
 pub type FullMixture = mixture::Mixture<Full>;
 
 /// The most features that a part with full covariance can have.
-pub const MAX_CORRELATED: usize = 16;
+pub const MAX_CORRELATED: usize = 48;
+
+/// The most for which scoring is unrolled. Any more take a frame of their own on the stack when one is missing.
+const FEW: usize = 16;
+
+/// The most that can be built or trained here. A device only scores more, because a triangle would take 5 KB of stack.
+pub(super) const MAX_FACTORED: usize = if cfg!(target_os = "none") { FEW } else { MAX_CORRELATED };
 
 /// The least share of its variance that a feature may have apart from those before it.
 const LEAST_APART: f32 = power_of_two(-20);
@@ -35,12 +41,12 @@ const LEAST_APART: f32 = power_of_two(-20);
 #[derive(Clone, Copy, Debug)]
 pub struct Full;
 
-pub(super) type Vector = [f32; MAX_CORRELATED];
-pub(super) type Triangle = [f32; by_rows(MAX_CORRELATED, 0)];
+pub(super) type Vector = [f32; MAX_FACTORED];
+pub(super) type Triangle = [f32; by_rows(MAX_FACTORED, 0)];
 
 /// Where a lower triangle that is stored a row at a time has an entry.
 #[inline(always)]
-pub(super) const fn by_rows(row: usize, column: usize) -> usize {
+pub const fn by_rows(row: usize, column: usize) -> usize {
     row * (row + 1) / 2 + column
 }
 
@@ -67,7 +73,7 @@ pub(super) fn cholesky(
     correlation: impl Fn(usize, usize) -> f32,
     mut pivot: impl FnMut(usize, f32) -> Option<f32>,
 ) -> Option<Triangle> {
-    let mut lower = [0.0; by_rows(MAX_CORRELATED, 0)];
+    let mut lower = [0.0; by_rows(MAX_FACTORED, 0)];
     for (i, j) in pairs(features) {
         let shared = sum((0..j).map(|k| get(&lower, by_rows(i, k)) * get(&lower, by_rows(j, k))));
         let entry = match i == j {
@@ -81,8 +87,8 @@ pub(super) fn cholesky(
 
 /// One state's part of the table.
 #[derive(Clone, Copy)]
-struct Density<'a> {
-    at_mean: f32,
+pub struct Density<'a> {
+    pub at_mean: f32,
     means: &'a [f32],
     whitening: &'a [f32],
 }
@@ -100,6 +106,11 @@ impl<'a> Density<'a> {
         Some(Self { at_mean, means, whitening })
     }
 
+    /// One entry of W.
+    pub fn entry(self, row: usize, column: usize) -> f32 {
+        get(self.whitening, by_columns(row, column, self.means.len()))
+    }
+
     /// The log-density at a distance, which an overflow may have left as NaN.
     #[inline(always)]
     fn less(self, distance: f32) -> f32 {
@@ -110,11 +121,10 @@ impl<'a> Density<'a> {
         self.at_mean - distance
     }
 
-    /// W·gaps, where `gap` gives each feature's.
+    /// W·gaps for at most `D` features, where `gap` gives each one's.
     #[inline(always)]
-    fn whiten(self, gap: impl Fn(usize) -> f32) -> Option<Vector> {
-        let (features, mut whitening, mut whitened) =
-            (self.means.len(), self.whitening, [0.0; MAX_CORRELATED]);
+    fn whiten<const D: usize>(self, gap: impl Fn(usize) -> f32) -> Option<[f32; D]> {
+        let (features, mut whitening, mut whitened) = (self.means.len(), self.whitening, [0.0; D]);
         for column in 0..features {
             let (gap, entries) = (gap(column), whitening.split_off(..features - column)?);
             whitened
@@ -128,8 +138,8 @@ impl<'a> Density<'a> {
 
     /// |W·(x − μ)|².
     #[inline(always)]
-    fn distance(self, values: &[f32]) -> Option<f32> {
-        let whitened = self.whiten(|k| get(values, k) - get(self.means, k))?;
+    fn distance<const D: usize>(self, values: &[f32]) -> Option<f32> {
+        let whitened = self.whiten::<D>(|k| get(values, k) - get(self.means, k))?;
         Some(whitened.iter().take(values.len()).fold(0.0, |sum, z| sum + z * z))
     }
 
@@ -168,11 +178,12 @@ impl<'a> Density<'a> {
     /// What takes the place of that distance when features are missing. Integrating over one projects its
     /// column of W out of the whitened reading.
     #[inline(never)]
-    fn marginal_distance(self, features: Features) -> Option<f32> {
-        let (len, mut units) = (self.means.len(), Vec::<Vector, MAX_CORRELATED>::new());
-        let dot =
-            |a: &Vector, b: &Vector| a.iter().zip(b).take(len).fold(0.0, |sum, (a, b)| sum + a * b);
-        let project = |mut vector: Vector, units: &[Vector]| {
+    fn marginal_distance<const D: usize>(self, features: Features) -> Option<f32> {
+        let (len, mut units) = (self.means.len(), Vec::<[f32; D], D>::new());
+        let dot = |a: &[f32; D], b: &[f32; D]| {
+            a.iter().zip(b).take(len).fold(0.0, |sum, (a, b)| sum + a * b)
+        };
+        let project = |mut vector: [f32; D], units: &[[f32; D]]| {
             for unit in units {
                 let along = dot(&vector, unit);
                 vector
@@ -188,7 +199,7 @@ impl<'a> Density<'a> {
             // In units of its own diagonal entry, so that no square overflows.
             let entries =
                 self.whitening.get(by_columns(missing, missing, len)..)?.get(..len - missing)?;
-            let (scale, mut column) = (*entries.first()?, [0.0; MAX_CORRELATED]);
+            let (scale, mut column) = (*entries.first()?, [0.0; D]);
             let inverse = 1.0 / scale;
             column
                 .get_mut(missing..)?
@@ -211,7 +222,11 @@ impl<'a> Density<'a> {
 
 /// Adds each state's log-density of the features that are in range, if any is.
 #[inline(never)]
-fn add_marginals(features: Features, entries: &[f32], scores: &mut [f32]) -> Option<()> {
+fn add_marginals<const D: usize>(
+    features: Features,
+    entries: &[f32],
+    scores: &mut [f32],
+) -> Option<()> {
     let len = features.values.len();
     for (score, entries) in scores
         .iter_mut()
@@ -219,7 +234,7 @@ fn add_marginals(features: Features, entries: &[f32], scores: &mut [f32]) -> Opt
         .filter(|_| features.missing().count() < len)
     {
         let density = Density::of(entries, len)?;
-        *score += density.less(density.marginal_distance(features)?);
+        *score += density.less(density.marginal_distance::<D>(features)?);
     }
     Some(())
 }
@@ -237,10 +252,24 @@ fn factor(covariance: &[f32], features: usize) -> Option<Triangle> {
         .filter(|_| is_in_range && is_symmetric)
 }
 
+impl Full {
+    /// Writes one component's part of a table at the start of `table`.
+    pub(crate) fn density<'a>(
+        log_weight: f32,
+        means: &[f32],
+        spread: &[f32],
+        table: &'a mut [f32],
+    ) -> Option<Density<'a>> {
+        (means.len() <= MAX_FACTORED).then_some(())?;
+        Self::write(Component { log_weight, means, spread }, table, 1, 0)?;
+        Density::of(table, means.len())
+    }
+}
+
 impl Covariance for Full {
     const NUMBER: u8 = 3;
     const IS_FULL: bool = true;
-    const MAX_FEATURES: usize = MAX_CORRELATED;
+    const MAX_FEATURES: usize = MAX_FACTORED;
 
     fn spread_len(features: usize) -> usize {
         features * features
@@ -283,7 +312,7 @@ impl Covariance for Full {
         own_means.iter_mut().zip(means).for_each(|(own, mean)| *own = *mean);
         for column in 0..features {
             let (mut inverse, deviation) =
-                ([0.0; MAX_CORRELATED], sqrtf(Self::variance(spread, features, column)));
+                ([0.0; MAX_FACTORED], sqrtf(Self::variance(spread, features, column)));
             for row in column..features {
                 let rest =
                     sum((column..row).map(|k| get(&lower, by_rows(row, k)) * get(&inverse, k)));
@@ -317,7 +346,12 @@ impl Covariance for Full {
         let entries = table.get(first * len..)?.get(..scores.len() * len)?;
         if missing != Missing::NONE {
             cold();
-            return add_marginals(features, entries, scores).map(|()| missing);
+            let add = if values.len() <= FEW {
+                add_marginals::<FEW>
+            } else {
+                add_marginals::<MAX_CORRELATED>
+            };
+            return add(features, entries, scores).map(|()| missing);
         }
         // A few features stay in registers for all the states.
         let held: [f32; K] = lanewise!(K, |k| get(values, k));
@@ -325,8 +359,9 @@ impl Covariance for Full {
             let density = Density::of(entries, values.len())?;
             let distance = match K {
                 1..=8 => density.unrolled_distance::<K>(&held)?,
-                9..=MAX_CORRELATED => density.unrolled_distance::<K>(values)?,
-                _ => density.distance(values)?,
+                9..=FEW => density.unrolled_distance::<K>(values)?,
+                _ if values.len() <= FEW => density.distance::<FEW>(values)?,
+                _ => density.distance::<MAX_CORRELATED>(values)?,
             };
             *score += density.less(distance);
         }
@@ -353,9 +388,8 @@ impl Covariance for Full {
 
     fn colour(_: &[f32], table: &[f32], state: usize, draw: &mut [f32]) -> Option<()> {
         let features = draw.len();
-        let Density { whitening, .. } =
-            Density::of(row(table, state, Density::len(features))?, features)?;
-        let entry = |row, column| get(whitening, by_columns(row, column, features));
+        let density = Density::of(row(table, state, Density::len(features))?, features)?;
+        let entry = |row, column| density.entry(row, column);
         for row in 0..features {
             let rest = sum((0..row).map(|k| entry(row, k) * get(draw, k)));
             set(draw, row, (get(draw, row) * FRAC_1_SQRT_2 - rest) / entry(row, row));

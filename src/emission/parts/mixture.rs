@@ -126,6 +126,12 @@ fn log_add(a: f32, b: f32) -> f32 {
 }
 
 impl<C: Covariance> Mixture<C> {
+    /// A [`Scorer`](super::kind::Scorer) for one component in each state.
+    #[inline(always)]
+    pub fn score_single<const K: usize>(reading: &Reading, scores: &mut [f32]) -> Option<Missing> {
+        C::add_scores::<K>(reading.features, reading.table, scores.len(), 0, scores)
+    }
+
     /// Writes the scores of up to [`MAX_UNROLLED`] states, from `first` on.
     #[inline(always)]
     fn mix<const K: usize>(
@@ -169,7 +175,7 @@ impl<C: Covariance> Scoring for Mixture<C> {
     #[inline]
     fn score<const K: usize>(reading: &Reading, scores: &mut [f32]) -> Option<Missing> {
         match reading.size {
-            1 => C::add_scores::<K>(reading.features, reading.table, scores.len(), 0, scores),
+            1 => Self::score_single::<K>(reading, scores),
             _ => Self::add_mixed::<K>(reading, scores),
         }
     }

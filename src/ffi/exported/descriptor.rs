@@ -3,11 +3,13 @@
 use crate::emission::classifier::{ClassifierView, Output};
 use crate::emission::codebook::{CodebookView, Quantised, Quantiser};
 use crate::emission::evidence::Emission;
+use crate::emission::fixed::mixtures::FixedMixtures;
 use crate::emission::fixed::{codebook::FixedCodebook, columns::FixedColumns};
 use crate::emission::parts::kind::{Record, Scorer};
 use crate::emission::parts::plain::GaussianView;
 use crate::emission::parts::product::{Parts, Readings, Scorers, Stored};
 use crate::emission::symbols::Symbols;
+use crate::emission::tempered::Tempered;
 use crate::ffi::{memory::array, status::Refusal, trusted::Trusted};
 use crate::image::layout::Section;
 use crate::image::read::{Recorded, Sections};
@@ -96,6 +98,8 @@ arrays! {
     [] Quantised<'static, CodebookView<'static>>: f32, f32, |this| this.codebook().features(), core::convert::identity;
     [] Quantised<'static, FixedCodebook<'static>>: i32, i32, |this| this.codebook().features(), core::convert::identity;
     [] FixedColumns<'static>: i32, i32, |this| this.features(), core::convert::identity;
+    [] named::tempered: f32, f32, |this| this.inner().parts().features(), Some;
+    [] named::fixed_tempered: i32, i32, |this| this.inner().features(), core::convert::identity;
     [T: Output, S: Arithmetic] ClassifierView<'static, T, S>: S, T, |this| this.outputs(), Some;
 }
 
@@ -106,6 +110,7 @@ pub mod named {
 
     pub type gaussians = GaussianView<'static>;
     pub type parts = Readings<Stored<Trusted<'static>, Descriptor>>;
+    pub type tempered = Tempered<'static, parts>;
     pub type symbols = Symbols<'static>;
     pub type codebook = Quantised<'static>;
     pub type float = ClassifierView<'static, f32>;
@@ -113,6 +118,7 @@ pub mod named {
     pub type uint8 = ClassifierView<'static, u8>;
     pub type int16 = ClassifierView<'static, i16>;
     pub type fixed_columns = FixedColumns<'static>;
+    pub type fixed_tempered = Tempered<'static, FixedMixtures<'static>, i32>;
     pub type fixed_symbols = Symbols<'static, i32>;
     pub type fixed_codebook = Quantised<'static, FixedCodebook<'static>>;
     pub type fixed_int8 = ClassifierView<'static, i8, i32>;

@@ -28,16 +28,24 @@
 //! | `uhmm_decoder_state` | decoder, states |
 //! | `uhmm_decoder_ignored`, `uhmm_bank_ignored`, `uhmm_spotter_ignored` | the stream |
 //! | `uhmm_spotter_flush_SCORE` | spotter, classes, event |
-//! | `uhmm_score_KIND_WIDTH`, for a width of 0 or from 2 to 16 | Only its address is taken |
+//! | `uhmm_front_end_SCORE_COLUMNS_SIGNALS`, which returns a [`Due`] | its section, its words, reading, features |
+//! | `uhmm_front_end_skip_SCORE`, which returns the steps | its section, its words, readings |
+//! | `uhmm_front_end_ignored` | its words |
+//! | `uhmm_belief_SCORE` | the labels' section, the states' belief, the labels' |
+//! | `uhmm_label` | the labels' section, states, their number |
+//! | `uhmm_count_readings` | event, stride |
+//! | `uhmm_score_KIND_WIDTH` and `uhmm_score_single_KIND_WIDTH`, for a width of 0 or from 2 to 16 | Only its address is taken |
 
 mod descriptor;
 mod streams;
+mod structure;
 
 use super::bank::{uhmm_event, uhmm_pick};
 use super::decoder::uhmm_decided;
 use super::memory::array;
 use super::status::uhmm_status;
 use crate::emission::evidence::Missing;
+use crate::emission::front_end::{self, Due, with_shapes};
 use crate::emission::parts::kind::{Reading, Scoring};
 use crate::emission::parts::registry::{self, with_kinds};
 use crate::image::calls::with_tuned;
@@ -97,8 +105,8 @@ with_tuned!(tuned_pushes);
 
 macro_rules! general_pushes {
     ($($job:ident $family:ident),*) => {$(
-        pushes!($job $family [gaussians parts symbols codebook float int8 uint8 int16] [0]);
-        pushes!($job $family [fixed_columns fixed_symbols fixed_codebook fixed_int8 fixed_uint8 fixed_int16] [0]);
+        pushes!($job $family [gaussians parts tempered symbols codebook float int8 uint8 int16] [0]);
+        pushes!($job $family [fixed_columns fixed_tempered fixed_symbols fixed_codebook fixed_int8 fixed_uint8 fixed_int16] [0]);
     )*};
 }
 general_pushes!(Filter Mixing, Filter Any, Decoder Mixing, Decoder Any, Bank Mixing, Bank Any, Spotter LeftToRight, Spotter Any);
@@ -117,6 +125,33 @@ macro_rules! scorers {
 }
 with_kinds!(scorers);
 
+/// Defines those for mixtures of one component, which link nothing that adds components up.
+macro_rules! single_scorers {
+    ($name:literal $kind:ident [$($width:literal)*]) => {$(
+        const _: () = {
+            #[unsafe(export_name = concat!("uhmm_score_single_", $name, "_", $width, "_v3_"))]
+            fn score(reading: &Reading, scores: &mut [f32]) -> Option<Missing> {
+                registry::$kind::score_single::<{ specialised::<f32>($width) }>(reading, scores)
+            }
+        };
+    )*};
+}
+single_scorers!("mixture" Mixture [0 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16]);
+single_scorers!("full_mixture" FullMixture [0 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16]);
+
+/// Defines the front ends of some shapes.
+macro_rules! front_ends {
+    ($($columns:literal $signals:literal),*) => { $(front_ends!(@ f32 $columns $signals); front_ends!(@ i32 $columns $signals);)* };
+    (@ $score:ident $columns:literal $signals:literal) => {
+        export!("front_end", stringify!($score), $columns, $signals;
+            (section: *const u32, words: *mut u32, reading: *const $score, features: *mut $score) -> Due {
+            structure::push::<$score, $columns, $signals>(section, words, reading, features)
+        });
+    };
+}
+with_shapes!(front_ends);
+front_ends!(0 0);
+
 /// Defines the calls that read no emission.
 macro_rules! others {
     ($($score:ident)*) => {$(
@@ -124,6 +159,12 @@ macro_rules! others {
         others!(@ Any $score);
         export!("surprise", stringify!($score); (filter: *const u32, states: usize) -> <$score as Score>::LogProb {
             filter_view::<$score>(filter, states).map(|filter| filter.surprise()).unwrap_or_default()
+        });
+        export!("front_end_skip", stringify!($score); (section: *const u32, words: *mut u32, readings: u32) -> u32 {
+            structure::skip::<$score>(section, words, readings).unwrap_or(0)
+        });
+        export!("belief", stringify!($score); (section: *const u32, of_states: *const $score, belief: *mut $score) -> () {
+            structure::belief(section, of_states, belief)
         });
         export!("spotter_flush", stringify!($score); (spotter: *mut u32, classes: usize, event: *mut uhmm_event) -> uhmm_status {
             streams::flush_spotter::<$score>(spotter, classes, event)
@@ -185,3 +226,8 @@ export!("bank_ignored"; (bank: *const u32) -> usize {
 export!("spotter_ignored"; (spotter: *const u32) -> usize {
     SpotterView::<i32>::over(array(spotter, spotter_words(0, 0)).unwrap_or_default()).map_or(0, SpotterView::ignored)
 });
+export!("front_end_ignored"; (words: *const u32) -> usize {
+    front_end::ignored(array(words, front_end::LEAST_WORDS).unwrap_or_default())
+});
+export!("label"; (section: *const u32, states: *mut u8, count: usize) -> () { structure::label(section, states, count) });
+export!("count_readings"; (event: *mut uhmm_event, stride: u32) -> () { structure::count_readings(event, stride) });

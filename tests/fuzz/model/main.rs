@@ -63,7 +63,10 @@ fn check_export(file: &ModelFile, name: &str, options: export::Options) {
     let uneven = file.models.iter().any(|spec| states(spec) != states(&file.models[0]));
     let language = if name == "m.h" { Language::C { name: "m" } } else { Language::Rust };
     let source = export::export(file, language, options).map(|exported| exported.source);
-    let is_float = |part: &Part| matches!(part, Part::Poisson(_) | Part::Mixture(_));
+    let is_alone = file.emission().only().is_some();
+    let is_float = |part: &Part| {
+        matches!(part, Part::Poisson(_)) || matches!(part, Part::Mixture(_)) && !is_alone
+    };
     if (options.fixed_point && file.emission().parts().iter().any(is_float))
         || (uneven && name == "m.rs")
     {
@@ -101,8 +104,19 @@ fn are_plain(names: &[String]) -> bool {
 
 /// What a model drew is possible under it.
 fn check_decoding(spec: &Spec, choice: usize) {
-    let log = written(|out| sample::sample(spec, STEPS as u64, choice as u64, out));
-    let observed = spec.emission.columns();
+    let observed = spec.reads().columns();
+    let log = match spec.front_end {
+        // It cannot draw readings, and any are possible.
+        Some(_) => written(|out| {
+            let mut log = csv::Writer::from_writer(out);
+            log.write_record(observed)?;
+            let row = |step: usize| {
+                (0..observed.len()).map(move |column| format!("{}.5", (choice + step * column) % 7))
+            };
+            Ok((0..STEPS).try_for_each(|step| log.write_record(row(step)))?)
+        }),
+        None => written(|out| sample::sample(spec, STEPS as u64, choice as u64, out)),
+    };
     let parts = spec.emission.parts();
 
     // Among numbers, a row that spells the header is skipped, and the command says so.
@@ -126,7 +140,7 @@ fn check_decoding(spec: &Spec, choice: usize) {
     let mut out = Vec::new();
     let input = Source::default()
         .read("log", Box::new(Cursor::new(log.clone())), &columns.names(), false)
-        .and_then(|table| Rows::new(table, columns, Observed::of(&spec.emission)))
+        .and_then(|table| Rows::new(table, columns, Observed::of(spec.reads())))
         .map(|rows| decode::Input { rows, timeline: Timeline::default() });
     let svg = match decode::decode(spec, [input].into_iter(), options, &mut out) {
         Ok(outcome) => outcome.svg.unwrap_or_default(),
@@ -147,7 +161,10 @@ fn check_decoding(spec: &Spec, choice: usize) {
     assert_eq!(rows.len(), STEPS, "{log}");
     for row in rows {
         let is_state = |name: &String| *name == row[0] || format!("'{name}") == row[0];
-        assert!(spec.states.iter().any(is_state) && !row[0].starts_with(['=', '@']), "{row:?}");
+        assert!(
+            spec.label_names().iter().any(is_state) && !row[0].starts_with(['=', '@']),
+            "{row:?}"
+        );
         let mut numbers =
             Vec::from_iter(row.iter().skip(1).map(|cell| cell.parse::<f32>().unwrap()));
         assert!(!surprise || numbers.pop().unwrap().is_finite(), "{row:?}");

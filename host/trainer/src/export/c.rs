@@ -92,8 +92,9 @@ impl<'a> Header<'a> {
     }
 
     /// Declares the function that scores a part, and returns its name.
-    pub fn scorer(&mut self, Scorer { kind, width }: &Scorer) -> String {
-        let symbol = format!("uhmm_score_{}_{width}_v{LAYOUT}_", kind.name);
+    pub fn scorer(&mut self, Scorer { kind, width, is_single }: &Scorer) -> String {
+        let single = if *is_single { "single_" } else { "" };
+        let symbol = format!("uhmm_score_{single}{}_{width}_v{LAYOUT}_", kind.name);
         self.once(format!("void {symbol}(void);"));
         symbol
     }
@@ -107,9 +108,10 @@ impl<'a> Header<'a> {
         writeln!(
             text,
             "
-#if {upper}_STATES > UHMM_MAX_STATES || {} > UHMM_MAX_FEATURES || {} > UHMM_MAX_LAG
+#if {} > UHMM_MAX_STATES || {} > UHMM_MAX_FEATURES || {} > UHMM_MAX_LAG
 #error \"This model has more states, features or lag than a 16-bit size_t allows.\"
 #endif",
+            export.image.most_states(),
             export.file.emission().columns().len(),
             export.lag
         )?;
@@ -119,7 +121,7 @@ impl<'a> Header<'a> {
             format!("enum {{\n{}\n}};", Vec::from_iter(constants.into_iter().map(line)).join(",\n"))
         };
         for Names { kind, names } in export.names() {
-            writeln!(text, "\n{}", enumeration(kind, constants(names, 0..)))?;
+            writeln!(text, "\n{}", enumeration(kind, constants(&names, 0..)))?;
             let names = wrapped(names.iter().map(|name| literal(name)));
             writeln!(text, "static const char *const {name}_{kind}_names[] = {{{names}}};")?;
         }

@@ -11,7 +11,18 @@ impl Header<'_> {
     pub fn test_streams(&mut self, known: &Pushes) -> fmt::Result {
         let (export, name, steps) = (self.export, self.name.clone(), known.input.len());
         self.text += "\n";
-        let input = self.integers(export.observation.item.c, "test_input", &known.input.concat());
+        let (item, width) = (export.observation.item.c, known.input[0].len());
+        let suffix = if item == "float" { "f" } else { "" };
+        let input = self.table(
+            item,
+            "test_input",
+            known.input.concat().into_iter().map(|own| own + suffix),
+        );
+        let reading = if export.takes_symbols() {
+            format!("{input}[t]")
+        } else {
+            format!("{input} + t * {width}")
+        };
         let stream = if export.file.is_bank() { "bank" } else { "filter" };
         let (mut locals, mut each_step, mut at_end) = ("", String::new(), String::new());
         if export.file.is_bank() {
@@ -23,12 +34,23 @@ impl Header<'_> {
     wrong |= bits != {:#010x}u;",
                 known.answers[0]
             );
+        } else if export.image.floats {
+            let answers = self.words(
+                "test_answers",
+                &Vec::from_iter(known.answers.iter().map(|&own| own as u32)),
+            );
+            locals = "\n    uint32_t bits;";
+            each_step = format!(
+                "
+        const float surprise = {name}_filter_surprise(&stream);
+        memcpy(&bits, &surprise, sizeof bits);
+        wrong |= bits != {answers}[t];"
+            );
         } else {
             let answers = self.integers("int64_t", "test_answers", &known.answers);
             each_step =
                 format!("\n        wrong |= {name}_filter_surprise(&stream) != {answers}[t];");
         }
-        let upper = &self.upper;
         write!(
             self.text,
             "
@@ -39,7 +61,7 @@ static inline int {name}_self_test(void)
     int32_t wrong = 0;
     memset(&stream, 0, sizeof stream);
     for (size_t t = 0; t < {steps}; t++) {{
-        wrong |= {name}_{stream}_push(&stream, {input} + t * {upper}_FEATURES);{each_step}
+        wrong |= {name}_{stream}_push(&stream, {reading});{each_step}
     }}{at_end}
     return !wrong;
 }}

@@ -3,6 +3,7 @@
 //! `uhmm::ffi::exported` lists what they call.
 
 use super::c::Header;
+use super::c_structure::returning;
 use super::streams::Memory;
 use crate::model::Alarm;
 use std::fmt::{self, Write};
@@ -28,7 +29,7 @@ impl Header<'_> {
     /// each section that the call reads, so that the linker drops the rest.
     pub fn descriptor(&mut self, purpose: Purpose) -> String {
         let image = &self.export.image;
-        let observes = purpose.input == Input::Readings && purpose.needs(Section::Emission);
+        let observes = purpose.input.is_readings() && purpose.needs(Section::Emission);
         let mut pointers = vec![(observes && image.streams_need_scorers()).then(|| self.scorers())];
         pointers.extend(Section::ALL.map(|own| purpose.needs(own).then(|| self.section(own))));
         while pointers.last() == Some(&None) {
@@ -61,7 +62,7 @@ impl Header<'_> {
     }
 
     /// Declares one of the library's private functions, and returns its symbol.
-    fn declare(&mut self, result: &str, name: &str, parameters: &str) -> String {
+    pub fn declare(&mut self, result: &str, name: &str, parameters: &str) -> String {
         let symbol = format!("uhmm_{name}_v{LAYOUT}_");
         self.once(format!("{result} {symbol}({parameters});"));
         symbol
@@ -88,7 +89,11 @@ impl Header<'_> {
                 true => format!("{item} symbol"),
                 false => format!("const {item} reading[{}_FEATURES]", self.upper),
             },
-            argument: if export.takes_symbols() { "symbol" } else { "reading" },
+            argument: match export.image.front_end {
+                _ if export.takes_symbols() => "symbol",
+                Some(_) => "features",
+                None => "reading",
+            },
         }
     }
 
@@ -139,6 +144,28 @@ impl Header<'_> {
         let surprise =
             self.declare(log_prob, &format!("surprise_{}", score.rust), "const void *, size_t");
         let ignored = self.declare("size_t", "filter_ignored", "const void *, size_t");
+        let (around, steps) =
+            (self.front_end("filter", &[]).unwrap_or_default(), self.skipped_steps());
+        // With labels, the library's filter lies in the private words.
+        let (sum, states) =
+            (export.image.has_labels.then(|| self.sum_belief()), export.image.most_states());
+        let (own, guard) = match sum {
+            Some(_) => ("filter->private_", "\n    if (!filter) return UHMM_ERROR_POINTER;"),
+            None => ("filter", ""),
+        };
+        let first = sum.iter().map(|sum| format!("if (due) {sum}")).collect::<String>();
+        let before = if export.image.front_end.is_some() {
+            around.before_step(&[&first])
+        } else {
+            guard.into()
+        };
+        let push = before
+            + &returning(&format!("{symbol}({image}, {own}, {argument}, work)"), sum.as_deref());
+        let skip = guard.to_owned()
+            + &returning(&format!("{skip}({skip_image}, {own}, {steps}, work)"), sum.as_deref());
+        let own = if sum.is_some() { "filter ? filter->private_ : NULL" } else { own };
+        let ignored = around.ignored.unwrap_or(format!("{ignored}({own}, {states})"));
+        let (words, member) = (words + export.hidden_belief_words(), around.member);
         let (Self { name, upper, .. }, belief) = (&*self, score.c);
         let unit = if export.image.floats { "" } else { ", out of UHMM_FIXED_ONE" };
         let alarm = export.file.models[0].alarm.map_or(String::new(), |Alarm { surprise, rate, .. }| {
@@ -150,13 +177,12 @@ impl Header<'_> {
 /* What is believed about the state now, from all the input so far. */
 struct {name}_filter {{
     {belief} belief[{upper}_STATES]; /* The probability of each state{unit}. */
-    uint32_t private_[{words}];
+    uint32_t private_[{words}];{member}
 }};
 
 static inline uhmm_status {name}_filter_push(struct {name}_filter *filter, {parameter})
 {{
-    uint32_t work[{work}];
-    return {symbol}({image}, filter, {argument}, work);
+    uint32_t work[{work}];{push}
 }}
 
 /* The most probable state now. */
@@ -168,14 +194,13 @@ static inline uint8_t {name}_filter_state(const struct {name}_filter *filter)
 /* Minus the log-probability of the latest input, given all before it. A high value marks an anomaly. */
 static inline {log_prob} {name}_filter_surprise(const struct {name}_filter *filter)
 {{
-    return {surprise}(filter, {upper}_STATES);
+    return {surprise}({own}, {states});
 }}
 {alarm}
 /* Takes in so many gaps at once, as after a long sleep. It costs about states cubed times log2 steps. */
 static inline uhmm_status {name}_filter_skip(struct {name}_filter *filter, uint32_t steps)
 {{
-    uint32_t work[{skip_work}];
-    return {skip}({skip_image}, filter, steps, work);
+    uint32_t work[{skip_work}];{skip}
 }}
 
 /* The belief that the filter would have after so many gaps. The filter does not change. */
@@ -191,7 +216,7 @@ static inline uhmm_status {name}_filter_forecast(const struct {name}_filter *fil
 /* How many features the latest push counted as missing. */
 static inline size_t {name}_filter_ignored(const struct {name}_filter *filter)
 {{
-    return {ignored}(filter, {upper}_STATES);
+    return {ignored};
 }}
 "
         )
@@ -207,41 +232,64 @@ static inline size_t {name}_filter_ignored(const struct {name}_filter *filter)
             self.declare_for_chain("flush", Job::Decoder, &format!("void *, uint32_t *{results}"));
         let state = self.declare("uint8_t", "decoder_state", "const void *, size_t");
         let ignored = self.declare("size_t", "decoder_ignored", "const void *");
+        let around = self.front_end("decoder", &["states", "decided"]).unwrap_or_default();
+        let has_labels = self.export.image.has_labels;
+        let label = has_labels.then(|| self.label("states", "decided->count"));
+        let push = around.before_step(&[
+            "decided->count = 0;",
+            "decided->forced = 0;",
+            "decided->broke = 0;",
+        ]) + &returning(
+            &format!("{symbol}({image}, decoder, {argument}, work, states, decided)"),
+            label.as_deref(),
+        );
+        let flush = returning(
+            &format!("{flush}({flush_image}, decoder, work, states, decided)"),
+            label.as_deref(),
+        );
+        let state = format!("{state}(decoder, {})", self.export.image.most_states());
+        let state = match has_labels {
+            true => format!(
+                "uint8_t state = {state};\n    {}\n    return state;",
+                self.label("&state", "1")
+            ),
+            false => format!("return {state};"),
+        };
+        let (ignored, member) =
+            (around.ignored.unwrap_or(format!("{ignored}(decoder)")), around.member);
         let Self { name, upper, .. } = self;
         format!(
             "
-/* Viterbi decoding, which gives each input its state at most this many later. See uhmm_decoder. */
+/* Viterbi decoding, which gives each {upper}_STRIDE inputs their state at most this many states later. See uhmm_decoder. */
 #define {upper}_LAG {lag}
 struct {name}_decoder {{
-    uint32_t private_[{words}];
+    uint32_t private_[{words}];{member}
 }};
 
 /* Writes the states that this input settles, oldest first. `decided` says how many. */
 static inline uhmm_status {name}_decoder_push(struct {name}_decoder *decoder, {parameter},
     uint8_t states[{upper}_LAG + 1], uhmm_decided *decided)
 {{
-    uint32_t work[{work}];
-    return {symbol}({image}, decoder, {argument}, work, states, decided);
+    uint32_t work[{work}];{push}
 }}
 
 /* Writes every undecided state, from the best path. */
 static inline uhmm_status {name}_decoder_flush(struct {name}_decoder *decoder,
     uint8_t states[{upper}_LAG + 1], uhmm_decided *decided)
 {{
-    uint32_t work[{work}];
-    return {flush}({flush_image}, decoder, work, states, decided);
+    uint32_t work[{work}];{flush}
 }}
 
 /* The state that the best path is in now, with no delay. */
 static inline uint8_t {name}_decoder_state(const struct {name}_decoder *decoder)
 {{
-    return {state}(decoder, {upper}_STATES);
+    {state}
 }}
 
 /* How many features the latest push counted as missing. */
 static inline size_t {name}_decoder_ignored(const struct {name}_decoder *decoder)
 {{
-    return {ignored}(decoder);
+    return {ignored};
 }}
 "
         )
@@ -257,6 +305,19 @@ static inline size_t {name}_decoder_ignored(const struct {name}_decoder *decoder
         let ignored = self.declare("size_t", "spotter_ignored", "const void *");
         let price = self.nats(export.file.spotter.as_ref().map_or(0.0, |rules| rules.price));
         let unit = if export.image.floats { "nats" } else { "nats times UHMM_FIXED_ONE" };
+        let around = self.front_end("spotter", &["event"]).unwrap_or_default();
+        let count = (export.file.models[0].stride() > 1).then(|| self.count_readings());
+        let push = around.before_step(&["event->found = 0;"])
+            + &returning(
+                &format!("{symbol}({image}, spotter, {argument}, work, event)"),
+                count.as_deref(),
+            );
+        let flush = returning(
+            &format!("{flush}(spotter, {}_CLASSES - 1, event)", self.upper),
+            count.as_deref(),
+        );
+        let (ignored, member) =
+            (around.ignored.unwrap_or(format!("{ignored}(spotter)")), around.member);
         let (Self { name, upper, .. }, score) = (self, score.c);
         format!(
             "
@@ -266,27 +327,25 @@ struct {name}_spotter {{
     /* The score that an event must exceed, in {unit}. More gives fewer false alarms, and more
        misses. It may change between pushes, and 0 stands for {upper}_PRICE. */
     {score} price;
-    uint32_t private_[{words_after_price}];
+    uint32_t private_[{words_after_price}];{member}
 }};
 
 /* Sets `event->found` if this input settles an event. Events come in order, and never overlap. */
 static inline uhmm_status {name}_spotter_push(struct {name}_spotter *spotter, {parameter},
     uhmm_event *event)
 {{
-    uint32_t work[{work}];
-    return {symbol}({image}, spotter, {argument}, work, event);
+    uint32_t work[{work}];{push}
 }}
 
 /* Reports any event that is still waiting, as at the end of the input. */
 static inline uhmm_status {name}_spotter_flush(struct {name}_spotter *spotter, uhmm_event *event)
-{{
-    return {flush}(spotter, {upper}_CLASSES - 1, event);
+{{{flush}
 }}
 
 /* How many features the latest push counted as missing. */
 static inline size_t {name}_spotter_ignored(const struct {name}_spotter *spotter)
 {{
-    return {ignored}(spotter);
+    return {ignored};
 }}
 "
         )
@@ -302,9 +361,13 @@ static inline size_t {name}_spotter_ignored(const struct {name}_spotter *spotter
             "const void *, const uint32_t *, uhmm_pick *",
         );
         let ignored = self.declare("size_t", "bank_ignored", "const void *");
+        let around = self.front_end("bank", &[]).unwrap_or_default();
+        let (before, ignored) =
+            (around.before_step(&[]), around.ignored.unwrap_or(format!("{ignored}(bank)")));
         let (name, filler_words) = (&self.name, self.export.filler_words());
-        let member =
-            filler_words.map_or(String::new(), |words| format!("\n    uint32_t filler_[{words}];"));
+        let member = filler_words
+            .map_or(String::new(), |words| format!("\n    uint32_t filler_[{words}];"))
+            + &around.member;
         let filler = if filler_words.is_some() { "bank ? bank->filler_ : NULL" } else { "NULL" };
         format!(
             "
@@ -315,7 +378,7 @@ struct {name}_bank {{
 
 static inline uhmm_status {name}_bank_push(struct {name}_bank *bank, {parameter})
 {{
-    uint32_t work[{work}];
+    uint32_t work[{work}];{before}
     return {symbol}({image}, bank, {argument}, work, {filler});
 }}
 
@@ -329,7 +392,7 @@ static inline uhmm_status {name}_bank_pick(const struct {name}_bank *bank, uhmm_
 /* How many features the latest push counted as missing. */
 static inline size_t {name}_bank_ignored(const struct {name}_bank *bank)
 {{
-    return {ignored}(bank);
+    return {ignored};
 }}
 "
         )

@@ -31,7 +31,11 @@ fn braced(members: impl IntoIterator<Item = String>) -> String {
 }
 
 impl Header<'_> {
+    /// Only a plain model has any.
     pub fn views(&mut self) {
+        if !self.export.file.is_plain() {
+            return;
+        }
         let (export, models) = (self.export, &self.export.image.models);
         let each = models.iter().map(|model| self.model(model)).collect();
         let kind = if export.image.floats { MODEL } else { FIXED_MODEL };

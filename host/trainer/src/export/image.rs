@@ -4,8 +4,8 @@ use std::ops::Range;
 use uhmm::Error;
 use uhmm::parts::Sizes;
 use uhmm::raw::{
-    Census, Family, Image, Input, Job, Purpose, Record, Score, Section, Shape, StoredParts,
-    registry, sizes,
+    Census, Family, Image, Input, Job, Purpose, Record, Section, Shape, StoredParts, TemperedParts,
+    front_end, registry, sizes,
 };
 
 /// The library has an unrolled scorer for each of these widths.
@@ -19,6 +19,10 @@ pub struct Outline {
     pub census: Census,
     pub has_plain_gaussians: bool,
     pub has_filler: bool,
+    pub front_end: Option<front_end::Outline>,
+    pub front_end_shape: front_end::Shape,
+    /// Whether its states have labels of their own.
+    pub has_labels: bool,
     /// The family for a spotter, and that for every other job.
     spotter_family: Family,
     family: Family,
@@ -29,7 +33,7 @@ pub struct Outline {
 
 pub struct Model {
     pub shape: Shape,
-    /// Its words in each section. Those of `Emission` are only its symbols or its parts.
+    /// Its words in each section. Those of `Emission` are only its symbols or its parts, in a plain model.
     shares: [Range<usize>; Section::ALL.len()],
     pub parts: Vec<Part>,
 }
@@ -45,6 +49,8 @@ pub struct Scorer {
     pub kind: &'static registry::Entry,
     /// The size for which it is unrolled, or 0.
     pub width: usize,
+    /// Whether it is for mixtures of one component.
+    pub is_single: bool,
 }
 
 impl Outline {
@@ -54,12 +60,14 @@ impl Outline {
             return Ok(Self::of(&Image::<i32>::check(words)?, symbols, &[]));
         }
         let image = Image::<f32>::check(words)?;
-        let models = image.models::<StoredParts>().into_iter().flatten();
-        let parts = models.map(|model| Vec::from_iter(model.emission().parts().records()));
+        let plain = image.models::<StoredParts>().into_iter().flatten().map(|own| own.emission());
+        let tempered =
+            image.models::<TemperedParts>().into_iter().flatten().map(|own| own.emission().inner());
+        let parts = plain.chain(tempered).map(|own| Vec::from_iter(own.parts().records()));
         Ok(Self::of(&image, symbols, &Vec::from_iter(parts)))
     }
 
-    fn of<S: Score>(image: &Image<S>, symbols: usize, parts: &[Vec<Record>]) -> Self {
+    fn of<S: front_end::Number>(image: &Image<S>, symbols: usize, parts: &[Vec<Record>]) -> Self {
         let has_symbols = matches!(image.input(), Input::Symbols | Input::Codebook);
         let mut next = [0; Section::ALL.len()];
         next[Section::Shapes as usize] = size_of::<Census>() / 4;
@@ -104,6 +112,9 @@ impl Outline {
             census: image.census(),
             has_plain_gaussians: image.has_plain_gaussians(),
             has_filler: image.settings().thresholds.classes > 0,
+            front_end: image.front_end().map(|own| own.outline()),
+            front_end_shape: image.front_end().map(|own| own.shape()).unwrap_or_default(),
+            has_labels: image.labels().is_some(),
             spotter_family: image.family(Job::Spotter),
             family: image.family(Job::Filter),
             models,
@@ -154,6 +165,8 @@ impl Scorer {
         let width_in = |parts: &Vec<Record>| kind.kind.width(parts[index].sizes());
         let width = width_in(&models[0]);
         let suits = UNROLLED.contains(&width) && models.iter().all(|own| width_in(own) == width);
-        Self { kind, width: if suits { width } else { 0 } }
+        let is_single =
+            kind.name.ends_with("mixture") && models.iter().all(|own| own[index].sizes().size == 1);
+        Self { kind, width: if suits { width } else { 0 }, is_single }
     }
 }

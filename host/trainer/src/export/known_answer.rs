@@ -3,25 +3,28 @@
 use super::Export;
 use crate::image::{Arithmetic, Compiled};
 use crate::kinds::Part;
-use crate::model::Spec;
+use crate::model::{FrontEnd, Spec};
 use crate::run::{Run, to_whole};
 use crate::sample::sample;
 use anyhow::Result;
 use std::ops::ControlFlow;
+use uhmm::Random;
 use uhmm::raw::{self, ClassifierView, Emission, Image, Quantiser, Scores, Work, sizes};
 
 /// The input has this many steps, unless the first model needs more to reach its end.
 const FEWEST_STEPS: usize = 12;
+const FEWEST_BLOCKS: usize = 2;
 const MOST_STEPS: usize = 1024;
 
 pub enum KnownAnswer {
     Calls(Calls),
-    /// Integer readings and outputs have no general calls.
+    /// Integer readings and outputs have no general calls, nor has a model that is not plain.
     Streams(Pushes),
 }
 
 pub struct Pushes {
-    pub input: Vec<Vec<i32>>,
+    /// Literals in either language, but for C's suffix.
+    pub input: Vec<Vec<String>>,
     /// The filter's surprise at each step. For a bank, the bits of its pick's log-likelihood.
     pub answers: Vec<i64>,
 }
@@ -40,7 +43,7 @@ impl KnownAnswer {
     pub fn new(export: &Export) -> Result<Self> {
         let specs = &export.file.models;
         let (input, run) = (draw(&specs[0])?, export.compiled.runner()?);
-        if !export.image.floats && !export.takes_symbols() {
+        if !export.file.is_plain() || !export.image.floats && !export.takes_symbols() {
             return Pushes::new(input, export, &*run).map(Self::Streams);
         }
         let observed = match export.file.emission().only() {
@@ -60,7 +63,21 @@ impl KnownAnswer {
     }
 }
 
+/// Features cannot be turned back into readings, so these are spread over the middle of each range.
+fn scatter(front_end: &FrontEnd, rows: usize) -> Vec<Vec<f32>> {
+    let (ranges, mut random) = (front_end.reads.valid(), Random::new(0));
+    let mut value = |&[least, greatest]: &[f32; 2]| {
+        least + (greatest - least) * (0.45 + 0.1 * random.uniform())
+    };
+    (0..rows).map(|_| ranges.iter().map(&mut value).collect()).collect()
+}
+
 fn draw(spec: &Spec) -> Result<Vec<Vec<f32>>> {
+    if let Some(front_end) = &spec.front_end {
+        let steps =
+            spec.fewest_rows().filter(|_| !spec.end.is_empty()).unwrap_or(0).max(FEWEST_BLOCKS);
+        return Ok(scatter(front_end, FEWEST_STEPS.max(steps * spec.stride())));
+    }
     let (compiled, mut input) = (Compiled::one(spec)?, Vec::new());
     let run = compiled.runner()?;
     sample(spec, 0, |drawn| {
@@ -74,7 +91,7 @@ fn draw(spec: &Spec) -> Result<Vec<Vec<f32>>> {
 
 impl Pushes {
     fn new(mut drawn: Vec<Vec<f32>>, export: &Export, run: &dyn Run) -> Result<Self> {
-        let (units, mut input) = (export.file.emission().units(), vec![Vec::new(); drawn.len()]);
+        let (units, mut input) = (export.file.reads().units(), vec![Vec::new(); drawn.len()]);
         for (row, whole) in drawn.iter_mut().zip(&mut input) {
             if let Some(kind) = export.observation.outputs {
                 let outputs = Vec::from_iter(row.iter().map(|&own| kind.output(own)));
@@ -84,6 +101,12 @@ impl Pushes {
                 to_whole(row, &units, whole);
             }
         }
+        let input = match export.image.floats && !export.takes_symbols() {
+            true => {
+                drawn.iter().map(|row| row.iter().map(|own| format!("{own:?}")).collect()).collect()
+            }
+            false => input.iter().map(|row| row.iter().map(i32::to_string).collect()).collect(),
+        };
         let answers = if export.file.is_bank() {
             let each = run.bank(&drawn.concat(), None)?.log_likelihoods;
             vec![each.into_iter().fold(f32::NEG_INFINITY, f32::max).to_bits().into()]

@@ -3,6 +3,7 @@
 mod c;
 mod c_self_test;
 mod c_streams;
+mod c_structure;
 mod c_views;
 mod image;
 mod known_answer;
@@ -21,7 +22,7 @@ use image::Outline;
 use known_answer::KnownAnswer;
 use std::collections::{HashMap, HashSet};
 use streams::Observation;
-use uhmm::raw::{Input, Job};
+use uhmm::raw::{Input, Job, Section};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Language<'a> {
@@ -66,9 +67,9 @@ struct Constant<T> {
 }
 
 /// Users' names for the things of one kind.
-struct Names<'a> {
+struct Names {
     kind: &'static str,
-    names: &'a [String],
+    names: Vec<String>,
 }
 
 const EXPORT_AGAIN: &str =
@@ -117,7 +118,8 @@ impl<'a> Export<'a> {
 
     /// Whether the general calls take its emission as parts.
     fn has_parts(&self) -> bool {
-        !self.image.scorers.is_empty()
+        self.file.is_plain()
+            && !self.image.scorers.is_empty()
             && !matches!(self.file.emission().only(), Some(Part::Gaussian(_)))
     }
 
@@ -134,24 +136,24 @@ impl<'a> Export<'a> {
 
     /// What 1 stands for in each feature, if a reading is in whole units.
     fn resolutions(&self) -> Vec<Constant<f32>> {
-        let emission = self.file.emission();
+        let emission = self.file.reads();
         let columns = if self.observation.is_integers() { emission.columns() } else { &[] };
         constants(columns, emission.units().into_iter().map(|unit| unit as f32))
     }
 
-    fn names(&self) -> Vec<Names<'a>> {
+    fn names(&self) -> Vec<Names> {
         let (file, mut lists) = (self.file, Vec::new());
         if file.is_bank() {
-            lists.push(Names { kind: "class", names: &file.classes });
+            lists.push(Names { kind: "class", names: file.classes.clone() });
         }
         if file.models.iter().all(|spec| spec.states == file.models[0].states) {
-            lists.push(Names { kind: "state", names: &file.models[0].states });
+            lists.push(Names { kind: "state", names: file.models[0].label_names() });
         }
         lists.push(match file.emission().only() {
             Some(part) if part.input() == Input::Symbols => {
-                Names { kind: "symbol", names: part.symbols() }
+                Names { kind: "symbol", names: part.symbols().to_vec() }
             }
-            _ => Names { kind: "feature", names: file.emission().columns() },
+            _ => Names { kind: "feature", names: file.reads().columns().to_vec() },
         });
         lists
     }
@@ -160,10 +162,11 @@ impl<'a> Export<'a> {
     fn sizes(&self) -> Vec<Constant<usize>> {
         let (emission, mut sizes) = (self.file.emission(), Vec::new());
         let mut add = |name: &str, value| sizes.push(Constant { name: name.into(), value });
-        add("STATES", self.image.most_states());
+        add("STATES", self.label_count());
+        add("STRIDE", self.file.models[0].stride());
         add("SYMBOLS", emission.symbol_count());
         if emission.input() != Input::Symbols {
-            add("FEATURES", emission.columns().len());
+            add("FEATURES", self.file.reads().columns().len());
         }
         if self.has_parts() {
             add("PARTS", self.image.scorers.len());
@@ -262,15 +265,18 @@ pub fn footprint(file: &ModelFile, fixed_point: bool) -> Result<Footprint> {
         let (mut header, family) = (c::Header::new(&export, "M"), export.call(job).family());
         header.descriptor(export.image.purpose(job, family));
         let more = match job {
-            Job::Filter => export.image.most_states(),
+            Job::Filter => export.label_count() + export.hidden_belief_words(),
             Job::Bank => {
                 header.pick_descriptor();
                 export.filler_words().unwrap_or(0)
             }
             _ => 0,
         };
-        let ram = 4 * (export.memory(job, family).words + more);
-        StreamFootprint { job, flash: header.bytes, ram }
+        let front_end = export.image.front_end.map_or(0, |own| own.words as usize);
+        let structure =
+            [Section::FrontEnd, Section::Labels].map(|own| size_of_val(export.image.section(own)));
+        let ram = 4 * (export.memory(job, family).words + more + front_end);
+        StreamFootprint { job, flash: header.bytes + structure.iter().sum::<usize>(), ram }
     };
     let mut general = c::Header::new(&export, "M");
     general.views();
@@ -279,7 +285,7 @@ pub fn footprint(file: &ModelFile, fixed_point: bool) -> Result<Footprint> {
 
 /// Writes a model and its streams as source.
 pub fn export(file: &ModelFile, language: Language, options: Options) -> Result<Exported> {
-    let (export, emission) = (Export::new(file, options)?, file.emission());
+    let (export, emission) = (Export::new(file, options)?, file.reads());
     let known_answer = options.self_test.then(|| export.known_answer()).transpose()?;
     let source = match language {
         Language::C { name } => c::source(&export, name, known_answer),

@@ -105,7 +105,7 @@ fn product(image: &Outline, model: &Model) -> String {
     format!("uhmm::parts::Product::new(STATES, const {{ &[{}] }})", wrapped(each))
 }
 
-/// The statics that the typed API takes.
+/// The statics that the typed API takes. Only a plain model has any.
 fn statics(export: &Export) -> Result<Vec<String>> {
     let Export { file, image, .. } = export;
     // One model's, or a bank's array of them.
@@ -155,7 +155,7 @@ fn names(export: &Export) -> Vec<String> {
     for Names { kind, names } in export.names() {
         let (upper, texts) =
             (kind.to_uppercase(), wrapped(names.iter().map(|name| format!("{name:?}"))));
-        items.push(module(kind, constants(names, 0..)));
+        items.push(module(kind, constants(&names, 0..)));
         items.push(format!("pub static {upper}_NAMES: [&str; {}] = [{texts}];", names.len()));
     }
     let (levels, resolutions) = (export.levels(), export.resolutions());
@@ -175,24 +175,31 @@ fn names(export: &Export) -> Vec<String> {
 const TEST: &str = "/// Whether this device gives the same bits as the computer that exported the model.\npub fn self_test() -> bool";
 
 fn test_streams(export: &Export, Pushes { input, answers }: &Pushes) -> String {
+    let surprise = if export.image.floats {
+        "i64::from(stream.surprise().to_bits())"
+    } else {
+        "stream.surprise()"
+    };
+    let (row, width) = (if export.takes_symbols() { "row[0]" } else { "row" }, input[0].len());
     let (stream, check) = match export.file.is_bank() {
         true => (
             "Bank",
             format!(
-                "INPUT.iter().all(|row| stream.push(row).is_ok())\n        && stream.pick().is_ok_and(|pick| pick.log_likelihood.to_bits() == {})",
+                "INPUT.iter().all(|row| stream.push({row}).is_ok())\n        && stream.pick().is_ok_and(|pick| pick.log_likelihood.to_bits() == {})",
                 answers[0]
             ),
         ),
         false => (
             "Filter",
             format!(
-                "INPUT.iter().zip({answers:?}).all(|(row, answer): (_, i64)| stream.push(row).is_ok() && stream.surprise() == answer)"
+                "INPUT.iter().zip({answers:?}).all(|(row, answer): (_, i64)| stream.push({row}).is_ok() && {surprise} == answer)"
             ),
         ),
     };
     let (item, steps) = (export.observation.item.rust, input.len());
     format!(
-        "{TEST} {{\n    const INPUT: [[{item}; FEATURES]; {steps}] = {input:?};\n    let mut stream = stream::{stream}::new();\n    {check}\n}}"
+        "{TEST} {{\n    const INPUT: [[{item}; {width}]; {steps}] = [{}];\n    let mut stream = stream::{stream}::new();\n    {check}\n}}",
+        wrapped(input.iter().map(|row| format!("[{}]", row.join(", "))))
     )
 }
 
@@ -243,7 +250,7 @@ pub fn source(export: &Export, known_answer: Option<KnownAnswer>) -> Result<Stri
         "in Rust, the models of a bank must have the same number of states"
     );
     let mut items = names(export);
-    items.extend(statics(export)?);
+    items.extend(if export.file.is_plain() { statics(export)? } else { Vec::new() });
     items.push(rust_streams::module(export));
     items.extend(known_answer.as_ref().map(|known| match known {
         KnownAnswer::Calls(known) => test_calls(export, known),

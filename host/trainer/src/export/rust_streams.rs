@@ -4,10 +4,14 @@ use super::image::Scorer;
 use super::streams::Memory;
 use super::{Export, hexadecimal, wrapped};
 use crate::model::Alarm;
+use uhmm::raw::front_end::Shape;
 use uhmm::raw::{Input, Job, Section};
 
 /// The path of the function that scores a part.
-pub fn scorer(Scorer { kind, width }: &Scorer) -> String {
+pub fn scorer(Scorer { kind, width, is_single }: &Scorer) -> String {
+    if *is_single {
+        return format!("uhmm::parts::{}::score_single::<{width}>", kind.type_name);
+    }
     format!("<uhmm::parts::{} as uhmm::raw::Scoring>::score::<{width}>", kind.type_name)
 }
 
@@ -39,6 +43,8 @@ static IMAGE: raw::Printed<'static> = raw::Printed {{
     )
 }
 
+const PARTS: &str = "raw::Readings<raw::Stored<Option<&'static [u32]>, &'static [raw::Scorer]>>";
+
 /// The type of the models' emission.
 fn emission(export: &Export) -> String {
     let (image, score) = (&export.image, export.score().rust);
@@ -51,11 +57,11 @@ fn emission(export: &Export) -> String {
         Input::Classifier => {
             format!("raw::ClassifierView<'static, {}, {score}>", export.observation.item.rust)
         }
+        Input::Tempered if !image.floats => "raw::TemperedMixtures<'static>".into(),
+        Input::Tempered => format!("raw::Tempered<'static, {PARTS}>"),
         Input::Readings if !image.floats => "raw::FixedColumns<'static>".into(),
         Input::Readings if image.has_plain_gaussians => "raw::GaussianView<'static>".into(),
-        Input::Readings => {
-            "raw::Readings<raw::Stored<Option<&'static [u32]>, &'static [raw::Scorer]>>".into()
-        }
+        Input::Readings => PARTS.into(),
     }
 }
 
@@ -71,10 +77,27 @@ impl Push {
         match export.image.input {
             Input::Symbols => Self { parameter: "symbol: u8".into(), argument: "symbol" },
             Input::Codebook => Self { parameter, argument: "reading" },
-            Input::Readings if !export.image.floats => Self { parameter, argument: "reading" },
+            Input::Readings | Input::Tempered if !export.image.floats => {
+                Self { parameter, argument: "reading" }
+            }
             _ => Self { parameter, argument: "Some(reading)" },
         }
     }
+}
+
+/// A push's lines before its step, if it has a front end. `idle` returns from a reading that leads to none.
+fn front_end(export: &Export, idle: &str) -> String {
+    let (score, Shape { columns, signals }) = (export.score().rust, export.image.front_end_shape);
+    export.image.front_end.map_or(String::new(), |outline| {
+        format!(
+            "
+        let mut features = [0_{score}; {}];
+        let due = Self::PROGRAM.push_front_end::<{columns}, {signals}>(&mut self.front_end, reading, &mut features)?;
+        if due != raw::front_end::Due::Step {{ {idle} }}
+        let reading = &features;",
+            outline.features
+        )
+    })
 }
 
 /// An array that a stream has besides its words.
@@ -89,7 +112,7 @@ struct Stream {
     /// Any constants that come before it.
     constants: String,
     comment: &'static str,
-    field: Option<Field>,
+    fields: Vec<Field>,
     methods: String,
     /// A `Result` with its view, which knows what it ignored.
     view: String,
@@ -98,13 +121,18 @@ struct Stream {
 impl Stream {
     /// Its type, which is named after its job.
     fn source(self, export: &Export, job: Job) -> String {
-        let Self { constants, comment, field, methods, view } = self;
+        let Self { constants, comment, mut fields, methods, view } = self;
         let family = export.image.family(job);
         let Memory { words, work } = export.memory(job, family);
-        let (declared, zeroed) =
-            field.map_or_else(Default::default, |Field { name, item, len }| {
-                (format!(", {name}: [{item}; {len}]"), format!(", {name}: [0_{item}; {len}]"))
-            });
+        let front_end = export.image.front_end.map(|own| own.words as usize);
+        fields.extend(front_end.map(|len| Field { name: "front_end", item: "u32", len }));
+        let each = |print: fn(&Field) -> String| String::from_iter(fields.iter().map(print));
+        let declared = each(|Field { name, item, len }| format!(", {name}: [{item}; {len}]"));
+        let zeroed = each(|Field { name, item, len }| format!(", {name}: [0_{item}; {len}]"));
+        let ignored = match front_end {
+            Some(_) => "raw::front_end::ignored(&self.front_end)".into(),
+            None => format!("{view}.map_or(0, |view| view.ignored())"),
+        };
         format!(
             "{constants}
 /// {comment}
@@ -124,7 +152,7 @@ impl {job:?} {{
 {methods}
     /// How many features the latest push counted as missing.
     pub fn ignored(&self) -> usize {{
-        {view}.map_or(0, |view| view.ignored())
+        {ignored}
     }}
 }}
 "
@@ -138,21 +166,37 @@ fn filter(export: &Export) -> Stream {
     let (score, log_prob) = (export.score().rust, export.log_prob().rust);
     let skip_work = export.memory(Job::Skip, family).work;
     let view =
-        format!("raw::FilterView::<{score}>::over(&self.words, STATES, Self::PROGRAM.room())");
+        format!("raw::FilterView::<{score}>::over(&self.words, HIDDEN, Self::PROGRAM.room())");
     let alarm = |Alarm { surprise, rate, .. }| {
         let surprise = export.nats(surprise);
         format!(
             "\n/// Of ordinary inputs, a share of {rate} have a surprise above this.\npub const ALARM: {log_prob} = {surprise};\n"
         )
     };
+    let mut fields = vec![Field { name: "belief", item: score, len: export.label_count() }];
+    let (mut own, mut sum) = ("belief", "");
+    if export.image.has_labels {
+        fields.push(Field { name: "of_states", item: score, len: export.hidden_belief_words() });
+        (own, sum) = ("of_states", "Self::PROGRAM.sum_belief(&self.of_states, &mut self.belief);");
+    }
+    let before = front_end(
+        export,
+        &format!("if due == raw::front_end::Due::Start {{ {sum} }} return Ok(());"),
+    );
+    let steps = match export.image.front_end {
+        Some(_) => "Self::PROGRAM.skip_front_end(&mut self.front_end, steps)",
+        None => "steps",
+    };
+    let sum = if sum.is_empty() { String::new() } else { format!("\n        {sum}") };
     Stream {
         constants: export.file.models[0].alarm.map(alarm).unwrap_or_default(),
         comment: "What is believed about the state now. See `uhmm::Filter`.",
-        field: Some(Field { name: "belief", item: score, len: export.image.most_states() }),
+        fields,
         methods: format!(
             "    /// Takes in one input.
-    pub fn push(&mut self, {parameter}) -> Result<(), Error> {{
-        Self::PROGRAM.push_filter(&mut self.words, {argument}, &mut [0; Self::WORK], &mut self.belief)
+    pub fn push(&mut self, {parameter}) -> Result<(), Error> {{{before}
+        Self::PROGRAM.push_filter(&mut self.words, {argument}, &mut [0; Self::WORK], &mut self.{own})?;{sum}
+        Ok(())
     }}
     /// The probability of each state at the latest input, or zeros before any.
     pub fn belief(&self) -> &[{score}; STATES] {{ &self.belief }}
@@ -166,7 +210,7 @@ fn filter(export: &Export) -> Stream {
     }}
     /// Takes in so many gaps at once, as after a long sleep.
     pub fn skip(&mut self, steps: u32) {{
-        let _ = Self::PROGRAM.skip_filter(&mut self.words, steps, &mut [0; {skip_work}], &mut self.belief);
+        let _ = Self::PROGRAM.skip_filter(&mut self.words, {steps}, &mut [0; {skip_work}], &mut self.{own});{sum}
     }}
     /// The belief that it would have after so many gaps.
     pub fn forecast(&self, steps: u32) -> [{score}; STATES] {{
@@ -181,23 +225,28 @@ fn filter(export: &Export) -> Stream {
 
 fn decoder(export: &Export) -> Stream {
     let (Push { parameter, argument }, lag) = (Push::new(export), export.lag);
-    let view = "raw::DecoderView::over(&self.words, STATES, Self::PROGRAM.room())";
+    let view = "raw::DecoderView::over(&self.words, HIDDEN, Self::PROGRAM.room())";
+    let (before, leader) = (front_end(export, "return Ok(());"), "view.leader().unwrap_or(0)");
+    let (decided, leader) = match export.image.has_labels {
+        true => ("Self::PROGRAM.labelling(decided)", format!("Self::PROGRAM.label({leader})")),
+        false => ("decided", leader.into()),
+    };
     Stream {
-        constants: format!("\n/// The most inputs by which the decoder trails.\npub const LAG: usize = {lag};\n"),
+        constants: format!("\n/// The most states by which the decoder trails. Each stands for `STRIDE` inputs.\npub const LAG: usize = {lag};\n"),
         comment: "Viterbi decoding of endless input. See `uhmm::Decoder`.",
-        field: None,
+        fields: Vec::new(),
         methods: format!(
             "    /// Takes in one input, and gives `decided` each state that this settles, oldest first.
-    pub fn push(&mut self, {parameter}, decided: impl FnMut(uhmm::Decision)) -> Result<(), Error> {{
-        Self::PROGRAM.push_decoder(&mut self.words, {argument}, &mut [0; Self::WORK], decided)
+    pub fn push(&mut self, {parameter}, decided: impl FnMut(uhmm::Decision)) -> Result<(), Error> {{{before}
+        Self::PROGRAM.push_decoder(&mut self.words, {argument}, &mut [0; Self::WORK], {decided})
     }}
     /// Gives out every undecided state, from the best path.
     pub fn flush(&mut self, decided: impl FnMut(uhmm::Decision)) {{
-        let _ = Self::PROGRAM.flush_decoder(&mut self.words, &mut [0; Self::WORK], decided);
+        let _ = Self::PROGRAM.flush_decoder(&mut self.words, &mut [0; Self::WORK], {decided});
     }}
     /// The state that the best path is in now, with no delay.
     pub fn state(&self) -> u8 {{
-        {view}.map_or(0, |view| view.leader().unwrap_or(0))
+        {view}.map_or(0, |view| {leader})
     }}"
         ),
         view: view.into(),
@@ -208,14 +257,15 @@ fn bank(export: &Export) -> Stream {
     let (Push { parameter, argument }, filler_words) = (Push::new(export), export.filler_words());
     let filler =
         |borrow| filler_words.map_or("None".into(), |_| format!("Some({borrow}self.filler)"));
+    let before = front_end(export, "return Ok(());");
     let (changed, read) = (filler("&mut "), filler("&"));
     Stream {
         constants: String::new(),
         comment: "Scores one sequence under every class. See `uhmm::Bank`.",
-        field: filler_words.map(|len| Field { name: "filler", item: "u32", len }),
+        fields: Vec::from_iter(filler_words.map(|len| Field { name: "filler", item: "u32", len })),
         methods: format!(
             "    /// Takes in one input. If that is impossible under a class, it rules the class out.
-    pub fn push(&mut self, {parameter}) -> Result<(), Error> {{
+    pub fn push(&mut self, {parameter}) -> Result<(), Error> {{{before}
         Self::PROGRAM.push_bank(&mut self.words, {changed}, {argument}, &mut [0; Self::WORK])
     }}
     /// The class that best explains the input so far, and whether it fits.
@@ -228,21 +278,27 @@ fn bank(export: &Export) -> Stream {
 fn spotter(export: &Export) -> Stream {
     let (Push { parameter, argument }, score) = (Push::new(export), export.score().rust);
     let price = export.nats(export.file.spotter.as_ref().map_or(0.0, |rules| rules.price));
+    let (before, stride) = (front_end(export, "return Ok(None);"), export.file.models[0].stride());
+    let count = if stride > 1 {
+        format!(".map(|event| event.in_readings({stride}))")
+    } else {
+        String::new()
+    };
     let bits = if export.image.floats { "price.to_bits()" } else { "price as u32" };
     Stream {
         constants: format!(
             "\n/// The price that training chose.\npub const PRICE: {score} = {price};\n"
         ),
         comment: "Finds gestures in endless input. The last class is the background, and is never an event.",
-        field: None,
+        fields: Vec::new(),
         methods: format!(
             "    /// Takes in one input, and returns the event that this settles, if any.
-    pub fn push(&mut self, {parameter}) -> Result<Option<uhmm::Event>, Error> {{
-        Self::PROGRAM.push_spotter(&mut self.words, {argument}, &mut [0; Self::WORK])
+    pub fn push(&mut self, {parameter}) -> Result<Option<uhmm::Event>, Error> {{{before}
+        Ok(Self::PROGRAM.push_spotter(&mut self.words, {argument}, &mut [0; Self::WORK])?{count})
     }}
     /// Reports any event that is still waiting, as at the end of the input.
     pub fn flush(&mut self) -> Option<uhmm::Event> {{
-        raw::Spotter::<{score}>::over(&mut self.words, STATES, CLASSES - 1).ok()?.flush(CLASSES - 1)
+        raw::Spotter::<{score}>::over(&mut self.words, HIDDEN, CLASSES - 1).ok()?.flush(CLASSES - 1){count}
     }}
     /// Sets the score that an event must exceed. More gives fewer false alarms, and more misses.
     pub fn set_price(&mut self, price: {score}) {{
@@ -274,7 +330,10 @@ pub mod stream {{
 use super::{{{sizes}}};
 use uhmm::{{Error, raw}};
 {image}
-type Program = raw::Program<&'static raw::Printed<'static>, {emission}, {score}, STATES>;
-{streams}}}"
+/// The states of a chain.
+const HIDDEN: usize = {};
+type Program = raw::Program<&'static raw::Printed<'static>, {emission}, {score}, HIDDEN>;
+{streams}}}",
+ export.image.most_states()
     )
 }

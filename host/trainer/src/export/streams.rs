@@ -40,6 +40,7 @@ impl Observation {
             (Input::Codebook, _) => either("codebook", "fixed_codebook"),
             (Input::Readings, _) if image.has_plain_gaussians => "gaussians",
             (Input::Readings, _) => either("parts", "fixed_columns"),
+            (Input::Tempered, _) => either("tempered", "fixed_tempered"),
             (Input::Classifier, None) => "float",
             (Input::Classifier, Some(Quantised::Int8)) => either("int8", "fixed_int8"),
             (Input::Classifier, Some(Quantised::Uint8)) => either("uint8", "fixed_uint8"),
@@ -109,6 +110,16 @@ impl Export<'_> {
     /// The words of its bank's filler, if that has one.
     pub fn filler_words(&self) -> Option<usize> {
         self.image.has_filler.then(|| sizes::filler_words(self.image.census.states as usize))
+    }
+
+    /// The labels of its largest model.
+    pub fn label_count(&self) -> usize {
+        self.file.models.iter().map(|spec| spec.label_names().len()).max().unwrap_or(0)
+    }
+
+    /// The words of a filter's belief in its states, if that is apart from its belief in its labels.
+    pub fn hidden_belief_words(&self) -> usize {
+        if self.image.has_labels { self.image.most_states() } else { 0 }
     }
 
     pub fn takes_symbols(&self) -> bool {

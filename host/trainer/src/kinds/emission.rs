@@ -157,6 +157,28 @@ impl Emission {
         self.only().map_or(Input::Readings, |part| part.input())
     }
 
+    /// Itself as a mixture, if it is one part that is Gaussian.
+    pub(crate) fn as_mixture(&self) -> Option<Mixture> {
+        match self.only()?.clone() {
+            Part::Mixture(own) => Some(own),
+            Part::Gaussian(Gaussian { columns, means, variances, ranges, resolutions }) => {
+                let alone = |rows: Rows| rows.into_iter().map(|row| vec![row]).collect();
+                let (weights, covariances) = (vec![vec![1.0]; means.len()], Vec::new());
+                let (means, variances) = (alone(means), alone(variances));
+                Some(Mixture {
+                    columns,
+                    weights,
+                    means,
+                    variances,
+                    covariances,
+                    ranges,
+                    resolutions,
+                })
+            }
+            _ => None,
+        }
+    }
+
     pub fn is_classifier(&self) -> bool {
         self.input() == Input::Classifier
     }

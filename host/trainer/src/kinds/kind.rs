@@ -249,3 +249,15 @@ pub fn shake(probabilities: &mut [f32], random: &mut Random) {
 pub fn shift(mean: &mut f32, variance: f32, random: &mut Random) {
     *mean += (2.0 * random.uniform() - 1.0) * variance.sqrt();
 }
+
+/// A state that is too narrow for whole units gets the variance of rounding to them, if the column's others suit them.
+pub fn rounded(mut variances: Vec<f32>, unit: f64) -> Vec<f32> {
+    let square = (unit * unit) as f32;
+    if variances.iter().any(|&own| own >= square) {
+        variances
+            .iter_mut()
+            .filter(|own| **own < 0.0101 * square)
+            .for_each(|own| *own = square / 12.0);
+    }
+    variances
+}

@@ -1,13 +1,15 @@
 //! Measurements, with several Gaussians for each state, or with correlated columns.
 
 use super::kind::{
-    Component, CorePart, Distribution, Kind, Range, Rows, Table, even, flat, numbered, shift,
+    Component, CorePart, Distribution, Kind, Range, Rows, Table, even, flat, numbered, rounded,
+    shift,
 };
 use super::numbers::read;
 use super::shapes::{check_rows, check_widths};
 use crate::k_means::{Moments, k_means};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
+use std::f64::consts::TAU;
 use uhmm::Random;
 use uhmm::parts::{MAX_COMPONENTS, MAX_CORRELATED};
 
@@ -34,6 +36,8 @@ pub struct Mixture {
     pub covariances: Vec<Vec<Rows>>,
     #[serde(default, deserialize_with = "read", skip_serializing_if = "Vec::is_empty")]
     pub ranges: Vec<Range>,
+    #[serde(default, deserialize_with = "read", skip_serializing_if = "Vec::is_empty")]
+    pub resolutions: Vec<f32>,
 }
 
 impl Mixture {
@@ -52,11 +56,58 @@ impl Mixture {
             variances: vec![vec![moments.iter().map(|own| own.variance).collect(); size]; states],
             covariances: Vec::new(),
             ranges: Vec::new(),
+            resolutions: Vec::new(),
         };
         if covariance == Covariance::Full {
             this.make_full();
         }
         this
+    }
+
+    /// The greatest log-density of any of a state's components, with its weight.
+    pub(crate) fn peak(&self, state: usize) -> f64 {
+        let width = self.columns.len();
+        let log_determinant = |component: usize| -> f64 {
+            let Some(square) = self.covariances.get(state).map(|own| &own[component]) else {
+                return self.variances[state][component]
+                    .iter()
+                    .map(|&own| libm::log(own.into()))
+                    .sum();
+            };
+            // Gaussian elimination leaves the pivots on the diagonal.
+            let mut rows = Vec::from_iter(
+                square.iter().map(|row| Vec::from_iter(row.iter().map(|&own| f64::from(own)))),
+            );
+            for pivot in 0..width {
+                let (above, below) = rows.split_at_mut(pivot + 1);
+                for row in below {
+                    let share = row[pivot] / above[pivot][pivot];
+                    row.iter_mut()
+                        .zip(&above[pivot])
+                        .for_each(|(own, other)| *own -= share * other);
+                }
+            }
+            (0..width).map(|pivot| libm::log(rows[pivot][pivot])).sum()
+        };
+        let each = self.weights[state].iter().enumerate().map(|(component, &weight)| {
+            libm::log(weight.into())
+                - 0.5 * (width as f64 * libm::log(TAU) + log_determinant(component))
+        });
+        each.fold(f64::MIN, f64::max)
+    }
+
+    /// Widens any component that is too narrow for readings in whole `units`.
+    pub(crate) fn allow_for_rounding(&mut self, units: &[f64]) {
+        let (states, size) = (self.weights.len(), self.size());
+        for (place, &unit) in units.iter().enumerate() {
+            let all = (0..states * size).map(|own| self.variance(own / size, own % size, place));
+            for (own, variance) in rounded(all.collect(), unit).into_iter().enumerate() {
+                match self.is_full() {
+                    true => self.covariances[own / size][own % size][place][place] = variance,
+                    false => self.variances[own / size][own % size][place] = variance,
+                }
+            }
+        }
     }
 
     pub(crate) fn is_full(&self) -> bool {
@@ -200,8 +251,16 @@ impl Kind for Mixture {
         &self.ranges
     }
 
-    fn set_scales(&mut self, ranges: &[Range], _: &[f32]) {
-        self.ranges = ranges.to_vec();
+    fn resolutions(&self) -> &[f32] {
+        &self.resolutions
+    }
+
+    fn has_units(&self) -> bool {
+        true
+    }
+
+    fn set_scales(&mut self, ranges: &[Range], resolutions: &[f32]) {
+        (self.ranges, self.resolutions) = (ranges.to_vec(), resolutions.to_vec());
     }
 
     fn tables_mut(&mut self) -> Vec<Vec<&mut f32>> {
@@ -240,6 +299,7 @@ impl Kind for Mixture {
         Some(CorePart { kind, size: self.size(), prefix: Vec::new() })
     }
 
+    /// [`FixedMixtures`](uhmm::raw::FixedMixtures) take no other part beside it.
     fn has_fixed_point(&self) -> bool {
         false
     }

@@ -24,5 +24,6 @@ pub use kind::{Cell, Component, CorePart, Distribution, Kind, Quantised, Range, 
 pub use mixture::{Covariance, Mixture};
 pub use poisson::Poisson;
 pub(crate) use {
-    kind::even, numbers::read, shapes::check_len, shapes::check_names, shapes::check_rows,
+    kind::even, kind::rounded, numbers::read, shapes::check_len, shapes::check_names,
+    shapes::check_rows,
 };

@@ -52,15 +52,17 @@ impl Spec {
         if self.emission.input() == Input::Readings { self.emission.parts() } else { &[] }
     }
 
-    /// Its chain, and any table of symbols.
-    fn build_chain<'a>(&self, words: &'a mut Vec<u32>) -> Result<ModelMut<'a>, Error> {
-        let tables = Probabilities {
-            symbols: self.emission.symbol_count(),
-            start: &self.start,
-            transition: &self.transition.concat(),
-            emission: &self.emission.symbol_table().concat(),
-        };
-        words.resize(sizes::model_words(self.states.len(), tables.symbols), 0);
+    /// A chain, and any table of symbols.
+    fn build_chain<'a>(
+        &self,
+        start: &[f32],
+        transition: &[f32],
+        words: &'a mut Vec<u32>,
+    ) -> Result<ModelMut<'a>, Error> {
+        let (symbols, emission) =
+            (self.emission.symbol_count(), &self.emission.symbol_table().concat());
+        let tables = Probabilities { symbols, start, transition, emission };
+        words.resize(sizes::model_words(start.len(), symbols), 0);
         let mut model = ModelMut::build(&tables, words)?;
         if !self.end.is_empty() {
             model.chain.set_end(&self.end)?;
@@ -68,13 +70,32 @@ impl Spec {
         Ok(model)
     }
 
+    /// As training has it, with one state for all of its copies.
     pub(crate) fn build<'a>(&self, storage: &'a mut Storage) -> Result<Built<'a>, Error> {
+        self.build_with(&self.start, &self.transition.concat(), storage)
+    }
+
+    /// As it runs. Its parts still have one state for all of its copies.
+    pub(crate) fn build_unfolded<'a>(&self, storage: &'a mut Storage) -> Result<Built<'a>, Error> {
+        if self.copies.is_empty() {
+            return self.build(storage);
+        }
+        let chain = self.unfolded();
+        self.build_with(&chain.start, &chain.transition, storage)
+    }
+
+    fn build_with<'a>(
+        &self,
+        start: &[f32],
+        transition: &[f32],
+        storage: &'a mut Storage,
+    ) -> Result<Built<'a>, Error> {
         storage.parts.resize(self.core_parts().len(), Vec::new());
         let each = self.core_parts().iter().zip(&mut storage.parts);
         let parts = each.map(|(part, words)| build_part(part, self.states.len(), words));
         Ok(Built {
             parts: parts.collect::<Result<_, _>>()?,
-            model: self.build_chain(&mut storage.model)?,
+            model: self.build_chain(start, transition, &mut storage.model)?,
         })
     }
 
@@ -138,11 +159,11 @@ impl Spec {
             check_len(
                 "\"plausible\"",
                 self.plausible.len(),
-                self.emission.columns().len(),
+                self.reads().columns().len(),
                 "columns",
             )?;
         }
-        for (own, (part, place)) in self.plausible.iter().zip(self.emission.by_column()) {
+        for (own, (part, place)) in self.plausible.iter().zip(self.reads().by_column()) {
             let is_in_order = own.as_flattened().is_sorted()
                 && own.as_flattened().iter().all(|end| end.is_finite());
             let column = &part.columns()[place];
@@ -174,9 +195,11 @@ impl Spec {
             self.alarm.is_none_or(|alarm| alarm.surprise.is_finite() && (0.0..=1.0).contains(&alarm.rate)),
             "\"alarm\" has a finite \"surprise\", and a \"rate\" from 0 to 1"
         );
+        self.check_structure()?;
         self.check_plausible()?;
         let parts = self.emission.parts();
-        self.build_chain(&mut Vec::new()).map_err(|error| self.explain(error, &parts[0]))?;
+        self.build_chain(&self.start, &self.transition.concat(), &mut Vec::new())
+            .map_err(|error| self.explain(error, &parts[0]))?;
         for part in parts {
             let checked = match part {
                 Part::Codebook(codebook) => codebook.with_view(|_| Ok(())),

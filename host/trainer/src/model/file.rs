@@ -232,13 +232,18 @@ impl ModelFile {
         for (model, class) in self.models.iter_mut().zip(&self.classes) {
             model.check().with_context(|| format!("class {class:?}"))?;
         }
+        ensure!(
+            self.models.iter().all(|model| model.labels.is_empty() && model.copies.is_empty()),
+            "the models of a bank have no \"labels\" and no \"copies\""
+        );
         let alike = self.models.iter().all(|model| {
             model.emission.reads_like(self.emission())
                 && model.plausible == self.models[0].plausible
+                && model.front_end == self.models[0].front_end
         });
         ensure!(
             alike,
-            "the models of a bank must share their kind of emission, columns, ranges, plausible readings, resolutions, symbols, codebook and priors"
+            "the models of a bank must share their front end, kind of emission, columns, ranges, plausible readings, resolutions, symbols, codebook and priors"
         );
         ensure!(
             [0, self.emission().columns().len()].contains(&self.widening.len())
@@ -261,7 +266,17 @@ impl ModelFile {
         self.models.len() - usize::from(self.spotter.is_some())
     }
 
-    /// The first model's emission, which says how every model reads a log.
+    /// Whether [each model is](Spec::is_plain).
+    pub fn is_plain(&self) -> bool {
+        self.models.iter().all(Spec::is_plain)
+    }
+
+    /// How every model reads a log.
+    pub fn reads(&self) -> &Emission {
+        self.models[0].reads()
+    }
+
+    /// The first model's emission, which has the same kinds and columns as every other's.
     pub fn emission(&self) -> &Emission {
         &self.models[0].emission
     }

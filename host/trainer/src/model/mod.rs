@@ -1,10 +1,24 @@
 //! Models as a model file has them. docs/command.md describes that file.
 
+mod features;
+
+mod front_end;
+
+mod signals;
+
 mod spec;
+
+mod structure;
 
 pub(crate) mod build;
 
 mod file;
 
+pub use features::{Features, MAX_LENGTH, Operation, Statistic, Transform};
 pub use file::{MAX_BYTES, MAX_CLASSES, MAX_FIXED_PRICE, ModelFile, Rejection, Spotting};
-pub use spec::{Alarm, Spec};
+pub use front_end::FrontEnd;
+pub(crate) use front_end::measurements;
+pub(crate) use signals::Reading;
+pub use signals::{Signal, Signals};
+pub use spec::{Alarm, Evidence, Spec};
+pub use structure::{KEPT_OUT, LEAST_SCALE};

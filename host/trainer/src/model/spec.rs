@@ -1,5 +1,6 @@
 //! One model's chain and emission.
 
+use super::front_end::FrontEnd;
 use crate::kinds::{Emission, Range, Rows, even, read};
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +10,15 @@ use serde::{Deserialize, Serialize};
 pub struct Spec {
     #[serde(default, rename = "format", skip_serializing)]
     pub(super) _format: serde::de::IgnoredAny,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub front_end: Option<FrontEnd>,
     pub states: Vec<String>,
+    /// Each state's label, which is all that users see of it. With none, each state is its own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub labels: Vec<String>,
+    /// For each state, the copies that a visit passes through. More make its length more regular.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub copies: Vec<u16>,
     #[serde(deserialize_with = "read")]
     pub start: Vec<f32>,
     #[serde(deserialize_with = "read")]
@@ -18,11 +27,29 @@ pub struct Spec {
     #[serde(default, deserialize_with = "read", skip_serializing_if = "Vec::is_empty")]
     pub end: Vec<f32>,
     pub emission: Emission,
-    /// For each column, the readings that a sensor could give. Beyond its valid range, they favour the nearest states.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<Evidence>,
+    /// For each column of a reading, the readings that a sensor could give. Beyond its valid range, they favour the nearest states.
     #[serde(default, deserialize_with = "read", skip_serializing_if = "Vec::is_empty")]
     pub plausible: Vec<Vec<Range>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub alarm: Option<Alarm>,
+}
+
+/// How much a reading's evidence counts: see [`uhmm::raw::Tempered`].
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Evidence {
+    /// What each log-density is multiplied by.
+    pub scale: f32,
+    /// The degrees of freedom of Student's t. With none, the tails are Gaussian.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tails: Option<f32>,
+}
+
+impl Evidence {
+    /// As the emission gives it.
+    pub const WHOLE: Self = Self { scale: 1.0, tails: None };
 }
 
 /// A surprise that only this share of ordinary rows exceed.
@@ -36,10 +63,14 @@ pub struct Alarm {
 impl Spec {
     /// One with no optional member. See [`check`](Self::check).
     pub fn new(states: Vec<String>, start: Vec<f32>, transition: Rows, emission: Emission) -> Self {
-        let (end, plausible) = Default::default();
+        let (front_end, labels, copies, end, evidence, plausible) = Default::default();
         Self {
             _format: serde::de::IgnoredAny,
+            front_end,
             states,
+            labels,
+            copies,
+            evidence,
             start,
             transition,
             end,

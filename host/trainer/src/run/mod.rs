@@ -4,11 +4,18 @@ mod number;
 
 mod streams;
 
+mod interface;
+
+mod features;
+
+mod structured;
+
 mod models;
 
 mod refusal;
 
-pub use models::{Banked, Run};
+pub use features::{Extractor, Record};
+pub use interface::{Banked, Run};
 pub use number::to_whole;
 pub use refusal::{check_cells, explain, locate, too_short};
 pub use streams::{Decode, Follow, Spot};

@@ -1,57 +1,25 @@
 //! An image's models. Only this file tells the kinds of input apart at run time.
 
+use super::features::Record;
+use super::interface::{Banked, LogProb, Run};
 use super::number::{Number, Reads, to_whole};
 use super::streams::{Decode, Decoding, Follow, Following, ROOM, Searching, Spot, WIDE};
+use super::structured::Structured;
 use crate::image::Compiled;
 use crate::model::Spotting;
+use uhmm::Error;
 use uhmm::raw::{
     self, Bank, BankView, Chain, ClassifierView, FillerView, FixedCodebook, FixedColumns,
-    GaussianView, Image, Input, Inputs, Judge, Model, Quantised, StoredParts, Symbols, Thresholds,
-    Work, sizes,
+    GaussianView, Image, Input, Inputs, Judge, Model, Quantised, Section, StoredParts, Symbols,
+    TemperedMixtures, TemperedParts, Thresholds, Work, sizes,
 };
-use uhmm::{Error, Pick};
-
-/// What an image can do. A call for one model takes the first. `rows` are the values of one sequence.
-pub trait Run: Sync {
-    /// Whether the chain [mixes](uhmm::raw::Shape::mixes).
-    fn mixes(&self) -> bool;
-    fn filter(&self) -> Box<dyn Follow + '_>;
-    fn decoder(&self, lag: usize) -> Box<dyn Decode + '_>;
-    /// The last model is its background.
-    fn spotter(&self, spotting: &Spotting) -> Box<dyn Spot + '_>;
-    /// The most probable path.
-    fn viterbi(&self, rows: &[f32]) -> Result<Vec<u8>, Error>;
-    /// Each state's probability at each step. Fixed point has none.
-    fn posteriors(&self, rows: &[f32]) -> Result<Vec<f32>, Error>;
-    /// That of one of the models.
-    fn log_likelihood(&self, model: usize, rows: &[f32]) -> Result<LogProb, Error>;
-    /// Runs a bank of them all. With thresholds it has a filler, and judges whether the rows fit.
-    fn bank(&self, rows: &[f32], thresholds: Option<Thresholds<f32>>) -> Result<Banked, Error>;
-}
-
-/// A log-probability from either arithmetic.
-pub struct LogProb {
-    pub nats: f32,
-    /// As [`Number::exact`] has it.
-    pub exact: i64,
-}
-
-/// What a bank makes of some rows, in nats.
-pub struct Banked {
-    /// One for each model.
-    pub log_likelihoods: Vec<f32>,
-    /// There is none if every model is ruled out.
-    pub pick: Option<Pick>,
-    /// The log-probability of the filler's best path.
-    pub filler: Option<f32>,
-}
 
 impl Compiled {
     /// Checks its image, and finds the models there.
     pub fn runner(&self) -> Result<Box<dyn Run + '_>, Error> {
         macro_rules! models {
             ($image:ident, $emission:ty) => {
-                Box::new(Models { each: $image.models::<$emission>()?.collect(), compiled: self })
+                self.run(&$image, $image.models::<$emission>()?.collect())
             };
         }
         if self.arithmetic.is_fixed() {
@@ -61,6 +29,7 @@ impl Compiled {
                 Input::Codebook => models!(image, Quantised<FixedCodebook>),
                 Input::Classifier => models!(image, ClassifierView<f32, i32>),
                 Input::Readings => models!(image, FixedColumns),
+                Input::Tempered => models!(image, TemperedMixtures),
             });
         }
         let image = Image::<f32>::check(&self.words)?;
@@ -70,6 +39,30 @@ impl Compiled {
             Input::Classifier => models!(image, ClassifierView),
             Input::Readings if image.has_plain_gaussians() => models!(image, GaussianView),
             Input::Readings => models!(image, StoredParts),
+            Input::Tempered => models!(image, TemperedParts),
+        })
+    }
+
+    fn run<'a, E: Reads<S> + 'a, S: Number>(
+        &'a self,
+        image: &Image<'a, S>,
+        each: Vec<Model<'a, E, S>>,
+    ) -> Box<dyn Run + 'a> {
+        let front_end =
+            Some(Record { words: image.section(Section::FrontEnd), units: &self.units });
+        let (front_end, labels) = (front_end.filter(|own| !own.words.is_empty()), image.labels());
+        // A front end's features are in whole units already.
+        let units = if front_end.is_some() && !S::FLOATS { &[1.0][..] } else { &self.units };
+        let inner = Box::new(Models { each, units, width: self.width });
+        if front_end.is_none() && labels.is_none() {
+            return inner;
+        }
+        let start = labels.iter().flat_map(|own| own.start).map(|own| own.value()).collect();
+        Box::new(Structured {
+            inner,
+            front_end,
+            start,
+            of_states: labels.map_or(&[], |own| own.of_states),
         })
     }
 }
@@ -77,7 +70,9 @@ impl Compiled {
 struct Models<'a, E, S> {
     /// There is at least one.
     each: Vec<Model<'a, E, S>>,
-    compiled: &'a Compiled,
+    /// In fixed point, what 1 stands for in each of the `width` numbers that they take.
+    units: &'a [f64],
+    width: usize,
 }
 
 impl<'a, E: Reads<S>, S: Number> Models<'a, E, S> {
@@ -87,8 +82,8 @@ impl<'a, E: Reads<S>, S: Number> Models<'a, E, S> {
         rows: &'x [f32],
         whole: &'x mut Vec<i32>,
     ) -> impl Inputs<E::Input<'x>> + use<'x, E, S> {
-        let width = self.compiled.width;
-        to_whole(rows, &self.compiled.units, whole);
+        let width = self.width;
+        to_whole(rows, self.units, whole);
         let whole = &*whole;
         rows.chunks_exact(width).enumerate().map(move |(index, row)| {
             E::input(row, whole.get(index * width..(index + 1) * width).unwrap_or_default())
@@ -106,15 +101,15 @@ impl<E: Reads<S>, S: Number> Run for Models<'_, E, S> {
     }
 
     fn filter(&self) -> Box<dyn Follow + '_> {
-        Box::new(Following::new(&self.each[0], &self.compiled.units))
+        Box::new(Following::new(&self.each[0], self.units))
     }
 
     fn decoder(&self, lag: usize) -> Box<dyn Decode + '_> {
-        Box::new(Decoding::new(&self.each[0], lag, &self.compiled.units))
+        Box::new(Decoding::new(&self.each[0], lag, self.units))
     }
 
     fn spotter(&self, spotting: &Spotting) -> Box<dyn Spot + '_> {
-        Box::new(Searching::new(&self.each, spotting, &self.compiled.units))
+        Box::new(Searching::new(&self.each, spotting, self.units))
     }
 
     fn viterbi(&self, rows: &[f32]) -> Result<Vec<u8>, Error> {

@@ -4,7 +4,7 @@ use crate::image::q16;
 use uhmm::fixed::{MISSING_FEATURE, ONE};
 use uhmm::raw::{
     self, ClassifierView, Emission, FixedCodebook, FixedColumns, Inputs, Model, Parts, Quantised,
-    Readings, Symbols, Work, sizes,
+    Readings, Symbols, TemperedMixtures, TemperedParts, Work, sizes,
 };
 use uhmm::{Error, MISSING};
 
@@ -117,6 +117,18 @@ impl<'a> Reads<i32> for Quantised<'a, FixedCodebook<'a>> {
 }
 
 impl Reads<i32> for FixedColumns<'_> {
+    fn input<'x>(_: &[f32], whole: &'x [i32]) -> &'x [i32] {
+        whole
+    }
+}
+
+impl Reads<f32> for TemperedParts<'_> {
+    fn input<'x>(row: &'x [f32], _: &[i32]) -> Option<&'x [f32]> {
+        Some(row)
+    }
+}
+
+impl Reads<i32> for TemperedMixtures<'_> {
     fn input<'x>(_: &[f32], whole: &'x [i32]) -> &'x [i32] {
         whole
     }

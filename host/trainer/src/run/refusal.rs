@@ -1,6 +1,6 @@
 //! Why the core refused some rows, in the terms of a data set.
 
-use super::models::Run;
+use super::interface::Run;
 use crate::data::{DataSet, Sequence};
 use crate::finding::Finding;
 use crate::model::Spec;
@@ -23,7 +23,10 @@ pub fn check_cells(Sequence { name, rows, .. }: &Sequence, states: usize) -> Res
 
 /// Says so if a sequence has too few rows for any of the models to reach its end.
 pub fn too_short(specs: &[Spec], sequence: &Sequence) -> Option<String> {
-    let (fewest, rows) = (specs.iter().filter_map(Spec::fewest_rows).min()?, sequence.rows.len());
+    let (fewest, rows) = (
+        specs.iter().filter_map(Spec::fewest_rows).min()? * specs[0].stride(),
+        sequence.rows.len(),
+    );
     (rows < fewest).then(|| {
         let rows = count(rows, "row");
         format!("the recording is too short: it has {rows}, and it takes {fewest} to reach a model's end")

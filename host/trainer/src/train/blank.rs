@@ -53,7 +53,8 @@ impl<'a> Blank<'a> {
     /// The part for some columns of one kind.
     fn part(&self, data: &DataSet, places: Range<usize>, states: usize) -> Result<Part> {
         let (columns, moments) = (&data.columns[places.clone()], &self.moments[places.clone()]);
-        let Options { mixtures, covariance, .. } = *self.options;
+        let (mixtures, covariance) =
+            (self.options.mixtures, self.options.covariance.unwrap_or_default());
         Ok(match (self.kinds[places.start], &self.clusters, &self.classifier) {
             (_, Some(clusters), _) => Part::Codebook(Codebook::blank(columns, clusters, states)),
             (_, _, Some(classifier)) => Part::Classifier(classifier.clone()),
@@ -94,7 +95,10 @@ impl<'a> Blank<'a> {
             !is_labelled || !labels.names.is_empty(),
             Finding::of_data("the column of --state is empty")
         );
-        ensure!(!is_labelled || count.is_none(), "the labels are the states: leave out --states");
+        ensure!(
+            !is_labelled || count.is_none(),
+            "with --class or a classifier, the labels are the states: leave out --states"
+        );
         if let Some(classifier) = &self.classifier {
             let own = classifier.columns.len().max(2);
             ensure!(

@@ -1,6 +1,6 @@
 //! Choosing the number of states, and the width of a bank's Gaussians.
 
-use super::held_out::{Fold, Split, WIDENINGS, hold_out, judge, widening};
+use super::held_out::{Fold, Merit, Split, WIDENINGS, hold_out, judge, widening};
 use super::learn::Progress;
 use super::trainer::{Trainer, in_order};
 use crate::accuracy::Confusions;
@@ -60,11 +60,13 @@ pub struct Chosen {
     pub file: ModelFile,
     pub candidates: Vec<Candidate>,
     pub validation: Option<Verdict>,
+    /// That of a bank, if it was tried.
+    pub merit: Option<Merit>,
 }
 
 impl Verdict {
     /// Tries each fold's models, with so much added to their variances.
-    fn new(trainer: &Trainer, folds: &[Fold], widening: &[f32]) -> Result<Self> {
+    pub(super) fn new(trainer: &Trainer, folds: &[Fold], widening: &[f32]) -> Result<Self> {
         let adapt = |Fold { models, has_learnt, held_out }: &mut Fold| {
             models.iter_mut().for_each(|spec| spec.emission.widen(widening));
             held_out.retain(|sequence| has_learnt[sequence.model()]);
@@ -85,6 +87,10 @@ impl Verdict {
             Ok(own)
         })?;
         Ok(each.into_iter().fold(Self::default(), Self::plus))
+    }
+
+    pub(super) fn named(self, names: Vec<String>) -> Self {
+        Self { names, ..self }
     }
 
     fn plus(mut self, other: Self) -> Self {
@@ -202,7 +208,12 @@ pub fn choose(
         && options.training.pseudocounts.emission > 0.0;
     let is_asked = options.validate.is_some() || files.len() > 1;
     if !is_asked && !widens {
-        return Ok(Chosen { file: files.swap_remove(0), candidates: Vec::new(), validation: None });
+        return Ok(Chosen {
+            file: files.swap_remove(0),
+            candidates: Vec::new(),
+            validation: None,
+            merit: None,
+        });
     }
     (trainer.progress)(Progress::Choosing);
     let (folds, rows) = (options.validate.map_or(FOLDS, usize::from), trainer.lessons.data.rows());
@@ -245,9 +256,12 @@ pub fn choose(
         )));
     }
     let names = if is_bank { &file.classes } else { &file.models[0].states }.clone();
+    let examples = verdict.scores.len();
     Ok(Chosen {
+        merit: (is_bank && examples > 0)
+            .then(|| Merit { score: verdict.score() / examples as f64, examples }),
         file,
         candidates,
-        validation: options.validate.map(|_| Verdict { names, ..verdict }),
+        validation: options.validate.map(|_| verdict.named(names)),
     })
 }

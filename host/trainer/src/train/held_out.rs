@@ -1,9 +1,9 @@
 //! The one way to try models on what they did not learn from. Every choice that training makes is judged here.
 
+pub use super::design::widening;
 use super::trainer::{Trainer, in_order};
-use crate::data::{DataSet, Sequence};
+use crate::data::Sequence;
 use crate::image::{Arithmetic, Compiled};
-use crate::k_means::moments;
 use crate::model::Spec;
 use crate::run::Run;
 use anyhow::Result;
@@ -12,12 +12,6 @@ use rayon::prelude::*;
 /// The shares of each column's variance that may be added to every state's.
 pub const WIDENINGS: [f32; 6] = [0.0, 0.01, 0.03, 0.1, 0.3, 1.0];
 
-/// A share of each column's variance over a whole data set.
-pub fn widening(data: &DataSet, share: f32) -> Vec<f32> {
-    let columns = (0..data.columns.len()).filter(|_| share > 0.0);
-    columns.map(|column| share * moments(data.column(column)).variance).collect()
-}
-
 /// Models that learnt from all but some sequences, and those.
 #[derive(Clone)]
 pub struct Fold {
@@ -25,6 +19,13 @@ pub struct Fold {
     /// For each model, whether there was anything left for it to learn from.
     pub has_learnt: Vec<bool>,
     pub held_out: Vec<Sequence>,
+}
+
+/// The share of the held-out examples that a bank got right, or a spotter's F1 on them.
+#[derive(Clone, Copy)]
+pub struct Merit {
+    pub score: f64,
+    pub examples: usize,
 }
 
 /// How sequences are shared among folds.
@@ -83,7 +84,7 @@ pub fn judge<T: Send>(
 
 /// Shares each model's sequences among `count` folds, in order. Those of one that `is_cut` go by rows, in
 /// blocks of one size. Any other's stay whole.
-fn share_out(sequences: &[Sequence], count: usize, is_cut: &[bool]) -> Vec<Vec<Sequence>> {
+pub fn share_out(sequences: &[Sequence], count: usize, is_cut: &[bool]) -> Vec<Vec<Sequence>> {
     let mut totals = vec![0; is_cut.len()];
     for sequence in sequences {
         totals[sequence.model()] += if is_cut[sequence.model()] { sequence.rows.len() } else { 1 };

@@ -25,6 +25,8 @@ pub enum Progress {
     Learning,
     /// It has begun to set the rules and thresholds of what it has learnt.
     Finishing,
+    /// It has begun to try another design.
+    Candidate,
     /// One model has begun another pass over its rows.
     Pass,
 }
@@ -140,20 +142,11 @@ impl Lesson<'_> {
 impl Learner<'_> {
     /// The runs of rows that have labels.
     pub fn labelled(&self) -> Vec<Path> {
-        let mut paths = Vec::new();
-        for Sequence { rows, .. } in self.sequences {
-            let mut first = rows.start;
-            for run in self.lessons.known[rows.clone()].split(Option::is_none) {
-                if !run.is_empty() {
-                    paths.push(Path {
-                        rows: first..first + run.len(),
-                        states: run.iter().flatten().copied().collect(),
-                    });
-                }
-                first += run.len() + 1;
-            }
-        }
-        paths
+        let path = |Sequence { rows, .. }| Path {
+            states: self.lessons.known[rows.clone()].iter().flatten().copied().collect(),
+            rows,
+        };
+        self.lessons.data.labelled_runs(self.sequences).into_iter().map(path).collect()
     }
 
     /// Learns from rows whose states are given.

@@ -106,6 +106,12 @@ impl<'a> Lessons<'a> {
         Ok(Self { data, symbols: symbols(data, &models[0])?, known, flicker })
     }
 
+    /// For judging models whose labels have the data set's numbers.
+    pub fn of_labels(data: &'a DataSet) -> Self {
+        let known = data.row_labels.iter().map(|label| label.map(|label| label as u8)).collect();
+        Self { data, symbols: Vec::new(), known, flicker: Flicker::default() }
+    }
+
     pub fn has_labels(&self) -> bool {
         !self.known.is_empty()
     }

@@ -1,9 +1,15 @@
 //! From a data set to a model.
 
 // Each imports only from those before it.
-mod options;
-
 mod sentinels;
+
+mod ranges;
+
+mod timing;
+
+mod design;
+
+mod options;
 
 mod prepare;
 
@@ -33,12 +39,18 @@ mod choose;
 
 mod alarm;
 mod numbering;
-mod ranges;
 mod report;
 mod spotter;
 mod thresholds;
 
+mod fit;
+
+mod search;
+
+mod structured;
+
 pub use choose::{Candidate, Verdict};
+pub use fit::Attempt;
 pub use learn::Progress;
 pub use options::{Case, Choice, Kind, Options};
 
@@ -46,11 +58,9 @@ use crate::data::DataSet;
 use crate::finding::Finding;
 use crate::model::ModelFile;
 use anyhow::{Result, ensure};
-use choose::Chosen;
-use lessons::Lessons;
-use plan::Plan;
+use fit::{Fitted, Job};
 use std::fmt::{self, Display};
-use trainer::Trainer;
+use structured::Builder;
 
 /// What training gives.
 pub struct Trained {
@@ -59,6 +69,8 @@ pub struct Trained {
     pub findings: Vec<Finding>,
     /// The numbers of states that it compared, if there were several.
     pub candidates: Vec<Candidate>,
+    /// The designs that matter among those that it compared.
+    pub attempts: Vec<Attempt>,
     /// How the model did on held-out data, if that was asked for.
     pub validation: Option<Verdict>,
 }
@@ -97,56 +109,26 @@ fn stages(
 ) -> Result<Trained> {
     options.check()?;
     let columns = prepare::prepare(&mut data, options, findings)?;
-    let Plan { files, is_new, is_spotter } =
-        plan::plan(&mut data, &columns.kinds, options, findings)?;
-    let lessons = Lessons::new(&data, &files[files.len() - 1].models)?;
-    let trainer = Trainer { options, lessons: &lessons, is_new: &is_new, is_spotter, progress };
-    let mut choices = Vec::new();
-    let Chosen { file: start, candidates, validation } =
-        choose::choose(&trainer, files, &mut choices)?;
+    let job = Job { columns: &columns, options, progress, finish: &|_| {} };
+    let has_phases = data.label_column.is_some()
+        && data.classes.names.is_empty()
+        && !options.left_right
+        && options.kind() != Some(Kind::Classifier);
     ensure!(
-        !options.training.frozen.emission
-            || lessons.has_labels()
-            || !starts::is_flat(&start.models[0]),
-        "every state has the same emissions, so with --freeze emission nothing can tell them apart"
+        !(has_phases && options.plain) || options.states.as_ref().is_none_or(|own| *own == (1..=1)),
+        "a --plain model has one state for each label: leave out --states"
     );
-
-    progress(Progress::Learning);
-    let mut file = start.clone();
-    let outcomes = trainer.learn(&mut file.models, &data.sequences)?;
-    findings.extend(bursts::remark(start.emission()).filter(|_| options.from.is_none()));
-    findings.extend(suspects::slips(&data));
-    findings.extend(report::models(&trainer, &start, &file.models, &outcomes)?);
-    findings.extend(choices);
-
-    progress(Progress::Finishing);
-    let trained = Vec::from_iter((0..outcomes.len()).filter(|&class| outcomes[class].is_some()));
-    let is_whole = trained.len() == outcomes.len();
-    for &class in trained.iter().filter(|_| !is_spotter) {
-        file.models[class].emission.widen(&trainer.widening(&start));
-    }
-    ranges::record(
-        &mut file,
-        &data,
-        &columns.codes,
-        options.from.as_ref().map(|from| &from.models[0]),
-    );
-    // A spotter's states are poses, and a reading beyond them all is like none.
-    file.models.iter_mut().filter(|_| is_spotter).for_each(|spec| spec.plausible.clear());
-    if is_spotter && is_whole {
-        findings.extend(spotter::choose(&trainer, &start, &mut file)?);
-    } else if is_spotter {
-        findings.extend(spotter::update(&trainer, &mut file, &trained)?);
-    }
-    if file.is_bank() && is_whole {
-        file.rejection = thresholds::choose(&file, &data, &mut trainer.random(0))?;
-    } else if let Some(from) = options.from.as_ref().filter(|from| from.is_bank()) {
-        file.rejection = thresholds::update(&file, from, &data, &trained, &mut trainer.random(0))?;
-    } else if !file.is_bank() && !file.emission().is_classifier() {
-        file.models[0].alarm = alarm::choose(&trainer, &file.models[0])?;
-    }
-    if options.from.is_none() {
-        numbering::settle(&mut file);
-    }
-    Ok(Trained { model: file, findings: std::mem::take(findings), candidates, validation })
+    data.sort_labels();
+    let mut learnt = Vec::new();
+    let fitted = match &options.from {
+        Some(from) if from.is_plain() => job.fit(data.clone(), &mut learnt),
+        Some(from) => Builder::new(job, &data).for_given(from, &mut learnt),
+        None if has_phases => Builder::new(job, &data).for_labels(&mut learnt),
+        None => Builder::new(job, &data).for_others(&mut learnt),
+    };
+    findings.extend(fitted.iter().flat_map(|own| suspects::slips(&data, own.ignores_unlabelled)));
+    findings.extend(learnt);
+    let Fitted { model, candidates, attempts, validation, .. } = fitted?;
+    findings.extend(model.models[0].structure_in_words().into_iter().map(Finding::general));
+    Ok(Trained { model, findings: std::mem::take(findings), candidates, attempts, validation })
 }

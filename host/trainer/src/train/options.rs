@@ -1,11 +1,13 @@
 //! What the user may choose of training.
 
+use super::design::Design;
 use crate::kinds::Covariance;
-use crate::model::ModelFile;
+use crate::model::{Features, ModelFile, Statistic};
 use crate::text::same_name;
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use std::ops::RangeInclusive;
 use uhmm::Training;
+use uhmm::raw::front_end::MAX_STRIDE;
 
 /// How a column is learnt.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,7 +46,7 @@ pub enum Case {
 /// docs/command.md describes each option, as a flag of `uhmm train`.
 #[derive(Clone, Debug)]
 pub struct Options {
-    /// How many states to find. Of a range, it keeps the fewest that do about as well as any on held-out data.
+    /// How many states to find, or with labels how many phases each has. Of a range, it keeps the fewest that do about as well as any on held-out data.
     pub states: Option<RangeInclusive<u16>>,
     /// A model to start from, in place of a blank one.
     pub from: Option<ModelFile>,
@@ -52,7 +54,12 @@ pub struct Options {
     pub kinds: Vec<Choice>,
     /// The Gaussians in each state.
     pub mixtures: u8,
-    pub covariance: Covariance,
+    pub covariance: Option<Covariance>,
+    /// Whether to give the textbook's model, with no search for a better one.
+    pub plain: bool,
+    /// The front end's operations, and the readings in its blocks. Training chooses what is not given.
+    pub features: Option<Features>,
+    pub block: Option<u32>,
     /// The centres of a codebook.
     pub centres: Option<u8>,
     /// Whether a codebook gives each column the same weight, whatever its units.
@@ -83,7 +90,10 @@ impl Default for Options {
             from: None,
             kinds: Vec::new(),
             mixtures: 1,
-            covariance: Covariance::Diagonal,
+            covariance: None,
+            plain: false,
+            features: None,
+            block: None,
             centres: None,
             standardize: false,
             left_right: false,
@@ -117,7 +127,51 @@ impl Options {
 
     /// Whether Gaussians are more than plain ones.
     pub fn shapes_gaussians(&self) -> bool {
-        self.mixtures > 1 || self.covariance == Covariance::Full
+        self.mixtures > 1 || self.covariance == Some(Covariance::Full)
+    }
+
+    /// Whether training may choose a model's design: it may unless an option fixes the emission or the chain's tables.
+    pub(super) fn searches(&self) -> bool {
+        let Training { pseudocounts, frozen, .. } = self.training;
+        !self.plain
+            && self.from.is_none()
+            && self.kinds.is_empty()
+            && self.kind().is_none()
+            && self.mixtures == 1
+            && self.covariance.is_none()
+            && pseudocounts.emission > 0.0
+            && !(frozen.start || frozen.transition)
+    }
+
+    /// The design that they give a model with no search, and no hidden states behind its labels.
+    pub(super) fn design(&self) -> Result<Design> {
+        let statistics = if self.block.is_some() {
+            vec![Statistic::Mean, Statistic::Spread]
+        } else {
+            Vec::new()
+        };
+        let features =
+            self.features.clone().unwrap_or(Features { statistics, ..Features::default() });
+        let block = if features.has_blocks() { self.block } else { Some(1) };
+        let block = block.context(
+            "these --features are statistics of a block: give its readings with --block",
+        )?;
+        Ok(Design {
+            features,
+            block,
+            covariance: self.covariance.unwrap_or_default(),
+            ..Design::plain(0)
+        })
+    }
+
+    /// Those for learning a design's course.
+    pub(super) fn for_design(&self, design: &Design) -> Self {
+        let states = self.states.clone().filter(|_| design.hidden.is_empty());
+        Self { states, covariance: Some(design.covariance), ..self.clone() }
+    }
+
+    pub(super) fn is_for_spotter(&self) -> bool {
+        self.background.is_some() || self.from.as_ref().is_some_and(|from| from.spotter.is_some())
     }
 
     /// Whether new chains are left to right, as a spotter's are unless it is told otherwise.
@@ -147,12 +201,32 @@ impl Options {
             let is_shaped = self.states.is_some()
                 || self.left_right
                 || self.background.is_some()
-                || self.shapes_gaussians();
+                || self.shapes_gaussians()
+                || self.features.is_some()
+                || self.block.is_some();
             ensure!(
                 !is_shaped && self.kinds.is_empty() && self.kind().is_none(),
-                "the model to start from keeps its own states, chain, emission and background"
+                "the model to start from keeps its own front end, states, chain, emission and background"
             );
         }
+        let has_blocks = self.features.as_ref().is_none_or(Features::has_blocks);
+        ensure!(
+            self.block.is_none_or(|own| has_blocks && (2..=MAX_STRIDE).contains(&own)),
+            "--block is from 2 to {MAX_STRIDE}, and any --features must then have a statistic, such as mean"
+        );
+        let has_front_end =
+            self.block.is_some() || self.features.as_ref().is_some_and(|own| !own.is_raw());
+        ensure!(!(self.plain && has_front_end), "a --plain model has no --features and no --block");
+        ensure!(
+            !has_front_end
+                || self
+                    .kinds
+                    .iter()
+                    .map(|own| own.kind)
+                    .chain(self.kind())
+                    .all(|own| own == Kind::Gaussian),
+            "--features and --block are for gaussian emissions"
+        );
         ensure!(
             !self.training.frozen.emission || self.from.is_some(),
             "--freeze emission needs --from, for the emissions to keep"
@@ -167,10 +241,8 @@ impl Options {
             self.background.is_none() || counts.len() == 1,
             "a spotter takes one number of --states. To compare two, train both, and see their held-out F1"
         );
-        let is_spotter = self.background.is_some()
-            || self.from.as_ref().is_some_and(|from| from.spotter.is_some());
         ensure!(
-            !is_spotter || self.validate.is_none(),
+            !self.is_for_spotter() || self.validate.is_none(),
             "a spotter reports its own held-out F1: leave out --validate"
         );
         ensure!(

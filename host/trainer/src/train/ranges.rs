@@ -2,13 +2,19 @@
 
 use super::sentinels::{USUAL, plausible};
 use crate::data::DataSet;
-use crate::kinds::{Component, Range};
-use crate::model::{ModelFile, Spec};
+use crate::k_means::moments;
+use crate::kinds::{Component, Emission, Range};
+use crate::model::{Features, FrontEnd, ModelFile, Spec, measurements};
 
 /// A range reaches this many times the span of the readings beyond them on each side.
 const MARGIN: f32 = 2.0;
 /// It also holds this many standard deviations around each state's mean.
 const REACH: f32 = 6.0;
+
+/// A column is far from 0 if it is so many times its span away.
+const FAR: f32 = 8.0;
+/// A front end tells no less than this share of a column's span from 0.
+const LEAST_FLOOR: f32 = 1.0 / 8192.0;
 
 const EMPTY: Range = [f32::MAX, f32::MIN];
 
@@ -110,35 +116,125 @@ fn range(seen @ [low, high]: Range, components: &[Component], codes: &[f32]) -> 
     hull([least.max(f32::MIN), greatest.min(f32::MAX)], seen)
 }
 
-/// Gives every model the same ranges: generous ones, which stop short of each column's `codes`, and
-/// hold any `earlier` ones. Earlier resolutions stay, because firmware sends those units.
-pub fn record(file: &mut ModelFile, data: &DataSet, codes: &[Vec<f32>], earlier: Option<&Spec>) {
-    let (mut ranges, mut resolutions, mut plausible) = (Vec::new(), Vec::new(), Vec::new());
-    let earlier = earlier.unwrap_or(&file.models[0]);
-    for (column, (part, place)) in earlier.emission.by_column().enumerate() {
-        let all = components(file, column);
-        let seen =
-            data.column(column).fold(around(&all, 0.0), |seen, value| hull(seen, [value; 2]));
-        let valid =
-            hull(range(seen, &all, &codes[column]), *part.ranges().get(place).unwrap_or(&EMPTY));
-        ranges.push(valid);
-        resolutions.push(match part.resolutions().get(place) {
-            None if part.has_units() => resolution(data.column(column), &all, valid),
+/// What a model records of one column.
+struct Scale {
+    seen: Range,
+    valid: Range,
+    resolution: f32,
+    plausible: Vec<Range>,
+}
+
+impl Scale {
+    /// The range is a generous one, which stops short of the column's `codes`, and holds any that an `earlier` model
+    /// has. An earlier resolution stays, because firmware sends those units.
+    fn new(
+        data: &DataSet,
+        column: usize,
+        all: &[Component],
+        codes: &[f32],
+        earlier: Earlier,
+    ) -> Self {
+        let (part, place) =
+            earlier.reads.by_column().nth(column).expect("it has the log's columns");
+        let seen = data.column(column).fold(around(all, 0.0), |seen, value| hull(seen, [value; 2]));
+        let valid = hull(range(seen, all, codes), *part.ranges().get(place).unwrap_or(&EMPTY));
+        let resolution = match part.resolutions().get(place) {
+            None if part.has_units() => resolution(data.column(column), all, valid),
             earlier => *earlier.unwrap_or(&1.0),
-        });
-        plausible.push(match earlier.plausible.get(column) {
+        };
+        let plausible = match earlier.plausible.get(column) {
             Some(earlier) if part.ranges().get(place) == Some(&valid) => earlier.clone(),
             _ if part.is_measured() && valid[0] < valid[1] => {
-                beyond(seen, valid, &codes[column], resolutions[column])
+                beyond(seen, valid, codes, resolution)
             }
             _ => Vec::new(),
-        });
+        };
+        Self { seen, valid, resolution, plausible }
     }
-    if plausible.iter().all(Vec::is_empty) {
-        plausible.clear();
+}
+
+/// How a model read a log before this training.
+#[derive(Clone, Copy)]
+struct Earlier<'a> {
+    reads: &'a Emission,
+    plausible: &'a [Vec<Range>],
+}
+
+impl<'a> Earlier<'a> {
+    fn of(spec: &'a Spec) -> Self {
+        Self { reads: spec.reads(), plausible: &spec.plausible }
     }
+}
+
+/// The scales of a log's columns.
+pub struct Measured {
+    columns: Vec<String>,
+    scales: Vec<Scale>,
+}
+
+impl Measured {
+    /// For a front end, which takes each column as a whole.
+    pub fn new(data: &DataSet, codes: &[Vec<f32>], earlier: Option<&Spec>) -> Self {
+        let blank = measurements(data.columns.clone(), Vec::new(), Vec::new());
+        let earlier = earlier.map_or(Earlier { reads: &blank, plausible: &[] }, Earlier::of);
+        let scale = |column: usize| {
+            let own = moments(data.column(column));
+            let whole = Component { weight: 1.0, mean: own.mean, variance: own.variance };
+            Scale::new(data, column, &[whole], &codes[column], earlier)
+        };
+        Self { columns: data.columns.clone(), scales: (0..data.columns.len()).map(scale).collect() }
+    }
+
+    fn each<T>(&self, member: impl Fn(&Scale) -> T) -> Vec<T> {
+        self.scales.iter().map(member).collect()
+    }
+
+    pub fn reads(&self) -> Emission {
+        measurements(
+            self.columns.clone(),
+            self.each(|own| own.valid),
+            self.each(|own| own.resolution),
+        )
+    }
+
+    pub fn plausible(&self) -> Vec<Vec<Range>> {
+        let each = self.each(|own| own.plausible.clone());
+        if each.iter().all(Vec::is_empty) { Vec::new() } else { each }
+    }
+
+    /// Whether no reading was negative, but for noise.
+    pub fn are_positive(&self) -> bool {
+        self.scales.iter().all(|&Scale { seen: [low, high], .. }| low >= -0.01 * high)
+    }
+
+    /// Whether the columns could be the axes of one sensor: there are a few, and their sizes are alike.
+    pub fn are_axes(&self) -> bool {
+        let sizes = self.each(|own| own.seen[0].abs().max(own.seen[1].abs()));
+        (2..=4).contains(&sizes.len())
+            && sizes.iter().all(|own| sizes.iter().all(|other| *own <= 8.0 * other))
+    }
+
+    /// A column that lies far from 0 is measured from its middle, if the features allow, to keep its precision.
+    pub fn front_end(&self, features: &Features, block: u32) -> FrontEnd {
+        let origin = |&Scale { seen: [low, high], .. }: &Scale| {
+            let is_far = low.abs().min(high.abs()) > FAR * (high - low);
+            if is_far && !features.needs_zero() { low.midpoint(high) } else { 0.0 }
+        };
+        let floor = |own: &Scale| own.resolution.max((own.seen[1] - own.seen[0]) * LEAST_FLOOR);
+        let (origins, floors) = (self.each(origin), self.each(floor));
+        FrontEnd { reads: self.reads(), origins, floors, features: features.clone(), block }
+    }
+}
+
+/// Gives every model the same scales, which hold any `earlier` ones.
+pub fn record(file: &mut ModelFile, data: &DataSet, codes: &[Vec<f32>], earlier: Option<&Spec>) {
+    let earlier = Earlier::of(earlier.unwrap_or(&file.models[0]));
+    let scale =
+        |column| Scale::new(data, column, &components(file, column), &codes[column], earlier);
+    let all =
+        Measured { columns: Vec::new(), scales: (0..data.columns.len()).map(scale).collect() };
     for spec in &mut file.models {
-        spec.emission.set_scales(&ranges, &resolutions);
-        spec.plausible.clone_from(&plausible);
+        spec.emission.set_scales(&all.each(|own| own.valid), &all.each(|own| own.resolution));
+        spec.plausible = all.plausible();
     }
 }

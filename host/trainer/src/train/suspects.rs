@@ -19,21 +19,21 @@ pub fn first_few(mut all: impl Iterator<Item = Finding>, thing: &str) -> Vec<Fin
     shown
 }
 
-pub fn slips(data: &DataSet) -> Vec<Finding> {
-    let of_labels = data.label_column.as_ref().map(|column| rare_labels(data, column));
+/// It says too whether rows without a label were `ignored`.
+pub fn slips(data: &DataSet, ignored: bool) -> Vec<Finding> {
+    let of_labels = data.label_column.as_ref().map(|column| rare_labels(data, column, ignored));
     [of_labels.unwrap_or_default(), stray_symbols(data)].concat()
 }
 
 /// The rows that have no label, and each state with very few, at its first.
-fn rare_labels(data: &DataSet, column: &str) -> Vec<Finding> {
+fn rare_labels(data: &DataSet, column: &str, ignored: bool) -> Vec<Finding> {
     let mut counts = vec![0; data.labels.names.len()];
     data.row_labels.iter().flatten().for_each(|&label| counts[usize::from(label)] += 1);
     let labelled: usize = counts.iter().sum();
     let unlabelled = (labelled < data.rows()).then(|| {
         let rows = count(data.rows(), "row");
-        Finding::general(format_args!(
-            "{labelled} of {rows} have a label. The others count for the states that suit them."
-        ))
+        let fate = if ignored { "were left out" } else { "count for the states that suit them" };
+        Finding::general(format_args!("{labelled} of {rows} have a label. The others {fate}."))
     });
     let most = FEW_ROWS.min(labelled / 100);
     let rare = counts.into_iter().enumerate().filter(|&(_, rows)| rows <= most);

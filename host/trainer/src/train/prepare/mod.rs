@@ -28,7 +28,7 @@ pub fn prepare(
 ) -> Result<Columns> {
     let from = options.from.as_ref();
     match from {
-        Some(from) => *data = suit(Cow::Owned(std::mem::take(data)), from.emission())?.into_owned(),
+        Some(from) => *data = suit(Cow::Owned(std::mem::take(data)), from.reads())?.into_owned(),
         None => data.check().and_then(|()| data.check_symbols())?,
     }
     let used = HashSet::<_>::from_iter(data.sequences.iter().filter_map(|own| own.class));

@@ -9,7 +9,7 @@ mod update;
 
 pub use update::update;
 
-use super::held_out::{Fold, Split, WIDENINGS, hold_out, judge, widening};
+use super::held_out::{Fold, Merit, Split, WIDENINGS, hold_out, judge, widening};
 use super::plan::lengths;
 use super::trainer::{Trainer, in_order};
 use crate::data::{DataSet, Sequence};
@@ -164,8 +164,13 @@ fn choices(file: &ModelFile, has_order: bool) -> Vec<Choice> {
 }
 
 /// Chooses the rules for a trained `file`, whose last class is the background, and widens its
-/// Gaussians. `blank` is what it started from. Returns what to tell the user.
-pub fn choose(trainer: &Trainer, blank: &ModelFile, file: &mut ModelFile) -> Result<Vec<Finding>> {
+/// Gaussians. `blank` is what it started from.
+pub fn choose(
+    trainer: &Trainer,
+    blank: &ModelFile,
+    file: &mut ModelFile,
+    findings: &mut Vec<Finding>,
+) -> Result<Merit> {
     let data = trainer.lessons.data;
     let each = lengths(&data.sequences, file.classes.len() - 1);
     let mut all = each.concat();
@@ -253,5 +258,6 @@ pub fn choose(trainer: &Trainer, blank: &ModelFile, file: &mut ModelFile) -> Res
     if !trainer.options.training.frozen.emission {
         file.widening = added;
     }
-    Ok(said.into_iter().map(Finding::general).collect())
+    findings.extend(said.into_iter().map(Finding::general));
+    Ok(Merit { score: trial.tally(price).f1(), examples: trial.truths })
 }
