@@ -113,7 +113,8 @@ fn a_range_of_states_keeps_the_true_number() {
         let folder = sampled(states, 3000);
         let said = folder.run("train log.csv --observe x --states 2..8 --restarts 4 -o m.json").err;
         assert_eq!(trained(&folder)["states"].as_array().unwrap().len(), states.len(), "{said}");
-        assert_eq!(said.lines().skip_while(|line| !line.contains("held-out")).count(), 8, "{said}");
+        let lines = said.lines().filter(|line| !line.starts_with("The alarm"));
+        assert_eq!(lines.skip_while(|line| !line.contains("held-out")).count(), 8, "{said}");
     }
 }
 
