@@ -1,8 +1,8 @@
 # make bench [DOCS=1]    prints every figure; DOCS=1 puts them in docs/performance.md and budgets.csv
-# make bench-device, bench-cores or bench-host [DOCS=1]    the same for one part
+# make bench-device, bench-cores, bench-real or bench-host [DOCS=1]    the same for one part
 # make test-budgets      fails if a device figure has grown beyond budgets.csv
 
-.PHONY: bench bench-device bench-cores bench-host test-budgets
+.PHONY: bench bench-device bench-cores bench-real bench-host test-budgets
 DEVICE_INPUTS := build/uhmm build/bench/typed.a \
 	$(foreach variant,any sized,$(foreach board,m4f m0,build/$(variant)/$($(board).target).a))
 REPORT = $(PYTHON) bench/report.py --states "$(sized.states)" $(if $(DOCS),--write)
@@ -11,7 +11,11 @@ REPORT = $(PYTHON) bench/report.py --states "$(sized.states)" $(if $(DOCS),--wri
 bench: setup
 	@$(MAKE) -s -j$(JOBS) bench-device
 	@$(MAKE) -s -j$(JOBS) bench-cores
+	@$(MAKE) -s bench-real
 	@$(MAKE) -s bench-host
+
+bench-real: build/uhmm $(VENV)
+	@$(if $(UHMM_DATA),$(REPORT) real,echo "skipped: the real jobs need UHMM_DATA")
 
 bench-device: $(DEVICE_INPUTS) $(VENV)
 	@$(REPORT) device

@@ -3,6 +3,7 @@
 import activity
 import export_rust
 import memory
+import monitor
 import speed
 import spotter
 import worst
@@ -79,4 +80,6 @@ def measure(with_c: bool) -> Figures:
     note("spotter", spotter.figures())
     for what, own in activity.figures().items():
         note(f"activity:{what}", own)
+    for core, own in monitor.figures().items():
+        note(f"monitor:{core}", own)
     return figures

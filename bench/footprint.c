@@ -26,6 +26,10 @@ uhmm_status entry(input reading, uint8_t *states, uhmm_decided *decided)
 struct m_bank bank;
 uhmm_status entry(input reading, uhmm_pick *pick) { return m_bank_push(&bank, reading) | m_bank_pick(&bank, pick); }
 
+#elif defined MONITOR
+struct m_monitor monitor;
+uhmm_status entry(input reading, uhmm_alarm *alarm) { return m_monitor_push(&monitor, reading, alarm); }
+
 #elif defined SPOTTER
 struct m_spotter spotter;
 uhmm_status entry(input reading, uhmm_event *event)

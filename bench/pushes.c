@@ -15,6 +15,10 @@ typedef struct m_decoder stream;
 static uint8_t states[M_LAG + 1];
 static uhmm_decided decided;
 #define PUSH(decoder, reading) m_decoder_push(decoder, reading, states, &decided)
+#elif defined MONITOR
+typedef struct m_monitor stream;
+static uhmm_alarm raised;
+#define PUSH(monitor, reading) m_monitor_push(monitor, reading, &raised)
 #elif defined SPOTTER
 typedef struct m_spotter stream;
 static uhmm_event event;

@@ -9,6 +9,7 @@ from pathlib import Path
 import budgets
 import cores
 import device
+import real_jobs
 from firmware import call
 from tables import HostFigures, device_tables, host_tables
 
@@ -36,12 +37,14 @@ def rewrite(tables: dict[str, str]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("machine", choices=("device", "cores", "host"))
+    parser.add_argument("machine", choices=("device", "cores", "host", "real"))
     parser.add_argument("--states", required=True, help="those of the sized archives")
     parser.add_argument("--write", action="store_true", help="rewrite the page and the budgets")
     given = parser.parse_args()
     if given.machine == "host":
         tables = host_tables(measure_host())
+    elif given.machine == "real":
+        tables = real_jobs.tables()
     elif given.machine == "cores":
         tables = cores.tables()
     else:

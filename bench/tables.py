@@ -55,6 +55,16 @@ def ratio(theirs: float, ours: float) -> str:
     return f"**{text}**" if theirs < ours else text
 
 
+def by_core(figures: device.Figures, job: str) -> str:
+    cores = {"m4f": "Cortex-M4F", "m0": "Cortex-M0+, in fixed point"}
+    rows = [
+        [name, *map(figures[f"{job}:{core}"].get, SPOTTER[:-1])] for core, name in cores.items()
+    ]
+    return table(
+        ["Core", "Average push", "Worst push", "Flash", "Of which tables", "Stream's RAM"], rows
+    )
+
+
 def worst_row(name: str, found: dict[str, int]) -> list[object]:
     average, pushes = found["push"], [found[kind] for kind in WORST_PUSHES]
     return [title(name), average, *pushes, f"{max(pushes) / average:.2f}"]
@@ -115,13 +125,8 @@ def device_tables(figures: device.Figures, states: str) -> dict[str, str]:
             ["Average push", "Worst push", "Flash", "Of which tables", "Stream's RAM", "Stack"],
             [[figures["spotter"][each] for each in SPOTTER]],
         ),
-        "activity": table(
-            ["Core", "Average push", "Worst push", "Flash", "Of which tables", "Stream's RAM"],
-            [
-                [title, *(figures[f"activity:{core}"][each] for each in SPOTTER[:-1])]
-                for core, title in (("m4f", "Cortex-M4F"), ("m0", "Cortex-M0+, in fixed point"))
-            ],
-        )
+        "monitor": by_core(figures, "monitor"),
+        "activity": by_core(figures, "activity")
         + "\n\nOn the Cortex-M4F the front end alone takes {cycles} cycles, and the same features"
         " by hand, in floats,\ntake {c} (`bench/front_end.c`).".format(
             **figures["activity:front end"]

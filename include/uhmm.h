@@ -690,6 +690,24 @@ typedef struct uhmm_event {
 } uhmm_event;
 
 /**
+ * What a push to an exported model's monitor reports.
+ */
+typedef struct uhmm_alarm {
+    /**
+     * 1 if the score is above 1, and otherwise 0.
+     */
+    uint8_t raised;
+    /**
+     * The number of the feature that is most to blame.
+     */
+    uint16_t cause;
+    /**
+     * The strongest sign of a fault, as a share of its limit. It is at most 1,024.
+     */
+    float score;
+} uhmm_alarm;
+
+/**
  * The call did its job.
  */
 #define UHMM_OK 0

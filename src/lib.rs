@@ -24,7 +24,7 @@
 //! i to state k, and b(k, x) for the probability that state k emits x. Every logarithm is natural.
 //!
 //! # Features
-//! - `defmt`: `defmt::Format` for [`Error`], [`Table`], [`Decision`], [`Pick`], [`Event`], [`Fit`], [`Stop`],
+//! - `defmt`: `defmt::Format` for [`Error`], [`Table`], [`Decision`], [`Pick`], [`Event`], [`Alarm`], [`Fit`], [`Stop`],
 //!   [`Note`] and [`PerTable`].
 //! - `micromath`: one shared `exp`, not inlined ones. Results then differ from the default build in their last bits.
 #![cfg_attr(not(test), no_std)]
@@ -76,6 +76,7 @@ pub use model::check::{MAX_FEATURES, MAX_STATES, MAX_SYMBOLS};
 pub use model::settings::{CONSTANT_VARIANCE, Note, PerTable, Training};
 pub use numeric::random::Random;
 pub use stream::decoder::{Decision, MAX_LAG};
+pub use stream::monitor::Alarm;
 pub use stream::pick::Pick;
 pub use stream::spotter::Event;
 pub use train::fit::{Fit, Stop};
@@ -148,8 +149,10 @@ pub mod raw {
     pub use crate::stream::filler::{Filler, FillerView, Thresholds};
     pub use crate::stream::filter::{Filter, FilterView};
     pub use crate::stream::labels::Labels;
+    pub use crate::stream::monitor;
     pub use crate::stream::room::Room;
     pub use crate::stream::spotter::{ClassRules, Models, Rules, Spotter, SpotterView};
+    pub use crate::stream::surprise::AlarmRules;
     pub use crate::train::baum_welch::Expected;
     pub use crate::train::counts::CountsView;
     pub use crate::train::fit::Tally;

@@ -369,7 +369,7 @@ fn the_thresholds_of_any_dense_chain_pass_the_check() {
             let (chain, emission) = (model.chain(), Records::Symbols(model.emission()));
             let (models, mut image) = (&[Entry { chain, emission }], Vec::new());
             let (input, settings) = (Input::Symbols, Settings { lag: 1, ..Settings::default() });
-            Contents { input, models, codebook: &[], settings, classes: &[] }.write(&mut image);
+            Contents { settings, ..Contents::new(input, models) }.write(&mut image);
             Image::<S>::check(&image).is_ok()
         }
         assert!(passes(model) && passes(model.to_fixed(&mut words).unwrap()), "{states} states");

@@ -3,7 +3,7 @@
 use crate::figures::Figures;
 use crate::input::{Reading, Recorded, read_model_before};
 use crate::output::{Csv, Destination, replace_file};
-use crate::plot::states::Plot;
+use crate::plot::states::{Legend, Plot};
 use crate::report::Report;
 use anyhow::{Result, ensure};
 use std::{io::Write, path::PathBuf};
@@ -132,7 +132,7 @@ impl Sink<Decided<'_>> for Output<'_> {
     fn take(&mut self, row: Decided) -> Result<()> {
         if let Some(plot) = &mut self.plot {
             plot.states.push((row.state, row.label.map(|label| label as u16)));
-            plot.surprises.extend(row.surprise);
+            plot.scores.extend(row.surprise);
         }
         match &mut self.kept {
             Some(kept) => kept.take(row),
@@ -285,9 +285,10 @@ pub fn decode(
         log.decode(options.decoding, output, &mut outcome)?;
     }
     if let Some(plot) = output.and_then(|output| output.plot) {
-        let meanings =
-            outcome.accuracy.states.meanings(&outcome.labels, &spec.label_names()).labels;
-        outcome.svg = Some(plot.draw(spec, &outcome.labels, &meanings)?);
+        let (names, labels) = (&spec.label_names(), &outcome.labels);
+        let meanings = &outcome.accuracy.states.meanings(labels, names).labels;
+        let legend = Legend { names, labels, meanings, given: "decoded" };
+        outcome.svg = Some(plot.draw(spec.reads(), legend, plot.surprise(spec))?);
     }
     Ok(outcome)
 }

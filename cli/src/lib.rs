@@ -15,6 +15,7 @@ pub mod show;
 mod signals;
 mod spot;
 mod train;
+mod watch;
 
 pub use output::tell;
 
@@ -30,6 +31,8 @@ pub enum Command {
     Score(score::Arguments),
     /// Write the gestures that a spotter finds in a log
     Spot(spot::Arguments),
+    /// Write a monitor's score, alarm and cause at each row of a log
+    Watch(watch::Arguments),
     /// Make test data from a model
     Sample(sample::Arguments),
     /// Print a model's tables, dwell times and memory needs
@@ -47,6 +50,7 @@ impl Command {
             Self::Decode(arguments) => decode::run(&arguments, out),
             Self::Score(arguments) => score::run(&arguments, out),
             Self::Spot(arguments) => spot::run(&arguments, out),
+            Self::Watch(arguments) => watch::run(&arguments, out),
             Self::Sample(arguments) => sample::run(&arguments, out),
             Self::Show(arguments) => show::run(&arguments, out),
             Self::Export(arguments) => export::run(&arguments),

@@ -9,9 +9,9 @@ use std::path::PathBuf;
 use uhmm::raw::sizes;
 use uhmm_trainer::export::{Footprint, StreamFootprint, footprint};
 use uhmm_trainer::kinds::{Part, Table};
-use uhmm_trainer::model::{Alarm, ModelFile, Rejection, Spec, Spotting};
+use uhmm_trainer::model::{Alarm, Limits, ModelFile, Monitor, Rejection, Spec, Spotting, Watch};
 use uhmm_trainer::sample::stationary;
-use uhmm_trainer::text::{count, printable};
+use uhmm_trainer::text::{count, percent, printable};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -45,6 +45,25 @@ fn table(Table { title, columns, names, rows }: &Table) -> String {
 
 fn describe_part(part: &Part, states: &[String]) -> String {
     part.describe(states).iter().chain(&ranges(part)).map(table).collect()
+}
+
+fn describe_monitor(monitor: &Monitor, spec: &Spec) -> String {
+    let heads = ["", "one gap", "sum", "allowance", "one residual", "sum", "allowance"];
+    let limits = |own: Option<Limits>| {
+        own.map_or(["-"; 3].map(String::from), |own| {
+            [own.single, own.sum, own.allowance].map(number)
+        })
+    };
+    let row = |(name, own): (&String, &Watch)| {
+        [&[name.clone()][..], &limits(own.level), &limits(Some(own.residual))].concat()
+    };
+    let rows = spec.emission.columns().iter().zip(&monitor.columns).map(row);
+    let rows = Vec::from_iter([heads.map(String::from).to_vec()].into_iter().chain(rows));
+    format!(
+        "The monitor's limits, in standard deviations, for {} of false alarms\n{}\n\n",
+        percent(monitor.rate.into()),
+        aligned(&rows)
+    )
 }
 
 /// A sequence that ends has no long run, and so a bank's models are not `endless`.
@@ -90,12 +109,17 @@ fn describe(spec: &Spec, endless: bool) -> Result<String> {
             &spec.transition
         ))
     );
-    let alarm = spec.alarm.map(|Alarm { surprise, rate }| {
+    let alarm = spec.alarm.map(|Alarm { surprise, rate, .. }| {
         format!("The alarm is at a surprise of {surprise} nats, which {rate} of ordinary rows exceed.\n\n")
     });
     Ok(chain
         + &String::from_iter(
-            spec.emission.parts().iter().map(|part| describe_part(part, states)).chain(alarm),
+            spec.emission
+                .parts()
+                .iter()
+                .map(|part| describe_part(part, states))
+                .chain(alarm)
+                .chain(spec.monitor.as_ref().map(|own| describe_monitor(own, spec))),
         ))
 }
 

@@ -26,7 +26,7 @@ enum Frozen {
 }
 
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("how").args(["state", "states", "from", "background"]).required(true).multiple(true))]
+#[command(group = clap::ArgGroup::new("how").args(["state", "states", "from", "background", "normal"]).required(true).multiple(true))]
 pub struct Arguments {
     /// The logs, or - for standard input. Each starts a new sequence
     #[arg(value_name = "LOG", required = true)]
@@ -62,6 +62,9 @@ pub struct Arguments {
     /// Train the textbook's model: no front end, one state for each label, and unscaled evidence
     #[arg(long, conflicts_with_all = ["features", "block", "from"])]
     plain: bool,
+    /// Train a monitor for `uhmm watch`, on a log of a healthy machine
+    #[arg(long, conflicts_with_all = ["state", "class", "class_from_name"])]
+    normal: bool,
     /// The front end, in order: log, magnitude, smooth:N, residual:N, difference, each with + to keep its inputs too; a block's mean, spread, change, roughness, correlation; or raw [default: chosen on held-out data]
     #[arg(long, value_name = "NAME,...", value_parser = |list: &str| list.parse::<Features>().map_err(|error| error.to_string()))]
     features: Option<Features>,
@@ -71,7 +74,7 @@ pub struct Arguments {
     /// Cross-validate in this many folds, by whole sequences or by blocks of rows
     #[arg(long, value_name = "K", value_parser = clap::value_parser!(u8).range(2..), conflicts_with = "background")]
     validate: Option<u8>,
-    /// The share of ordinary rows whose surprise may exceed the model's alarm [default: 0.001, or the model's]
+    /// The share of ordinary rows that may raise the model's alarm [default: 0.001, or the model's]
     #[arg(long, value_name = "RATE", conflicts_with_all = ["class", "class_from_name"])]
     false_alarms: Option<f32>,
     /// The centres of a codebook [default: 16]
@@ -163,6 +166,7 @@ impl Arguments {
             mixtures: self.mixtures,
             covariance: self.covariance,
             plain: self.plain,
+            normal: self.normal,
             features: self.features.clone(),
             block: self.block,
             centres: self.symbols,

@@ -53,6 +53,17 @@ impl uhmm_event {
     }
 }
 
+/// What a push to an exported model's monitor reports.
+#[repr(C)]
+pub struct uhmm_alarm {
+    /// 1 if the score is above 1, and otherwise 0.
+    pub raised: u8,
+    /// The number of the feature that is most to blame.
+    pub cause: u16,
+    /// The strongest sign of a fault, as a share of its limit. It is at most 1,024.
+    pub score: f32,
+}
+
 /// Scores `len` symbols under each of an array of `count` models, and picks the best.
 ///
 /// If they are impossible under all, it returns UHMM_ERROR_IMPOSSIBLE. `work` has

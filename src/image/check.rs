@@ -26,6 +26,7 @@ use crate::numeric::score::Score;
 use crate::numeric::words::cast;
 use crate::stream::decoder::MAX_LAG;
 use crate::stream::labels::Labels;
+use crate::stream::monitor::Monitor;
 use crate::stream::spotter::{ClassRules, Rules};
 use core::marker::PhantomData;
 
@@ -108,11 +109,11 @@ impl<'a, S: Score> Image<'a, S> {
         {
             return Err(Error::Image);
         }
-        let has_sound_front_end = match S::FLOATS {
-            true => image.recast::<f32>().has_sound_front_end(),
-            false => image.recast::<i32>().has_sound_front_end(),
+        let has_sound_readers = match S::FLOATS {
+            true => image.recast::<f32>().has_sound_readers(),
+            false => image.recast::<i32>().has_sound_readers(),
         };
-        let is_sound = has_sound_front_end && image.has_sound_labels();
+        let is_sound = has_sound_readers && image.has_sound_labels();
         image.check_rules().filter(|()| is_sound).map(|()| image).ok_or(Error::Image)
     }
 
@@ -206,7 +207,7 @@ impl<'a, S: Score> Image<'a, S> {
     /// The lag is in range, and a spotter has rules for each model but the last, which all have one size.
     fn check_rules(&self) -> Option<()> {
         let mut source = self.source(Section::Rules);
-        let Settings::<S> { lag, thresholds, price, .. } = source.one()?;
+        let Settings::<S> { lag, thresholds, price, alarm, .. } = source.one()?;
         let Census { models, states, most_states } = self.census;
         let are_sound = |&ClassRules::<S> { share, switch, .. }| {
             share > S::ZERO && share <= S::whole(1) && switch >= S::ZERO && switch.is_valid()
@@ -214,7 +215,10 @@ impl<'a, S: Score> Image<'a, S> {
         let spots = size_of_val(source?) == size_of::<ClassRules<S>>() * (models as usize - 1)
             && cast(source?).iter().all(are_sound)
             && models.checked_mul(most_states) == Some(states);
-        let are_numbers = [thresholds.lead, thresholds.score, price].into_iter().all(S::is_valid);
+        let are_numbers = [thresholds.lead, thresholds.score, price].into_iter().all(S::is_valid)
+            && [alarm.threshold, alarm.ceiling, alarm.gap]
+                .into_iter()
+                .all(|own| own.is_valid() && own.is_possible());
         ((1..=MAX_LAG as u32).contains(&lag)
             && are_numbers
             && thresholds.classes <= models
@@ -339,8 +343,13 @@ impl<'a, S: Number> Image<'a, S> {
         FrontEnd::read(self.source(Section::FrontEnd))
     }
 
-    /// Each record of readings has the number of its features in its first word.
-    fn has_sound_front_end(&self) -> bool {
+    /// What watches its readings, if anything does.
+    pub fn monitor(&self) -> Option<Monitor<'a, S>> {
+        Monitor::read(&mut self.source(Section::Monitor))
+    }
+
+    /// Whether any front end and any monitor suit its emission. Each record of readings has the number of its features in its first word.
+    fn has_sound_readers(&self) -> bool {
         let mut source = self.source(Section::Emission);
         if self.input == Input::Tempered {
             Tempered::<(), S>::read(&mut source, 0);
@@ -349,8 +358,18 @@ impl<'a, S: Number> Image<'a, S> {
         let features = header.map(|own| if S::FLOATS { own >> 16 } else { own });
         let feeds =
             |own: FrontEnd<_, S>| own.is_sound() && Some(own.outline().features) == features;
-        self.section(Section::FrontEnd).is_empty()
-            || self.input.is_readings() && self.front_end().is_some_and(feeds)
+        let (mut rest, is_raw) =
+            (self.source(Section::Monitor), self.section(Section::FrontEnd).is_empty());
+        let watches = |own: Monitor<S>| {
+            let columns = own.columns.len();
+            is_raw
+                && Some(columns as u32) == features
+                && own.usual.len() == columns * self.census.states as usize
+        };
+        let is_unwatched = rest == Some(&[]);
+        (is_raw && is_unwatched || self.input.is_readings())
+            && (is_raw || self.front_end().is_some_and(feeds))
+            && (is_unwatched || Monitor::read(&mut rest).is_some_and(watches) && rest == Some(&[]))
     }
 }
 

@@ -3,6 +3,7 @@
 use crate::model::shape::Family;
 use crate::numeric::words::words;
 use crate::stream::filler::Thresholds;
+use crate::stream::surprise::AlarmRules;
 
 /// The version of the layout of a model's tables. Exported source checks it.
 pub const LAYOUT: u16 = 3;
@@ -41,11 +42,13 @@ pub enum Section {
     FrontEnd,
     /// The labels of the first model's states, unless it is plain or is one of a bank.
     Labels,
+    /// The first model's monitor, if it has one.
+    Monitor,
 }
 
 impl Section {
     /// Each, in order. Those that most streams need come first.
-    pub const ALL: [Self; 14] = {
+    pub const ALL: [Self; 15] = {
         use Section::*;
         [
             Shapes,
@@ -62,6 +65,7 @@ impl Section {
             Parameters,
             FrontEnd,
             Labels,
+            Monitor,
         ]
     };
 }
@@ -142,6 +146,8 @@ words! {
         pub price: S,
         /// Likewise.
         pub wait: u32,
+        /// The filter's.
+        pub alarm: AlarmRules<S>,
     }
 }
 
@@ -160,6 +166,8 @@ pub enum Job {
     Pick,
     /// A spotter's push.
     Spotter,
+    /// A monitor's push, which is a filter's and then its own.
+    Monitor,
     /// Anything at all.
     Any,
 }
@@ -199,7 +207,7 @@ impl Purpose {
                 Section::Rules => matches!(job, Job::Decoder | Job::Pick | Job::Spotter),
                 Section::Transposed | Section::End | Section::Parameters => false,
                 // These are given to calls of their own.
-                Section::FrontEnd | Section::Labels => false,
+                Section::FrontEnd | Section::Labels | Section::Monitor => false,
             }
     }
 }

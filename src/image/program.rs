@@ -11,11 +11,13 @@ use crate::inference::sum_product::Arithmetic;
 use crate::kernel::work::Work;
 use crate::model::shape::Family;
 use crate::model::source::Source;
+use crate::numeric::math::argmax;
 use crate::numeric::score::Score;
 use crate::stream::bank::{Bank, BankView, Judge};
 use crate::stream::decoder::{Decision, Decoder};
 use crate::stream::filter::Filter;
 use crate::stream::labels::Labels;
+use crate::stream::monitor::{Alarm, Monitor};
 use crate::stream::pick::Pick;
 use crate::stream::room::Room;
 use crate::stream::spotter::{ClassRules, Event, Models, Rules, Spotter};
@@ -97,6 +99,19 @@ impl<'a, T: Sections<'a>, E, S: Number, const N: usize> Program<T, E, S, N> {
     #[inline(always)]
     fn labels(&self) -> Option<Labels<'a, S>> {
         Labels::read(&mut self.sections.source(Section::Labels))
+    }
+
+    /// Gives a monitor a reading, once its filter has come to a `belief`.
+    #[inline(always)]
+    pub fn push_monitor(
+        self,
+        words: &mut [u32],
+        reading: &[S],
+        belief: &[S],
+    ) -> Result<Alarm, Error> {
+        let monitor =
+            Monitor::read(&mut self.sections.source(Section::Monitor)).ok_or(Error::Image)?;
+        monitor.push(words, reading, argmax(belief.iter().map(|own| own.bits()))).ok_or(Error::Size)
     }
 
     /// See [`Labels::belief`].

@@ -17,10 +17,12 @@ pub struct Contents<'a, S = f32> {
     pub models: &'a [Entry<'a, S>],
     /// The record of the codebook, or else nothing.
     pub codebook: &'a [u32],
-    /// Likewise those of the front end and of the labels.
+    /// Likewise those of the front end, the labels and the monitor.
     pub front_end: &'a [u32],
     #[allow(missing_docs)]
     pub labels: &'a [u32],
+    #[allow(missing_docs)]
+    pub monitor: &'a [u32],
     /// What the streams need.
     pub settings: Settings<S>,
     /// For a spotter, those of each model but the last.
@@ -61,7 +63,13 @@ pub struct PartRecords<'a> {
 /// Takes a run of words.
 type Sink<'a> = &'a mut dyn FnMut(&[u32]);
 
-impl<S: Score> Contents<'_, S> {
+impl<'a, S: Score> Contents<'a, S> {
+    /// Some models, and nothing else.
+    pub fn new(input: Input, models: &'a [Entry<'a, S>]) -> Self {
+        let (codebook, front_end, labels, monitor, settings, classes) = Default::default();
+        Self { input, models, codebook, front_end, labels, monitor, settings, classes }
+    }
+
     /// Writes the image. It is [`Image::check`](super::check::Image::check) that makes sure that it is sound.
     pub fn write(&self, image: &mut impl Extend<u32>) {
         let lengths = Section::ALL.map(|section| {
@@ -100,6 +108,7 @@ impl<S: Score> Contents<'_, S> {
             Section::Codebook => sink(self.codebook),
             Section::FrontEnd => sink(self.front_end),
             Section::Labels => sink(self.labels),
+            Section::Monitor => sink(self.monitor),
             _ => {}
         }
         for Entry { chain, emission, tempering } in self.models {

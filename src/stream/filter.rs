@@ -1,6 +1,7 @@
 //! The filter: the forward algorithm, one observation at a time.
 
 use super::room::Room;
+use super::surprise::AlarmRules;
 use crate::emission::evidence::{Emission, Missing};
 use crate::emission::model::Model;
 use crate::error::Error;
@@ -209,9 +210,12 @@ impl<'a, S: Arithmetic> FilterView<'a, S> {
         S::log_prob(total)
     }
 
-    /// Minus that.
-    pub fn surprise(&self) -> S::LogProb {
-        S::margin(Default::default(), self.latest_log_likelihood())
+    /// Minus that, as an alarm takes it.
+    pub fn surprise(&self, alarm: &AlarmRules<S>) -> S::LogProb {
+        alarm.surprise(
+            S::margin(Default::default(), self.latest_log_likelihood()),
+            self.latest.missing,
+        )
     }
 
     /// The log-probability of all the observations, if it has room for that, and otherwise 0.

@@ -89,7 +89,7 @@ pub struct Origin {
 pub fn settings<S: Score>() -> Settings<S> {
     let thresholds =
         Thresholds { lead: S::whole(-1), score: S::whole(-30), classes: MODELS as u32 - 1 };
-    Settings { lag: LAG as u32, thresholds, price: S::whole(1), wait: 2 }
+    Settings { lag: LAG as u32, thresholds, price: S::whole(1), wait: 2, ..Settings::default() }
 }
 
 pub fn classes<S: Score>() -> [ClassRules<S>; MODELS - 1] {
@@ -144,6 +144,7 @@ impl Origin {
             codebook,
             front_end: &[],
             labels: &[],
+            monitor: &[],
             settings: settings(),
             classes: &classes(),
         }

@@ -46,3 +46,18 @@
         printf("\n");                                                                              \
         finish_test();                                                                             \
     }
+
+#define WATCHED(name, NAME, one)                                                                   \
+    static void name##_test(void)                                                                  \
+    {                                                                                              \
+        static struct name##_monitor monitor;                                                      \
+        uhmm_alarm alarm;                                                                          \
+        printf("%s alarms:", test_name = #name);                                                   \
+        for (size_t t = 0; t < COUNT(name##_inputs); t++) {                                        \
+            OK(name##_monitor_push(&monitor, NULL, &alarm) != UHMM_ERROR_POINTER);                 \
+            OK(name##_monitor_push(&monitor, name##_inputs[t], &alarm));                           \
+            printf(" %08lx%s", bits_of(alarm.score), alarm.raised ? name##_feature_names[alarm.cause] : ""); \
+        }                                                                                          \
+        printf("\n");                                                                              \
+        finish_test();                                                                             \
+    }

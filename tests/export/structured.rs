@@ -27,3 +27,14 @@ macro_rules! spotted {
         println!("{} events:{}", stringify!($name), String::from_iter(each));
     }};
 }
+
+macro_rules! watched {
+    ($name:ident, $inputs:expr, $one:expr) => {{
+        let mut monitor = $name::stream::Monitor::new();
+        let each = $inputs.map(|reading| {
+            let uhmm::Alarm { raised, score, cause } = monitor.push(&reading).unwrap();
+            format!(" {:08x}{}", score.to_bits(), if raised { $name::FEATURE_NAMES[cause] } else { "" })
+        });
+        println!("{} alarms:{}", stringify!($name), each.concat());
+    }};
+}

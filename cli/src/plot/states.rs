@@ -1,4 +1,4 @@
-//! The drawing of `decode --plot`: a panel for each column, and ribbons of states under them.
+//! The drawing of `decode --plot` and `watch --plot`: a panel for each column, and ribbons of states under them.
 
 use super::{Area, INK, LEFT, RIGHT, WIDTH, colour, font, legend_height, signal};
 use anyhow::Result;
@@ -6,6 +6,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 use std::ops::Range;
 use uhmm_trainer::Labels;
+use uhmm_trainer::kinds::Emission;
 use uhmm_trainer::model::Spec;
 use uhmm_trainer::text::short;
 
@@ -23,10 +24,38 @@ pub struct Plot {
     /// Each row's decoded state, and its true label.
     pub states: Vec<(u8, Option<u16>)>,
     /// One a row, or none.
-    pub surprises: Vec<f32>,
+    pub scores: Vec<f32>,
+}
+
+/// What the colours stand for.
+pub struct Legend<'a> {
+    /// Those of the given states, and the true ones.
+    pub names: &'a [String],
+    pub labels: &'a Labels,
+    /// The true label that each state stands for, which gets its colour.
+    pub meanings: &'a [Option<usize>],
+    /// What the ribbon of the given states is called.
+    pub given: &'a str,
+}
+
+/// The panel of the scores, if there are any.
+pub struct Score<'a> {
+    pub title: &'a str,
+    pub limit: Option<f64>,
+    /// One glitch can be millions of nats, which would flatten the rest.
+    pub most: f64,
 }
 
 impl Plot {
+    /// That for surprises.
+    pub fn surprise(&self, spec: &Spec) -> Score<'static> {
+        let limit = spec.alarm.map(|alarm| f64::from(alarm.surprise));
+        let least = self.scores.iter().copied().fold(f32::MAX, f32::min);
+        let title =
+            if limit.is_some() { "surprise in nats, and the alarm" } else { "surprise in nats" };
+        Score { title, limit, most: limit.unwrap_or(0.0).max(least.into()) + 50.0 }
+    }
+
     fn slices(&self) -> impl Iterator<Item = Range<usize>> {
         let (len, count) = (self.states.len(), self.states.len().min(SLICES));
         (0..count).map(move |slice| slice * len / count..(slice + 1) * len / count)
@@ -131,9 +160,13 @@ impl Plot {
         Ok(())
     }
 
-    /// `meanings` has the true label that each state stands for, which gets its colour.
-    pub fn draw(&self, spec: &Spec, labels: &Labels, meanings: &[Option<usize>]) -> Result<String> {
-        let mut legend: Vec<String> = spec.label_names();
+    pub fn draw(
+        &self,
+        reads: &Emission,
+        Legend { names, labels, meanings, given }: Legend,
+        score: Score,
+    ) -> Result<String> {
+        let mut legend = names.to_vec();
         let mut label_colours = Vec::new();
         for (label, name) in labels.names.iter().enumerate() {
             let state = meanings.iter().position(|&meaning| meaning == Some(label));
@@ -146,8 +179,8 @@ impl Plot {
                 None => legend.push(name.clone()),
             }
         }
-        let signals = spec.reads().columns().len().min(MOST_PANELS);
-        let panels = signals + usize::from(!self.surprises.is_empty());
+        let signals = reads.columns().len().min(MOST_PANELS);
+        let panels = signals + usize::from(!self.scores.is_empty());
         let ribbons = if labels.names.is_empty() { 1 } else { 2 };
         let top = legend_height(legend.len());
         let bottom = top + PANEL * panels as i32 + 8;
@@ -162,29 +195,18 @@ impl Plot {
         super::legend(&root, &Vec::from_iter(legend.into_iter().enumerate()))?;
         let place =
             |panel: usize| root.clone().shrink((0, top + PANEL * panel as i32), (WIDTH, PANEL));
-        for (column, (part, own)) in spec.reads().by_column().take(signals).enumerate() {
-            let value = signal(spec.reads(), &self.values, column);
+        for (column, (part, own)) in reads.by_column().take(signals).enumerate() {
+            let value = signal(reads, &self.values, column);
             self.panel(&place(column), (&part.columns()[own], part.symbols()), &value, None)?;
         }
         if panels > signals {
-            // One glitch can be millions of nats, which would flatten the rest.
-            let alarm = spec.alarm.map(|alarm| f64::from(alarm.surprise));
-            let most = alarm
-                .unwrap_or(0.0)
-                .max(self.surprises.iter().copied().fold(f32::MAX, f32::min).into())
-                + 50.0;
-            let value = |row: usize| f64::from(self.surprises[row]).min(most);
-            let title = if alarm.is_some() {
-                "surprise in nats, and the alarm"
-            } else {
-                "surprise in nats"
-            };
-            self.panel(&place(signals), (title, &[]), &value, alarm)?;
+            let value = |row: usize| f64::from(self.scores[row]).min(score.most);
+            self.panel(&place(signals), (score.title, &[]), &value, score.limit)?;
         }
         let decoded = |row: usize| Some(usize::from(self.states[row].0));
         let truth = |row: usize| self.states[row].1.map(|label| label_colours[usize::from(label)]);
         for (index, (name, of)) in (0..ribbons)
-            .zip([("decoded", &decoded as &dyn Fn(usize) -> Option<usize>), ("true", &truth)])
+            .zip([(given, &decoded as &dyn Fn(usize) -> Option<usize>), ("true", &truth)])
         {
             let y = bottom + RIBBON * index;
             root.draw_text(name, &font(HPos::Right), (LEFT - 10, y + RIBBON / 2 - 2))?;

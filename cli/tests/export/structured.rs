@@ -1,4 +1,4 @@
-//! From the raw reading on, the streams of a model that is not plain give the command's bits on every board.
+//! From the raw reading on, the streams of a model that is not plain, and monitors, give the command's bits on every board.
 
 use super::sensors::uhmm;
 use super::streams::Board;
@@ -10,7 +10,8 @@ use uhmm::Random;
 const ROWS: usize = 480;
 
 /// Each model's name, and how it is trained.
-const TRAINING: [(&str, &str); 5] = [
+const TRAINING: [(&str, &str); 6] = [
+    ("health", "--normal --observe x,y,z"),
     (
         "blocks",
         "--state mode --features +magnitude,mean,spread,roughness,correlation --block 8 --covariance full",
@@ -80,13 +81,22 @@ fn expected(directory: &Path, (name, file, fixed): &(String, Value, bool)) -> St
     let rows = |job: &str, more: &str| {
         uhmm(&format!("{job} {name}.json log.csv {flag} {more}"), directory).into_iter().skip(1)
     };
-    if file.get("spotter").is_some() {
+    let bits = |cell: &String| cell.parse::<f32>().unwrap().to_bits();
+    if file.get("monitor").is_some() {
+        let alarms = String::from_iter(
+            rows("watch", "").map(|row| format!(" {:08x}{}", bits(&row[0]), row[2])),
+        );
+        assert!(
+            alarms.contains('z') && alarms.matches(['x', 'y', 'z']).count() < ROWS / 2,
+            "{alarms}"
+        );
+        return format!("{name} alarms:{alarms}\n");
+    } else if file.get("spotter").is_some() {
         let events =
             String::from_iter(rows("spot", "").map(|row| format!(" {}-{}", row[1], row[2])));
         assert!(events.matches('-').count() >= 4, "{events}");
         return format!("{name} events:{events}\n");
     }
-    let bits = |cell: &String| cell.parse::<f32>().unwrap().to_bits();
     let beliefs = rows("decode", "--method filter --surprise")
         .map(|row| format!(" {} {:08x} {:08x}", row[0], bits(&row[1]), bits(&row[row.len() - 1])));
     let states = rows("decode", "--method stream").map(|row| format!(" {}", row[0]));
@@ -95,6 +105,14 @@ fn expected(directory: &Path, (name, file, fixed): &(String, Value, bool)) -> St
         String::from_iter(beliefs),
         String::from_iter(states)
     )
+}
+
+/// The macro that tests a model.
+fn kind(file: &Value) -> &'static str {
+    let special = [("spotter", "spotted"), ("monitor", "watched")]
+        .into_iter()
+        .find(|own| file.get(own.0).is_some());
+    special.map_or("labelled", |own| own.1)
 }
 
 /// The readings as items of source, with this for one that is missing.
@@ -116,10 +134,7 @@ fn c_gives_the_bits_of_the_command_on_every_board() {
         } else {
             ["float", "1", "NAN"]
         };
-        let (rows, kind) = (
-            source_rows(missing, "").join("},\n{"),
-            if file.get("spotter").is_some() { "SPOTTED" } else { "LABELLED" },
-        );
+        let (rows, kind) = (source_rows(missing, "").join("},\n{"), kind(file).to_uppercase());
         source += &format!(
             "#include \"{name}.h\"\nstatic const {number} {name}_inputs[][3] = {{{{{rows}}}}};\n{kind}({name}, {}, {one})\n",
             name.to_uppercase()
@@ -152,7 +167,7 @@ fn rust_gives_the_bits_of_the_command() {
         } else {
             (source_rows("f32::NAN", ".0"), "1.0")
         };
-        let kind = if file.get("spotter").is_some() { "spotted" } else { "labelled" };
+        let kind = kind(file);
         source += &format!("mod {name};\n");
         main += &format!("{kind}!({name}, [[{}]], {one});\n", rows.join("], ["));
     }

@@ -140,7 +140,11 @@ impl Training<'_> {
     fn contents(&self, tables: &mut [Table], observed: &[String]) -> Result<Vec<Observed>> {
         let open =
             Vec::from_iter(observed.iter().filter(|name| self.options.kind_of(name).is_none()));
-        let is_alone = observed.len() == 1 && !self.options.shapes_gaussians();
+        let is_alone = observed.len() == 1
+            && !self.options.shapes_gaussians()
+            && !self.options.normal
+            && self.options.features.is_none()
+            && self.options.block.is_none();
         let mut by_content =
             columns::hold_symbols(tables, &open, self.label, is_alone)?.into_iter();
         let content = |name: &String| {

@@ -181,6 +181,19 @@ impl DataSet {
         }
     }
 
+    /// A copy with only some of its columns.
+    pub(crate) fn with_columns(&self, kept: &[usize]) -> Self {
+        let rows = self.values.chunks(self.columns.len());
+        Self {
+            columns: kept.iter().map(|&column| self.columns[column].clone()).collect(),
+            symbols: kept.iter().map(|&column| self.symbols[column].clone()).collect(),
+            values: rows.flat_map(|row| kept.iter().map(|&column| row[column])).collect(),
+            row_labels: self.row_labels.clone(),
+            sequences: self.sequences.clone(),
+            ..self.head()
+        }
+    }
+
     /// The runs of rows that have labels, in some of its sequences.
     pub(crate) fn labelled_runs(&self, sequences: &[Sequence]) -> Vec<Sequence> {
         let mut runs = Vec::new();

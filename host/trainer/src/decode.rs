@@ -308,7 +308,9 @@ impl<'a> Output<'a> {
         self.accuracy.states.end();
         self.accuracy.unsmoothed.end();
         self.wild.findings().for_each(|finding| self.sink.tell(finding));
-        if let Some(Alarm { surprise, rate }) = self.spec.alarm.filter(|_| self.options.surprise) {
+        if let Some(Alarm { surprise, rate, .. }) =
+            self.spec.alarm.filter(|_| self.options.surprise)
+        {
             self.sink.tell(Finding::general(format_args!(
                 "The surprise is above the model's alarm of {surprise} in {} of {}. Chance alone would give about {:.1}.",
                 self.alarms,

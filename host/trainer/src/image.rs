@@ -3,14 +3,14 @@
 use crate::fringes::fringes;
 use crate::kinds::{Emission, Part, rounded};
 use crate::model::build::{Built, Storage};
-use crate::model::{Evidence, ModelFile, Reading, Spec, Spotting};
+use crate::model::{Alarm, Evidence, MAX_CEILING, ModelFile, Reading, Spec, Spotting};
 use anyhow::{Result, anyhow, bail, ensure};
 use uhmm::Error;
 use uhmm::fixed::{MAX_FIXED_FEATURES, ONE};
 use uhmm::raw::{
-    Column, Contents, Density, Entry, FixedCodebook, FixedColumns, FixedMixtures, Fringe, Input,
-    Labels, MixtureTables, ModelView, PartRecords, Records, Score, Settings, Tempering, Thresholds,
-    sizes,
+    AlarmRules, Column, Contents, Density, Entry, FixedCodebook, FixedColumns, FixedMixtures,
+    Fringe, Input, Labels, MixtureTables, ModelView, PartRecords, Records, Score, Settings,
+    Tempering, Thresholds, sizes,
 };
 
 /// The numbers that an image holds.
@@ -66,6 +66,8 @@ struct Shared {
     codebook: Vec<u32>,
     front_end: Vec<u32>,
     labels: Vec<u32>,
+    monitor: Vec<u32>,
+    alarm: Option<Alarm>,
 }
 
 impl Shared {
@@ -77,7 +79,16 @@ impl Shared {
     ) -> Result<Self> {
         let front_end = specs[0].front_end.as_ref().map(|own| own.record::<S>(&specs[0].plausible));
         let labels = if let [spec] = specs { labels(spec, score) } else { Vec::new() };
-        Ok(Self { input, codebook, front_end: front_end.transpose()?.unwrap_or_default(), labels })
+        let monitor =
+            specs[0].monitor.as_ref().map_or(Vec::new(), |own| own.record::<S>(&specs[0].emission));
+        Ok(Self {
+            input,
+            codebook,
+            front_end: front_end.transpose()?.unwrap_or_default(),
+            labels,
+            monitor,
+            alarm: specs[0].alarm,
+        })
     }
 }
 
@@ -154,6 +165,7 @@ impl Compiled {
             thresholds: thresholds(file).unwrap_or_default(),
             price: spotter.map_or(0.0, |own| own.price),
             wait: spotter.map_or(0, |own| own.wait),
+            ..Settings::default()
         };
         spotter.filter(|_| arithmetic.is_fixed()).map_or(Ok(()), Spotting::check_fixed)?;
         Self::new(&file.models, arithmetic, Rules { settings, spotter })
@@ -199,18 +211,23 @@ impl Rules<'_> {
         self,
         score: fn(f32) -> S,
         models: &[Entry<S>],
-        Shared { input, codebook, front_end, labels }: &Shared,
+        Shared { input, codebook, front_end, labels, monitor, alarm }: &Shared,
     ) -> Vec<u32> {
-        let Settings { lag, thresholds: least, price, wait } = self.settings;
+        let Settings { lag, thresholds: least, price, wait, .. } = self.settings;
+        let alarm = alarm.map_or_else(AlarmRules::default, |own| AlarmRules {
+            threshold: score(own.surprise.max(-MAX_CEILING)),
+            ceiling: score(own.ceiling.unwrap_or(0.0)),
+            gap: score(own.gap.unwrap_or(0.0)),
+        });
         let thresholds = Thresholds {
             lead: score(least.lead),
             score: score(least.score),
             classes: least.classes,
         };
-        let settings = Settings { lag, thresholds, price: score(price), wait };
+        let settings = Settings { lag, thresholds, price: score(price), wait, alarm };
         let classes = &self.spotter.map_or(Vec::new(), |own| own.classes(score));
         let mut words = Vec::new();
-        Contents { input: *input, models, codebook, front_end, labels, settings, classes }
+        Contents { input: *input, models, codebook, front_end, labels, monitor, settings, classes }
             .write(&mut words);
         words
     }

@@ -1,6 +1,6 @@
 //! Trains uhmm's models, runs them on data in memory, and exports them for firmware.
 //!
-//! Each job is one call: [`train()`], [`decode()`], [`score()`], [`spot()`] and [`export()`]. None reads a file or
+//! Each job is one call: [`train()`], [`decode()`], [`score()`], [`spot()`], [`watch()`] and [`export()`]. None reads a file or
 //! prints. What the user should know comes back as a [`Finding`], and so does an error that has a place in the data.
 //! All HMM arithmetic is the core's, so the answers are a device's to the bit.
 //!
@@ -47,6 +47,8 @@ pub mod score;
 
 pub mod spot;
 
+pub mod watch;
+
 pub mod export;
 
 pub mod train;
@@ -60,3 +62,4 @@ pub use model::ModelFile;
 pub use score::score;
 pub use spot::spot;
 pub use train::train;
+pub use watch::watch;

@@ -15,6 +15,11 @@ pub fn count(number: usize, thing: &str) -> String {
     format!("{number} {thing}{}", if number == 1 { "" } else { "s" })
 }
 
+/// A share as a percentage, to two significant digits.
+pub fn percent(share: f64) -> String {
+    format!("{}%", format!("{:.1e}", 100.0 * share).parse::<f64>().unwrap_or(f64::NAN))
+}
+
 /// Printable text of at most so many characters.
 pub fn short(text: &str, most: usize) -> String {
     let text = printable(text);

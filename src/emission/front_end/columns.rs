@@ -40,6 +40,8 @@ pub trait Number: Score {
     /// One that is not there.
     const MISSING: Self;
 
+    /// Whether it is that.
+    fn is_missing(self) -> bool;
     /// What a column's signal is above its offset, for a value so far above its least.
     fn amplified(self, column: &Column<Self>) -> i32;
     /// A signal, of which 1 stands for `unit`.
@@ -48,6 +50,11 @@ pub trait Number: Score {
 
 impl Number for f32 {
     const MISSING: Self = Self::NAN;
+
+    #[inline(always)]
+    fn is_missing(self) -> bool {
+        self.to_bits() << 1 > Self::INFINITY.to_bits() << 1
+    }
 
     #[inline(always)]
     fn amplified(self, column: &Column<Self>) -> i32 {
@@ -64,6 +71,11 @@ impl Number for i32 {
     const MISSING: Self = MISSING_FEATURE;
 
     #[inline(always)]
+    fn is_missing(self) -> bool {
+        self == MISSING_FEATURE
+    }
+
+    #[inline(always)]
     fn amplified(self, column: &Column<Self>) -> i32 {
         let shifted = (self as u32).wrapping_shl(column.shift);
         ((u64::from(shifted) * u64::from(column.gain as u32)) >> 32) as Self
@@ -72,6 +84,16 @@ impl Number for i32 {
     #[inline(always)]
     fn feature(signal: i32, _: Self) -> Self {
         signal
+    }
+}
+
+impl<S: Number> Column<S> {
+    /// That of a value, if it is in range.
+    #[inline(always)]
+    pub fn signal(&self, value: S) -> Option<i32> {
+        // NaN and any negative difference have greater bits than the width.
+        let above = value.wrapping_minus(self.least);
+        (above.bits() <= self.width.bits()).then(|| above.amplified(self).wrapping_add(self.offset))
     }
 }
 
@@ -85,10 +107,8 @@ pub fn take_in<S: Number>(
     let (reading, signals) = (reading.get(..columns.len())?, signals.get_mut(..columns.len())?);
     let mut lacking = 0;
     for (index, ((column, value), signal)) in columns.iter().zip(reading).zip(signals).enumerate() {
-        // NaN and any negative difference have greater bits than the width.
-        let above = value.wrapping_minus(column.least);
-        if above.bits() <= column.width.bits() {
-            *signal = above.amplified(column).wrapping_add(column.offset);
+        if let Some(own) = column.signal(*value) {
+            *signal = own;
         } else {
             crate::numeric::hint::cold();
             lacking |= 1_u32.wrapping_shl(index as u32);

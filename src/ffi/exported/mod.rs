@@ -24,7 +24,9 @@
 //! | `uhmm_skip_FAMILY_SCORE` | image, filter, steps, work |
 //! | `uhmm_flush_FAMILY_SCORE` | image, decoder, work, states, decided |
 //! | `uhmm_pick_FAMILY_SCORE` | image, bank, filler, pick |
-//! | `uhmm_surprise_SCORE`, `uhmm_filter_ignored`, `uhmm_filter_state` | filter, states |
+//! | `uhmm_surprise_SCORE` | the rules' section, filter, states |
+//! | `uhmm_watch_SCORE` | the monitor's section, its words, reading, the filter's state, alarm |
+//! | `uhmm_filter_ignored`, `uhmm_filter_state` | filter, states |
 //! | `uhmm_decoder_state` | decoder, states |
 //! | `uhmm_decoder_ignored`, `uhmm_bank_ignored`, `uhmm_spotter_ignored` | the stream |
 //! | `uhmm_spotter_flush_SCORE` | spotter, classes, event |
@@ -40,7 +42,7 @@ mod descriptor;
 mod streams;
 mod structure;
 
-use super::bank::{uhmm_event, uhmm_pick};
+use super::bank::{uhmm_alarm, uhmm_event, uhmm_pick};
 use super::decoder::uhmm_decided;
 use super::memory::array;
 use super::status::uhmm_status;
@@ -49,6 +51,7 @@ use crate::emission::front_end::{self, Due, with_shapes};
 use crate::emission::parts::kind::{Reading, Scoring};
 use crate::emission::parts::registry::{self, with_kinds};
 use crate::image::calls::with_tuned;
+use crate::image::layout::Settings;
 use crate::kernel::target::SOFT_FLOAT;
 use crate::model::sizes::*;
 use crate::numeric::math::argmax;
@@ -157,11 +160,15 @@ macro_rules! others {
     ($($score:ident)*) => {$(
         others!(@ Mixing $score);
         others!(@ Any $score);
-        export!("surprise", stringify!($score); (filter: *const u32, states: usize) -> <$score as Score>::LogProb {
-            filter_view::<$score>(filter, states).map(|filter| filter.surprise()).unwrap_or_default()
+        export!("surprise", stringify!($score); (rules: *const Settings<$score>, filter: *const u32, states: usize) -> <$score as Score>::LogProb {
+            filter_view::<$score>(filter, states).map(|filter| filter.surprise(&(*rules).alarm)).unwrap_or_default()
         });
         export!("front_end_skip", stringify!($score); (section: *const u32, words: *mut u32, readings: u32) -> u32 {
             structure::skip::<$score>(section, words, readings).unwrap_or(0)
+        });
+        export!("watch", stringify!($score);
+            (section: *const u32, words: *mut u32, reading: *const $score, state: u8, alarm: *mut uhmm_alarm) -> () {
+            structure::watch(section, words, reading, state, alarm)
         });
         export!("belief", stringify!($score); (section: *const u32, of_states: *const $score, belief: *mut $score) -> () {
             structure::belief(section, of_states, belief)

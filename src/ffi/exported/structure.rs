@@ -1,14 +1,15 @@
-//! What the thin calls of a model that is not plain add around a step: its front end, and its labels.
+//! What the thin calls of a model that is not plain add around a step: its front end, and its labels. Likewise a monitor.
 //!
 //! # Safety
 //! Each function here is called only by an exported header, with sections of a checked image and with buffers of
 //! the sizes that those state. No pointer is null.
 
 use crate::emission::front_end::{Due, FrontEnd, Number, Shape};
-use crate::ffi::bank::uhmm_event;
+use crate::ffi::bank::{uhmm_alarm, uhmm_event};
 use crate::ffi::trusted::Trusted;
 use crate::numeric::score::Score;
 use crate::stream::labels::Labels;
+use crate::stream::monitor::{Alarm, Monitor, monitor_words};
 use core::slice::{from_raw_parts, from_raw_parts_mut};
 
 /// # Safety
@@ -98,5 +99,24 @@ pub unsafe fn count_readings(event: *mut uhmm_event, stride: u32) {
     if event.found != 0 {
         (event.start, event.end) =
             (event.start.wrapping_mul(stride.into()), event.end.wrapping_mul(stride.into()));
+    }
+}
+
+pub unsafe fn watch<S: Number>(
+    section: *const u32,
+    memory: *mut u32,
+    reading: *const S,
+    state: u8,
+    alarm: *mut uhmm_alarm,
+) {
+    // SAFETY: see the module.
+    unsafe {
+        let Some(monitor) = Monitor::read(&mut Trusted::new(section)) else { return };
+        let columns = monitor.columns.len();
+        let (words, reading) =
+            (from_raw_parts_mut(memory, monitor_words(columns)), from_raw_parts(reading, columns));
+        if let Some(Alarm { raised, score, cause }) = monitor.push(words, reading, state.into()) {
+            *alarm = uhmm_alarm { raised: raised.into(), cause: cause as u16, score };
+        }
     }
 }

@@ -109,6 +109,7 @@ impl Header<'_> {
                 Job::Filter => self.filter(),
                 Job::Decoder => self.decoder(),
                 Job::Spotter => self.spotter(),
+                Job::Monitor => self.monitor(),
                 _ => self.bank(),
             };
         }
@@ -141,8 +142,12 @@ impl Header<'_> {
         let skip_work = export.memory(Job::Skip, Family::Any).work;
         let skip = self.declare_for_chain("skip", Job::Filter, "void *, uint32_t, uint32_t *");
         let state = self.declare("uint8_t", "filter_state", "const void *, size_t");
-        let surprise =
-            self.declare(log_prob, &format!("surprise_{}", score.rust), "const void *, size_t");
+        let surprise = self.declare(
+            log_prob,
+            &format!("surprise_{}", score.rust),
+            "const uint32_t *, const void *, size_t",
+        );
+        let rules = self.section(Section::Rules);
         let ignored = self.declare("size_t", "filter_ignored", "const void *, size_t");
         let (around, steps) =
             (self.front_end("filter", &[]).unwrap_or_default(), self.skipped_steps());
@@ -194,7 +199,7 @@ static inline uint8_t {name}_filter_state(const struct {name}_filter *filter)
 /* Minus the log-probability of the latest input, given all before it. A high value marks an anomaly. */
 static inline {log_prob} {name}_filter_surprise(const struct {name}_filter *filter)
 {{
-    return {surprise}({own}, {states});
+    return {surprise}({rules}, {own}, {states});
 }}
 {alarm}
 /* Takes in so many gaps at once, as after a long sleep. It costs about states cubed times log2 steps. */
@@ -217,6 +222,33 @@ static inline uhmm_status {name}_filter_forecast(const struct {name}_filter *fil
 static inline size_t {name}_filter_ignored(const struct {name}_filter *filter)
 {{
     return {ignored};
+}}
+"
+        )
+    }
+
+    fn monitor(&mut self) -> String {
+        let (export, section) = (self.export, self.section(Section::Monitor));
+        let (number, words) = (export.score().c, export.monitor_words());
+        let parameters =
+            format!("const uint32_t *, uint32_t *, const {number} *, uint8_t, uhmm_alarm *");
+        let watch = self.declare("void", &format!("watch_{}", export.score().rust), &parameters);
+        let Self { name, upper, .. } = self;
+        format!(
+            "
+/* Says whether each sensor is behaving as it did in the healthy log. */
+struct {name}_monitor {{
+    struct {name}_filter filter; /* The state that the machine is in. */
+    uint32_t private_[{words}];
+}};
+
+static inline uhmm_status {name}_monitor_push(struct {name}_monitor *monitor, const {number} reading[{upper}_FEATURES],
+    uhmm_alarm *alarm)
+{{
+    if (!monitor || !alarm) return UHMM_ERROR_POINTER;
+    const uhmm_status status = {name}_filter_push(&monitor->filter, reading);
+    if (status == UHMM_OK) {watch}({section}, monitor->private_, reading, {name}_filter_state(&monitor->filter), alarm);
+    return status;
 }}
 "
         )

@@ -262,10 +262,15 @@ pub struct StreamFootprint {
 pub fn footprint(file: &ModelFile, fixed_point: bool) -> Result<Footprint> {
     let export = Export::new(file, Options { fixed_point, ..Options::default() })?;
     let stream = |&job: &Job| {
-        let (mut header, family) = (c::Header::new(&export, "M"), export.call(job).family());
-        header.descriptor(export.image.purpose(job, family));
+        let push = if job == Job::Monitor { Job::Filter } else { job };
+        let (mut header, family) = (c::Header::new(&export, "M"), export.call(push).family());
+        header.descriptor(export.image.purpose(push, family));
         let more = match job {
             Job::Filter => export.label_count() + export.hidden_belief_words(),
+            Job::Monitor => {
+                header.section(Section::Monitor);
+                export.label_count() + export.monitor_words()
+            }
             Job::Bank => {
                 header.pick_descriptor();
                 export.filler_words().unwrap_or(0)

@@ -206,7 +206,8 @@ fn filter(export: &Export) -> Stream {
     }}
     /// Minus the log-probability of the latest input, given all before it.
     pub fn surprise(&self) -> {log_prob} {{
-        {view}.map(|view| view.surprise()).unwrap_or_default()
+        let alarm = Self::PROGRAM.settings().unwrap_or_default().alarm;
+        {view}.map(|view| view.surprise(&alarm)).unwrap_or_default()
     }}
     /// Takes in so many gaps at once, as after a long sleep.
     pub fn skip(&mut self, steps: u32) {{
@@ -311,6 +312,33 @@ fn spotter(export: &Export) -> Stream {
     }
 }
 
+fn monitor(export: &Export) -> String {
+    let (Push { parameter, .. }, words) = (Push::new(export), export.monitor_words());
+    format!(
+        "
+/// Says whether each sensor is behaving as it did in the healthy log.
+#[derive(Clone, Debug)]
+pub struct Monitor {{ filter: Filter, words: [u32; {words}] }}
+
+impl Default for Monitor {{
+    fn default() -> Self {{ Self::new() }}
+}}
+
+impl Monitor {{
+    /// One that has seen nothing.
+    pub const fn new() -> Self {{ Self {{ filter: Filter::new(), words: [0; {words}] }} }}
+    /// Takes in one reading.
+    pub fn push(&mut self, {parameter}) -> Result<uhmm::Alarm, Error> {{
+        self.filter.push(reading)?;
+        Filter::PROGRAM.push_monitor(&mut self.words, reading, &self.filter.belief)
+    }}
+    /// What knows the state that the machine is in.
+    pub fn filter(&self) -> &Filter {{ &self.filter }}
+}}
+"
+    )
+}
+
 pub fn module(export: &Export) -> String {
     let sizes = Vec::from_iter(export.sizes().into_iter().map(|size| size.name)).join(", ");
     let (image, emission, score) = (image(export), emission(export), export.score().rust);
@@ -319,6 +347,7 @@ pub fn module(export: &Export) -> String {
             Job::Filter => filter(export),
             Job::Decoder => decoder(export),
             Job::Spotter => spotter(export),
+            Job::Monitor => return monitor(export),
             _ => bank(export),
         };
         stream.source(export, job)

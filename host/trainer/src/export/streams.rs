@@ -3,6 +3,7 @@
 use super::Export;
 use super::image::Outline;
 use crate::kinds::Quantised;
+use uhmm::raw::monitor::monitor_words;
 use uhmm::raw::{Call, Family, Input, Job, Room, sizes};
 
 /// A type's name in each language.
@@ -74,6 +75,9 @@ impl Export<'_> {
     /// The push of each of its streams.
     pub fn jobs(&self) -> &'static [Job] {
         match self.file.spotter {
+            _ if self.file.models[0].monitor.is_some() => {
+                &[Job::Filter, Job::Decoder, Job::Monitor]
+            }
             _ if !self.file.is_bank() => &[Job::Filter, Job::Decoder],
             Some(_) => &[Job::Spotter, Job::Bank],
             None => &[Job::Bank],
@@ -105,6 +109,11 @@ impl Export<'_> {
             _ => sizes::sum_step_words(states, wide),
         };
         Memory { words, work }
+    }
+
+    /// Those that a monitor has besides its filter.
+    pub fn monitor_words(&self) -> usize {
+        monitor_words(self.file.reads().columns().len())
     }
 
     /// The words of its bank's filler, if that has one.

@@ -1,9 +1,9 @@
 //! A model in the core's form, and the faults that the core finds in its numbers.
 
-use super::Spec;
+use super::{Alarm, MAX_CEILING, Spec};
 use crate::kinds::{Distribution, Part, check_len, check_names, check_rows};
 use crate::text::some_of;
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use uhmm::parts::{PartMut, Sizes};
 use uhmm::raw::{Input, ModelMut, Probabilities, TablesMut, sizes};
 use uhmm::{Error, Table};
@@ -195,6 +195,22 @@ impl Spec {
             self.alarm.is_none_or(|alarm| alarm.surprise.is_finite() && (0.0..=1.0).contains(&alarm.rate)),
             "\"alarm\" has a finite \"surprise\", and a \"rate\" from 0 to 1"
         );
+        let is_sound = |Alarm { surprise, ceiling, gap, .. }| {
+            ceiling.is_none_or(|own| own > surprise.max(0.0) && own <= MAX_CEILING)
+                && gap.is_none_or(|own| (-1000.0..0.0).contains(&own))
+        };
+        ensure!(
+            self.alarm.is_none_or(is_sound),
+            "an alarm's \"ceiling\" is above its \"surprise\" and 0, and at most {MAX_CEILING}. Its \"gap\" is from -1000 to below 0"
+        );
+        if let Some(monitor) = &self.monitor {
+            let is_gaussian = matches!(self.emission.only(), Some(Part::Gaussian(_)));
+            ensure!(
+                self.is_plain() && is_gaussian,
+                "a \"monitor\" is for a plain model with a gaussian emission"
+            );
+            monitor.check(&self.states, &self.emission).context("\"monitor\"")?;
+        }
         self.check_structure()?;
         self.check_plausible()?;
         let parts = self.emission.parts();

@@ -233,8 +233,10 @@ impl ModelFile {
             model.check().with_context(|| format!("class {class:?}"))?;
         }
         ensure!(
-            self.models.iter().all(|model| model.labels.is_empty() && model.copies.is_empty()),
-            "the models of a bank have no \"labels\" and no \"copies\""
+            self.models.iter().all(|model| model.labels.is_empty()
+                && model.copies.is_empty()
+                && model.monitor.is_none()),
+            "the models of a bank have no \"labels\", \"copies\" or \"monitor\""
         );
         let alike = self.models.iter().all(|model| {
             model.emission.reads_like(self.emission())

@@ -6,6 +6,8 @@ mod front_end;
 
 mod signals;
 
+mod monitor;
+
 mod spec;
 
 mod structure;
@@ -18,7 +20,8 @@ pub use features::{Features, MAX_LENGTH, Operation, Statistic, Transform};
 pub use file::{MAX_BYTES, MAX_CLASSES, MAX_FIXED_PRICE, ModelFile, Rejection, Spotting};
 pub use front_end::FrontEnd;
 pub(crate) use front_end::measurements;
+pub use monitor::{Limits, Monitor, Watch};
 pub(crate) use signals::Reading;
 pub use signals::{Signal, Signals};
-pub use spec::{Alarm, Evidence, Spec};
-pub use structure::{KEPT_OUT, LEAST_SCALE};
+pub use spec::{Alarm, Evidence, MAX_CEILING, Spec};
+pub use structure::{KEPT_OUT, LEAST_SCALE, SKIPS};

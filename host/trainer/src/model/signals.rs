@@ -65,7 +65,13 @@ impl Signals {
         self.floors.extend(floors.into_iter().filter(|_| operation.has_floors()));
         self.stages.push(stage);
         self.first = if keeps { self.first } else { self.all.len() };
-        self.all.extend(outputs);
+        for mut own in outputs {
+            // A list such as +difference,+difference makes one signal twice.
+            while self.all.iter().any(|other| other.name == own.name) {
+                own.name += "'";
+            }
+            self.all.push(own);
+        }
         let count = self.latest().len();
         ensure!(
             (1..=MAX_FEATURES).contains(&count),
@@ -139,15 +145,15 @@ impl Signals {
 
 /// One column, in the units of the log.
 pub(crate) struct Scale {
-    range: Range,
-    origin: f64,
+    pub range: Range,
+    pub origin: f64,
     /// What 1 stands for in its signal, and in a reading in fixed point.
-    unit: f64,
-    resolution: f64,
+    pub unit: f64,
+    pub resolution: f64,
 }
 
 impl Scale {
-    fn signal(&self, value: f64) -> i32 {
+    pub fn signal(&self, value: f64) -> i32 {
         ((value - self.origin) / self.unit).round() as i32
     }
 }
@@ -203,8 +209,9 @@ impl Reading for i32 {
 }
 
 impl FrontEnd {
-    /// The finest units in which no signal can pass [`MAX_SIGNAL`]. The columns of a magnitude share one.
-    fn units(&self) -> Vec<f64> {
+    /// Each column's signal, in about the finest unit in which none can pass [`MAX_SIGNAL`]. Its floor is a whole number
+    /// of those, so that no feature depends on the ranges. The columns of a magnitude share both.
+    fn columns(&self) -> Result<Vec<Signal>> {
         let (mut growth, mut signals, mut is_shared) = (1.0, self.origins.len() as f64, false);
         for &Operation { transform, adds } in &self.features.before {
             let (gain, outputs) = match transform {
@@ -220,20 +227,26 @@ impl FrontEnd {
             let furthest = range.map(|end| (f64::from(end) - f64::from(origin)).abs());
             furthest.into_iter().fold(floor.into(), f64::max) * growth / f64::from(MAX_SIGNAL)
         }));
-        let coarsest = units.iter().copied().fold(0.0, f64::max);
-        if is_shared { vec![coarsest; units.len()] } else { units }
+        let (coarsest, highest) = (
+            units.iter().copied().fold(0.0, f64::max),
+            self.floors.iter().copied().fold(0.0, f32::max),
+        );
+        let signal = |(column, name): (usize, &String)| {
+            let (unit, floor) =
+                if is_shared { (coarsest, highest) } else { (units[column], self.floors[column]) };
+            let (floor, columns) = (f64::from(floor), 1 << column);
+            ensure!(
+                floor >= unit,
+                "the range of column {name:?} is too wide for its floor of {floor}. Train a new model, on logs with all such readings"
+            );
+            Ok(Signal { name: name.clone(), unit: floor / (floor / unit).floor(), floor, columns })
+        };
+        self.reads.columns().iter().enumerate().map(signal).collect()
     }
 
     /// Works out its signals, or why it cannot have them.
     pub fn signals(&self) -> Result<Signals> {
-        let each = self.reads.columns().iter().zip(self.units()).zip(&self.floors).enumerate();
-        let all = each.map(|(column, ((name, unit), &floor))| Signal {
-            name: name.clone(),
-            unit,
-            floor: floor.into(),
-            columns: 1 << column,
-        });
-        let mut signals = Signals { all: all.collect(), ..Signals::default() };
+        let mut signals = Signals { all: self.columns()?, ..Signals::default() };
         self.features.before.iter().try_for_each(|&own| signals.apply(own))?;
         if self.features.has_blocks() {
             signals.summarise(&self.features.statistics, self.block)?;

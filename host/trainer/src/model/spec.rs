@@ -1,8 +1,12 @@
 //! One model's chain and emission.
 
 use super::front_end::FrontEnd;
+use super::monitor::Monitor;
 use crate::kinds::{Emission, Range, Rows, even, read};
 use serde::{Deserialize, Serialize};
+
+/// The greatest ceiling of an alarm, which fixed point can hold.
+pub const MAX_CEILING: f32 = 30_000.0;
 
 /// One hidden Markov model.
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -34,6 +38,8 @@ pub struct Spec {
     pub plausible: Vec<Vec<Range>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub alarm: Option<Alarm>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub monitor: Option<Monitor>,
 }
 
 /// How much a reading's evidence counts: see [`uhmm::raw::Tempered`].
@@ -58,6 +64,12 @@ impl Evidence {
 pub struct Alarm {
     pub surprise: f32,
     pub rate: f32,
+    /// The greatest surprise, which any reading with a wild feature has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ceiling: Option<f32>,
+    /// What each missing feature adds to a surprise, if that is negative.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gap: Option<f32>,
 }
 
 impl Spec {
@@ -77,6 +89,7 @@ impl Spec {
             emission,
             plausible,
             alarm: None,
+            monitor: None,
         }
     }
 

@@ -10,6 +10,9 @@ use anyhow::{Context, Result, ensure};
 /// The probability of a transition that is kept out. The chain still mixes, so any glitch is forgotten.
 pub const KEPT_OUT: f32 = 1e-8;
 
+/// This share of the visits skip any one phase or copy, as a brisker wearer's would.
+pub const SKIPS: f32 = 0.02;
+
 /// The least share of the evidence that may count.
 pub const LEAST_SCALE: f32 = 1.0 / 1024.0;
 
@@ -68,7 +71,7 @@ impl Spec {
     }
 
     /// Its start and its transitions, with each state as a row of copies. A visit passes through them all, and
-    /// lasts as long on average. So its length is negative binomial, and not geometric.
+    /// lasts about as long. So its length is negative binomial, and not geometric.
     pub(crate) fn unfolded(&self) -> UnfoldedChain {
         let (states, all) = (self.states.len(), self.hidden_states());
         let firsts =
@@ -86,6 +89,10 @@ impl Spec {
                 let mut own = vec![floor; all];
                 own[copy] = floor.max(1.0 - onward);
                 match copy + 1 < first + copies {
+                    true if copy + 2 < first + copies => {
+                        [own[copy + 1], own[copy + 2]] =
+                            [1.0 - SKIPS, SKIPS].map(|share| floor.max(share * onward))
+                    }
                     true => own[copy + 1] = floor.max(onward),
                     false => {
                         exits().for_each(|next| own[firsts[next]] = onward * (row[next] / leaving))

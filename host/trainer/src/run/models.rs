@@ -9,9 +9,9 @@ use crate::image::Compiled;
 use crate::model::Spotting;
 use uhmm::Error;
 use uhmm::raw::{
-    self, Bank, BankView, Chain, ClassifierView, FillerView, FixedCodebook, FixedColumns,
-    GaussianView, Image, Input, Inputs, Judge, Model, Quantised, Section, StoredParts, Symbols,
-    TemperedMixtures, TemperedParts, Thresholds, Work, sizes,
+    self, AlarmRules, Bank, BankView, Chain, ClassifierView, FillerView, FixedCodebook,
+    FixedColumns, GaussianView, Image, Input, Inputs, Judge, Model, Quantised, Section,
+    StoredParts, Symbols, TemperedMixtures, TemperedParts, Thresholds, Work, sizes,
 };
 
 impl Compiled {
@@ -43,6 +43,14 @@ impl Compiled {
         })
     }
 
+    /// The record of its monitor.
+    pub fn monitor(&self) -> Result<&[u32], Error> {
+        match self.arithmetic.is_fixed() {
+            true => Image::<i32>::check(&self.words).map(|own| own.section(Section::Monitor)),
+            false => Image::<f32>::check(&self.words).map(|own| own.section(Section::Monitor)),
+        }
+    }
+
     fn run<'a, E: Reads<S> + 'a, S: Number>(
         &'a self,
         image: &Image<'a, S>,
@@ -53,7 +61,8 @@ impl Compiled {
         let (front_end, labels) = (front_end.filter(|own| !own.words.is_empty()), image.labels());
         // A front end's features are in whole units already.
         let units = if front_end.is_some() && !S::FLOATS { &[1.0][..] } else { &self.units };
-        let inner = Box::new(Models { each, units, width: self.width });
+        let inner =
+            Box::new(Models { each, units, width: self.width, alarm: image.settings().alarm });
         if front_end.is_none() && labels.is_none() {
             return inner;
         }
@@ -73,6 +82,7 @@ struct Models<'a, E, S> {
     /// In fixed point, what 1 stands for in each of the `width` numbers that they take.
     units: &'a [f64],
     width: usize,
+    alarm: AlarmRules<S>,
 }
 
 impl<'a, E: Reads<S>, S: Number> Models<'a, E, S> {
@@ -101,7 +111,7 @@ impl<E: Reads<S>, S: Number> Run for Models<'_, E, S> {
     }
 
     fn filter(&self) -> Box<dyn Follow + '_> {
-        Box::new(Following::new(&self.each[0], self.units))
+        Box::new(Following::new(&self.each[0], self.units, self.alarm))
     }
 
     fn decoder(&self, lag: usize) -> Box<dyn Decode + '_> {

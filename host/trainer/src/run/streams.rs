@@ -4,7 +4,8 @@ use super::number::{Number, Reads, to_whole};
 use crate::model::Spotting;
 use std::{iter::Copied, slice};
 use uhmm::raw::{
-    self, ClassRules, Decoder, Filter, FilterView, Model, Room, Rules, Spotter, Work, sizes,
+    self, AlarmRules, ClassRules, Decoder, Filter, FilterView, Model, Room, Rules, Spotter, Work,
+    sizes,
 };
 use uhmm::{Decision, Error, Event};
 
@@ -16,6 +17,8 @@ pub const WIDE: usize = ROOM.wide();
 pub trait Follow {
     /// Takes in a row, which may start a sequence.
     fn push(&mut self, row: &[f32], starts: bool) -> Result<(), Error>;
+    /// Forgets all the rows so far.
+    fn reset(&mut self);
     /// Takes in so many gaps.
     fn skip(&mut self, steps: u32) -> Result<(), Error>;
     /// Writes each state's probability.
@@ -63,17 +66,18 @@ pub struct Following<'a, E, S> {
     model: &'a Model<'a, E, S>,
     memory: Memory<'a>,
     belief: Vec<S>,
+    alarm: AlarmRules<S>,
 }
 
 impl<'a, E: Reads<S>, S: Number> Following<'a, E, S> {
-    pub fn new(model: &'a Model<'a, E, S>, units: &'a [f64]) -> Self {
+    pub fn new(model: &'a Model<'a, E, S>, units: &'a [f64], alarm: AlarmRules<S>) -> Self {
         let states = model.states();
         let memory = Memory::new(
             sizes::filter_state_words(states, WIDE),
             sizes::sum_step_words(states, WIDE),
             units,
         );
-        Self { model, memory, belief: vec![S::ZERO; states] }
+        Self { model, memory, belief: vec![S::ZERO; states], alarm }
     }
 
     fn view(&self) -> FilterView<'_, S> {
@@ -91,6 +95,10 @@ impl<E: Reads<S>, S: Number> Follow for Following<'_, E, S> {
         filter.push(self.model, E::input(row, whole), Work::<0>::new(work))
     }
 
+    fn reset(&mut self) {
+        self.memory.words.fill(0);
+    }
+
     fn skip(&mut self, steps: u32) -> Result<(), Error> {
         let (chain, states) = (self.model.chain(), self.model.states());
         let work = &mut vec![0_u32; sizes::skip_words(states)];
@@ -105,11 +113,11 @@ impl<E: Reads<S>, S: Number> Follow for Following<'_, E, S> {
     }
 
     fn surprise(&self) -> f32 {
-        S::nats(self.view().surprise())
+        S::nats(self.view().surprise(&self.alarm))
     }
 
     fn exact_surprise(&self) -> i64 {
-        S::exact(self.view().surprise())
+        S::exact(self.view().surprise(&self.alarm))
     }
 }
 

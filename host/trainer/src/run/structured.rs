@@ -123,13 +123,18 @@ struct Following<'a> {
 impl Follow for Following<'_> {
     fn push(&mut self, row: &[f32], starts: bool) -> Result<(), Error> {
         if starts {
-            self.extractor.reset();
-            self.has_stepped = false;
+            self.reset();
         }
         let Some(features) = self.extractor.push(row) else { return Ok(()) };
-        self.inner.push(features, !self.has_stepped)?;
+        self.inner.push(features, false)?;
         self.has_stepped = true;
         Ok(())
+    }
+
+    fn reset(&mut self) {
+        self.extractor.reset();
+        self.inner.reset();
+        self.has_stepped = false;
     }
 
     fn skip(&mut self, readings: u32) -> Result<(), Error> {
@@ -148,11 +153,11 @@ impl Follow for Following<'_> {
     }
 
     fn surprise(&self) -> f32 {
-        if self.has_stepped { self.inner.surprise() } else { 0.0 }
+        self.inner.surprise()
     }
 
     fn exact_surprise(&self) -> i64 {
-        if self.has_stepped { self.inner.exact_surprise() } else { 0 }
+        self.inner.exact_surprise()
     }
 }
 

@@ -97,7 +97,7 @@ impl<'a> Blank<'a> {
         );
         ensure!(
             !is_labelled || count.is_none(),
-            "with --class or a classifier, the labels are the states: leave out --states"
+            "with --class, --left-right or a classifier, the labels are the states: leave out --states"
         );
         if let Some(classifier) = &self.classifier {
             let own = classifier.columns.len().max(2);

@@ -99,14 +99,24 @@ impl Design {
     }
 
     /// Gives a model that has learnt from a course all the rest, but for its front end.
-    pub fn finish(&self, spec: &mut Spec, labels: &[String], timing: &Timing, added: &[f32]) {
+    pub fn finish(
+        &self,
+        spec: &mut Spec,
+        labels: &[String],
+        timing: &Timing,
+        added: &[f32],
+        pseudocount: f32,
+    ) {
         spec.emission.widen(added);
         spec.evidence = Some(self.evidence).filter(|&own| own != Evidence::WHOLE);
         if self.hidden.is_empty() {
             return;
         }
-        let Chain { start, transition } =
-            timing.chain(&self.phases(labels).paths, self.block as usize);
+        let Chain { start, transition } = timing.chain(
+            &self.phases(labels).paths,
+            self.block as usize,
+            f64::from(pseudocount).max(1e-6),
+        );
         (spec.start, spec.transition) = (start, transition);
         if spec.states.len() > labels.len() {
             let each = labels.iter().zip(&self.hidden);

@@ -11,7 +11,7 @@ use super::trainer::Trainer;
 use super::{alarm, bursts, numbering, ranges, report, spotter, starts, thresholds};
 use crate::data::DataSet;
 use crate::finding::Finding;
-use crate::model::{ModelFile, Spec};
+use crate::model::ModelFile;
 use anyhow::{Result, ensure};
 
 /// A design that was tried on held-out data.
@@ -38,13 +38,21 @@ pub struct Fitted {
     pub ignores_unlabelled: bool,
 }
 
+impl Fitted {
+    /// With nothing to report.
+    pub fn of(model: ModelFile) -> Self {
+        let (candidates, attempts, validation, merit) = Default::default();
+        Self { model, candidates, attempts, validation, merit, ignores_unlabelled: false }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
     pub columns: &'a Columns,
     pub options: &'a Options,
     pub progress: &'a (dyn Fn(Progress) + Sync),
     /// What becomes of each model once it has learnt, before its thresholds are set.
-    pub finish: &'a (dyn Fn(&mut Spec) + Sync),
+    pub finish: alarm::Finish<'a>,
 }
 
 impl Job<'_> {
@@ -98,18 +106,11 @@ impl Job<'_> {
             file.rejection =
                 thresholds::update(&file, from, &data, &trained, &mut trainer.random(0))?;
         } else if !file.is_bank() && !file.emission().is_classifier() {
-            file.models[0].alarm = alarm::choose(&trainer, &file.models[0])?;
+            file.models[0].alarm = alarm::choose(&trainer, &file.models[0], finish, findings)?;
         }
         if options.from.is_none() {
             numbering::settle(&mut file);
         }
-        Ok(Fitted {
-            model: file,
-            candidates,
-            validation,
-            merit,
-            attempts: Vec::new(),
-            ignores_unlabelled: false,
-        })
+        Ok(Fitted { candidates, validation, merit, ..Fitted::of(file) })
     }
 }

@@ -45,6 +45,8 @@ mod thresholds;
 
 mod fit;
 
+mod monitor;
+
 mod search;
 
 mod structured;
@@ -123,6 +125,7 @@ fn stages(
     let fitted = match &options.from {
         Some(from) if from.is_plain() => job.fit(data.clone(), &mut learnt),
         Some(from) => Builder::new(job, &data).for_given(from, &mut learnt),
+        None if options.normal => monitor::train(job, &data, &mut learnt),
         None if has_phases => Builder::new(job, &data).for_labels(&mut learnt),
         None => Builder::new(job, &data).for_others(&mut learnt),
     };

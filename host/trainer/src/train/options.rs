@@ -57,6 +57,8 @@ pub struct Options {
     pub covariance: Option<Covariance>,
     /// Whether to give the textbook's model, with no search for a better one.
     pub plain: bool,
+    /// Whether the log is of a healthy machine, for which to train a monitor.
+    pub normal: bool,
     /// The front end's operations, and the readings in its blocks. Training chooses what is not given.
     pub features: Option<Features>,
     pub block: Option<u32>,
@@ -92,6 +94,7 @@ impl Default for Options {
             mixtures: 1,
             covariance: None,
             plain: false,
+            normal: false,
             features: None,
             block: None,
             centres: None,
@@ -167,7 +170,12 @@ impl Options {
     /// Those for learning a design's course.
     pub(super) fn for_design(&self, design: &Design) -> Self {
         let states = self.states.clone().filter(|_| design.hidden.is_empty());
-        Self { states, covariance: Some(design.covariance), ..self.clone() }
+        Self {
+            states,
+            block: Some(design.block),
+            covariance: Some(design.covariance),
+            ..self.clone()
+        }
     }
 
     pub(super) fn is_for_spotter(&self) -> bool {
@@ -209,6 +217,28 @@ impl Options {
                 "the model to start from keeps its own front end, states, chain, emission and background"
             );
         }
+        let is_shaped = self.shapes_gaussians()
+            || self.left_right
+            || self.background.is_some()
+            || self.validate.is_some();
+        let has_other_kinds = self
+            .kinds
+            .iter()
+            .map(|own| own.kind)
+            .chain(self.kind())
+            .any(|own| own != Kind::Gaussian);
+        ensure!(
+            !self.normal
+                || !(is_shaped
+                    || has_other_kinds
+                    || self.features.is_some()
+                    || self.block.is_some()),
+            "--normal chooses its own model, of which only --states and --false-alarms can be given"
+        );
+        ensure!(
+            self.from.as_ref().is_none_or(|from| !self.normal && from.models[0].monitor.is_none()),
+            "a monitor is trained afresh: leave out --from, and give --normal all the healthy logs"
+        );
         let has_blocks = self.features.as_ref().is_none_or(Features::has_blocks);
         ensure!(
             self.block.is_none_or(|own| has_blocks && (2..=MAX_STRIDE).contains(&own)),
@@ -218,13 +248,7 @@ impl Options {
             self.block.is_some() || self.features.as_ref().is_some_and(|own| !own.is_raw());
         ensure!(!(self.plain && has_front_end), "a --plain model has no --features and no --block");
         ensure!(
-            !has_front_end
-                || self
-                    .kinds
-                    .iter()
-                    .map(|own| own.kind)
-                    .chain(self.kind())
-                    .all(|own| own == Kind::Gaussian),
+            !(has_front_end && has_other_kinds),
             "--features and --block are for gaussian emissions"
         );
         ensure!(

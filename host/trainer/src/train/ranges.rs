@@ -202,6 +202,11 @@ impl Measured {
         if each.iter().all(Vec::is_empty) { Vec::new() } else { each }
     }
 
+    /// For each column, the standard deviation of rounding to its resolution.
+    pub fn roundings(&self) -> Vec<f32> {
+        self.each(|own| own.resolution / 12_f32.sqrt())
+    }
+
     /// Whether no reading was negative, but for noise.
     pub fn are_positive(&self) -> bool {
         self.scales.iter().all(|&Scale { seen: [low, high], .. }| low >= -0.01 * high)
@@ -220,7 +225,11 @@ impl Measured {
             let is_far = low.abs().min(high.abs()) > FAR * (high - low);
             if is_far && !features.needs_zero() { low.midpoint(high) } else { 0.0 }
         };
-        let floor = |own: &Scale| own.resolution.max((own.seen[1] - own.seen[0]) * LEAST_FLOOR);
+        let floor = |own: &Scale| {
+            let reach = own.valid.map(|end| (end - origin(own)).abs());
+            own.resolution
+                .max((own.seen[1] - own.seen[0]).max(reach[0].max(reach[1]) / FAR) * LEAST_FLOOR)
+        };
         let (origins, floors) = (self.each(origin), self.each(floor));
         FrontEnd { reads: self.reads(), origins, floors, features: features.clone(), block }
     }

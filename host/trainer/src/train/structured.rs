@@ -1,14 +1,15 @@
 //! Training a model that may not be plain: it is an ordinary one on a course, with its structure added.
 
 use super::choose::Verdict;
-use super::design::{Course, Design, Phases, REST};
+use super::design::{Course, Design, Hidden, Phases, REST};
 use super::fit::{Attempt, Fitted, Job};
 use super::held_out::Merit;
 use super::lessons::Lessons;
 use super::options::{Kind, Options};
 use super::prepare::Columns;
 use super::ranges::Measured;
-use super::search::bench::{Bench, Given, Layout};
+use super::search::bench::{Bench, Given};
+use super::search::folds::Layout;
 use super::search::{classes, describe, labels};
 use super::timing::{Path, Timing};
 use super::trainer::Trainer;
@@ -96,19 +97,29 @@ impl<'a> Builder<'a> {
         fitted.model.check().map(|()| fitted)
     }
 
+    /// Its chain is for the `timing` of the labels, unless it is plain.
     fn build_design(
         &self,
         design: &Design,
+        timing: &Timing,
         uses_all: bool,
         findings: &mut Vec<Finding>,
     ) -> Result<Fitted> {
-        let (labels, timing) = (&self.log.labels.names, Timing::new(self.log, &self.log.sequences));
+        let (labels, pseudocount) =
+            (&self.log.labels.names, self.job.options.training.pseudocounts.transition);
         let is_asked = design.is_plain() && design.widening == 0.0;
         let finish = |spec: &mut Spec, course: &Course| {
             if !is_asked {
-                design.finish(spec, labels, &timing, &course.widening(design.widening));
+                design.finish(spec, labels, timing, &course.widening(design.widening), pseudocount);
             }
         };
+        ensure!(
+            design.hidden.iter().all(|&own| own == Hidden::ONE)
+                || design.hidden.iter().map(|own| own.emissions()).sum::<usize>()
+                    <= uhmm::MAX_STATES,
+            "a model has at most 256 states: ask for fewer --states for each of the {} labels",
+            labels.len()
+        );
         ensure!(
             design.features.is_raw() || self.are_numbers(),
             "--features and --block are for columns of numbers, with gaussian emissions"
@@ -144,16 +155,28 @@ impl<'a> Builder<'a> {
 
     /// For a log with labels, and no classes.
     pub fn for_labels(&self, findings: &mut Vec<Finding>) -> Result<Fitted> {
-        let labels::Found { design, shown, uses_all } = labels::choose(self.log, self.given())?;
-        let mut fitted = self.build_design(&design, uses_all, findings)?;
+        let labels::Found { design, shown, uses_all, timing, weights } =
+            labels::choose(self.log, self.given())?;
+        let is_good = shown.last().is_none_or(|own| own.graded.marks.mean() > classes::GOOD_ENOUGH);
+        let timing = timing.unwrap_or_else(|| Timing::new(self.log, &self.log.sequences));
+        let mut fitted = self.build_design(&design, &timing, uses_all, findings)?;
         if let Some(folds) = self.job.options.validate.filter(|_| fitted.validation.is_none()) {
             fitted.validation = Some(self.validate(&design, &fitted.model.models[0], folds)?);
         }
         fitted.ignores_unlabelled = !uses_all;
+        let kinds = &self.job.columns.kinds;
+        let texts = (0..kinds.len()).filter(|&column| !labels::is_number(self.log, kinds, column));
+        let texts = Vec::from_iter(texts.map(|column| self.log.columns[column].clone()));
+        if self.job.options.searches() && (1..kinds.len()).contains(&texts.len()) && !is_good {
+            findings.push(Finding::general(format_args!(
+                "No features were tried, since a front end reads only numbers. To try them, leave {} out of --observe.",
+                some_of(&texts)
+            )));
+        }
         let each = shown.iter().filter(|_| shown.len() > 1).map(|own| Attempt {
             description: describe(&own.design),
-            score: Some(own.graded.marks.filter.rows),
-            events: Some(own.graded.marks.filter.events),
+            score: Some(own.graded.marks.weighed(weights).rows),
+            events: Some(own.graded.marks.weighed(weights).events),
             flash: own.graded.flash,
             ram: own.graded.ram,
             is_kept: own.design == design,
@@ -165,8 +188,8 @@ impl<'a> Builder<'a> {
     /// For any other new model.
     pub fn for_others(&self, findings: &mut Vec<Finding>) -> Result<Fitted> {
         let Job { options, columns, .. } = self.job;
-        let first = options.design()?;
-        let mut fitted = self.build_design(&first, true, findings)?;
+        let (first, timing) = (options.design()?, &Timing::new(self.log, &[]));
+        let mut fitted = self.build_design(&first, timing, true, findings)?;
         let is_open = options.searches()
             && first.is_plain()
             && options.features.is_none()
@@ -180,7 +203,7 @@ impl<'a> Builder<'a> {
         };
         let rivals = classes::candidates(self.log, options).into_par_iter().filter_map(|design| {
             let mut findings = Vec::new();
-            let fitted = self.build_design(&design, true, &mut findings).ok()?;
+            let fitted = self.build_design(&design, timing, true, &mut findings).ok()?;
             Some(Rival { merit: fitted.merit?, design, fitted, findings })
         });
         let rivals: Vec<_> = rivals.collect();
@@ -204,7 +227,11 @@ impl<'a> Builder<'a> {
         let (first, frozen) = (&from.models[0], self.job.options.training.frozen);
         let mut bare = from.clone();
         bare.models = from.models.iter().map(Spec::bare).collect();
-        let options = Options { from: Some(bare), ..self.job.options.clone() };
+        let options = Options {
+            from: Some(bare),
+            block: Some(first.stride() as u32),
+            ..self.job.options.clone()
+        };
         let finish = |spec: &mut Spec, course: &Course| {
             spec.emission.widen(&if frozen.emission { Vec::new() } else { course.widening(0.0) });
             spec.labels.clone_from(&first.labels);
@@ -220,9 +247,10 @@ impl<'a> Builder<'a> {
             front_end,
             phases: self.phases_of(first)?,
             finish: &finish,
-            uses_all: true,
+            uses_all: false,
         };
         self.build(&options, structure, findings)
+            .map(|own| Fitted { ignores_unlabelled: true, ..own })
     }
 
     /// A model's states, for each of the log's labels.

@@ -2,13 +2,15 @@
 
 use crate::data::{DataSet, Sequence};
 use crate::kinds::Rows;
-use crate::model::KEPT_OUT;
+use crate::model::{KEPT_OUT, SKIPS};
 use std::ops::Range;
 
 /// A change of label that was never seen is kept out, once the first has ended so many times for each other label.
 const CONVINCING: usize = 10;
-/// Until then it counts as so many changes.
-const UNSEEN: f64 = 0.1;
+/// A label with no overlong visit lends one in so many to teach its rest, which lasts as long as so many visits.
+const LENT: usize = 8;
+/// A rest that has fewer rows of its own is taught so.
+const FEWEST_RESTING: usize = 30;
 /// A Gaussian's standard deviation, over its median absolute deviation.
 const DEVIATIONS: f64 = 1.48;
 
@@ -126,8 +128,12 @@ impl Timing {
         })
     }
 
-    /// The rows that a label would spend at rest.
-    pub fn resting_rows(&self, label: usize) -> usize {
+    /// Whether a label has enough overlong visits to learn a rest from.
+    pub fn rests(&self, label: usize) -> bool {
+        self.resting_rows(label) >= FEWEST_RESTING
+    }
+
+    fn resting_rows(&self, label: usize) -> usize {
         self.active(label, true).map(|(visit, active)| visit.rows.len() - active).sum()
     }
 
@@ -135,7 +141,9 @@ impl Timing {
     pub fn states(&self, rows: usize, paths: &[Path]) -> Vec<u16> {
         let mut states = vec![0; rows];
         for (label, Path { phases, rest }) in paths.iter().enumerate() {
-            for (visit, active) in self.active(label, rest.is_some()) {
+            let lends = rest.is_some() && !self.rests(label);
+            for (index, (visit, active)) in self.active(label, rest.is_some()).enumerate() {
+                let active = if lends && index % LENT == 1 { 0 } else { active };
                 for (place, state) in states[visit.rows.clone()].iter_mut().enumerate() {
                     let phase = || phases[(2 * place + 1) * phases.len() / (2 * active)];
                     *state = rest.filter(|_| place >= active).unwrap_or_else(phase) as u16;
@@ -146,32 +154,32 @@ impl Timing {
     }
 
     /// How often a label was followed by each other.
-    fn exits(&self, label: usize) -> Vec<f64> {
+    fn exits(&self, label: usize, unseen: f64) -> Vec<f64> {
         let mut exits = vec![0.0; self.labels];
         self.of(label).filter_map(|visit| visit.next).for_each(|next| exits[next] += 1.0);
         if exits.iter().sum::<f64>() < (CONVINCING * (self.labels - 1)) as f64 {
-            (0..self.labels).filter(|&next| next != label).for_each(|next| exits[next] += UNSEEN);
+            (0..self.labels).filter(|&next| next != label).for_each(|next| exits[next] += unseen);
         }
         exits
     }
 
     /// The chain of those paths, with a step for each `block` rows. It starts in a state as often as it is there.
-    pub fn chain(&self, paths: &[Path], block: usize) -> Chain {
+    /// A change that was never seen, but is not kept out, counts as `unseen`.
+    pub fn chain(&self, paths: &[Path], block: usize, unseen: f64) -> Chain {
         let all = paths.iter().map(|own| own.phases.len() + own.rest.iter().len()).sum();
         let mut chain = Chain { start: vec![0.0; all], transition: vec![vec![KEPT_OUT; all]; all] };
-        let total = (self.visits.iter().map(|visit| visit.rows.len()).sum::<usize>() + all) as f64;
         // A state has so many rows in all, and these are its counts of each next one.
         let mut set = |state: usize, rows: f64, nexts: Vec<(usize, f64)>| {
             let (row, ends) =
                 (&mut chain.transition[state], nexts.iter().map(|own| own.1).sum::<f64>());
-            let steps = (rows / block as f64).max(ends).max(UNSEEN);
+            let steps = (rows / block as f64).max(ends).max(1.0);
             for (next, count) in nexts.into_iter().chain([(state, steps - ends)]) {
                 row[next] = ((count / steps) as f32).max(KEPT_OUT);
             }
-            chain.start[state] = ((rows + 1.0) / total) as f32;
+            chain.start[state] = (rows + 1.0) as f32;
         };
         for (label, Path { phases, rest }) in paths.iter().enumerate() {
-            let (exits, visits) = (self.exits(label), self.active(label, rest.is_some()));
+            let (exits, visits) = (self.exits(label, unseen), self.active(label, rest.is_some()));
             let ends: f64 = exits.iter().sum();
             let leaving = |times: f64| {
                 let each = paths.iter().zip(&exits).filter(|(_, count)| **count > 0.0);
@@ -179,20 +187,34 @@ impl Timing {
             };
             let rests = visits.clone().filter(|(visit, active)| *active < visit.rows.len()).count()
                 as f64
-                + UNSEEN;
+                + unseen;
             let rows = visits.map(|(_, active)| active).sum::<usize>() as f64 / phases.len() as f64;
+            // A rest that never came is kept out, and so is entered only on strong evidence.
+            let entered = rest.filter(|_| self.rests(label));
             for (place, &state) in phases.iter().enumerate() {
                 let last =
-                    || [leaving(ends), Vec::from_iter(rest.map(|rest| (rest, rests)))].concat();
+                    || [leaving(ends), Vec::from_iter(entered.map(|rest| (rest, rests)))].concat();
                 set(
                     state,
                     rows,
-                    phases.get(place + 1).map_or_else(last, |&next| vec![(next, ends)]),
+                    phases.get(place + 1).map_or_else(last, |&next| {
+                        [(next, ends)]
+                            .into_iter()
+                            .chain(
+                                phases
+                                    .get(place + 2)
+                                    .map(|&later| (later, f64::from(SKIPS) * ends)),
+                            )
+                            .collect()
+                    }),
                 );
             }
-            rest.iter()
-                .for_each(|&rest| set(rest, self.resting_rows(label) as f64, leaving(rests)));
+            let resting = (self.resting_rows(label) as f64)
+                .max(rests * LENT as f64 * self.duration(label).median);
+            rest.iter().for_each(|&rest| set(rest, resting, leaving(rests)));
         }
+        let total: f32 = chain.start.iter().sum();
+        chain.start.iter_mut().for_each(|own| *own /= total);
         chain
     }
 }

@@ -84,7 +84,11 @@ pub fn settle(
         let (chosen, has_symbols) =
             (options.kind_of(&data.columns[column]), !data.symbols[column].names.is_empty());
         let by_values = || {
-            if has_symbols || is_switch(data, column) { Kind::Categorical } else { Kind::Gaussian }
+            if has_symbols || !options.normal && is_switch(data, column) {
+                Kind::Categorical
+            } else {
+                Kind::Gaussian
+            }
         };
         let kind = chosen.unwrap_or_else(by_values);
         let is_odd = |value: f32| !value.is_nan() && !Poisson::is_count(value);

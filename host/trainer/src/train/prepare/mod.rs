@@ -31,6 +31,9 @@ pub fn prepare(
         Some(from) => *data = suit(Cow::Owned(std::mem::take(data)), from.reads())?.into_owned(),
         None => data.check().and_then(|()| data.check_symbols())?,
     }
+    if options.normal {
+        leave_out_text(data, findings)?;
+    }
     let used = HashSet::<_>::from_iter(data.sequences.iter().filter_map(|own| own.class));
     ensure!(
         used.len() == data.classes.names.len(),
@@ -64,6 +67,26 @@ pub fn prepare(
     }
     let (kinds, codes) = order.iter().map(|&old| (kinds[old], codes[old].clone())).unzip();
     Ok(Columns { kinds, codes })
+}
+
+/// A monitor watches only numbers.
+fn leave_out_text(data: &mut DataSet, findings: &mut Vec<Finding>) -> Result<()> {
+    let (numbers, texts): (Vec<_>, Vec<_>) =
+        (0..data.columns.len()).partition(|&column| data.symbols[column].names.is_empty());
+    let names = some_of(&Vec::from_iter(texts.iter().map(|&column| data.columns[column].clone())));
+    ensure!(
+        !numbers.is_empty(),
+        Finding::of_data(format_args!(
+            "a monitor watches numbers, and there is only text in {names}"
+        ))
+    );
+    if !texts.is_empty() {
+        findings.push(Finding::general(format_args!(
+            "Leaving out {names}, since a monitor watches only numbers."
+        )));
+        *data = data.with_columns(&numbers);
+    }
+    Ok(())
 }
 
 /// Refuses what cannot be learnt from. A model that is given may do without some of its columns.

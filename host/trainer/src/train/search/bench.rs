@@ -1,5 +1,6 @@
 //! Tries a design on labelled rows that it did not learn from, as a device would run it.
 
+use super::folds::{Folded, Layout, fold};
 use crate::accuracy::{Confusions, Meanings, macro_f1};
 use crate::data::{DataSet, Sequence};
 use crate::decode::DEFAULT_LAG;
@@ -10,7 +11,7 @@ use crate::run::Run;
 use crate::sample::{Drawn, sample};
 use crate::train::blank::Blank;
 use crate::train::design::{Course, Design, Hidden};
-use crate::train::held_out::{Fold, judge, share_out};
+use crate::train::held_out::{Fold, judge};
 use crate::train::learn::Progress;
 use crate::train::lessons::Lessons;
 use crate::train::options::{Kind, Options};
@@ -24,8 +25,9 @@ use std::sync::{Arc, Mutex};
 
 /// What the F1 by events counts for, beside the macro-F1 of the rows.
 const EVENTS: f64 = 0.25;
-/// Every F1 is taken to lack at least so much, since it comes from only a few events.
+/// By chance an F1 may lack so much more than it seems to, and that by events as much again as so many visits make.
 const DOUBT: f64 = 0.01;
+const DOUBTFUL_VISITS: f64 = 2.0;
 /// The rows that a model draws, to be judged on.
 const DRAWN_ROWS: usize = 50_000;
 
@@ -59,6 +61,8 @@ pub struct Mark {
     /// The macro-F1 of the rows, and the F1 of the visits.
     pub rows: f64,
     pub events: f64,
+    /// The true visits.
+    visits: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -82,7 +86,7 @@ impl Weights {
         if rows > DEFAULT_LAG as f64 {
             Self { filter: 0.75, events: 0.125 }
         } else {
-            Self { filter: 0.25, events: 0.25 }
+            Self { filter: 0.25, events: 0.5 }
         }
     }
 }
@@ -95,7 +99,10 @@ impl Mark {
     /// The geometric mean of what each lacks of 1. To halve an error counts the same however small it was.
     fn error(self, events: f64) -> f64 {
         libm::pow(1.0 + DOUBT - self.rows, 1.0 - events)
-            * libm::pow(1.0 + DOUBT - self.events, events)
+            * libm::pow(
+                1.0 + DOUBT + DOUBTFUL_VISITS / self.visits.max(1) as f64 - self.events,
+                events,
+            )
     }
 }
 
@@ -114,6 +121,17 @@ impl Marks {
         self.filter.score().midpoint(self.path.score())
     }
 
+    /// The filter's and the best path's together.
+    pub fn weighed(self, Weights { filter: share, .. }: Weights) -> Mark {
+        let (Self { filter, path }, mean) =
+            (self, |filter: f64, path: f64| share * filter + (1.0 - share) * path);
+        Mark {
+            rows: mean(filter.rows, path.rows),
+            events: mean(filter.events, path.events),
+            ..path
+        }
+    }
+
     pub fn error(self, Weights { filter, events }: Weights) -> f64 {
         libm::pow(self.filter.error(events), filter)
             * libm::pow(self.path.error(events), 1.0 - filter)
@@ -122,80 +140,24 @@ impl Marks {
     fn of([filter, path]: &[Confusions; 2], labels: usize) -> Self {
         let meanings = Meanings { labels: (0..labels).map(Some).collect(), are_by_name: true };
         let mark = |own: &Confusions| {
-            let events = own.events(&meanings).map_or(0.0, |own| own.f1());
-            Mark { rows: macro_f1(&own.tallies(labels, &meanings)), events }
+            let events = own.events(&meanings).unwrap_or_default();
+            Mark {
+                rows: macro_f1(&own.tallies(labels, &meanings)),
+                events: events.f1(),
+                visits: events.truths,
+            }
         };
         Self { filter: mark(filter), path: mark(path) }
     }
 }
 
-/// Rows that are to be one sequence.
-type Pieces = Vec<Range<usize>>;
-
-/// Whole sequences or long stretches for each fold, if each has changes of label, and the others have every label.
-fn stretches(log: &DataSet, count: usize) -> Option<Vec<Vec<Pieces>>> {
-    let suits = |folds: &Vec<Vec<Sequence>>| {
-        let timings = Vec::from_iter(folds.iter().map(|own| Timing::new(log, own)));
-        let is_shared =
-            |label| timings.iter().filter(|own| own.visits(label).next().is_some()).count() > 1;
-        timings.iter().all(|own| own.changes() > 0) && (0..log.labels.names.len()).all(is_shared)
-    };
-    let folds = [false, true]
-        .map(|is_cut| share_out(&log.sequences, count, &[is_cut]))
-        .into_iter()
-        .find(suits)?;
-    Some(
-        folds
-            .into_iter()
-            .map(|fold| fold.into_iter().map(|own| vec![own.rows]).collect())
-            .collect(),
-    )
-}
-
-/// Shares each label's visits among the folds, in pieces if they are few. A fold takes the labels in turn.
-fn joined(log: &DataSet, count: usize) -> Vec<Vec<Pieces>> {
-    let (timing, mut folds) = (Timing::new(log, &log.sequences), vec![Vec::new(); count]);
-    for label in 0..log.labels.names.len() {
-        let visits = Vec::from_iter(timing.visits(label).map(|rows| Sequence {
-            name: String::new(),
-            class: None,
-            rows,
-        }));
-        for (fold, own) in folds.iter_mut().zip(share_out(&visits, count, &[visits.len() < count]))
-        {
-            fold.extend(own.into_iter().map(|own| own.rows).enumerate());
-        }
-    }
-    folds.iter_mut().for_each(|fold| fold.sort_by_key(|(turn, _)| *turn));
-    folds.into_iter().map(|fold| vec![fold.into_iter().map(|(_, rows)| rows).collect()]).collect()
-}
-
 impl<'a> Bench<'a> {
-    /// With so many folds, each of at most `most` rows.
     pub fn new(
         log: &DataSet,
-        Layout { folds: count, most_rows }: Layout,
+        layout: Layout,
         Given { kinds, measured, options, progress }: Given<'a>,
     ) -> Self {
-        let natural = stretches(log, count);
-        let (has_visits, mut folds) = (natural.is_some(), Vec::new());
-        let mut data = log.head();
-        let share = (most_rows as f64 / log.rows() as f64).min(1.0);
-        for fold in natural.unwrap_or_else(|| joined(log, count)) {
-            let before = data.sequences.len();
-            for pieces in fold {
-                let first = data.rows();
-                for rows in pieces {
-                    let rows = rows.start..rows.start + (share * rows.len() as f64).ceil() as usize;
-                    data.values.extend(log.slice(&rows));
-                    data.row_labels.extend(&log.row_labels[rows]);
-                }
-                let sequence =
-                    Sequence { name: String::new(), class: None, rows: first..data.rows() };
-                data.sequences.extend(Some(sequence).filter(|own| !own.rows.is_empty()));
-            }
-            folds.push(before..data.sequences.len());
-        }
+        let Folded { data, folds, has_visits } = fold(log, layout);
         let others = |fold: &Range<usize>| {
             Timing::new(
                 &data,
@@ -287,7 +249,13 @@ impl<'a> Bench<'a> {
         );
         let each = specs.iter().zip(&self.timings).enumerate().map(|(index, (spec, timing))| {
             let mut spec = Spec::clone(spec);
-            design.finish(&mut spec, &self.data.labels.names, timing, &added);
+            design.finish(
+                &mut spec,
+                &self.data.labels.names,
+                timing,
+                &added,
+                self.options.training.pseudocounts.transition,
+            );
             spec.front_end = design.front_end(self.measured)?;
             spec.check().map(|()| self.fold(index, spec))
         });
@@ -357,14 +325,6 @@ impl<'a> Bench<'a> {
             ram: filter.ram,
         })
     }
-}
-
-/// How a bench is laid out.
-#[derive(Clone, Copy)]
-pub struct Layout {
-    pub folds: usize,
-    /// Of a longer log, it has only the start of each sequence.
-    pub most_rows: usize,
 }
 
 /// What training knows besides the log.

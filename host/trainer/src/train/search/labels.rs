@@ -1,11 +1,13 @@
 //! Chooses the design for a log with labels.
 //!
-//! It tries a few designs of each sort. From the best, it changes one choice at a time while that helps. A
+//! It tries a few designs of each sort. From each of the best few, it changes one choice at a time while that helps. A
 //! design's *loss* is its held-out error, raised a little for its flash and its cycles.
 
-use super::bench::{Bench, Given, Graded, Layout, Marks, Weights};
+use super::bench::{Bench, Given, Graded, Marks, Weights};
+use super::folds::Layout;
 use super::recipe::{Recipe, Space};
 use crate::data::DataSet;
+use crate::decode::DEFAULT_LAG;
 use crate::model::Transform;
 use crate::train::design::Design;
 use crate::train::learn::Progress;
@@ -28,9 +30,12 @@ const BEYOND_GUESSING: f64 = 0.1;
 /// The share of its error that a model must take away for each KB of its tables, and for each doubling of its cycles.
 const KILOBYTE: f64 = 0.015;
 const DOUBLING: f64 = 0.025;
+/// Labels are parts of a rhythm if they are brief, and the levels alone give a macro-F1 below this.
+const TELLING_LEVELS: f64 = 0.75;
 /// The cycles of any push, beside which a small model's own are nothing.
 const LEAST_CYCLES: f64 = 200.0;
-/// A second start is followed if it scores within so much of the first.
+/// So many starts with different features are followed, if they score within so much of the best.
+const FOLLOWED: usize = 4;
 const NEAR: f64 = 0.1;
 /// A change must take away this share of the loss.
 const LEAST_GAIN: f64 = 0.002;
@@ -50,10 +55,13 @@ pub struct Tried {
 /// What a search has found.
 pub struct Found {
     pub design: Design,
-    /// The designs that matter, if there was a choice: the simplest, and each that was the best for a while.
+    /// The designs that matter, if there was a choice: the simplest, and where each start led.
     pub shown: Vec<Tried>,
     /// Whether rows without a label are to be learnt from.
     pub uses_all: bool,
+    /// The visits that it was judged on, if those were not the log's own. A model's chain is then for those.
+    pub timing: Option<Timing>,
+    pub weights: Weights,
 }
 
 impl Tried {
@@ -75,17 +83,17 @@ impl Tried {
 
     fn loss(&self, space: &Space) -> f64 {
         let doublings = libm::log2(1.0 + self.cycles(space.columns) / LEAST_CYCLES);
-        self.graded.marks.error(Weights::for_visits_of(space.briefest()))
-            * (1.0 + KILOBYTE * self.graded.flash as f64 / 1024.0 + DOUBLING * doublings)
+        let cost = KILOBYTE * self.graded.flash as f64 / 1024.0 + DOUBLING * doublings;
+        self.graded.marks.error(Weights::for_visits_of(space.briefest())) * (1.0 + cost)
     }
 
     /// Whether it is better than the plain design, by more than chance would explain. If that `suits` the log, a
-    /// steadier filter is not enough, since any model's can be steadied at the price of delay.
+    /// filter that is only steadier is not enough, since any model's can be steadied at the price of delay.
     fn beats(&self, plain: &Self, suits: bool) -> bool {
         let (own, other) = (&self.graded, &plain.graded);
         let gain = |own: &Marks, other: &Marks| {
             (own.mean() - other.mean()).min(if suits {
-                own.path.score() - other.path.score()
+                (own.path.score() - other.path.score()).max(own.filter.rows - other.filter.rows)
             } else {
                 f64::MAX
             })
@@ -182,15 +190,17 @@ impl Search<'_> {
         }
         self.attempt(self.space.starts());
         let is_rival = |own: &&Tried| !is_plain || own.beats(&simplest, suits);
-        let Some(first) = self.best(self.tried.iter().filter(is_rival)) else {
+        let mut starts = Vec::from_iter(self.tried.iter().filter(is_rival).cloned());
+        starts.sort_by(|a, b| a.loss(self.space).total_cmp(&b.loss(self.space)));
+        let Some(first) = starts.first().map(|own| own.graded.marks.mean()) else {
             return vec![simplest];
         };
-        // Blocks and single readings lead to different designs.
-        let is_apart = |own: &&Tried| (own.design.block > 1) != (first.design.block > 1);
-        let is_near = |own: &Tried| own.graded.marks.mean() + NEAR > first.graded.marks.mean();
-        let second = self.best(self.tried.iter().filter(is_rival).filter(is_apart)).filter(is_near);
-        let mut all = vec![first.clone(), self.improve(first)];
-        all.extend(second.map(|own| self.improve(own)));
+        let mut followed = Vec::<Tried>::new();
+        for own in starts.into_iter().filter(|own| own.graded.marks.mean() + NEAR > first) {
+            let is_new = followed.iter().all(|other| other.design.features != own.design.features);
+            followed.extend((is_new && followed.len() < FOLLOWED).then_some(own));
+        }
+        let mut all = Vec::from_iter(followed.into_iter().map(|own| self.improve(own)));
         all.extend(self.best(self.tried.iter().filter(is_rival)));
         all.retain(|own| is_rival(&own));
         all.sort_by(|a, b| b.loss(self.space).total_cmp(&a.loss(self.space)));
@@ -228,16 +238,23 @@ pub fn choose(
         options,
         columns,
         durations: (0..labels).map(|label| timing.duration(label)).collect(),
-        may_rest: (0..labels).map(|label| timing.resting_rows(label) >= FEWEST_ROWS).collect(),
+        may_rest: (0..labels).map(|label| timing.rests(label)).collect(),
         is_measured: is_measured && options.searches(),
         has_front_end: are_numbers && columns <= MAX_COLUMNS,
         has_magnitude: is_measured && measured.are_axes(),
         has_logarithm: measured.are_positive(),
+        is_rhythmic: false,
         has_visits: true,
     };
     space.has_front_end &= kinds.contains(&Kind::Gaussian) && options.searches();
     let simplest = space.design(&space.simplest()).expect("it has only what the options ask for");
-    let mut found = Found { uses_all: simplest.is_plain(), design: simplest, shown: Vec::new() };
+    let mut found = Found {
+        uses_all: simplest.is_plain(),
+        design: simplest,
+        shown: Vec::new(),
+        timing: None,
+        weights: Weights::for_visits_of(0.0),
+    };
     let mut rows = vec![0; labels];
     log.row_labels.iter().flatten().for_each(|&label| rows[usize::from(label)] += 1);
     let has_choice =
@@ -247,7 +264,15 @@ pub fn choose(
     }
     progress(Progress::Choosing);
     let bench = Bench::new(log, Layout { folds: FOLDS, most_rows: MOST_VALUES / columns }, given);
-    space.has_visits = bench.has_visits;
+    if !bench.has_visits {
+        let timing = found.timing.insert(Timing::new(&bench.data, &bench.data.sequences));
+        (space.has_visits, space.durations) =
+            (false, (0..labels).map(|label| timing.duration(label)).collect());
+    }
+    found.weights = Weights::for_visits_of(space.briefest());
+    let plain = || bench.folds(&found.design).and_then(|folds| bench.grade(&folds));
+    space.is_rhythmic = space.briefest() <= DEFAULT_LAG as f64
+        && plain().is_ok_and(|own| own.marks.path.rows < TELLING_LEVELS);
     let mut search = Search {
         bench: &bench,
         space: &space,

@@ -2,6 +2,8 @@
 
 mod recipe;
 
+pub mod folds;
+
 pub mod bench;
 
 pub mod classes;

@@ -13,8 +13,8 @@ use uhmm::raw::front_end::MAX_STRIDE;
 
 /// The most hidden states that a search gives a model.
 const MOST_HIDDEN: f64 = 64.0;
-/// The most for a label that lasts. Its visits may be regular only because they were recorded so, and with more
-/// states the chain would end one that goes on.
+/// Visits may be regular only because they were recorded so, and a chain of more states than this would end one that
+/// goes on. So a label that lasts gets no more, and a brief level then gets a rest too.
 const MOST_OF_LASTING: f64 = 4.0;
 /// The usual visit to the briefest label has at least so many blocks.
 const FEWEST_BLOCKS: f64 = 4.0;
@@ -36,6 +36,9 @@ pub struct Space<'a> {
     pub has_front_end: bool,
     pub has_magnitude: bool,
     pub has_logarithm: bool,
+    /// Whether the labels are parts of a rhythm, and not levels. Only then may a running level be taken away, after
+    /// which a long visit would soon look like any other.
+    pub is_rhythmic: bool,
     /// Whether the held-out rows have the log's own visits.
     pub has_visits: bool,
 }
@@ -156,6 +159,14 @@ impl Space<'_> {
         }
         all.push(Recipe { trend: 1, covariance: Covariance::Full, ..tempered(0.5) });
         let period: f64 = self.durations.iter().map(|own| own.median).sum();
+        for baseline in [1, rounded(period)] {
+            all.push(Recipe {
+                baseline,
+                trend: 1,
+                evidence: Evidence { scale: 0.35, ..phased.evidence },
+                ..phased.clone()
+            });
+        }
         for magnitude in [Magnitude::Without, Magnitude::Alone] {
             let (smoothing, baseline) = (rounded(period / 6.0), rounded(period / 4.0));
             all.push(Recipe {
@@ -252,9 +263,12 @@ impl Space<'_> {
         own.before.extend(std::iter::repeat_n(Transform::Smooth(smoothing).instead(), levels));
         own.before.extend((baseline > 1).then_some(Transform::Residual(baseline).instead()));
         own.statistics = if block > 1 { recipe.statistics.clone() } else { Vec::new() };
+        let is_alone = self.columns == 1 || magnitude == Magnitude::Alone;
+        own.statistics.retain(|&own| own != Correlation || !is_alone);
         let last = if block > 1 { &mut own.after } else { &mut own.before };
         last.extend((trend > 0).then_some(Transform::Residual(trend).beside()));
         let is_allowed = (self.has_front_end || own.is_raw())
+            && (baseline == 1 || self.is_rhythmic)
             && (self.has_magnitude || magnitude == Magnitude::Without)
             && (self.has_logarithm || !is_log || magnitude == Magnitude::Alone);
         let given = self.options.features.clone();
@@ -282,7 +296,8 @@ impl Space<'_> {
                 Hidden {
                     phases: phases as u16,
                     copies: if self.is_measured { copies as u16 } else { 1 },
-                    rests: recipe.rests && may_rest,
+                    rests: recipe.rests && may_rest
+                        || states > MOST_OF_LASTING && !self.is_rhythmic,
                 }
             }));
         (self.has_visits || each.iter().all(|&own| own == Hidden::ONE)).then_some(each)

@@ -239,7 +239,7 @@ pub fn choose(
     };
     let mut said = vec![format!(
         "Chose a price of {price} nats and a wait of {}{wider}. On held-out halves of the log that gave F1 {:.3}, over {}.",
-        count(spotting.wait as usize, "row"),
+        count((spotting.wait * trainer.options.block.unwrap_or(1)) as usize, "row"),
         trial.tally(price).f1(),
         count(trial.truths, "event")
     )];

@@ -1,0 +1,166 @@
+//! `uhmm watch`.
+
+use crate::figures::{Figures, of_tally};
+use crate::input::{Reading, Recorded, read_model_before};
+use crate::output::{Csv, Destination, replace_file, tell};
+use crate::plot::states::{Legend, Plot, Score};
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+use std::{io::Write, path::PathBuf};
+use uhmm::Alarm;
+use uhmm_logs::{Columns, Log, Observed, Rows, Timeline};
+use uhmm_trainer::model::Spec;
+use uhmm_trainer::text::{count, percent};
+use uhmm_trainer::watch::{Catches, HEALTHY, Options, Watched, watch_rows};
+use uhmm_trainer::{Finding, Labels, RowSource, Sink};
+
+/// A plot shows scores up to this.
+const MOST_SHOWN: f64 = 3.0;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[arg(value_name = "MODEL.json")]
+    model: PathBuf,
+    /// The log, or - for standard input
+    log: PathBuf,
+    #[command(flatten)]
+    reading: Reading,
+    #[command(flatten)]
+    destination: Destination,
+    /// Give the answers of a monitor that is exported with --fixed-point
+    #[arg(long)]
+    fixed_point: bool,
+    /// A column that marks the faults, to report against. 0, ok, normal and the like are no fault
+    #[arg(long, value_name = "COL", group = "truths")]
+    truth: Option<String>,
+    #[command(flatten)]
+    figures: Figures,
+    /// Draw the readings, the score and the alarms
+    #[arg(long, value_name = "FILE.svg")]
+    plot: Option<PathBuf>,
+}
+
+/// Where each row's alarm goes.
+struct Output<'a> {
+    columns: &'a [String],
+    csv: Csv<'a>,
+    plot: Option<Plot>,
+    /// The alarms so far, if the file's rows are not the steps in their order.
+    kept: Option<Vec<Alarm>>,
+}
+
+impl Output<'_> {
+    fn write(&mut self, Alarm { raised, score, cause }: Alarm) -> Result<()> {
+        self.csv.number(score)?;
+        self.csv.whole(u8::from(raised))?;
+        self.csv.text(if raised { &self.columns[cause] } else { "" })?;
+        Ok(self.csv.end_row()?)
+    }
+}
+
+impl Sink<Watched> for Output<'_> {
+    fn take(&mut self, Watched { alarm, is_fault }: Watched) -> Result<()> {
+        if let Some(plot) = &mut self.plot {
+            plot.states.push((alarm.raised.into(), Some(is_fault.into())));
+            plot.scores.push(alarm.score);
+        }
+        let Some(kept) = &mut self.kept else { return self.write(alarm) };
+        kept.push(alarm);
+        Ok(())
+    }
+
+    fn tell(&mut self, finding: Finding) {
+        self.csv.tell(finding);
+    }
+}
+
+/// Tells how the alarms compare with the faults, and returns the same figures.
+fn report(Catches { rows, healthy_rows, faults, mut delays, false_alarms, .. }: Catches) -> Value {
+    delays.sort_unstable();
+    let (caught, median, longest) = (delays.len(), delays.get(delays.len() / 2), delays.last());
+    let delay = median.zip(longest).map(|(&median, &longest)| {
+        format!(", after a median of {} and at most {longest}", count(median, "row"))
+    });
+    let false_share = (rows.found - rows.hits) as f64 / healthy_rows.max(1) as f64;
+    tell(format_args!(
+        "Caught {caught} of {}{}.",
+        count(faults, "fault"),
+        delay.unwrap_or_default()
+    ));
+    tell(format_args!(
+        "{}, and {} of the healthy rows raised.",
+        count(false_alarms, "false alarm"),
+        percent(false_share)
+    ));
+    tell(format_args!("F1 {:.3}, by rows", rows.f1()));
+    if healthy_rows == 0 {
+        tell(format_args!("No row is marked as healthy, by {}.", HEALTHY.join(", ")));
+    }
+    json!({
+        "faults": faults, "caught": caught, "delay": { "median": median, "longest": longest },
+        "false_alarms": false_alarms, "false_rows": false_share, "rows": of_tally(rows),
+    })
+}
+
+pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
+    let Arguments { model, log, destination, plot, .. } = arguments;
+    let inputs = [model.as_path(), log];
+    destination.check_plot(plot.as_deref(), &inputs)?;
+    arguments.figures.check(&inputs, destination, plot.as_deref())?;
+    let (file, options) =
+        (read_model_before(model, log)?, Options { fixed_point: arguments.fixed_point });
+    options.check(&file.models[0])?;
+    if let Some(truth) = &arguments.truth {
+        ensure!(
+            !file.reads().columns().iter().any(|own| own.eq_ignore_ascii_case(truth)),
+            "the monitor watches {truth:?}, so that cannot be its --truth. Train again, with only the sensors in --observe"
+        );
+    }
+    destination.write(&inputs, out, |out| write(arguments, &file.models[0], options, out))
+}
+
+fn write(arguments: &Arguments, spec: &Spec, options: Options, out: &mut dyn Write) -> Result<()> {
+    let (Arguments { truth, plot, figures, .. }, source) = (arguments, arguments.reading.source());
+    let (observed, label, sequence) =
+        (spec.reads().columns(), truth.as_deref(), source.sequence.as_deref());
+    let columns = Columns { observed, label, sequence, ..Columns::default() };
+    let mut table = source.open(&arguments.log, &columns.names(), true)?;
+    let timeline = Timeline::find(&mut table, columns)?;
+    let rows = Rows::new(table, columns, Observed::of(spec.reads()))?;
+    let mut csv = Csv::new(out, ["score", "alarm", "cause"], rows.is_live())?;
+    csv.outlast_reader(plot.is_some() || figures.are_wanted());
+    let mut output =
+        Output { columns: observed, csv, plot: plot.is_some().then(Plot::default), kept: None };
+    let (catches, values) = if timeline.is_plain() {
+        let mut rows = Recorded { rows, values: plot.is_some().then(Vec::new) };
+        let catches = watch_rows(spec, &mut rows, options, &mut output);
+        (catches.map_err(|error| rows.locate(error))?, rows.values)
+    } else {
+        let mut log = Log { is_decoded: true, ..Log::default() };
+        log.append(rows, None, timeline)?;
+        output.kept = Some(Vec::new());
+        let catches = watch_rows(spec, &mut log.data.source(), options, &mut output);
+        let (catches, kept) = (
+            catches.map_err(|error| log.places.locate(error))?,
+            output.kept.take().unwrap_or_default(),
+        );
+        log.order.iter().try_for_each(|&step| output.write(kept[step]))?;
+        (catches, Some(log.data.values))
+    };
+    output.csv.finish()?;
+    if truth.is_some() {
+        figures.write(&report(catches))?;
+    }
+    let Some(((path, mut drawn), values)) = plot.as_ref().zip(output.plot).zip(values) else {
+        return Ok(());
+    };
+    drawn.values = values;
+    drawn.states.iter_mut().filter(|_| truth.is_none()).for_each(|(_, label)| *label = None);
+    let names = ["quiet", "alarm"].map(String::from);
+    let labels =
+        Labels::new(&["healthy", "fault"].map(String::from)[..if truth.is_some() { 2 } else { 0 }]);
+    let legend =
+        Legend { names: &names, labels: &labels, meanings: &[Some(0), Some(1)], given: "alarms" };
+    let score = Score { title: "score, and its limit", limit: Some(1.0), most: MOST_SHOWN };
+    replace_file(path, &drawn.draw(spec.reads(), legend, score)?)
+}
