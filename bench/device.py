@@ -2,6 +2,7 @@
 
 import activity
 import export_rust
+import field
 import memory
 import monitor
 import speed
@@ -82,4 +83,6 @@ def measure(with_c: bool) -> Figures:
         note(f"activity:{what}", own)
     for core, own in monitor.figures().items():
         note(f"monitor:{core}", own)
+    for program, own in field.figures().items():
+        note(f"field:{program}", own)
     return figures

@@ -13,7 +13,19 @@ typedef uint8_t input;
 
 #if JOB == FILTER
 struct m_filter filter;
+#ifdef LEARN
+uhmm_status entry(input reading, uint32_t *image, size_t size, struct m_learner *learner, uint8_t state)
+{
+    return m_filter_push(&filter, reading) | m_use(image, size) | m_learner_push(learner, reading, state) |
+           m_learner_commit(learner, image);
+}
+#elif defined USE
+uhmm_status entry(input reading, uint32_t *image, size_t size) { return m_filter_push(&filter, reading) | m_use(image, size); }
+#elif defined SELF_TEST
+uhmm_status entry(input reading) { return m_filter_push(&filter, reading) | m_filter_self_test(); }
+#else
 uhmm_status entry(input reading) { return m_filter_push(&filter, reading); }
+#endif
 
 #elif JOB == DECODER
 struct m_decoder decoder;

@@ -24,7 +24,8 @@ def figures() -> dict[str, dict[str, int]]:
     with tempfile.TemporaryDirectory() as path:
         folder, header = Path(path), [f"sensor{index}" for index in range(SENSORS)]
         log, model = folder / "log.csv", folder / "m.json"
-        log.write_text("".join(",".join(map(str, row)) + "\n" for row in [header, *rows]))
+        lines = [header, *(list(map(str, row)) for row in rows)]
+        log.write_text("".join(",".join(line) + "\n" for line in lines))
         call("build/uhmm", "train", log, "--normal", "--states", MODES, "-o", model)
         for core, number, flags in (("m4f", "float", ()), ("m0", "int32_t", ("--fixed-point",))):
             call("build/uhmm", "export", model, "-o", folder / "m.h", *flags)

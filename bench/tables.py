@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Iterable, Sequence
 
 import device
+import field
 import memory
 import worst
 from workload import Case
@@ -124,6 +125,10 @@ def device_tables(figures: device.Figures, states: str) -> dict[str, str]:
         "spotter": table(
             ["Average push", "Worst push", "Flash", "Of which tables", "Stream's RAM", "Stack"],
             [[figures["spotter"][each] for each in SPOTTER]],
+        ),
+        "field": table(
+            ["The pump's filter", "Cycles a push", "Flash"],
+            [[name.capitalize(), *figures[f"field:{name}"].values()] for name in field.PROGRAMS],
         ),
         "monitor": by_core(figures, "monitor"),
         "activity": by_core(figures, "activity")

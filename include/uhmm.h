@@ -792,6 +792,26 @@ typedef struct uhmm_alarm {
  */
 #define UHMM_ERROR_READ_ONLY 16
 
+/**
+ * The bytes are no image, or its checksum is wrong.
+ */
+#define UHMM_ERROR_DAMAGED 17
+
+/**
+ * An image is shorter than it says.
+ */
+#define UHMM_ERROR_CUT_OFF 18
+
+/**
+ * An image is for another version of uhmm. Export it again.
+ */
+#define UHMM_ERROR_STALE 19
+
+/**
+ * An image has other columns, labels or structure than the built-in model.
+ */
+#define UHMM_ERROR_UNSUITABLE 20
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus

@@ -37,6 +37,10 @@ enum class [[nodiscard]] Status : uhmm_status {
     empty = UHMM_ERROR_EMPTY,
     counts = UHMM_ERROR_COUNTS,
     read_only = UHMM_ERROR_READ_ONLY,
+    damaged = UHMM_ERROR_DAMAGED,
+    cut_off = UHMM_ERROR_CUT_OFF,
+    stale = UHMM_ERROR_STALE,
+    unsuitable = UHMM_ERROR_UNSUITABLE,
 };
 
 inline const char *message(Status status) { return uhmm_status_message(static_cast<uhmm_status>(status)); }

@@ -127,9 +127,14 @@ pub mod raw {
     pub use crate::emission::training::{Estimate, Gather};
     pub use crate::image::calls::Call;
     pub use crate::image::check::{Image, StoredParts, TemperedMixtures, TemperedParts};
-    pub use crate::image::layout::{Census, Input, Job, Purpose, Section, Settings};
+    pub use crate::image::layout::{
+        Census, Header, Input, Job, Purpose, Section, Settings, checksum,
+    };
+    pub use crate::image::personalise::personalise;
     pub use crate::image::program::Program;
     pub use crate::image::read::{Printed, Recorded, Sections};
+    pub use crate::image::sealed::{Sealed, Unfit, amend};
+    pub use crate::image::update::{Replaceable, check_front_end, check_update};
     pub use crate::image::write::{Contents, Entry, PartRecords, Records};
     pub use crate::inference::backward::log_backward;
     pub use crate::inference::forward::log_likelihood;
@@ -149,6 +154,7 @@ pub mod raw {
     pub use crate::stream::filler::{Filler, FillerView, Thresholds};
     pub use crate::stream::filter::{Filter, FilterView};
     pub use crate::stream::labels::Labels;
+    pub use crate::stream::learner::{Learner, Learnt};
     pub use crate::stream::monitor;
     pub use crate::stream::room::Room;
     pub use crate::stream::spotter::{ClassRules, Models, Rules, Spotter, SpotterView};

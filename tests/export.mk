@@ -73,7 +73,19 @@ $(ACTIVITY)/%/second.c: $(ACTIVITY)/activity.json build/uhmm
 $(foreach b,$(BOARDS),$(eval build/any/$b/ffi-examples/activity: EXTRA_FLAGS := -I$(ACTIVITY)/$b) \
 	$(eval build/any/$b/ffi-examples/activity: $(ACTIVITY)/$b/second.c))
 
-.PHONY: test-export test-gestures test-hand test-activity
+$(ACTIVITY)/updatable/second.c: $(ACTIVITY)/activity.json build/uhmm
+	@mkdir -p $(@D)
+	@build/uhmm export $< --updatable -o $(@D)/activity.h
+	@echo '#include "activity.h"' > $@
+
+FIELD_PROGRAMS := $(BOARDS:%=build/any/%/ffi-examples/field)
+$(FIELD_PROGRAMS): EXTRA_FLAGS := -I$(ACTIVITY)/updatable
+$(FIELD_PROGRAMS): $(ACTIVITY)/updatable/second.c
+
+.PHONY: test-export test-gestures test-hand test-activity test-field
+test-field: build/any/m4f/ffi-examples/field $(ACTIVITY_LOGS)/test.csv
+	@tests/firmware/field.sh build/uhmm $(ACTIVITY)/activity.json $(word 2,$^) $(RUN) m4f $<
+
 test-activity: build/any/m4f/ffi-examples/activity build/any/m0/ffi-examples/activity $(ACTIVITY_LOGS)/test.csv
 	@tests/firmware/activity.sh build/uhmm $(ACTIVITY)/activity.json $(word 3,$^) '' $(RUN) m4f $<
 	@tests/firmware/activity.sh build/uhmm $(ACTIVITY)/activity.json $(word 3,$^) --fixed-point $(RUN) m0 $(word 2,$^)
@@ -87,5 +99,5 @@ test-gestures: build/any/m4f/ffi-examples/gestures $(GESTURE_LOGS)/test.csv
 board_settings = CC='$(CC)' CXX='$(CXX)' \
 	$(foreach b,$1,$(foreach setting,cc link target,UHMM_$(subst -,_,$b)_$(setting)='$($b.$(setting))'))
 EXPORT_BOARDS := host m4f m0 m0-large rv32
-test-export: checked-programs test-gestures test-hand test-activity $(foreach b,$(EXPORT_BOARDS),build/any/$($b.target).a)
+test-export: checked-programs test-gestures test-hand test-activity test-field $(foreach b,$(EXPORT_BOARDS),build/any/$($b.target).a)
 	@$(call board_settings,$(EXPORT_BOARDS)) $(call checked,test) --test export -- --include-ignored --skip helium

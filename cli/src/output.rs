@@ -84,8 +84,8 @@ pub fn check_output(output: &Path, inputs: &[&Path]) -> Result<()> {
 }
 
 /// Replaces a file in one step, so that a failure leaves the old one.
-pub fn replace_file(path: &Path, contents: &str) -> Result<()> {
-    replace_with(path, |file| Ok(file.write_all(contents.as_bytes())?))
+pub fn replace_file(path: &Path, contents: &(impl AsRef<[u8]> + ?Sized)) -> Result<()> {
+    replace_with(path, |file| Ok(file.write_all(contents.as_ref())?))
 }
 
 /// As `replace_file`, with whatever `fill` writes. Until that is done the new file has no name, so

@@ -42,7 +42,7 @@ pub struct Arguments {
     /// Find this many states, by Baum-Welch, or with --state this many phases for each label. Of a range, keep the fewest that do about as well as any on held-out data
     #[arg(long, value_name = "N|A..B", value_parser = state_counts, conflicts_with = "from")]
     states: Option<RangeInclusive<u16>>,
-    /// Start from this model, and keep its states, its columns and the zeros of its chain. A bank gains any class that it lacks
+    /// Blend with this model, and keep its states, its columns and the zeros of its chain. A bank gains any class that it lacks
     #[arg(long, value_name = "MODEL.json", conflicts_with_all = ["emission", "symbols", "left_right", "standardize", "restarts", "mixtures", "covariance"])]
     from: Option<PathBuf>,
     /// The columns to learn from, or patterns such as 'c*' [default: all that no other option names, except counters and clocks]
@@ -104,7 +104,7 @@ pub struct Arguments {
     /// Stop when an iteration gains no more than this many nats a row; with 0, never
     #[arg(long, value_name = "X", default_value_t = Training::DEFAULT.tolerance)]
     tolerance: f32,
-    /// What is added to every count; 0 gives maximum likelihood
+    /// What is added to every count; 0 gives maximum likelihood, with no blending
     #[arg(long, value_name = "X", default_value_t = Training::DEFAULT.pseudocounts.emission)]
     pseudocount: f32,
     /// The tables to leave as they start

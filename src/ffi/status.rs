@@ -1,6 +1,7 @@
 //! Status codes, their messages, and the version.
 
 use crate::Error;
+use crate::image::sealed::Unfit;
 use crate::kernel::target::keep_branch;
 use crate::numeric::hint::cold;
 use core::ffi::c_char;
@@ -42,6 +43,14 @@ pub const UHMM_ERROR_EMPTY: uhmm_status = 14;
 pub const UHMM_ERROR_COUNTS: uhmm_status = 15;
 /// Training cannot change an exported model. Read its probabilities, and build another from them.
 pub const UHMM_ERROR_READ_ONLY: uhmm_status = 16;
+/// The bytes are no image, or its checksum is wrong.
+pub const UHMM_ERROR_DAMAGED: uhmm_status = 17;
+/// An image is shorter than it says.
+pub const UHMM_ERROR_CUT_OFF: uhmm_status = 18;
+/// An image is for another version of uhmm. Export it again.
+pub const UHMM_ERROR_STALE: uhmm_status = 19;
+/// An image has other columns, labels or structure than the built-in model.
+pub const UHMM_ERROR_UNSUITABLE: uhmm_status = 20;
 
 /// A short English sentence for any status. It is never null, and lasts for ever.
 #[unsafe(no_mangle)]
@@ -64,6 +73,10 @@ pub extern "C" fn uhmm_status_message(status: uhmm_status) -> *const c_char {
         UHMM_ERROR_EMPTY => c"there has been no observation yet",
         UHMM_ERROR_COUNTS => c"the counts to merge are corrupt",
         UHMM_ERROR_READ_ONLY => c"an exported model cannot be trained",
+        UHMM_ERROR_DAMAGED => c"the image is damaged",
+        UHMM_ERROR_CUT_OFF => c"the image is cut off",
+        UHMM_ERROR_STALE => c"the image is for another version: export it again",
+        UHMM_ERROR_UNSUITABLE => c"the image has other columns, labels or structure",
         _ => c"unknown status",
     };
     message.as_ptr()
@@ -95,6 +108,18 @@ impl From<Error> for Refusal {
             Error::Setting => UHMM_ERROR_SETTING,
             Error::Counts => UHMM_ERROR_COUNTS,
             Error::Image => UHMM_ERROR_UNINITIALIZED,
+        })
+    }
+}
+
+impl From<Unfit> for Refusal {
+    #[inline(always)]
+    fn from(unfit: Unfit) -> Self {
+        Self(match unfit {
+            Unfit::Damaged => UHMM_ERROR_DAMAGED,
+            Unfit::CutOff => UHMM_ERROR_CUT_OFF,
+            Unfit::Stale => UHMM_ERROR_STALE,
+            Unfit::Unsuitable => UHMM_ERROR_UNSUITABLE,
         })
     }
 }

@@ -1,7 +1,8 @@
 //! Makes sure of an image. Holding an [`Image`] proves that its models are safe in the forms that they claim.
 
-use super::layout::{Census, Crc, Header, Input, Job, LAYOUT, MAGIC, Purpose, Section, Settings};
+use super::layout::{Census, Input, Job, Purpose, Section, Settings};
 use super::read::{Reader, Recorded, Sections};
+use super::sealed::Sealed;
 use super::sound;
 use crate::emission::classifier::ClassifierView;
 use crate::emission::codebook::{CodebookView, Quantised, Quantiser};
@@ -26,6 +27,7 @@ use crate::numeric::score::Score;
 use crate::numeric::words::cast;
 use crate::stream::decoder::MAX_LAG;
 use crate::stream::labels::Labels;
+use crate::stream::learner::Learner;
 use crate::stream::monitor::Monitor;
 use crate::stream::spotter::{ClassRules, Rules};
 use core::marker::PhantomData;
@@ -113,31 +115,17 @@ impl<'a, S: Score> Image<'a, S> {
             true => image.recast::<f32>().has_sound_readers(),
             false => image.recast::<i32>().has_sound_readers(),
         };
-        let is_sound = has_sound_readers && image.has_sound_labels();
+        let is_sound = has_sound_readers && image.has_sound_labels() && image.has_sound_learner();
         image.check_rules().filter(|()| is_sound).map(|()| image).ok_or(Error::Image)
     }
 
     fn split(words: &'a [u32]) -> Option<Self> {
-        let ((&sum, words), mut crc) = (words.split_last()?, Crc::default());
-        let mut rest = Some(words);
-        let header: Header = rest.one()?;
-        (header.magic == MAGIC
-            && header.layout == LAYOUT.into()
-            && header.is_fixed == (!S::FLOATS).into())
-        .then_some(())?;
-        crc.add(words);
-        let mut sections = [&[][..]; Section::ALL.len()];
-        for (section, len) in sections.iter_mut().zip(header.lengths) {
-            *section = rest.take_words(usize::try_from(len).ok()?)?;
-        }
-        let (input, census) = (
-            *Input::ALL.get(usize::try_from(header.input).ok()?)?,
-            sections.first().copied().one()?,
-        );
-        (crc.0 == sum && rest?.is_empty()).then_some(Self {
-            input,
-            census,
-            sections,
+        let sealed = Sealed::open(words).ok().filter(|own| own.words().len() == words.len())?;
+        let header = sealed.header()?;
+        (header.is_fixed == (!S::FLOATS).into()).then_some(Self {
+            input: *Input::ALL.get(usize::try_from(header.input).ok()?)?,
+            census: sealed.source(Section::Shapes).one()?,
+            sections: Section::ALL.map(|section| sealed.section(section)),
             are_moderate: false,
             score: PhantomData,
         })
@@ -230,6 +218,12 @@ impl<'a, S: Score> Image<'a, S> {
         let mut source = self.source(Section::Labels);
         let is_sound = |own: Labels<S>| own.is_sound(self.census.states as usize);
         (source == Some(&[]) || Labels::read(&mut source).is_some_and(is_sound))
+            && source == Some(&[])
+    }
+
+    fn has_sound_learner(&self) -> bool {
+        let mut source = self.source(Section::Learner);
+        (source == Some(&[]) || S::FLOATS && Learner::read(&mut source).is_some())
             && source == Some(&[])
     }
 

@@ -44,11 +44,13 @@ pub enum Section {
     Labels,
     /// The first model's monitor, if it has one.
     Monitor,
+    /// What a learner needs of the first model, if that can be personalised.
+    Learner,
 }
 
 impl Section {
     /// Each, in order. Those that most streams need come first.
-    pub const ALL: [Self; 15] = {
+    pub const ALL: [Self; 16] = {
         use Section::*;
         [
             Shapes,
@@ -66,6 +68,7 @@ impl Section {
             FrontEnd,
             Labels,
             Monitor,
+            Learner,
         ]
     };
 }
@@ -98,6 +101,7 @@ impl Input {
 
 words! {
     /// What comes first.
+    #[allow(missing_docs)]
     pub struct Header {
         pub magic: u32,
         pub layout: u32,
@@ -106,6 +110,16 @@ words! {
         pub input: u32,
         /// The words in each section.
         pub lengths: [u32; Section::ALL.len()],
+    }
+}
+
+impl Header {
+    /// Its size.
+    pub const WORDS: usize = size_of::<Self>() / 4;
+
+    /// The word that has a section's length.
+    pub const fn length_word(section: Section) -> usize {
+        Self::WORDS - Section::ALL.len() + section as usize
     }
 }
 
@@ -148,6 +162,8 @@ words! {
         pub wait: u32,
         /// The filter's.
         pub alarm: AlarmRules<S>,
+        /// A hash of the columns, the labels and the structure. An image can replace only one that has the same.
+        pub form: u32,
     }
 }
 
@@ -207,29 +223,32 @@ impl Purpose {
                 Section::Rules => matches!(job, Job::Decoder | Job::Pick | Job::Spotter),
                 Section::Transposed | Section::End | Section::Parameters => false,
                 // These are given to calls of their own.
-                Section::FrontEnd | Section::Labels | Section::Monitor => false,
+                Section::FrontEnd | Section::Labels | Section::Monitor | Section::Learner => false,
             }
     }
 }
 
-/// The CRC-32 of Ethernet and zlib, over each word's bytes from the lowest.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Crc(pub u32);
-
-impl Crc {
-    pub fn add(&mut self, words: &[u32]) {
-        let bit = |crc: u32, _| (crc >> 1) ^ (0xEDB8_8320 * (crc & 1));
-        self.0 = !words.iter().fold(!self.0, |crc, word| (0..32).fold(crc ^ word, bit));
+/// The CRC-32 of Ethernet and zlib, over each word's bytes from the lowest. `before` is that of any earlier words, or 0.
+#[inline(never)]
+pub fn checksum(before: u32, words: &[u32]) -> u32 {
+    let mut crc = !before;
+    for word in words {
+        crc ^= word;
+        // Opaque, or the compiler would spend 500 bytes on unrolling this.
+        for _ in 0..core::hint::black_box(u32::BITS) {
+            crc = (crc >> 1) ^ (0xEDB8_8320 * (crc & 1));
+        }
     }
+    !crc
 }
 
 #[cfg(test)]
 mod tests {
+    use super::checksum;
+
     #[test]
     fn the_crc_is_that_of_zlib() {
-        let mut crc = super::Crc::default();
-        crc.add(&[u32::from_le_bytes(*b"1234")]);
-        crc.add(&[u32::from_le_bytes(*b"5678")]);
-        assert_eq!(crc.0, 0x9AE0_DAAF);
+        let [first, second] = [b"1234", b"5678"].map(|own| [u32::from_le_bytes(*own)]);
+        assert_eq!(checksum(checksum(0, &first), &second), 0x9AE0_DAAF);
     }
 }

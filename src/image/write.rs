@@ -1,6 +1,6 @@
 //! Writes an image.
 
-use super::layout::{Census, Crc, Header, Input, LAYOUT, MAGIC, Section, Settings};
+use super::layout::{Census, Header, Input, LAYOUT, MAGIC, Section, Settings, checksum};
 use crate::emission::fringes::Fringe;
 use crate::emission::symbols::Symbols;
 use crate::model::chain::Chain;
@@ -17,12 +17,14 @@ pub struct Contents<'a, S = f32> {
     pub models: &'a [Entry<'a, S>],
     /// The record of the codebook, or else nothing.
     pub codebook: &'a [u32],
-    /// Likewise those of the front end, the labels and the monitor.
+    /// Likewise those of the front end, the labels, the monitor and the learner.
     pub front_end: &'a [u32],
     #[allow(missing_docs)]
     pub labels: &'a [u32],
     #[allow(missing_docs)]
     pub monitor: &'a [u32],
+    #[allow(missing_docs)]
+    pub learner: &'a [u32],
     /// What the streams need.
     pub settings: Settings<S>,
     /// For a spotter, those of each model but the last.
@@ -66,8 +68,8 @@ type Sink<'a> = &'a mut dyn FnMut(&[u32]);
 impl<'a, S: Score> Contents<'a, S> {
     /// Some models, and nothing else.
     pub fn new(input: Input, models: &'a [Entry<'a, S>]) -> Self {
-        let (codebook, front_end, labels, monitor, settings, classes) = Default::default();
-        Self { input, models, codebook, front_end, labels, monitor, settings, classes }
+        let (codebook, front_end, labels, monitor, learner, settings, classes) = Default::default();
+        Self { input, models, codebook, front_end, labels, monitor, learner, settings, classes }
     }
 
     /// Writes the image. It is [`Image::check`](super::check::Image::check) that makes sure that it is sound.
@@ -84,14 +86,14 @@ impl<'a, S: Score> Contents<'a, S> {
             input: self.input as u32,
             lengths,
         };
-        let mut crc = Crc::default();
+        let mut crc = 0;
         let mut sink = |words: &[u32]| {
-            crc.add(words);
+            crc = checksum(crc, words);
             image.extend(words.iter().copied());
         };
         sink(flat(&header));
         Section::ALL.into_iter().for_each(|section| self.section(section, &mut sink));
-        image.extend([crc.0]);
+        image.extend([crc]);
     }
 
     fn section(&self, section: Section, sink: Sink) {
@@ -109,6 +111,7 @@ impl<'a, S: Score> Contents<'a, S> {
             Section::FrontEnd => sink(self.front_end),
             Section::Labels => sink(self.labels),
             Section::Monitor => sink(self.monitor),
+            Section::Learner => sink(self.learner),
             _ => {}
         }
         for Entry { chain, emission, tempering } in self.models {

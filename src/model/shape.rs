@@ -44,6 +44,9 @@ pub enum Family {
 }
 
 impl Shape {
+    /// The bits of its word that hold the `decay`, on which no size depends.
+    pub const DECAY_BITS: u32 = u32::from_le_bytes([0, 0, u8::MAX, 0]);
+
     /// As a word.
     pub const fn word(self) -> u32 {
         let flags = self.mixes as u8 | (self.is_left_to_right as u8) << 1 | (self.ends as u8) << 2;

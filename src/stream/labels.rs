@@ -41,10 +41,11 @@ impl<'a, S: Score> Labels<'a, S> {
             && self.start.iter().all(|&share| share >= S::ZERO && share <= S::whole(2))
     }
 
-    /// That of one state.
+    /// That of one state. It is one of the labels, whatever an update holds.
     #[inline(always)]
     pub fn of(&self, state: u8) -> u8 {
-        self.of_states.get(usize::from(state)).map_or(0, |&label| label as u8)
+        let label = self.of_states.get(usize::from(state));
+        label.filter(|&&own| own < self.start.len() as u32).map_or(0, |&own| own as u8)
     }
 
     /// Writes each label's probability, from each state's. If those are all 0, as before any step, it is the start.

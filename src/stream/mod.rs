@@ -11,6 +11,7 @@ mod detour;
 pub mod filler;
 pub mod filter;
 pub mod labels;
+pub mod learner;
 pub mod monitor;
 mod output;
 pub mod pick;

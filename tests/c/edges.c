@@ -284,7 +284,7 @@ static void viterbi_work_is_within_its_bound(void)
 
 static void every_status_has_its_own_message(void)
 {
-    for (uhmm_status status = UHMM_OK; status <= UHMM_ERROR_READ_ONLY; status++) {
+    for (uhmm_status status = UHMM_OK; status <= UHMM_ERROR_UNSUITABLE; status++) {
         for (uhmm_status other = -1; other < status; other++) {
             CHECK(strcmp(uhmm_status_message(status), uhmm_status_message(other)) != 0);
         }

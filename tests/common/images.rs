@@ -139,14 +139,10 @@ impl Origin {
         let (codebook, mut image) =
             (if input == Input::Codebook { codebook } else { &[] }, Vec::new());
         Contents {
-            input,
-            models,
             codebook,
-            front_end: &[],
-            labels: &[],
-            monitor: &[],
             settings: settings(),
             classes: &classes(),
+            ..Contents::new(input, models)
         }
         .write(&mut image);
         image

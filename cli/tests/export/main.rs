@@ -1,6 +1,7 @@
 //! Compiles and runs what `uhmm export` writes. `make test-export` builds the archives that the C
 //! needs, and runs the ignored tests too.
 
+mod field;
 mod sensors;
 mod spotters;
 mod streams;
@@ -241,7 +242,12 @@ fn headers_compile_together_and_pass_their_self_tests() {
     for (name, file, fixed) in &cases {
         succeeds(export(&directory.join(format!("{name}.h")), file, *fixed));
         includes += &format!("#include \"{name}.h\"\n").repeat(2);
-        calls += &format!("if (!{name}_self_test()) puts(\"{name}\");\n");
+        let header = fs::read_to_string(directory.join(format!("{name}.h"))).unwrap();
+        for test in ["self_test", "model_self_test"].map(|own| format!("{name}_{own}")) {
+            if header.contains(&test) {
+                calls += &format!("if (!{test}()) puts(\"{test}\");\n");
+            }
+        }
     }
     let source = format!("{includes}#include <stdio.h>\nint main(void) {{\n{calls}}}\n");
     for language in LANGUAGES {
@@ -335,7 +341,10 @@ fn rust_compiles_without_std_and_passes_its_self_tests() {
     for (name, file, fixed) in cases() {
         succeeds(export(&directory.join(format!("{name}.rs")), &file, fixed));
         modules += &format!("pub mod {name};\n");
-        checks += &format!("#[test]\nfn {name}() {{ assert!({name}::self_test()); }}\n");
+        let module = fs::read_to_string(directory.join(format!("{name}.rs"))).unwrap();
+        for test in ["self_test", "model_self_test"].iter().filter(|own| module.contains(*own)) {
+            checks += &format!("#[test]\nfn {name}_{test}() {{ assert!({name}::{test}()); }}\n");
+        }
     }
     let library = format!(
         "#![no_std]\n#![deny(warnings)]\n{modules}{checks}

@@ -9,8 +9,8 @@ use uhmm::Error;
 use uhmm::fixed::{MAX_FIXED_FEATURES, ONE};
 use uhmm::raw::{
     AlarmRules, Column, Contents, Density, Entry, FixedCodebook, FixedColumns, FixedMixtures,
-    Fringe, Input, Labels, MixtureTables, ModelView, PartRecords, Records, Score, Settings,
-    Tempering, Thresholds, sizes,
+    Fringe, Input, Labels, MixtureTables, ModelView, PartRecords, Records, Score, Section,
+    Settings, Tempering, Thresholds, amend, sizes,
 };
 
 /// The numbers that an image holds.
@@ -58,6 +58,7 @@ pub struct Compiled {
 struct Rules<'a> {
     settings: Settings<f32>,
     spotter: Option<&'a Spotting>,
+    learner: &'a [u32],
 }
 
 /// The records of an image that has been given its models.
@@ -153,7 +154,11 @@ impl Compiled {
         Self::new(
             specs,
             arithmetic,
-            Rules { settings: Settings { lag: 1, ..Settings::default() }, spotter: None },
+            Rules {
+                settings: Settings { lag: 1, ..Settings::default() },
+                spotter: None,
+                learner: &[],
+            },
         )
     }
 
@@ -168,7 +173,17 @@ impl Compiled {
             ..Settings::default()
         };
         spotter.filter(|_| arithmetic.is_fixed()).map_or(Ok(()), Spotting::check_fixed)?;
-        Self::new(&file.models, arithmetic, Rules { settings, spotter })
+        let learner =
+            file.models[0].learner().filter(|_| !file.is_bank() && !arithmetic.is_fixed());
+        let learner = &learner.unwrap_or_default();
+        Self::new(&file.models, arithmetic, Rules { settings, spotter, learner })
+    }
+
+    /// Records its [`form`](Settings::form).
+    pub fn set_form(&mut self, form: u32) {
+        let word = std::mem::offset_of!(Settings<f32>, form) / 4;
+        amend(&mut self.words, Section::Rules, |rules| rules.get_mut(word).map(|own| *own = form))
+            .expect("it has settings");
     }
 
     fn new(specs: &[Spec], arithmetic: Arithmetic, rules: Rules) -> Result<Self> {
@@ -224,11 +239,21 @@ impl Rules<'_> {
             score: score(least.score),
             classes: least.classes,
         };
-        let settings = Settings { lag, thresholds, price: score(price), wait, alarm };
+        let settings = Settings { lag, thresholds, price: score(price), wait, alarm, form: 0 };
         let classes = &self.spotter.map_or(Vec::new(), |own| own.classes(score));
         let mut words = Vec::new();
-        Contents { input: *input, models, codebook, front_end, labels, monitor, settings, classes }
-            .write(&mut words);
+        Contents {
+            input: *input,
+            models,
+            codebook,
+            front_end,
+            labels,
+            monitor,
+            learner: self.learner,
+            settings,
+            classes,
+        }
+        .write(&mut words);
         words
     }
 }

@@ -386,6 +386,12 @@ impl<'a, S: Number> FrontEnd<'a, Option<&'a [u32]>, S> {
         self.recount().is_some_and(|own| flat::<_, u32>(&own) == flat(self.outline))
     }
 
+    /// Whether it fits the buffers of another.
+    pub(crate) fn has_sizes_of(&self, other: &Self) -> bool {
+        let own = Outline { intervals: other.outline.intervals, ..*self.outline };
+        flat::<_, u32>(&own).iter().eq(flat(other.outline))
+    }
+
     fn recount(&self) -> Option<Outline> {
         let (stated, mut source) = (self.outline, self.rest);
         (1..=MAX_COLUMNS).contains(&self.columns.len()).then_some(())?;

@@ -280,6 +280,10 @@ impl Covariance for Full {
         states * Density::len(features)
     }
 
+    fn mean_place(sizes: Sizes, state: usize, feature: usize) -> usize {
+        state * Density::len(sizes.features()) + 1 + feature
+    }
+
     fn width(sizes: Sizes) -> usize {
         sizes.features()
     }

@@ -193,6 +193,10 @@ impl Covariance for Diagonal {
         states * (1 + 3 * features)
     }
 
+    fn mean_place(sizes: Sizes, state: usize, feature: usize) -> usize {
+        (1 + 3 * feature) * sizes.states() + state
+    }
+
     fn width(sizes: Sizes) -> usize {
         sizes.states()
     }

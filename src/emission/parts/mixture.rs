@@ -41,6 +41,8 @@ pub trait Covariance: Sync + 'static {
 
     fn spread_len(features: usize) -> usize;
     fn table_len(states: usize, features: usize) -> usize;
+    /// Where a table has one mean.
+    fn mean_place(sizes: Sizes, state: usize, feature: usize) -> usize;
     /// See [`Kind::width`].
     fn width(sizes: Sizes) -> usize;
     fn is_valid(spread: &[f32], features: usize) -> bool;

@@ -36,9 +36,17 @@
 //! | `uhmm_belief_SCORE` | the labels' section, the states' belief, the labels' |
 //! | `uhmm_label` | the labels' section, states, their number |
 //! | `uhmm_count_readings` | event, stride |
+//! | `uhmm_disown` | a stream, its bytes |
+//! | `uhmm_checksum` | that of earlier words, words, their number |
+//! | `uhmm_check_OBSERVATION` | a new image, its bytes, the built-in one |
+//! | `uhmm_check_front_end_SCORE` | a new image, the built-in one |
+//! | `uhmm_threshold_SCORE`, `uhmm_price_SCORE` | the rules' section |
+//! | `uhmm_learn` | the learner's section, its words, features, label |
+//! | `uhmm_commit` | the image in use, the learner's words, a new image, its words |
 //! | `uhmm_score_KIND_WIDTH` and `uhmm_score_single_KIND_WIDTH`, for a width of 0 or from 2 to 16 | Only its address is taken |
 
 mod descriptor;
+mod field;
 mod streams;
 mod structure;
 
@@ -51,7 +59,7 @@ use crate::emission::front_end::{self, Due, with_shapes};
 use crate::emission::parts::kind::{Reading, Scoring};
 use crate::emission::parts::registry::{self, with_kinds};
 use crate::image::calls::with_tuned;
-use crate::image::layout::Settings;
+use crate::image::layout::{Settings, checksum};
 use crate::kernel::target::SOFT_FLOAT;
 use crate::model::sizes::*;
 use crate::numeric::math::argmax;
@@ -114,6 +122,17 @@ macro_rules! general_pushes {
 }
 general_pushes!(Filter Mixing, Filter Any, Decoder Mixing, Decoder Any, Bank Mixing, Bank Any, Spotter LeftToRight, Spotter Any);
 
+/// Defines the check of an update, for each kind of observation.
+macro_rules! checks {
+    ($($name:ident)*) => {$(
+        export!("check", stringify!($name); (new: *const u32, bytes: usize, old: *const u32) -> uhmm_status {
+            field::check::<field::checked::$name, <named::$name as Observed>::Score>(new, bytes, old)
+        });
+    )*};
+}
+checks!(gaussians parts tempered symbols codebook float int8 uint8 int16);
+checks!(fixed_columns fixed_tempered fixed_symbols fixed_codebook fixed_int8 fixed_uint8 fixed_int16);
+
 /// Defines the scorers of each kind of part.
 macro_rules! scorers {
     ($($name:literal: $kind:ident = $value:expr,)*) => { $(scorers!($name $kind [0 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16]);)* };
@@ -162,6 +181,11 @@ macro_rules! others {
         others!(@ Any $score);
         export!("surprise", stringify!($score); (rules: *const Settings<$score>, filter: *const u32, states: usize) -> <$score as Score>::LogProb {
             filter_view::<$score>(filter, states).map(|filter| filter.surprise(&(*rules).alarm)).unwrap_or_default()
+        });
+        export!("threshold", stringify!($score); (rules: *const Settings<$score>) -> $score { (*rules).alarm.threshold });
+        export!("price", stringify!($score); (rules: *const Settings<$score>) -> $score { (*rules).price });
+        export!("check_front_end", stringify!($score); (new: *const u32, old: *const u32) -> uhmm_status {
+            field::check_rest::<$score>(new, old)
         });
         export!("front_end_skip", stringify!($score); (section: *const u32, words: *mut u32, readings: u32) -> u32 {
             structure::skip::<$score>(section, words, readings).unwrap_or(0)
@@ -238,3 +262,7 @@ export!("front_end_ignored"; (words: *const u32) -> usize {
 });
 export!("label"; (section: *const u32, states: *mut u8, count: usize) -> () { structure::label(section, states, count) });
 export!("count_readings"; (event: *mut uhmm_event, stride: u32) -> () { structure::count_readings(event, stride) });
+export!("disown"; (stream: *mut u32, bytes: usize) -> () { field::disown(stream, bytes) });
+export!("checksum"; (before: u32, words: *const u32, len: usize) -> u32 { checksum(before, core::slice::from_raw_parts(words, len)) });
+export!("learn"; (section: *const u32, words: *mut u32, features: *const f32, label: u8) -> () { field::learn(section, words, features, label) });
+export!("commit"; (old: *const u32, words: *const u32, new: *mut u32, len: usize) -> uhmm_status { field::commit(old, words, new, len) });

@@ -1,5 +1,6 @@
 //! The image's check. An input chooses a valid image, changes a few of its words and repairs its checksum.
-//! Whatever then passes the check must run each stream with no panic, no NaN and no state that it lacks.
+//! Whatever then passes the check must run each stream with no panic, no NaN and no state that it lacks. Whatever
+//! passes as an update of the valid image must hold all that its program would read.
 #![cfg_attr(feature = "libfuzzer", no_main)]
 
 #[macro_use]
@@ -143,6 +144,29 @@ macro_rules! run_as {
     };
 }
 
+/// C reads an update's tables with no bounds, just as these read them with bounds.
+fn check_reads<'a, E: Replaceable<'a, S>, S: Arithmetic>(words: &'a [u32], valid: &'a [u32]) {
+    let Some(old) = Image::<S>::check(valid).ok().filter(|own| own.models::<E>().is_ok()) else {
+        return;
+    };
+    let Ok(new) = check_update::<E, S>(words, Sealed::trusted(valid)) else { return };
+    for job in [Job::Filter, Job::Decoder, Job::Bank, Job::Spotter] {
+        for family in [old.family(job), Family::Any] {
+            let needs = |image| {
+                let program = Program::<_, E, S>::trusted(image, family);
+                let model = program.model(job).unwrap();
+                (
+                    model.states(),
+                    model.emission().needs(),
+                    program.census(),
+                    program.settings().unwrap().lag,
+                )
+            };
+            assert_eq!(needs(new), needs(Sealed::trusted(valid)));
+        }
+    }
+}
+
 fn run(input: &[u8]) {
     let input = &mut Unstructured::new(input);
     let Case { image: valid, log } = input.choose(&CASES).unwrap();
@@ -152,6 +176,14 @@ fn run(input: &[u8]) {
         damage(&mut words, valid, input).unwrap();
     }
     seal(&mut words);
+    check_reads::<Symbols, f32>(&words, valid);
+    check_reads::<Quantised, f32>(&words, valid);
+    check_reads::<ClassifierView<i8>, f32>(&words, valid);
+    check_reads::<GaussianView, f32>(&words, valid);
+    check_reads::<StoredParts, f32>(&words, valid);
+    check_reads::<Symbols<i32>, i32>(&words, valid);
+    check_reads::<Quantised<FixedCodebook>, i32>(&words, valid);
+    check_reads::<FixedColumns, i32>(&words, valid);
     if let Ok(image) = Image::<f32>::check(&words) {
         run_as!(image, Symbols, log.symbols());
         run_as!(image, Quantised, log.readings());

@@ -1,5 +1,6 @@
 //! A model as a header for C99 and C++11. Users' text appears only in identifiers and strings.
 
+use super::form::hash;
 use super::image::Scorer;
 use super::known_answer::KnownAnswer;
 use super::{Constant, EXPORT_AGAIN, Export, Names, constants, hexadecimal, identifier, wrapped};
@@ -20,6 +21,14 @@ pub struct Header<'a> {
     known: HashSet<String>,
     /// The size on a 32-bit core of the tables and structs that it has defined.
     pub bytes: usize,
+    /// Each array of 32-bit numbers that it has defined.
+    pub arrays: Vec<Array>,
+}
+
+#[derive(Clone)]
+pub struct Array {
+    pub name: String,
+    pub words: Vec<u32>,
 }
 
 /// A string literal. Octal escapes cannot run on into the next character, and `??` would be a trigraph.
@@ -35,7 +44,15 @@ fn literal(text: &str) -> String {
 impl<'a> Header<'a> {
     pub fn new(export: &'a Export<'a>, upper: &str) -> Self {
         let (name, upper) = (upper.to_ascii_lowercase(), upper.to_owned());
-        Self { export, text: String::new(), name, upper, known: HashSet::new(), bytes: 0 }
+        Self {
+            export,
+            text: String::new(),
+            name,
+            upper,
+            known: HashSet::new(),
+            bytes: 0,
+            arrays: Vec::new(),
+        }
     }
 
     /// Adds a line, unless it has that already. Returns whether it did.
@@ -59,8 +76,7 @@ impl<'a> Header<'a> {
     ) -> String {
         let mut count = 0;
         let body = wrapped(items.into_iter().inspect(|_| count += 1));
-        let fnv = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3);
-        let hash = kind.bytes().chain(body.bytes()).fold(0xCBF2_9CE4_8422_2325, fnv);
+        let hash = hash(kind.bytes().chain(body.bytes()));
         let name = format!("{}_{role}_{hash:016x}_", self.name);
         if self.once(format!("UHMM_TABLE_({kind}, {name})[] = {{{body}}};")) {
             // Only a self-test has items of another size, and that is not counted.
@@ -75,11 +91,20 @@ impl<'a> Header<'a> {
 
     /// Each is finite, and has the shortest digits that give back its bits.
     pub fn floats(&mut self, role: &str, items: &[f32]) -> String {
-        self.table("float", role, items.iter().map(|item| format!("{item:?}f")))
+        let name = self.table("float", role, items.iter().map(|item| format!("{item:?}f")));
+        self.note(name, items.iter().map(|own| own.to_bits()).collect())
+    }
+
+    fn note(&mut self, name: String, words: Vec<u32>) -> String {
+        if self.arrays.iter().all(|own| own.name != name) {
+            self.arrays.push(Array { name: name.clone(), words });
+        }
+        name
     }
 
     pub fn words(&mut self, role: &str, words: &[u32]) -> String {
-        self.table("uint32_t", role, hexadecimal(words))
+        let name = self.table("uint32_t", role, hexadecimal(words));
+        self.note(name, words.to_vec())
     }
 
     /// The array of one of the image's sections. The shapes stand in for one that is empty, since C
@@ -172,11 +197,9 @@ pub fn source(export: &Export, stem: &str, known_answer: Option<KnownAnswer>) ->
     header.constants()?;
     header.text += "\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n";
     header.views();
+    header.model_in_use()?;
     header.streams()?;
-    match &known_answer {
-        Some(KnownAnswer::Calls(known)) => header.test_calls(known)?,
-        Some(KnownAnswer::Streams(known)) => header.test_streams(known)?,
-        None => {}
-    }
+    header.learner()?;
+    known_answer.map_or(Ok(()), |known| header.self_tests(&known))?;
     Ok(header.text + "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n")
 }

@@ -1,15 +1,141 @@
-//! The self-test of an exported header.
+//! The self-tests of an exported header.
+//!
+//! A stream's takes the checksum of the tables that it reads, and then of its answers to a short input.
 
-use super::c::Header;
-use super::known_answer::{Calls, Pushes};
+use super::c::{Array, Header};
+use super::known_answer::{Calls, KnownAnswer};
 use crate::kinds::Part;
 use std::fmt::{self, Write};
+use uhmm::raw::{Job, Section, checksum};
 
-const COMMENT: &str = "/* Returns 1 if this device gives the same bits as the computer that exported the model, and else 0. */";
+/// How a stream's self-test gets its answers.
+#[derive(Default)]
+struct Answers {
+    locals: String,
+    /// A push's arguments after the input.
+    outputs: &'static str,
+    after_push: String,
+    at_end: String,
+}
 
 impl Header<'_> {
-    pub fn test_streams(&mut self, known: &Pushes) -> fmt::Result {
-        let (export, name, steps) = (self.export, self.name.clone(), known.input.len());
+    /// Lines that return 0 unless some arrays are as they were printed.
+    fn check_arrays(&mut self, arrays: &[Array]) -> String {
+        let sum = self.sum();
+        let each = arrays.iter().map(|Array { name, words }| {
+            format!("\n    sum = {sum}(sum, {name}, {});", words.len())
+        });
+        let expected = arrays.iter().fold(0, |before, own| checksum(before, &own.words));
+        format!("{}\n    if (sum != {expected:#010x}u) return 0;", String::from_iter(each))
+    }
+
+    fn sum(&mut self) -> String {
+        self.declare("uint32_t", "checksum", "uint32_t, const void *, size_t")
+    }
+
+    /// Those that a stream reads.
+    fn arrays_of(&mut self, job: Job) -> Vec<Array> {
+        let names = match self.export.is_updatable {
+            true => vec![self.built_in()],
+            false => {
+                self.export.sections_of(job).into_iter().map(|own| self.section(own)).collect()
+            }
+        };
+        self.arrays.iter().filter(|own| names.contains(&own.name)).cloned().collect()
+    }
+
+    fn answers(&mut self, job: Job) -> Answers {
+        let sum = self.sum();
+        let Self { name, upper, .. } = self;
+        let add = |value: &str| format!("sum = {sum}(sum, &{value}, 1);");
+        match job {
+            Job::Filter => Answers {
+                after_push: format!("sum = {sum}(sum, stream.belief, {upper}_STATES);"),
+                ..Answers::default()
+            },
+            Job::Decoder => Answers {
+                locals: format!("uint8_t states[{upper}_LAG + 1];\n    uhmm_decided decided;"),
+                outputs: ", states, &decided",
+                after_push: format!(
+                    "for (size_t k = 0; !wrong && k < decided.count; k++) {{
+            const uint32_t state = states[k];
+            {}
+        }}",
+                    add("state")
+                ),
+                ..Answers::default()
+            },
+            Job::Monitor => Answers {
+                locals: "uhmm_alarm alarm;".into(),
+                outputs: ", &alarm",
+                after_push: format!("if (!wrong) {}", add("alarm.score")),
+                ..Answers::default()
+            },
+            Job::Spotter => {
+                let after_push = format!("if (!wrong && event.found) {}", add("event.score"));
+                Answers {
+                    locals: "uhmm_event event;".into(),
+                    outputs: ", &event",
+                    at_end: format!(
+                        "wrong |= {name}_spotter_flush(&stream, &event);\n    {after_push}"
+                    ),
+                    after_push,
+                }
+            }
+            _ => Answers {
+                locals: "uhmm_pick pick;".into(),
+                at_end: format!(
+                    "wrong |= {name}_bank_pick(&stream, &pick);\n    if (!wrong) {}",
+                    add("pick.log_likelihood")
+                ),
+                ..Answers::default()
+            },
+        }
+    }
+
+    /// `reading` is the input at step `t`.
+    fn test_stream(&mut self, job: Job, reading: &str, steps: usize, expected: u32) -> fmt::Result {
+        let arrays = self.arrays_of(job);
+        let (check, Answers { locals, outputs, after_push, at_end }) =
+            (self.check_arrays(&arrays), self.answers(job));
+        let line = |text: String, indent: &str| {
+            if text.is_empty() { text } else { format!("\n{indent}{text}") }
+        };
+        let (locals, after_push, at_end) =
+            (line(locals, "    "), line(after_push, "        "), line(at_end, "    "));
+        let (opening, model, stream) =
+            (self.opening(), self.owner(), format!("{job:?}").to_lowercase());
+        let end = self.offset(Section::ALL.len());
+        let Self { name, upper, text, export, .. } = self;
+        let other = match export.is_updatable {
+            true => format!(
+                "{opening}
+    if ({model} != {upper}_MODEL_) return {name}_check(image, 4 * (size_t)(1 + {end})) == UHMM_OK;"
+            ),
+            false => String::new(),
+        };
+        write!(
+            text,
+            "
+/* Returns 1 if the {stream}'s tables are whole and it gives the exporting computer's bits, and else 0. */
+static inline int {name}_{stream}_self_test(void)
+{{{other}
+    struct {name}_{stream} stream;{locals}
+    uint32_t sum = 0;{check}
+    memset(&stream, 0, sizeof stream);
+    int32_t wrong = 0;
+    sum = 0;
+    for (size_t t = 0; !wrong && t < {steps}; t++) {{
+        wrong |= {name}_{stream}_push(&stream, {reading}{outputs});{after_push}
+    }}{at_end}
+    return !wrong && sum == {expected:#010x}u;
+}}
+"
+        )
+    }
+
+    pub fn self_tests(&mut self, known: &KnownAnswer) -> fmt::Result {
+        let (export, name) = (self.export, self.name.clone());
         self.text += "\n";
         let (item, width) = (export.observation.item.c, known.input[0].len());
         let suffix = if item == "float" { "f" } else { "" };
@@ -23,53 +149,28 @@ impl Header<'_> {
         } else {
             format!("{input} + t * {width}")
         };
-        let stream = if export.file.is_bank() { "bank" } else { "filter" };
-        let (mut locals, mut each_step, mut at_end) = ("", String::new(), String::new());
-        if export.file.is_bank() {
-            locals = "\n    uhmm_pick pick;\n    uint32_t bits;";
-            at_end = format!(
-                "
-    if ({name}_bank_pick(&stream, &pick)) return 0;
-    memcpy(&bits, &pick.log_likelihood, sizeof bits);
-    wrong |= bits != {:#010x}u;",
-                known.answers[0]
-            );
-        } else if export.image.floats {
-            let answers = self.words(
-                "test_answers",
-                &Vec::from_iter(known.answers.iter().map(|&own| own as u32)),
-            );
-            locals = "\n    uint32_t bits;";
-            each_step = format!(
-                "
-        const float surprise = {name}_filter_surprise(&stream);
-        memcpy(&bits, &surprise, sizeof bits);
-        wrong |= bits != {answers}[t];"
-            );
-        } else {
-            let answers = self.integers("int64_t", "test_answers", &known.answers);
-            each_step =
-                format!("\n        wrong |= {name}_filter_surprise(&stream) != {answers}[t];");
+        let (arrays, mut each) = (self.arrays.clone(), Vec::new());
+        for (&job, &expected) in export.jobs().iter().zip(&known.checksums) {
+            self.test_stream(job, &reading, known.input.len(), expected)?;
+            each.push(format!("{name}_{}_self_test()", format!("{job:?}").to_lowercase()));
         }
+        let check = self.check_arrays(&arrays);
         write!(
             self.text,
             "
-{COMMENT}
+/* The same for every stream and every table, all of which it links. */
 static inline int {name}_self_test(void)
 {{
-    struct {name}_{stream} stream;{locals}
-    int32_t wrong = 0;
-    memset(&stream, 0, sizeof stream);
-    for (size_t t = 0; t < {steps}; t++) {{
-        wrong |= {name}_{stream}_push(&stream, {reading});{each_step}
-    }}{at_end}
-    return !wrong;
+    uint32_t sum = 0;{check}
+    return {};
 }}
-"
-        )
+",
+            each.join(" && ")
+        )?;
+        known.calls.as_ref().map_or(Ok(()), |calls| self.test_calls(calls))
     }
 
-    pub fn test_calls(&mut self, known: &Calls) -> fmt::Result {
+    fn test_calls(&mut self, known: &Calls) -> fmt::Result {
         let export = self.export;
         let (name, upper, count) =
             (self.name.clone(), self.upper.clone(), export.image.models.len());
@@ -118,8 +219,8 @@ static inline int {name}_self_test(void)
         write!(
             self.text,
             "
-{COMMENT}
-static inline int {name}_self_test(void)
+/* The same for the general calls, on the built-in model. */
+static inline int {name}_model_self_test(void)
 {{
     uint8_t work[UHMM_LIKELIHOOD_BYTES({upper}_STATES) + {upper}_STATES * {steps}], path[{steps}];
     {buffer};

@@ -3,6 +3,7 @@
 //! `uhmm::ffi::exported` lists what they call.
 
 use super::c::Header;
+use super::c_field::OWNER;
 use super::c_structure::returning;
 use super::streams::Memory;
 use crate::model::Alarm;
@@ -13,11 +14,24 @@ use uhmm::raw::{Family, Input, Job, Purpose, Section};
 /// The type of a descriptor, as a call takes it.
 const IMAGE: &str = "const void *const *";
 
+/// What points to the tables that a call reads.
+pub struct Descriptor {
+    name: String,
+    /// In an updatable header, the line of the call that defines it.
+    local: String,
+}
+
+impl fmt::Display for Descriptor {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.name)
+    }
+}
+
 /// All that is printed of one stream's push.
 struct Push {
     /// The library's function, and the descriptor to give it.
     symbol: String,
-    image: String,
+    image: Descriptor,
     memory: Memory,
     /// The observation as the push declares it, and as it passes it on.
     parameter: String,
@@ -25,18 +39,26 @@ struct Push {
 }
 
 impl Header<'_> {
-    /// Defines the descriptor for a call, and returns its name. It points to the scorers, and then to
+    /// Defines the descriptor for a call. It points to the scorers, and then to
     /// each section that the call reads, so that the linker drops the rest.
-    pub fn descriptor(&mut self, purpose: Purpose) -> String {
+    pub fn descriptor(&mut self, purpose: Purpose) -> Descriptor {
         let image = &self.export.image;
         let observes = purpose.input.is_readings() && purpose.needs(Section::Emission);
         let mut pointers = vec![(observes && image.streams_need_scorers()).then(|| self.scorers())];
-        pointers.extend(Section::ALL.map(|own| purpose.needs(own).then(|| self.section(own))));
+        pointers.extend(Section::ALL.map(|own| purpose.needs(own).then(|| self.place(own))));
         while pointers.last() == Some(&None) {
             pointers.pop();
         }
         let pointers = pointers.into_iter().map(|pointer| pointer.unwrap_or("NULL".into()));
-        self.table("void *const", &format!("{:?}", purpose.job).to_lowercase(), pointers)
+        if self.export.is_updatable {
+            let local = format!(
+                "\n    const void *const tables[] = {{{}}};",
+                Vec::from_iter(pointers).join(", ")
+            );
+            return Descriptor { name: "tables".into(), local };
+        }
+        let role = format!("{:?}", purpose.job).to_lowercase();
+        Descriptor { name: self.table("void *const", &role, pointers), local: String::new() }
     }
 
     fn scorers(&mut self) -> String {
@@ -52,12 +74,12 @@ impl Header<'_> {
     }
 
     /// Defines the descriptor of such a call. The library compiles those once, as if for symbols.
-    fn chain_descriptor(&mut self, job: Job, push: Job) -> String {
+    fn chain_descriptor(&mut self, job: Job, push: Job) -> Descriptor {
         let purpose = self.export.image.purpose(job, self.chain_family(push));
         self.descriptor(Purpose { input: Input::Symbols, ..purpose })
     }
 
-    pub fn pick_descriptor(&mut self) -> String {
+    pub fn pick_descriptor(&mut self) -> Descriptor {
         self.chain_descriptor(Job::Pick, Job::Bank)
     }
 
@@ -125,8 +147,9 @@ impl Header<'_> {
             self.text,
             "
 /*
- * A stream is plain data. All zero bytes is a fresh one, and a copy is a snapshot. A push that is
- * refused changes nothing. {observations}
+ * A stream is plain data. All zero bytes is a fresh one, and a copy is a snapshot. One that another
+ * model left starts afresh. A push that is refused changes nothing.
+ * {observations}
  */
 {streams}"
         )
@@ -147,7 +170,7 @@ impl Header<'_> {
             &format!("surprise_{}", score.rust),
             "const uint32_t *, const void *, size_t",
         );
-        let rules = self.section(Section::Rules);
+        let rules = self.place(Section::Rules);
         let ignored = self.declare("size_t", "filter_ignored", "const void *, size_t");
         let (around, steps) =
             (self.front_end("filter", &[]).unwrap_or_default(), self.skipped_steps());
@@ -158,31 +181,34 @@ impl Header<'_> {
             Some(_) => ("filter->private_", "\n    if (!filter) return UHMM_ERROR_POINTER;"),
             None => ("filter", ""),
         };
+        let then = Vec::from_iter([self.claim("filter")].into_iter().chain(sum.clone()));
         let first = sum.iter().map(|sum| format!("if (due) {sum}")).collect::<String>();
-        let before = if export.image.front_end.is_some() {
-            around.before_step(&[&first])
-        } else {
-            guard.into()
-        };
-        let push = before
-            + &returning(&format!("{symbol}({image}, {own}, {argument}, work)"), sum.as_deref());
-        let skip = guard.to_owned()
-            + &returning(&format!("{skip}({skip_image}, {own}, {steps}, work)"), sum.as_deref());
-        let own = if sum.is_some() { "filter ? filter->private_ : NULL" } else { own };
+        let (adopting, owning) =
+            (guard.to_owned() + &self.adopting("filter"), self.owning("filter"));
+        let push = [
+            adopting.clone(),
+            around.before_step(&[&first]),
+            image.local.clone(),
+            returning(&format!("{symbol}({image}, {own}, {argument}, work)"), then.clone()),
+        ]
+        .concat();
+        let skip = adopting
+            + &skip_image.local
+            + &returning(&format!("{skip}({skip_image}, {own}, {steps}, work)"), then);
         let ignored = around.ignored.unwrap_or(format!("{ignored}({own}, {states})"));
         let (words, member) = (words + export.hidden_belief_words(), around.member);
-        let (Self { name, upper, .. }, belief) = (&*self, score.c);
         let unit = if export.image.floats { "" } else { ", out of UHMM_FIXED_ONE" };
         let alarm = export.file.models[0].alarm.map_or(String::new(), |Alarm { surprise, rate, .. }| {
-            let surprise = self.nats(surprise);
+            let (surprise, upper) = (self.setting("threshold", self.nats(surprise)), &self.upper);
             format!("\n/* Of ordinary inputs, a share of {rate} have a surprise above this. */\n#define {upper}_ALARM ({surprise})\n")
         });
+        let (Self { name, upper, .. }, belief) = (&*self, score.c);
         format!(
             "
 /* What is believed about the state now, from all the input so far. */
 struct {name}_filter {{
     {belief} belief[{upper}_STATES]; /* The probability of each state{unit}. */
-    uint32_t private_[{words}];{member}
+    uint32_t private_[{words}];{member}{OWNER}
 }};
 
 static inline uhmm_status {name}_filter_push(struct {name}_filter *filter, {parameter})
@@ -192,13 +218,13 @@ static inline uhmm_status {name}_filter_push(struct {name}_filter *filter, {para
 
 /* The most probable state now. */
 static inline uint8_t {name}_filter_state(const struct {name}_filter *filter)
-{{
+{{{owning}
     return {state}(filter, {upper}_STATES);
 }}
 
 /* Minus the log-probability of the latest input, given all before it. A high value marks an anomaly. */
 static inline {log_prob} {name}_filter_surprise(const struct {name}_filter *filter)
-{{
+{{{owning}
     return {surprise}({rules}, {own}, {states});
 }}
 {alarm}
@@ -220,7 +246,7 @@ static inline uhmm_status {name}_filter_forecast(const struct {name}_filter *fil
 
 /* How many features the latest push counted as missing. */
 static inline size_t {name}_filter_ignored(const struct {name}_filter *filter)
-{{
+{{{owning}
     return {ignored};
 }}
 "
@@ -228,27 +254,30 @@ static inline size_t {name}_filter_ignored(const struct {name}_filter *filter)
     }
 
     fn monitor(&mut self) -> String {
-        let (export, section) = (self.export, self.section(Section::Monitor));
+        let (export, section) = (self.export, self.place(Section::Monitor));
         let (number, words) = (export.score().c, export.monitor_words());
         let parameters =
             format!("const uint32_t *, uint32_t *, const {number} *, uint8_t, uhmm_alarm *");
         let watch = self.declare("void", &format!("watch_{}", export.score().rust), &parameters);
+        let (adopting, claim) = (self.adopting("monitor"), self.claim("monitor"));
         let Self { name, upper, .. } = self;
         format!(
             "
 /* Says whether each sensor is behaving as it did in the healthy log. */
 struct {name}_monitor {{
     struct {name}_filter filter; /* The state that the machine is in. */
-    uint32_t private_[{words}];
+    uint32_t private_[{words}];{OWNER}
 }};
 
 static inline uhmm_status {name}_monitor_push(struct {name}_monitor *monitor, const {number} reading[{upper}_FEATURES],
     uhmm_alarm *alarm)
 {{
-    if (!monitor || !alarm) return UHMM_ERROR_POINTER;
+    if (!monitor || !alarm) return UHMM_ERROR_POINTER;{adopting}
     const uhmm_status status = {name}_filter_push(&monitor->filter, reading);
-    if (status == UHMM_OK) {watch}({section}, monitor->private_, reading, {name}_filter_state(&monitor->filter), alarm);
-    return status;
+    if (status != UHMM_OK) return status;
+    {claim}
+    {watch}({section}, monitor->private_, reading, {name}_filter_state(&monitor->filter), alarm);
+    return UHMM_OK;
 }}
 "
         )
@@ -267,18 +296,18 @@ static inline uhmm_status {name}_monitor_push(struct {name}_monitor *monitor, co
         let around = self.front_end("decoder", &["states", "decided"]).unwrap_or_default();
         let has_labels = self.export.image.has_labels;
         let label = has_labels.then(|| self.label("states", "decided->count"));
-        let push = around.before_step(&[
-            "decided->count = 0;",
-            "decided->forced = 0;",
-            "decided->broke = 0;",
-        ]) + &returning(
-            &format!("{symbol}({image}, decoder, {argument}, work, states, decided)"),
-            label.as_deref(),
-        );
-        let flush = returning(
-            &format!("{flush}({flush_image}, decoder, work, states, decided)"),
-            label.as_deref(),
-        );
+        let (adopting, owning) = (self.adopting("decoder"), self.owning("decoder"));
+        let idle = ["decided->count = 0;", "decided->forced = 0;", "decided->broke = 0;"];
+        let push = adopting.clone()
+            + &around.before_step(&idle)
+            + &image.local
+            + &returning(
+                &format!("{symbol}({image}, decoder, {argument}, work, states, decided)"),
+                [self.claim("decoder")].into_iter().chain(label.clone()),
+            );
+        let flush = adopting
+            + &flush_image.local
+            + &returning(&format!("{flush}({flush_image}, decoder, work, states, decided)"), label);
         let state = format!("{state}(decoder, {})", self.export.image.most_states());
         let state = match has_labels {
             true => format!(
@@ -295,7 +324,7 @@ static inline uhmm_status {name}_monitor_push(struct {name}_monitor *monitor, co
 /* Viterbi decoding, which gives each {upper}_STRIDE inputs their state at most this many states later. See uhmm_decoder. */
 #define {upper}_LAG {lag}
 struct {name}_decoder {{
-    uint32_t private_[{words}];{member}
+    uint32_t private_[{words}];{member}{OWNER}
 }};
 
 /* Writes the states that this input settles, oldest first. `decided` says how many. */
@@ -314,13 +343,13 @@ static inline uhmm_status {name}_decoder_flush(struct {name}_decoder *decoder,
 
 /* The state that the best path is in now, with no delay. */
 static inline uint8_t {name}_decoder_state(const struct {name}_decoder *decoder)
-{{
+{{{owning}
     {state}
 }}
 
 /* How many features the latest push counted as missing. */
 static inline size_t {name}_decoder_ignored(const struct {name}_decoder *decoder)
-{{
+{{{owning}
     return {ignored};
 }}
 "
@@ -336,18 +365,20 @@ static inline size_t {name}_decoder_ignored(const struct {name}_decoder *decoder
         let flush = self.declare("uhmm_status", &flush, "void *, size_t, uhmm_event *");
         let ignored = self.declare("size_t", "spotter_ignored", "const void *");
         let price = self.nats(export.file.spotter.as_ref().map_or(0.0, |rules| rules.price));
+        let price = self.setting("price", price);
+        let (adopting, owning) = (self.adopting("spotter"), self.owning("spotter"));
         let unit = if export.image.floats { "nats" } else { "nats times UHMM_FIXED_ONE" };
         let around = self.front_end("spotter", &["event"]).unwrap_or_default();
         let count = (export.file.models[0].stride() > 1).then(|| self.count_readings());
-        let push = around.before_step(&["event->found = 0;"])
+        let push = adopting.clone()
+            + &around.before_step(&["event->found = 0;"])
+            + &image.local
             + &returning(
                 &format!("{symbol}({image}, spotter, {argument}, work, event)"),
-                count.as_deref(),
+                [self.claim("spotter")].into_iter().chain(count.clone()),
             );
-        let flush = returning(
-            &format!("{flush}(spotter, {}_CLASSES - 1, event)", self.upper),
-            count.as_deref(),
-        );
+        let flush = adopting
+            + &returning(&format!("{flush}(spotter, {}_CLASSES - 1, event)", self.upper), count);
         let (ignored, member) =
             (around.ignored.unwrap_or(format!("{ignored}(spotter)")), around.member);
         let (Self { name, upper, .. }, score) = (self, score.c);
@@ -359,7 +390,7 @@ struct {name}_spotter {{
     /* The score that an event must exceed, in {unit}. More gives fewer false alarms, and more
        misses. It may change between pushes, and 0 stands for {upper}_PRICE. */
     {score} price;
-    uint32_t private_[{words_after_price}];{member}
+    uint32_t private_[{words_after_price}];{member}{OWNER}
 }};
 
 /* Sets `event->found` if this input settles an event. Events come in order, and never overlap. */
@@ -376,7 +407,7 @@ static inline uhmm_status {name}_spotter_flush(struct {name}_spotter *spotter, u
 
 /* How many features the latest push counted as missing. */
 static inline size_t {name}_spotter_ignored(const struct {name}_spotter *spotter)
-{{
+{{{owning}
     return {ignored};
 }}
 "
@@ -394,36 +425,42 @@ static inline size_t {name}_spotter_ignored(const struct {name}_spotter *spotter
         );
         let ignored = self.declare("size_t", "bank_ignored", "const void *");
         let around = self.front_end("bank", &[]).unwrap_or_default();
-        let (before, ignored) =
-            (around.before_step(&[]), around.ignored.unwrap_or(format!("{ignored}(bank)")));
+        let before = self.adopting("bank") + &around.before_step(&[]) + &image.local;
+        let (owning, ignored) =
+            (self.owning("bank"), around.ignored.unwrap_or(format!("{ignored}(bank)")));
+        let (before_pick, model) = (self.opening() + &pick_image.local, self.owner());
         let (name, filler_words) = (&self.name, self.export.filler_words());
         let member = filler_words
             .map_or(String::new(), |words| format!("\n    uint32_t filler_[{words}];"))
             + &around.member;
         let filler = if filler_words.is_some() { "bank ? bank->filler_ : NULL" } else { "NULL" };
+        let push = returning(
+            &format!("{symbol}({image}, bank, {argument}, work, {filler})"),
+            [self.claim("bank")],
+        );
         format!(
             "
 /* Scores one sequence under every class. Input that is impossible under a class rules that out. */
 struct {name}_bank {{
-    uint32_t private_[{words}];{member}
+    uint32_t private_[{words}];{member}{OWNER}
 }};
 
 static inline uhmm_status {name}_bank_push(struct {name}_bank *bank, {parameter})
 {{
-    uint32_t work[{work}];{before}
-    return {symbol}({image}, bank, {argument}, work, {filler});
+    uint32_t work[{work}];{before}{push}
 }}
 
 /* The class that best explains the input so far, and whether it fits. If all are ruled out, or the
    input is too short to reach the end of any, it returns UHMM_ERROR_IMPOSSIBLE. */
 static inline uhmm_status {name}_bank_pick(const struct {name}_bank *bank, uhmm_pick *pick)
-{{
+{{{before_pick}
+    if (bank && bank->model_ && bank->model_ != {model}) return UHMM_ERROR_EMPTY;
     return {pick}({pick_image}, bank, {filler}, pick);
 }}
 
 /* How many features the latest push counted as missing. */
 static inline size_t {name}_bank_ignored(const struct {name}_bank *bank)
-{{
+{{{owning}
     return {ignored};
 }}
 "

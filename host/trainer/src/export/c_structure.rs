@@ -19,7 +19,7 @@ impl Header<'_> {
     /// For a push to `stream`. No `other` argument may be null either.
     pub fn front_end(&mut self, stream: &str, others: &[&str]) -> Option<Around> {
         let (outline, score) = (self.export.image.front_end?, self.export.score());
-        let (section, number) = (self.section(Section::FrontEnd), score.c);
+        let (section, number) = (self.place(Section::FrontEnd), score.c);
         let Shape { columns, signals } = self.export.image.front_end_shape;
         let parameters = format!("const uint32_t *, uint32_t *, const {number} *, {number} *");
         let push = self.declare(
@@ -28,6 +28,7 @@ impl Header<'_> {
             &parameters,
         );
         let ignored = self.declare("size_t", "front_end_ignored", "const uint32_t *");
+        let claim = self.claim(stream);
         let nulls = String::from_iter(others.iter().map(|own| format!(" || !{own}")));
         Some(Around {
             member: format!("\n    uint32_t front_end_[{}];", outline.words),
@@ -35,10 +36,11 @@ impl Header<'_> {
                 "
     {number} features[{}];
     if (!{stream} || !reading{nulls}) return UHMM_ERROR_POINTER;
+    {claim}
     const uint8_t due = {push}({section}, {stream}->front_end_, reading, features);",
                 outline.features
             ),
-            ignored: Some(format!("{stream} ? {ignored}({stream}->front_end_) : 0")),
+            ignored: Some(format!("{ignored}({stream}->front_end_)")),
         })
     }
 
@@ -47,17 +49,15 @@ impl Header<'_> {
         if self.export.image.front_end.is_none() {
             return "steps".into();
         }
-        let (section, name) = (
-            self.section(Section::FrontEnd),
-            format!("front_end_skip_{}", self.export.score().rust),
-        );
+        let (section, name) =
+            (self.place(Section::FrontEnd), format!("front_end_skip_{}", self.export.score().rust));
         let skip = self.declare("uint32_t", &name, "const uint32_t *, uint32_t *, uint32_t");
         format!("{skip}({section}, filter->front_end_, steps)")
     }
 
     /// The statement that gives a filter the belief in its labels.
     pub fn sum_belief(&mut self) -> String {
-        let (section, score) = (self.section(Section::Labels), self.export.score());
+        let (section, score) = (self.place(Section::Labels), self.export.score());
         let parameters = format!("const uint32_t *, const void *, {} *", score.c);
         let sum = self.declare("void", &format!("belief_{}", score.rust), &parameters);
         format!("{sum}({section}, filter->private_, filter->belief);")
@@ -65,7 +65,7 @@ impl Header<'_> {
 
     /// The statement that turns so many states into their labels.
     pub fn label(&mut self, states: &str, count: &str) -> String {
-        let section = self.section(Section::Labels);
+        let section = self.place(Section::Labels);
         let label = self.declare("void", "label", "const uint32_t *, uint8_t *, size_t");
         format!("{label}({section}, {states}, {count});")
     }
@@ -77,12 +77,12 @@ impl Header<'_> {
     }
 }
 
-/// The end of a function's body: a call, and any statement that follows if it succeeds.
-pub fn returning(call: &str, then: Option<&str>) -> String {
-    match then {
-        None => format!("\n    return {call};"),
-        Some(then) => format!(
-            "\n    const uhmm_status status = {call};\n    if (status == UHMM_OK) {then}\n    return status;"
+/// The end of a function's body: a call, and the statements that follow if it succeeds.
+pub fn returning(call: &str, then: impl IntoIterator<Item = String>) -> String {
+    match String::from_iter(then.into_iter().map(|own| format!("\n    {own}"))) {
+        none if none.is_empty() => format!("\n    return {call};"),
+        then => format!(
+            "\n    const uhmm_status status = {call};\n    if (status != UHMM_OK) return status;{then}\n    return UHMM_OK;"
         ),
     }
 }

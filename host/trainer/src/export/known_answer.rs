@@ -1,32 +1,31 @@
 //! A short input, and the answers that a device must give for it.
 
 use super::Export;
-use crate::image::{Arithmetic, Compiled};
+use crate::image::{Arithmetic, Compiled, q16};
 use crate::kinds::Part;
 use crate::model::{FrontEnd, Spec};
 use crate::run::{Run, to_whole};
 use crate::sample::sample;
+use crate::watch::Watcher;
 use anyhow::Result;
 use std::ops::ControlFlow;
 use uhmm::Random;
-use uhmm::raw::{self, ClassifierView, Emission, Image, Quantiser, Scores, Work, sizes};
+use uhmm::raw::{
+    self, ClassifierView, Emission, Image, Job, Quantiser, Scores, Work, checksum, sizes,
+};
 
 /// The input has this many steps, unless the first model needs more to reach its end.
 const FEWEST_STEPS: usize = 12;
 const FEWEST_BLOCKS: usize = 2;
 const MOST_STEPS: usize = 1024;
 
-pub enum KnownAnswer {
-    Calls(Calls),
-    /// Integer readings and outputs have no general calls, nor has a model that is not plain.
-    Streams(Pushes),
-}
-
-pub struct Pushes {
-    /// Literals in either language, but for C's suffix.
+pub struct KnownAnswer {
+    /// A row for each push: literals in either language, but for C's suffix.
     pub input: Vec<Vec<String>>,
-    /// The filter's surprise at each step. For a bank, the bits of its pick's log-likelihood.
-    pub answers: Vec<i64>,
+    /// For each of the [jobs](Export::jobs), the checksum of its answers: see [`answers`].
+    pub checksums: Vec<u32>,
+    /// Integer readings and outputs have no general calls, nor has a model that is not plain.
+    pub calls: Option<Calls>,
 }
 
 pub struct Calls {
@@ -42,24 +41,24 @@ impl KnownAnswer {
     /// The input comes from the first model, so that it has a path there.
     pub fn new(export: &Export) -> Result<Self> {
         let specs = &export.file.models;
-        let (input, run) = (draw(&specs[0])?, export.compiled.runner()?);
-        if !export.file.is_plain() || !export.image.floats && !export.takes_symbols() {
-            return Pushes::new(input, export, &*run).map(Self::Streams);
+        let (drawn, run) = (draw(&specs[0])?, export.compiled.runner()?);
+        let mut rows = drawn.clone();
+        if let Some(Part::Codebook(codebook)) =
+            export.file.emission().only().filter(|_| export.takes_symbols())
+        {
+            rows = codebook.with_view(|view| {
+                drawn.iter().map(|row| Ok(vec![view.nearest(row)?.symbol.into()])).collect()
+            })?;
         }
-        let observed = match export.file.emission().only() {
-            Some(Part::Classifier(_)) => return Calls::of_outputs(input, specs).map(Self::Calls),
-            // In fixed point too, the general calls find a codebook's symbols in f32.
-            Some(Part::Codebook(codebook)) if !export.image.floats => {
-                codebook.with_view(|view| {
-                    input.iter().map(|row| Ok(view.nearest(row)?.symbol.into())).collect()
-                })?
-            }
-            _ => input.concat(),
+        let calls = match export.file.emission().only() {
+            _ if !export.file.is_plain() || !export.image.floats && !export.takes_symbols() => None,
+            Some(Part::Classifier(_)) => Some(Calls::of_outputs(drawn, specs)?),
+            _ => Some(Calls::new(drawn, &rows.concat(), specs.len(), &*run)?),
         };
+        let input = literals(&mut rows, export);
         let each =
-            (0..specs.len()).map(|model| run.log_likelihood(model, &observed).map(|own| own.exact));
-        let (log_likelihoods, path) = (each.collect::<Result<_, _>>()?, run.viterbi(&observed)?);
-        Ok(Self::Calls(Calls { input, log_likelihoods, path }))
+            export.jobs().iter().map(|&job| Ok(checksum(0, &answers(job, &rows, export, &*run)?)));
+        Ok(Self { input, checksums: each.collect::<Result<_>>()?, calls })
     }
 }
 
@@ -89,38 +88,80 @@ fn draw(spec: &Spec) -> Result<Vec<Vec<f32>>> {
     Ok(input)
 }
 
-impl Pushes {
-    fn new(mut drawn: Vec<Vec<f32>>, export: &Export, run: &dyn Run) -> Result<Self> {
-        let (units, mut input) = (export.file.reads().units(), vec![Vec::new(); drawn.len()]);
-        for (row, whole) in drawn.iter_mut().zip(&mut input) {
-            if let Some(kind) = export.observation.outputs {
-                let outputs = Vec::from_iter(row.iter().map(|&own| kind.output(own)));
-                to_whole(&outputs, &units, whole);
-                *row = outputs.into_iter().filter_map(|own| kind.probability(own)).collect();
-            } else {
-                to_whole(row, &units, whole);
+/// Rows as a push takes them. A classifier's outputs become those that the literals stand for.
+fn literals(rows: &mut [Vec<f32>], export: &Export) -> Vec<Vec<String>> {
+    let (units, mut whole) = (export.file.reads().units(), Vec::new());
+    let literals = |row: &mut Vec<f32>| {
+        if let Some(kind) = export.observation.outputs {
+            let outputs = Vec::from_iter(row.iter().map(|&own| kind.output(own)));
+            *row = outputs.iter().filter_map(|&own| kind.probability(own)).collect();
+            outputs.iter().map(f32::to_string).collect()
+        } else if export.takes_symbols() {
+            vec![row[0].to_string()]
+        } else if export.image.floats {
+            row.iter().map(|own| format!("{own:?}")).collect()
+        } else {
+            to_whole(row, &units, &mut whole);
+            whole.iter().map(i32::to_string).collect()
+        }
+    };
+    rows.iter_mut().map(literals).collect()
+}
+
+/// The words that a stream's self-test sums: a filter's belief after each push, each state that a decoder's
+/// pushes settle, each score of a monitor or an event, or the log-likelihood of a bank's pick.
+fn answers(job: Job, rows: &[Vec<f32>], export: &Export, run: &dyn Run) -> Result<Vec<u32>> {
+    let (file, mut words) = (export.file, Vec::new());
+    match (job, &file.spotter) {
+        (Job::Filter, _) => {
+            let (mut filter, mut belief) = (run.filter(), vec![0.0; export.label_count()]);
+            let word =
+                |&own: &f32| if export.image.floats { own.to_bits() } else { q16(own) as u32 };
+            for row in rows {
+                filter.push(row, false)?;
+                filter.belief(&mut belief)?;
+                words.extend(belief.iter().map(word));
             }
         }
-        let input = match export.image.floats && !export.takes_symbols() {
-            true => {
-                drawn.iter().map(|row| row.iter().map(|own| format!("{own:?}")).collect()).collect()
+        (Job::Decoder, _) => {
+            let (mut decoder, mut decided) = (run.decoder(export.lag), Vec::new());
+            rows.iter().try_for_each(|row| decoder.push(row, &mut decided))?;
+            let of_steps = decided.iter().step_by(file.models[0].stride());
+            words.extend(of_steps.map(|own| u32::from(own.state)));
+        }
+        (Job::Monitor, _) => {
+            let mut watcher = Watcher::new(&file.models[0], &export.compiled, run)?;
+            for row in rows {
+                words.push(watcher.push(row, false)?.score.to_bits());
             }
-            false => input.iter().map(|row| row.iter().map(i32::to_string).collect()).collect(),
-        };
-        let answers = if export.file.is_bank() {
-            let each = run.bank(&drawn.concat(), None)?.log_likelihoods;
-            vec![each.into_iter().fold(f32::NEG_INFINITY, f32::max).to_bits().into()]
-        } else {
-            let mut filter = run.filter();
-            let surprise =
-                |row: &Vec<f32>| filter.push(row, false).map(|()| filter.exact_surprise());
-            drawn.iter().map(surprise).collect::<Result<_, _>>()?
-        };
-        Ok(Self { input, answers })
+        }
+        (Job::Spotter, Some(rules)) => {
+            let (mut spotter, mut events) = (run.spotter(rules), Vec::new());
+            for row in rows {
+                events.extend(spotter.push(row)?);
+            }
+            words.extend(events.into_iter().chain(spotter.finish()).map(|own| own.score.to_bits()));
+        }
+        _ => {
+            let each = run.bank(&rows.concat(), None)?.log_likelihoods;
+            words.push(each.into_iter().fold(f32::NEG_INFINITY, f32::max).to_bits());
+        }
     }
+    Ok(words)
 }
 
 impl Calls {
+    /// `observed` is that input as the image takes it.
+    fn new(input: Vec<Vec<f32>>, observed: &[f32], models: usize, run: &dyn Run) -> Result<Self> {
+        let each =
+            (0..models).map(|model| run.log_likelihood(model, observed).map(|own| own.exact));
+        Ok(Self {
+            input,
+            log_likelihoods: each.collect::<Result<_, _>>()?,
+            path: run.viterbi(observed)?,
+        })
+    }
+
     /// The general calls take a classifier's outputs by way of their logarithms, so their sums round
     /// otherwise than the command's.
     fn of_outputs(mut input: Vec<Vec<f32>>, specs: &[Spec]) -> Result<Self> {

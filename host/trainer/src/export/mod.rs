@@ -1,13 +1,16 @@
 //! A model's image, printed as C or as Rust, with thin calls for its streams.
 
 mod c;
+mod c_field;
 mod c_self_test;
 mod c_streams;
 mod c_structure;
 mod c_views;
+mod form;
 mod image;
 mod known_answer;
 mod rust;
+mod rust_self_test;
 mod rust_streams;
 mod streams;
 
@@ -42,6 +45,8 @@ pub struct Options {
     pub fixed_point: bool,
     /// Whether to add a function that checks the device's answers against this computer's.
     pub self_test: bool,
+    /// Whether a header can take an [`image`] in place of its own model, and has a learner.
+    pub updatable: bool,
 }
 
 pub struct Exported {
@@ -58,6 +63,7 @@ struct Export<'a> {
     image: Outline,
     observation: Observation,
     lag: usize,
+    is_updatable: bool,
 }
 
 /// An identifier, and what it stands for.
@@ -108,7 +114,15 @@ impl<'a> Export<'a> {
             observation: Observation::new(&image, outputs),
             image,
             lag,
+            is_updatable: options.updatable,
         })
+    }
+
+    /// The same, with its form in its image.
+    fn with_form(mut self) -> Result<Self> {
+        self.compiled.set_form(self.form());
+        let symbols = self.file.emission().symbol_count();
+        Ok(Self { image: Outline::new(&self.compiled.words, self.image.floats, symbols)?, ..self })
     }
 
     /// A number of nats as a literal in either language, but for C's suffix.
@@ -280,7 +294,8 @@ pub fn footprint(file: &ModelFile, fixed_point: bool) -> Result<Footprint> {
         let front_end = export.image.front_end.map_or(0, |own| own.words as usize);
         let structure =
             [Section::FrontEnd, Section::Labels].map(|own| size_of_val(export.image.section(own)));
-        let ram = 4 * (export.memory(job, family).words + more + front_end);
+        let owners = 1 + usize::from(job == Job::Monitor);
+        let ram = 4 * (export.memory(job, family).words + more + front_end + owners);
         StreamFootprint { job, flash: header.bytes + structure.iter().sum::<usize>(), ram }
     };
     let mut general = c::Header::new(&export, "M");
@@ -288,9 +303,17 @@ pub fn footprint(file: &ModelFile, fixed_point: bool) -> Result<Footprint> {
     Ok(Footprint { streams: export.jobs().iter().map(stream).collect(), general: general.bytes })
 }
 
+/// The bytes of a model's image, for a header that is [updatable](Options::updatable). It is refused unless it suits
+/// any model that it `replaces`, which was exported with the same options.
+pub fn image(file: &ModelFile, options: Options, replaces: Option<&ModelFile>) -> Result<Vec<u8>> {
+    let export = Export::new(file, options)?.with_form()?;
+    replaces.map_or(Ok(()), |old| export.check_replaces(&Export::new(old, options)?))?;
+    Ok(export.compiled.words.iter().flat_map(|word| word.to_le_bytes()).collect())
+}
+
 /// Writes a model and its streams as source.
 pub fn export(file: &ModelFile, language: Language, options: Options) -> Result<Exported> {
-    let (export, emission) = (Export::new(file, options)?, file.reads());
+    let (export, emission) = (Export::new(file, options)?.with_form()?, file.reads());
     let known_answer = options.self_test.then(|| export.known_answer()).transpose()?;
     let source = match language {
         Language::C { name } => c::source(&export, name, known_answer),

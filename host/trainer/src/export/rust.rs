@@ -1,9 +1,9 @@
 //! A model as `no_std` Rust, for `mod` or `include!`. Users' text appears only in identifiers and strings.
 
 use super::image::{Model, Outline};
-use super::known_answer::{Calls, KnownAnswer, Pushes};
-use super::rust_streams::{self, scorer};
-use super::{Constant, EXPORT_AGAIN, Export, Names, constants, wrapped};
+use super::known_answer::KnownAnswer;
+use super::rust_streams::{self, row, scorer, table};
+use super::{Constant, EXPORT_AGAIN, Export, Names, constants, rust_self_test, wrapped};
 use crate::kinds::{Classifier, Codebook, Emission, Gaussian, Part};
 use crate::model::{Spec, build::Storage};
 use anyhow::{Result, ensure};
@@ -14,18 +14,6 @@ use uhmm::raw::TablesMut;
 /// Every item has these: a program need not use them all, and the numbers are not for people.
 const ATTRIBUTES: &str =
     "#[allow(dead_code, missing_docs, long_running_const_eval, clippy::all)]\n#[rustfmt::skip]";
-
-/// Each float has the shortest digits that give back its bits.
-fn row(items: &[f32]) -> String {
-    let float = |item: &f32| {
-        if item.is_finite() { format!("{item:?}") } else { "f32::NEG_INFINITY".into() }
-    };
-    format!("[{}]", items.iter().map(float).collect::<Vec<_>>().join(", "))
-}
-
-fn table(rows: &[Vec<f32>]) -> String {
-    format!("[{}]", wrapped(rows.iter().map(|items| row(items))))
-}
 
 /// Unwraps a constructor at compile time.
 fn built(constructor: String, then: &str) -> String {
@@ -172,79 +160,8 @@ fn names(export: &Export) -> Vec<String> {
     items
 }
 
-const TEST: &str = "/// Whether this device gives the same bits as the computer that exported the model.\npub fn self_test() -> bool";
-
-fn test_streams(export: &Export, Pushes { input, answers }: &Pushes) -> String {
-    let surprise = if export.image.floats {
-        "i64::from(stream.surprise().to_bits())"
-    } else {
-        "stream.surprise()"
-    };
-    let (row, width) = (if export.takes_symbols() { "row[0]" } else { "row" }, input[0].len());
-    let (stream, check) = match export.file.is_bank() {
-        true => (
-            "Bank",
-            format!(
-                "INPUT.iter().all(|row| stream.push({row}).is_ok())\n        && stream.pick().is_ok_and(|pick| pick.log_likelihood.to_bits() == {})",
-                answers[0]
-            ),
-        ),
-        false => (
-            "Filter",
-            format!(
-                "INPUT.iter().zip({answers:?}).all(|(row, answer): (_, i64)| stream.push({row}).is_ok() && {surprise} == answer)"
-            ),
-        ),
-    };
-    let (item, steps) = (export.observation.item.rust, input.len());
-    format!(
-        "{TEST} {{\n    const INPUT: [[{item}; {width}]; {steps}] = [{}];\n    let mut stream = stream::{stream}::new();\n    {check}\n}}",
-        wrapped(input.iter().map(|row| format!("[{}]", row.join(", "))))
-    )
-}
-
-fn test_calls(export: &Export, known: &Calls) -> String {
-    let (bank, emission, steps) =
-        (export.file.is_bank(), export.file.emission(), known.input.len());
-    let input = match emission.only() {
-        Some(Part::Categorical(_)) => format!(
-            "[u8; {steps}] = {:?}",
-            known.input.iter().map(|row| row[0] as u8).collect::<Vec<_>>()
-        ),
-        _ => format!("[[f32; {}]; {steps}] = {}", known.input[0].len(), table(&known.input)),
-    };
-    let (blank, encode) = match emission.only() {
-        Some(Part::Categorical(_)) => ("0_u8", "Ok::<u8, uhmm::Error>(*row)"),
-        Some(Part::Codebook(_)) => ("0_u8", "CODEBOOK.symbol(row)"),
-        Some(Part::Gaussian(_)) => (
-            "[0.0_f32; STATES]",
-            if bank { "GAUSSIANS[index].scores(row)" } else { "GAUSSIANS.scores(row)" },
-        ),
-        Some(Part::Classifier(_)) => ("[0.0_f32; STATES]", "CLASSIFIER.scores(row)"),
-        _ => (
-            "[0.0_f32; STATES]",
-            if bank { "PRODUCTS[index].scores(row)" } else { "PRODUCT.scores(row)" },
-        ),
-    };
-    let models = if bank { "MODELS.iter()" } else { "core::iter::once(&MODEL)" };
-    let bits = if export.image.floats { ".map(|log| i64::from(log.to_bits()))" } else { "" };
-    let (answers, path) = (&known.log_likelihoods, &known.path);
-    format!(
-        "{TEST} {{
-    const INPUT: {input};
-    let answers: [i64; {}] = {answers:?};
-    {models}.zip(answers).enumerate().all(|(index, (model, answer))| {{
-        let (mut observations, mut path) = ([{blank}; {steps}], [0_u8; {steps}]);
-        INPUT.iter().zip(&mut observations).all(|(row, slot)| {encode}.map(|encoded| *slot = encoded).is_ok())
-            && model.log_likelihood(&observations){bits} == Ok(answer)
-            && (index > 0 || (model.viterbi(&observations, &mut [[0; STATES]; {steps}], &mut path).is_ok() && path == {path:?}))
-    }})
-}}",
-        answers.len()
-    )
-}
-
 pub fn source(export: &Export, known_answer: Option<KnownAnswer>) -> Result<String> {
+    ensure!(!export.is_updatable, "--updatable is for a C header");
     ensure!(
         export.image.is_even(),
         "in Rust, the models of a bank must have the same number of states"
@@ -252,10 +169,7 @@ pub fn source(export: &Export, known_answer: Option<KnownAnswer>) -> Result<Stri
     let mut items = names(export);
     items.extend(if export.file.is_plain() { statics(export)? } else { Vec::new() });
     items.push(rust_streams::module(export));
-    items.extend(known_answer.as_ref().map(|known| match known {
-        KnownAnswer::Calls(known) => test_calls(export, known),
-        KnownAnswer::Streams(known) => test_streams(export, known),
-    }));
+    items.extend(known_answer.iter().flat_map(|known| rust_self_test::items(export, known)));
 
     let mut text = String::from(
         "// Written by `uhmm export`: do not edit. The model is constant, and needs no init call and no RAM.\n",

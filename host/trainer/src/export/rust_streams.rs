@@ -7,6 +7,23 @@ use crate::model::Alarm;
 use uhmm::raw::front_end::Shape;
 use uhmm::raw::{Input, Job, Section};
 
+/// Each float has the shortest digits that give back its bits.
+pub fn row(items: &[f32]) -> String {
+    let float = |item: &f32| {
+        if item.is_finite() { format!("{item:?}") } else { "f32::NEG_INFINITY".into() }
+    };
+    format!("[{}]", items.iter().map(float).collect::<Vec<_>>().join(", "))
+}
+
+pub fn table(rows: &[Vec<f32>]) -> String {
+    format!("[{}]", wrapped(rows.iter().map(|items| row(items))))
+}
+
+/// Whether a stream can read a section.
+pub fn is_printed(section: Section) -> bool {
+    !matches!(section, Section::Transposed | Section::End | Section::Parameters | Section::Learner)
+}
+
 /// The path of the function that scores a part.
 pub fn scorer(Scorer { kind, width, is_single }: &Scorer) -> String {
     if *is_single {
@@ -19,9 +36,7 @@ pub fn scorer(Scorer { kind, width, is_single }: &Scorer) -> String {
 fn image(Export { image, .. }: &Export) -> String {
     let mut text = String::new();
     let sections = Section::ALL.map(|section| match image.section(section) {
-        words @ [_, ..]
-            if !matches!(section, Section::Transposed | Section::End | Section::Parameters) =>
-        {
+        words @ [_, ..] if is_printed(section) => {
             let (name, len) = (format!("{section:?}").to_uppercase(), words.len());
             text += &format!(
                 "\npub(super) static {name}: [u32; {len}] = [{}];\n",

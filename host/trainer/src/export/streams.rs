@@ -4,7 +4,7 @@ use super::Export;
 use super::image::Outline;
 use crate::kinds::Quantised;
 use uhmm::raw::monitor::monitor_words;
-use uhmm::raw::{Call, Family, Input, Job, Room, sizes};
+use uhmm::raw::{Call, Family, Input, Job, Room, Section, sizes};
 
 /// A type's name in each language.
 #[derive(Clone, Copy, PartialEq)]
@@ -26,7 +26,7 @@ impl Type {
 #[derive(Clone, Copy)]
 pub struct Observation {
     /// As a [`Call`] names it.
-    name: &'static str,
+    pub name: &'static str,
     /// The type of a symbol, or of one number of a reading.
     pub item: Type,
     /// That of a classifier's outputs, unless they are floats.
@@ -88,6 +88,21 @@ impl Export<'_> {
     pub fn call(&self, job: Job) -> Call {
         let states = if self.image.is_even() { self.image.most_states() } else { 0 };
         Call::new(job, self.image.family(job), self.observation.name, states)
+    }
+
+    /// Those that a stream reads, but for any that are empty.
+    pub fn sections_of(&self, job: Job) -> Vec<Section> {
+        let push = if job == Job::Monitor { Job::Filter } else { job };
+        let purpose = self.image.purpose(push, self.call(push).family());
+        let is_read = |own: Section| match own {
+            Section::Rules | Section::FrontEnd | Section::Labels => true,
+            Section::Monitor => job == Job::Monitor,
+            _ => purpose.needs(own),
+        };
+        Section::ALL
+            .into_iter()
+            .filter(|&own| is_read(own) && !self.image.section(own).is_empty())
+            .collect()
     }
 
     /// That of a job, in code for a family.

@@ -86,6 +86,10 @@ impl Kind for Gaussian {
         vec![flat(&mut self.means), flat(&mut self.variances)]
     }
 
+    fn means_mut(&mut self) -> Vec<&mut f32> {
+        flat(&mut self.means)
+    }
+
     fn forget(&mut self) {
         self.means.clear();
         self.variances.clear();

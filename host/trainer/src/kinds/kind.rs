@@ -139,7 +139,11 @@ pub trait Kind {
     }
     /// The tables that training changes, in the core's order. Each has one state after another.
     fn tables_mut(&mut self) -> Vec<Vec<&mut f32>>;
-    /// Drops those, and leaves only how it reads a log.
+    /// Those of its entries that are Gaussians' means: by state, then by component, and then by column.
+    fn means_mut(&mut self) -> Vec<&mut f32> {
+        Vec::new()
+    }
+    /// Drops the tables, and leaves only how it reads a log.
     fn forget(&mut self);
     /// The free parameters of each state.
     fn parameters(&self) -> usize;

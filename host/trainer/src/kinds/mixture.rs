@@ -272,6 +272,10 @@ impl Kind for Mixture {
         ]
     }
 
+    fn means_mut(&mut self) -> Vec<&mut f32> {
+        flat(self.means.iter_mut().flatten())
+    }
+
     fn forget(&mut self) {
         (self.weights, self.means, self.variances, self.covariances) = Default::default();
     }

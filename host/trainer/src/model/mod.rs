@@ -12,6 +12,8 @@ mod spec;
 
 mod structure;
 
+mod priors;
+
 pub(crate) mod build;
 
 mod file;

@@ -40,6 +40,9 @@ pub struct Spec {
     pub alarm: Option<Alarm>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub monitor: Option<Monitor>,
+    /// For each state, the labelled steps that it has learnt from, or their worth. Without them, training on replaces its estimates.
+    #[serde(default, deserialize_with = "read", skip_serializing_if = "Vec::is_empty")]
+    pub rests_on: Vec<f32>,
 }
 
 /// How much a reading's evidence counts: see [`uhmm::raw::Tempered`].
@@ -90,6 +93,7 @@ impl Spec {
             plausible,
             alarm: None,
             monitor: None,
+            rests_on: Vec::new(),
         }
     }
 

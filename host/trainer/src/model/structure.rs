@@ -160,6 +160,7 @@ impl Spec {
                 "a classifier's outputs are its labels, so it has no \"labels\""
             );
         }
+        self.check_rests_on()?;
         if !self.copies.is_empty() {
             check_len("\"copies\"", self.copies.len(), states, "states")?;
             ensure!(

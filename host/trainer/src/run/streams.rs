@@ -25,8 +25,6 @@ pub trait Follow {
     fn belief(&mut self, belief: &mut [f32]) -> Result<(), Error>;
     /// Minus the log-probability of the latest row, given those before it.
     fn surprise(&self) -> f32;
-    /// The same as [`Number::exact`] has it.
-    fn exact_surprise(&self) -> i64;
 }
 
 /// A decoder. Each call adds the states that it decides to `decided`.
@@ -114,10 +112,6 @@ impl<E: Reads<S>, S: Number> Follow for Following<'_, E, S> {
 
     fn surprise(&self) -> f32 {
         S::nats(self.view().surprise(&self.alarm))
-    }
-
-    fn exact_surprise(&self) -> i64 {
-        S::exact(self.view().surprise(&self.alarm))
     }
 }
 

@@ -155,10 +155,6 @@ impl Follow for Following<'_> {
     fn surprise(&self) -> f32 {
         self.inner.surprise()
     }
-
-    fn exact_surprise(&self) -> i64 {
-        self.inner.exact_surprise()
-    }
 }
 
 struct Decoding<'a> {

@@ -1,5 +1,6 @@
 //! The stages by which every model is learnt from a data set that has been prepared.
 
+use super::blend::{self, Blended};
 use super::choose::{self, Candidate, Chosen, Verdict};
 use super::held_out::Merit;
 use super::learn::Progress;
@@ -13,6 +14,7 @@ use crate::data::DataSet;
 use crate::finding::Finding;
 use crate::model::ModelFile;
 use anyhow::{Result, ensure};
+use uhmm::Stop;
 
 /// A design that was tried on held-out data.
 pub struct Attempt {
@@ -87,6 +89,9 @@ impl Job<'_> {
             file.models[class].emission.widen(&trainer.widening(&start));
         }
         trained.iter().for_each(|&class| finish(&mut file.models[class]));
+        let Blended { rests_on, is_short } =
+            blend::blend_all(&lessons, options, &start, &mut file, &trained, findings)?;
+        let keeps_rules = is_short && options.false_alarms.is_none();
         ranges::record(
             &mut file,
             &data,
@@ -95,18 +100,29 @@ impl Job<'_> {
         );
         // A spotter's states are poses, and a reading beyond them all is like none.
         file.models.iter_mut().filter(|_| is_spotter).for_each(|spec| spec.plausible.clear());
-        if is_spotter && is_whole {
+        if is_spotter && keeps_rules {
+            file.spotter.clone_from(&start.spotter);
+        } else if is_spotter && is_whole {
             merit = Some(spotter::choose(&trainer, &start, &mut file, findings)?);
         } else if is_spotter {
             findings.extend(spotter::update(&trainer, &mut file, &trained)?);
         }
-        if file.is_bank() && is_whole {
+        if keeps_rules {
+            file.rejection = start.rejection;
+        } else if file.is_bank() && is_whole {
             file.rejection = thresholds::choose(&file, &data, &mut trainer.random(0))?;
         } else if let Some(from) = options.from.as_ref().filter(|from| from.is_bank()) {
             file.rejection =
                 thresholds::update(&file, from, &data, &trained, &mut trainer.random(0))?;
         } else if !file.is_bank() && !file.emission().is_classifier() {
             file.models[0].alarm = alarm::choose(&trainer, &file.models[0], finish, findings)?;
+        }
+        for (&class, steps) in trained.iter().zip(rests_on) {
+            // Training on from a model that the user cut short goes on where it stopped.
+            let stop = outcomes[class].as_ref().and_then(|own| own.fit).map(|fit| fit.stop);
+            let is_cut = options.limits_iterations() && stop == Some(Stop::IterationLimit);
+            let is_open = is_cut && !options.blends(&start.models[class]);
+            file.models[class].rests_on = if is_open { Vec::new() } else { steps };
         }
         if options.from.is_none() {
             numbering::settle(&mut file);

@@ -25,6 +25,8 @@ mod plan;
 
 mod lessons;
 
+mod blend;
+
 mod learn;
 
 mod starts;
@@ -122,7 +124,9 @@ fn stages(
     );
     data.sort_labels();
     let mut learnt = Vec::new();
+    let personal = |from| blend::personalise(from, &data, options, &mut learnt);
     let fitted = match &options.from {
+        _ if let Some(model) = options.from.as_ref().and_then(personal) => Ok(Fitted::of(model)),
         Some(from) if from.is_plain() => job.fit(data.clone(), &mut learnt),
         Some(from) => Builder::new(job, &data).for_given(from, &mut learnt),
         None if options.normal => monitor::train(job, &data, &mut learnt),

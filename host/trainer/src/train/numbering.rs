@@ -53,6 +53,9 @@ fn align_states(spec: &mut Spec, symbols: &[String]) {
     let rows =
         places.iter().map(|place| place.map_or(&spec.start, |place| &spec.transition[place]));
     spec.transition = rows.map(|row| spread(row, &places, filler)).collect();
+    if !spec.rests_on.is_empty() {
+        spec.rests_on = spread(&spec.rests_on, &places, 0.0);
+    }
     if !spec.end.is_empty() {
         spec.end = spread(&spec.end, &places, 0.0);
     }

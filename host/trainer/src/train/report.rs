@@ -77,14 +77,18 @@ pub fn models(
         let bic = free as f64 * (rows.max(1) as f64).ln() - 2.0 * log_likelihood;
         said.push(format!(
             "{prefix}{}; log-likelihood {log_likelihood:.2}, BIC {bic:.2}",
-            ending(outcome)
+            if trainer.options.blends(&start.models[index]) {
+                "blended with the given model".into()
+            } else {
+                ending(outcome)
+            }
         ));
         said.extend(
             notes(spec, outcome, !start.widening.is_empty())
                 .into_iter()
                 .map(|note| prefix.clone() + &note),
         );
-        if !spec.is_settled_by(rows) {
+        if !spec.is_settled_by(rows) && !trainer.options.blends(&start.models[index]) {
             shortfall.get_or_insert_with(|| {
                 format!("{} cannot settle {free} parameters", count(rows, "row"))
             });

@@ -77,6 +77,7 @@ impl Trainer<'_> {
         !self.lessons.has_labels()
             && !frozen.emission
             && iterations > 0
+            && !self.options.blends(given)
             && !starts::twins(given).is_empty()
     }
 
@@ -84,7 +85,7 @@ impl Trainer<'_> {
         if self.lessons.has_labels() {
             return self.learn_from_labels(learner, spec, is_new);
         } else if !is_new && !self.perturbs(spec) {
-            return learner.fit(spec, &self.options.training);
+            return learner.fit(spec, &self.training(spec));
         }
         let (states, columns) = (spec.states.len(), spec.emission.columns().len());
         let left_right = spec.is_left_right() || (self.options.left_right && states == 1);
@@ -171,6 +172,16 @@ impl Trainer<'_> {
         } else if is_new {
             *spec = starts::from_paths(learner, spec, &paths, !is_whole, &mut self.random(1))?;
         }
-        learner.fit(spec, &self.options.training)
+        learner.fit(spec, &self.training(spec))
+    }
+
+    /// A model that is to be blended gets one pass, unless more are asked for.
+    fn training(&self, given: &Spec) -> Training {
+        let most = if self.options.blends(given) && !self.options.limits_iterations() {
+            1
+        } else {
+            u32::MAX
+        };
+        Training { iterations: self.options.training.iterations.min(most), ..self.options.training }
     }
 }

@@ -18,7 +18,7 @@ void setup()
     Serial.begin(115200);
     while (!Serial) {
     }
-    Serial.println(pump_self_test() ? "the same bits as the host" : "the self-test failed");
+    Serial.println(pump_filter_self_test() ? "the same bits as the host" : "the self-test failed");
 }
 
 void loop()

@@ -1,0 +1,146 @@
+//! Whether an image can take the place of the one that a program was built with.
+//!
+//! The program's buffers have the sizes of its own image, and it reads tables without looking for their ends. So every
+//! word that gives a size must be as it is there, or else lead only to words within the image. Any other word is a
+//! number to safe code. This takes a tenth of the flash of [`Image::check`](super::check::Image::check), which also
+//! looks at those numbers.
+
+use super::check::{Slice, StoredParts, TemperedMixtures, TemperedParts};
+use super::layout::{Census, Header, Input, Job, Purpose, Section, Settings};
+use super::read::{Reader, Recorded, Sections};
+use super::sealed::{Sealed, Unfit};
+use crate::emission::classifier::ClassifierView;
+use crate::emission::codebook::{Quantised, Quantiser};
+use crate::emission::fixed::columns::FixedColumns;
+use crate::emission::front_end::{FrontEnd, Number};
+use crate::emission::parts::plain::GaussianView;
+use crate::emission::parts::product::{AllKinds, Parts};
+use crate::emission::symbols::Symbols;
+use crate::model::shape::{Family, Shape};
+use crate::model::source::Source;
+use crate::numeric::score::Score;
+
+/// The words of a census, and those that give the sizes of the labels, of a monitor and of a learner.
+const CENSUS: usize = size_of::<Census>() / 4;
+const SIZE_WORDS: usize = 2;
+
+/// What a program provides for an emission.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Needs {
+    /// The numbers in an observation.
+    width: usize,
+    scorers: usize,
+}
+
+/// An emission that an update can hold.
+pub trait Replaceable<'a, S: Score>: Recorded<'a, Slice<'a>, AllKinds, S> {
+    /// What it needs.
+    fn needs(&self) -> Needs;
+}
+
+macro_rules! replaceable {
+    ($([$($generics:tt)*] $emission:ty: $score:ty, |$this:pat_param| $width:expr, $scorers:expr;)*) => {$(
+        impl<'a, $($generics)*> Replaceable<'a, $score> for $emission {
+            #[inline(always)]
+            fn needs(&self) -> Needs {
+                let $this = self;
+                Needs { width: $width, scorers: $scorers }
+            }
+        }
+    )*};
+}
+replaceable! {
+    [S: Score] Symbols<'a, S>: S, |_| 1, 0;
+    [C: Quantiser<'a>] Quantised<'a, C>: C::Score, |this| this.codebook().features(), 0;
+    [S: Score] ClassifierView<'a, i8, S>: S, |this| this.outputs(), 0;
+    [] GaussianView<'a>: f32, |this| this.parts().features(), 0;
+    [] StoredParts<'a>: f32, |this| this.parts().features(), this.parts().records().count();
+    [] TemperedParts<'a>: f32, |this| this.inner().parts().features(), this.inner().needs().scorers;
+    [] FixedColumns<'a>: i32, |this| this.features(), 0;
+    [] TemperedMixtures<'a>: i32, |this| this.inner().features(), 0;
+}
+
+/// Whether two runs of words are the same in some bits.
+#[inline(never)]
+fn agree(new: &[u32], old: &[u32], words: usize, bits: u32) -> bool {
+    new.iter().zip(old).take(words).all(|(new, old)| (new ^ old) & bits == 0)
+}
+
+/// Whether all but the emission and the front end have the same sizes. Those two have more or fewer ranges, by the log.
+fn has_same_sizes(new: Sealed, old: Sealed) -> Option<()> {
+    // A program with no front end does not look at its length.
+    let has_front_end = !old.section(Section::FrontEnd).is_empty();
+    let may_differ = |word| {
+        word == Header::length_word(Section::Emission)
+            || has_front_end && word == Header::length_word(Section::FrontEnd)
+    };
+    let mut pairs = new.words().iter().zip(old.words()).take(Header::WORDS).enumerate();
+    pairs.all(|(word, (new, old))| new == old || may_differ(word)).then_some(())?;
+    let rules = |own: Sealed| {
+        own.source(Section::Rules).one().map(|own: Settings<i32>| [own.lag, own.form])
+    };
+    let starts = [
+        (Section::Shapes, CENSUS, u32::MAX),
+        (Section::Shapes, usize::MAX, !Shape::DECAY_BITS),
+        (Section::Labels, SIZE_WORDS, u32::MAX),
+        (Section::Monitor, SIZE_WORDS, u32::MAX),
+        (Section::Learner, SIZE_WORDS, u32::MAX),
+    ];
+    let agrees = |&(section, words, bits): &(Section, usize, u32)| {
+        agree(new.section(section), old.section(section), words, bits)
+    };
+    (rules(new) == rules(old) && starts.iter().all(agrees)).then_some(())
+}
+
+/// What each of some models needs, if they all need the same and lie within their sections.
+#[inline(always)]
+fn walk<'a, E: Replaceable<'a, S>, S: Score>(
+    mut reader: Reader<Slice<'a>, AllKinds>,
+) -> Option<Needs> {
+    let mut first = None;
+    for _ in 0..reader.census.models {
+        let shape = Shape::of_word(reader.chains.shapes.word()?);
+        reader.chains.shapes.take_words(shape.diagonals)?;
+        let needs = E::read(&mut reader, shape.states)?.needs();
+        (*first.get_or_insert(needs) == needs).then_some(())?;
+    }
+    first
+}
+
+#[inline(never)]
+fn needs<'a, E: Replaceable<'a, S>, S: Score>(image: Sealed<'a>) -> Option<Needs> {
+    let purpose =
+        Purpose { job: Job::Any, family: Family::Any, input: E::INPUT, floats: S::FLOATS };
+    let reader = Reader::new(image, purpose)?;
+    if S::FLOATS && matches!(E::INPUT, Input::Symbols | Input::Codebook) {
+        // A stream may read either table of symbols alone.
+        let (mut factors, mut logs) = (reader, reader);
+        (factors.symbol_logs, logs.emission) = (None, None);
+        walk::<E, S>(factors).and(walk::<E, S>(logs))?;
+    }
+    walk::<E, S>(reader)
+}
+
+/// The image that some words start with, if code for `old` and its emission `E` can run it. If `old` has a front end,
+/// [`check_front_end`] must pass too.
+///
+/// # Errors
+/// Each [`Unfit`].
+pub fn check_update<'a, E: Replaceable<'a, S>, S: Score>(
+    words: &'a [u32],
+    old: Sealed<'a>,
+) -> Result<Sealed<'a>, Unfit> {
+    let new = Sealed::open(words)?;
+    let suits = has_same_sizes(new, old).is_some() && needs::<E, S>(new) == needs::<E, S>(old);
+    suits.then_some(new).ok_or(Unfit::Unsuitable)
+}
+
+/// The rest of that check. It is apart, so that a program with no front end links none of it.
+///
+/// # Errors
+/// [`Unfit::Unsuitable`].
+pub fn check_front_end<S: Number>(new: Sealed, old: Sealed) -> Result<(), Unfit> {
+    let [new, old] = [new, old].map(|own| FrontEnd::<_, S>::read(own.source(Section::FrontEnd)));
+    let suits = new.zip(old).is_some_and(|(new, old)| new.is_sound() && new.has_sizes_of(&old));
+    suits.then_some(()).ok_or(Unfit::Unsuitable)
+}
