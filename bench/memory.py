@@ -35,7 +35,7 @@ def sizes(
 ) -> dict[str, int]:
     """The flash of a program that does only one job, the tables' part of that, and the stream."""
     program = build(
-        "footprint.c", folder, archive(variant, core), "-Os -nostdlib -lgcc -e entry", core
+        "footprint.c", folder, archive(variant, core), "-Os -nostdlib -lc -lgcc -e entry", core
     )
     text, data = map(int, call("arm-none-eabi-size", program).splitlines()[1].split()[:2])
     rows = map(str.split, call("arm-none-eabi-nm", "--print-size", program).splitlines())

@@ -367,7 +367,7 @@ fn the_thresholds_of_any_dense_chain_pass_the_check() {
         let mut words = vec![0; sizes::fixed_model_words(states, SYMBOLS)];
         fn passes<S: Score>(model: ModelView<S>) -> bool {
             let (chain, emission) = (model.chain(), Records::Symbols(model.emission()));
-            let (models, mut image) = (&[Entry { chain, emission }], Vec::new());
+            let (models, mut image) = (&[Entry { chain, emission, tempering: &[] }], Vec::new());
             let (input, settings) = (Input::Symbols, Settings { lag: 1, ..Settings::default() });
             Contents { settings, ..Contents::new(input, models) }.write(&mut image);
             Image::<S>::check(&image).is_ok()

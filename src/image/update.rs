@@ -2,7 +2,7 @@
 //!
 //! The program's buffers have the sizes of its own image, and it reads tables without looking for their ends. So every
 //! word that gives a size must be as it is there, or else lead only to words within the image. Any other word is a
-//! number to safe code. This takes a tenth of the flash of [`Image::check`](super::check::Image::check), which also
+//! number to safe code. This takes a fraction of the flash of [`Image::check`](super::check::Image::check), which also
 //! looks at those numbers.
 
 use super::check::{Slice, StoredParts, TemperedMixtures, TemperedParts};
@@ -19,10 +19,32 @@ use crate::emission::symbols::Symbols;
 use crate::model::shape::{Family, Shape};
 use crate::model::source::Source;
 use crate::numeric::score::Score;
+use core::{hint::black_box, mem::offset_of};
 
-/// The words of a census, and those that give the sizes of the labels, of a monitor and of a learner.
-const CENSUS: usize = size_of::<Census>() / 4;
-const SIZE_WORDS: usize = 2;
+/// Some bits of some words of a section, which an update may not change.
+struct Fixed {
+    section: Section,
+    first: usize,
+    words: usize,
+    bits: u32,
+}
+
+impl Fixed {
+    const fn words(section: Section, first_byte: usize, words: usize) -> Self {
+        Self { section, first: first_byte / 4, words, bits: u32::MAX }
+    }
+}
+
+/// The labels, a monitor and a learner each start with two words of sizes.
+const FIXED: [Fixed; 7] = [
+    Fixed::words(Section::Shapes, 0, size_of::<Census>() / 4),
+    Fixed { section: Section::Shapes, first: 0, words: usize::MAX, bits: !Shape::DECAY_BITS },
+    Fixed::words(Section::Rules, offset_of!(Settings<i32>, lag), 1),
+    Fixed::words(Section::Rules, offset_of!(Settings<i32>, form), 1),
+    Fixed::words(Section::Labels, 0, 2),
+    Fixed::words(Section::Monitor, 0, 2),
+    Fixed::words(Section::Learner, 0, 2),
+];
 
 /// What a program provides for an emission.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -60,36 +82,24 @@ replaceable! {
     [] TemperedMixtures<'a>: i32, |this| this.inner().features(), 0;
 }
 
-/// Whether two runs of words are the same in some bits.
-#[inline(never)]
-fn agree(new: &[u32], old: &[u32], words: usize, bits: u32) -> bool {
-    new.iter().zip(old).take(words).all(|(new, old)| (new ^ old) & bits == 0)
-}
-
 /// Whether all but the emission and the front end have the same sizes. Those two have more or fewer ranges, by the log.
-fn has_same_sizes(new: Sealed, old: Sealed) -> Option<()> {
+fn has_same_sizes(new: Sealed, old: Sealed) -> bool {
     // A program with no front end does not look at its length.
     let has_front_end = !old.section(Section::FrontEnd).is_empty();
     let may_differ = |word| {
         word == Header::length_word(Section::Emission)
             || has_front_end && word == Header::length_word(Section::FrontEnd)
     };
-    let mut pairs = new.words().iter().zip(old.words()).take(Header::WORDS).enumerate();
-    pairs.all(|(word, (new, old))| new == old || may_differ(word)).then_some(())?;
-    let rules = |own: Sealed| {
-        own.source(Section::Rules).one().map(|own: Settings<i32>| [own.lag, own.form])
+    let holds = |&Fixed { section, first, words, bits }: &Fixed| {
+        let pairs = new.section(section).iter().zip(old.section(section));
+        pairs
+            .enumerate()
+            .all(|(word, (new, old))| word.wrapping_sub(first) >= words || (new ^ old) & bits == 0)
     };
-    let starts = [
-        (Section::Shapes, CENSUS, u32::MAX),
-        (Section::Shapes, usize::MAX, !Shape::DECAY_BITS),
-        (Section::Labels, SIZE_WORDS, u32::MAX),
-        (Section::Monitor, SIZE_WORDS, u32::MAX),
-        (Section::Learner, SIZE_WORDS, u32::MAX),
-    ];
-    let agrees = |&(section, words, bits): &(Section, usize, u32)| {
-        agree(new.section(section), old.section(section), words, bits)
-    };
-    (rules(new) == rules(old) && starts.iter().all(agrees)).then_some(())
+    // The loops are opaque, so that the compiler spends no flash on unrolling them.
+    let mut header = (0..black_box(Header::WORDS)).zip(new.words().iter().zip(old.words()));
+    header.all(|(word, (new, old))| new == old || may_differ(word))
+        && black_box(&FIXED[..]).iter().all(holds)
 }
 
 /// What each of some models needs, if they all need the same and lie within their sections.
@@ -131,7 +141,7 @@ pub fn check_update<'a, E: Replaceable<'a, S>, S: Score>(
     old: Sealed<'a>,
 ) -> Result<Sealed<'a>, Unfit> {
     let new = Sealed::open(words)?;
-    let suits = has_same_sizes(new, old).is_some() && needs::<E, S>(new) == needs::<E, S>(old);
+    let suits = has_same_sizes(new, old) && needs::<E, S>(new) == needs::<E, S>(old);
     suits.then_some(new).ok_or(Unfit::Unsuitable)
 }
 

@@ -9,6 +9,7 @@
 use crate::emission::front_end::{Column, Number};
 use crate::model::check::MAX_STATES;
 use crate::model::source::Source;
+use crate::numeric::hint::cold;
 use crate::numeric::multiply::product;
 use crate::numeric::rows::row;
 use crate::numeric::score::Score;
@@ -92,9 +93,9 @@ words! {
         weight: i32,
         /// Not 0 if the latest reading may have been a glitch.
         doubt: u32,
-        /// The readings that have been missing since. After so many, the next has no residual.
+        /// The readings that have been missing since. After over twice the `lapse` before, the next has no residual.
         missed: u32,
-        patience: u32,
+        lapse: u32,
         above: i32,
         below: i32,
         noise: i32,
@@ -115,17 +116,28 @@ pub struct Monitor<'a, S = f32> {
     pub usual: &'a [Usual],
 }
 
-/// A distance as a share of its limit.
+/// The size of a distance, as a share of its limit.
 #[inline(always)]
 fn share(distance: i32, weight: i32) -> i32 {
-    (product(distance, weight) >> 12).clamp((-MOST).into(), MOST.into()) as i32
+    let exact = product(distance.wrapping_abs(), weight) as u64;
+    if exact >> 12 >= MOST as u64 {
+        cold();
+        return MOST;
+    }
+    (exact >> 12) as i32
 }
 
 impl Cusum {
-    /// Adds a term, which counts as at most 1, so that one glitch is soon forgotten.
+    /// Adds a term, and returns the sum's sign.
     #[inline(always)]
-    fn add(&self, sum: &mut i32, term: i32) {
-        *sum = sum.wrapping_add(term.min(ONE)).wrapping_sub(self.allowance).min(self.cap).max(0);
+    fn add(&self, sum: &mut i32, term: i32) -> i32 {
+        *sum = sum.wrapping_add(term).wrapping_sub(self.allowance).max(0);
+        if *sum == 0 {
+            return 0;
+        }
+        cold();
+        *sum = self.cap.min(*sum);
+        self.sign(*sum)
     }
 
     #[inline(always)]
@@ -139,14 +151,19 @@ impl Track {
     /// the wider limit. The first jump in a row may be a glitch, so the next residual is not taken from it.
     #[inline(always)]
     fn follow(&mut self, offset: i32, usual: &Usual) -> i32 {
-        let weight =
-            if self.missed < self.patience { self.weight.min(usual.residual_weight) } else { 0 };
-        let size = share(offset.wrapping_sub(self.offset), weight).abs();
-        // A slow sensor misses about as many each time.
-        (self.patience, self.missed) = (self.missed.saturating_add(2).saturating_mul(2), 0);
-        self.doubt = (size > ONE && self.doubt == 0).into();
-        if self.doubt == 0 {
-            (self.offset, self.weight) = (offset, usual.residual_weight);
+        if self.missed != 0 {
+            cold();
+            // A slow sensor misses about as many each time.
+            let is_long = self.missed / 2 > self.lapse.saturating_add(1);
+            (self.weight, self.lapse, self.missed) =
+                (if is_long { 0 } else { self.weight }, self.missed, 0);
+        }
+        let size = share(offset.wrapping_sub(self.offset), self.weight.min(usual.residual_weight));
+        if size > ONE && self.doubt == 0 {
+            cold();
+            self.doubt = 1;
+        } else {
+            (self.offset, self.weight, self.doubt) = (offset, usual.residual_weight, 0);
         }
         size
     }
@@ -160,22 +177,29 @@ impl Track {
         watch: &Watch,
         usual: &Usual,
     ) -> Signs {
-        let (mut outlier, mut jump) = (if value.is_missing() { 0 } else { MOST }, 0);
-        if let Some(signal) = column.signal(value) {
-            let offset = signal.wrapping_sub(usual.mean);
-            let side = share(offset, usual.offset_weight);
-            (outlier, jump) = (side.abs(), self.follow(offset, usual));
-            watch.shift.add(&mut self.above, side);
-            watch.shift.add(&mut self.below, -side);
-            watch.noise.add(&mut self.noise, jump);
-            let is_repeat = core::mem::replace(&mut self.latest, value.bits()) == value.bits();
-            let stuck = self.stuck.wrapping_add(usual.repeat_weight).min(MOST);
-            self.stuck = if is_repeat { stuck } else { 0 };
-        } else {
+        let Some(signal) = column.signal(value) else {
+            cold();
             self.missed = self.missed.saturating_add(1);
+            let (outlier, shift) =
+                (if value.is_missing() { 0 } else { MOST }, self.above.max(self.below));
+            return [outlier, watch.shift.sign(shift), 0, watch.noise.sign(self.noise), self.stuck];
+        };
+        if core::mem::replace(&mut self.latest, value.bits()) == value.bits() {
+            cold();
+            self.stuck = self.stuck.wrapping_add(usual.repeat_weight).min(MOST);
+        } else {
+            self.stuck = 0;
         }
-        let shift = watch.shift.sign(self.above.max(self.below));
-        [outlier, shift, jump, watch.noise.sign(self.noise), self.stuck]
+        let offset = signal.wrapping_sub(usual.mean);
+        let (outlier, jump) = (share(offset, usual.offset_weight), self.follow(offset, usual));
+        // A term adds at most 1, so that one glitch is soon forgotten.
+        let [toward, away] = if offset < 0 {
+            [&mut self.below, &mut self.above]
+        } else {
+            [&mut self.above, &mut self.below]
+        };
+        let shift = watch.shift.add(toward, outlier.min(ONE)).max(watch.shift.add(away, -outlier));
+        [outlier, shift, jump, watch.noise.add(&mut self.noise, jump.min(ONE)), self.stuck]
     }
 }
 
@@ -244,7 +268,7 @@ impl<'a, S: Number> Monitor<'a, S> {
             self.columns.iter().zip(reading).zip(usual).enumerate()
         {
             let offset = column.signal(value).map_or(0, |own| own.wrapping_sub(usual.mean));
-            let size = share(offset, usual.offset_weight).abs();
+            let size = share(offset, usual.offset_weight);
             outliers.count += usize::from(size > ONE);
             if size > greatest {
                 (greatest, outliers.worst) = (size, index);

@@ -162,6 +162,12 @@ impl Outline {
         }
     }
 
+    /// `==` would call the C library.
+    fn is(&self, other: &Self) -> bool {
+        let pairs = flat::<_, u32>(self).iter().zip(flat::<_, u32>(other));
+        pairs.fold(0, |bits, (own, other)| bits | (own ^ other)) == 0
+    }
+
     fn and(self, stage: &Stage) -> Self {
         Self {
             stages: self.stages + 1,
@@ -383,13 +389,12 @@ impl<'a, W: Source<'a>, S: Number> FrontEnd<'a, W, S> {
 impl<'a, S: Number> FrontEnd<'a, Option<&'a [u32]>, S> {
     /// Whether its sizes agree with its stages and fill its record. Any other numbers in it are safe.
     pub(crate) fn is_sound(&self) -> bool {
-        self.recount().is_some_and(|own| flat::<_, u32>(&own) == flat(self.outline))
+        self.recount().is_some_and(|own| own.is(self.outline))
     }
 
     /// Whether it fits the buffers of another.
     pub(crate) fn has_sizes_of(&self, other: &Self) -> bool {
-        let own = Outline { intervals: other.outline.intervals, ..*self.outline };
-        flat::<_, u32>(&own).iter().eq(flat(other.outline))
+        Outline { intervals: other.outline.intervals, ..*self.outline }.is(other.outline)
     }
 
     fn recount(&self) -> Option<Outline> {
