@@ -26,6 +26,7 @@ WORST_PUSHES = {
     "outlier or merge": "Outlier or merge",
     "missing": "Feature missing",
 }
+FRONT_END = "activity:front end"
 HOST_STATES = (2, 4, 8, 16, 32, 64)
 
 
@@ -82,7 +83,7 @@ def device_tables(figures: device.Figures, states: str) -> dict[str, str]:
 
         return [[title(name), *(cell(figures[name], each) for each in columns)] for name in names]
 
-    timed = [name for name, found in figures.items() if "c" in found]
+    timed = [name for name, own in figures.items() if "c" in own and name != FRONT_END]
     streams = [name for name in timed if Case.parse(name).is_stream]
     race, heads = ("c", "cycles", ("c", "cycles")), ("Job", "C", "uhmm", "Speed-up")
     own_exp = ("own exp c", ("own exp c", "cycles"))
@@ -133,9 +134,7 @@ def device_tables(figures: device.Figures, states: str) -> dict[str, str]:
         "monitor": by_core(figures, "monitor"),
         "activity": by_core(figures, "activity")
         + "\n\nOn the Cortex-M4F the front end alone takes {cycles} cycles, and the same features"
-        " by hand, in floats,\ntake {c} (`bench/front_end.c`).".format(
-            **figures["activity:front end"]
-        ),
+        " by hand, in floats,\ntake {c} (`bench/front_end.c`).".format(**figures[FRONT_END]),
         "archives": "A general call links its code for every count in `STATES`: with those above, "
         f"Viterbi takes\n{figures[device.SIZED_FLASH]['sized flash']:,} bytes.",
     }
