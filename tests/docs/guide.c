@@ -1,9 +1,6 @@
-/* The C blocks of docs/guide.md, one after another. */
+/* The C blocks of docs/streams.md and docs/guide.md, one after another. */
 #include "check.h"
-#include "hand.h"
 #include "pump.h"
-
-static const float sample[HAND_FEATURES] = {0};
 
 #define act(state) printf("state %d\n", state)
 

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs the README's walk from a log to firmware, and holds its code and output to the real ones.
+# Runs the README's example on an emulated board, and holds its output to the real one. tests/docs/pages.sh has the rest.
 # Usage: readme.sh DIRECTORY, where DIRECTORY has the uhmm command.
 set -eu
 PATH=$1:$PATH
@@ -12,8 +12,6 @@ mkdir -p "$walk/ffi-examples"
 ln -s "$PWD/Makefile" "$PWD/Cargo.toml" "$PWD/include" "$PWD/packaging" "$walk"
 ln -s "$PWD"/ffi-examples/board "$PWD"/ffi-examples/check.h "$PWD"/ffi-examples/pump.c* "$walk/ffi-examples"
 
-block c 1 | diff - ffi-examples/pump.c
-block sh 2 | (cd "$walk" && env -u MAKEFLAGS -u MFLAGS -u MAKELEVEL GNUMAKEFLAGS=--no-print-directory sh -e) > "$walk/output.txt"
+block sh 3 | (cd "$walk" && env -u MAKEFLAGS -u MFLAGS -u MAKELEVEL GNUMAKEFLAGS=--no-print-directory sh -e) > "$walk/output.txt"
 test -s "$walk/output.txt"
 block text 1 | diff - "$walk/output.txt"
-cmp "$walk/pump.svg" docs/pump.svg

@@ -1,4 +1,4 @@
-//! Models as a model file has them. docs/command.md describes that file.
+//! Models as a model file has them. docs/model-file.md describes that file.
 
 mod features;
 
