@@ -19,11 +19,16 @@ diff <(grep -v '_$' <<<"$declared") <(grep -vE "^uhmm_[A-Za-z0-9_]+_v[0-9]+_$" <
   fail "does not define exactly the header's functions"
 ! grep -iE 'panic|alloc' <<<"$symbols" || fail "can panic or allocate"
 
-# Only the helpers for f32 and integers that C compilers themselves call, and none for f64.
-helpers='__aeabi_(f(add|sub|mul|div|cmp..|2u?iz)|u?i2f|u?idiv(mod)?|l(mul|lsl|lsr|asr))'
-helpers+='|__(add|sub|mul|div)sf3|__(eq|ne|lt|le|gt|ge|unord)sf2|__float(un)?sisf|__fix(uns)?sfsi'
-helpers+='|__(ashl|ashr|lshr)di3|__clzsi2|(__aeabi_)?mem(cpy|move|set|clr)[48]?|_GLOBAL_OFFSET_TABLE_'
-! grep -vxE "$helpers|" <<<"$needed" || fail "needs more than the compiler's helpers"
+# Only the target's own helpers for f32 and integers, and none for f64. On Arm those are the run-time
+# ABI's, which every toolchain has. RISC-V has no such standard, and uses libgcc's names.
+case $(readelf -h "$archive" | sed -n 's/^ *Machine: *//p') in
+  ARM) helpers='__aeabi_(f(add|sub|mul|div|cmp..|2u?iz)|u?i2f|u?idiv(mod)?|l(mul|lsl|lsr|asr))' ;;
+  RISC-V)
+    helpers='__(add|sub|mul|div)sf3|__(eq|ne|lt|le|gt|ge|unord)sf2|__float(un)?sisf|__fix(uns)?sfsi'
+    helpers+='|__(ashl|ashr|lshr)di3' ;;
+  *) helpers='mem(cpy|move|set)|_GLOBAL_OFFSET_TABLE_' ;;
+esac
+! grep -vxE "$helpers|" <<<"$needed" || fail "needs more than the helpers of its target's ABI"
 
 # .data.rel.ro is constant once a position-independent host program has been loaded.
 writable=$(readelf -SW "$archive" | sed 's/^.*\] //' | awk '$7 ~ /W/ && $5 !~ /^0+$/ && $1 !~ /^\.data\.rel\.ro/')
