@@ -48,6 +48,13 @@ impl Leading {
     }
 }
 
+/// ⌊log₂ max(`number`, 1)⌋. Without an instruction for it, one copy is enough.
+#[cfg_attr(arm_dsp, inline(always))]
+#[cfg_attr(not(arm_dsp), inline(never))]
+pub fn log2(number: u64) -> u32 {
+    Leading::of(number).doublings
+}
+
 /// ln max(`number`, 1), in Q16.
 #[inline(never)]
 pub fn ln(number: u64) -> i32 {
@@ -75,6 +82,7 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(1);
         let drawn = (0..100_000).map(|_| rng.u64(..) >> rng.u32(..64));
         for number in drawn.chain([0, 1, 2, 4, 1 << 32, u64::MAX]) {
+            assert_eq!(log2(number), number.max(1).ilog2());
             let exact = number.max(1) as f64;
             assert!((f64::from(ln(number)) / 65536.0 - exact.ln()).abs() < 2e-4, "{number}");
             let error = (f64::from(sqrt(number)) - exact.sqrt()).abs();

@@ -2,6 +2,7 @@
 
 use super::cost::{self, Cost};
 use super::hint::cold;
+use super::integer::log2;
 use super::math::quick_ln;
 use super::short::{LN_2, ONE, Short};
 use super::total::Total;
@@ -240,7 +241,10 @@ impl Score for i32 {
     /// It rounds ties to even, as a conversion in C does.
     fn nats(log_prob: i64) -> f32 {
         let (size, sign) = (log_prob.unsigned_abs(), u32::from(log_prob < 0) << 31);
-        let Some(top) = size.checked_ilog2() else { return 0.0 };
+        if size == 0 {
+            return 0.0;
+        }
+        let top = log2(size);
         let (digits, rest) = (size << (63 - top) >> 40, size << (63 - top) << 24);
         let mantissa = digits as u32 + u32::from(rest | (digits % 2) > 1 << 63);
         // The leading bit lands in the exponent, and so does any carry from rounding.
