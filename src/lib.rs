@@ -106,7 +106,7 @@ pub mod parts {
 /// firmware seldom needs to. They may change in any release.
 pub mod raw {
     pub use crate::api::model::{Drawn, ModelMut, ModelView, TablesMut};
-    pub use crate::emission::classifier::{ClassifierView, Output, write_classifier};
+    pub use crate::emission::classifier::{ClassifierView, Int16Full, Output, write_classifier};
     pub use crate::emission::codebook::{CodebookView, Nearest, Quantised, Quantiser};
     pub use crate::emission::evidence::{Emission, Evidence, Inputs, Missing, Unit};
     pub use crate::emission::fixed::codebook::FixedCodebook;

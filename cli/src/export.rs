@@ -22,6 +22,7 @@ pub struct Arguments {
         "int8" => Quantised::Int8, "Out of 256, counting from -128";
         "uint8" => Quantised::Uint8, "Out of 256";
         "int16" => Quantised::Int16, "Out of 32768";
+        "int16-full" => Quantised::Int16Full, "Out of 65536, counting from -32768";
     ))]
     input: Option<Quantised>,
     /// Write a fixed-point model, for a core without an FPU

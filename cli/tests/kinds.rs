@@ -180,10 +180,12 @@ fn a_classifier_may_give_one_output_or_bytes() {
             );
         };
     type Cells = fn(f64) -> String;
-    let forms: [(&str, Cells); 4] = [
+    let forms: [(&str, Cells); 6] = [
         ("p_high", |p| p.to_string()),
         ("high", |p| format!("{:.0}", 255.0 * p)),
         ("high,low", |p| format!("{:.0},{:.0}", 255.0 * p - 128.0, 127.0 - 255.0 * p)),
+        ("high,low", |p| format!("{:.0},{:.0}", 32767.0 * p, 32767.0 - 32767.0 * p)),
+        ("high,low", |p| format!("{:.0},{:.0}", 65535.0 * p - 32768.0, 32767.0 - 65535.0 * p)),
         ("low,high", |p| format!("{:.0},{:.0}", 255.0 - 255.0 * p, 255.0 * p)),
     ];
     let mut first = None;
@@ -200,6 +202,8 @@ fn a_classifier_may_give_one_output_or_bytes() {
     folder.refuses("decode m.json new.csv", &["not a whole number from 0 to 255"]);
     rewritten("high", |p| format!("{:.0}", 100.0 * p));
     folder.refuses("train new.csv --state state --emission classifier -o m.json", &["out of 100"]);
+    rewritten("high,low", |p| format!("{:.0},{:.0}", 1000.0 * p, 1000.0 - 1000.0 * p));
+    folder.refuses("train new.csv --state state --emission classifier -o m.json", &["from 0 to 1"]);
 }
 
 #[test]

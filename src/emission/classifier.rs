@@ -114,6 +114,31 @@ impl Output for i16 {
     }
 }
 
+/// An output out of 65,536, counting from −32,768. TensorFlow Lite's softmax from `int8` to `int16` gives these.
+#[derive(Clone, Copy, Debug)]
+#[repr(transparent)]
+pub struct Int16Full(pub i16);
+
+impl Int16Full {
+    #[inline(always)]
+    fn above_zero(self) -> u16 {
+        self.0 as u16 ^ 0x8000
+    }
+}
+
+impl Output for Int16Full {
+    #[inline(always)]
+    fn probability(self) -> f32 {
+        f32::from(self.above_zero()) * power_of_two(-16)
+    }
+
+    /// It rounds as its probability does, so that a device agrees with the command.
+    #[inline(always)]
+    fn share(self) -> u32 {
+        u32::from(self.above_zero()).div_ceil(2).min(i16::MAX as u32)
+    }
+}
+
 /// A borrowed classifier whose outputs are of type `T`.
 ///
 /// It is stored as the number of outputs, the floor, and 1 / prior for each class. In fixed point those are
@@ -375,3 +400,17 @@ impl<T: Output, S: Score> Emission<S> for ClassifierView<'_, T, S> {
 
 /// A classifier's outputs teach only the chain.
 impl<T: Output> Gather for ClassifierView<'_, T> {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_full_range_output_acts_as_its_probability() {
+        for output in i16::MIN..=i16::MAX {
+            let probability = (f32::from(output) + 32_768.0) / 65_536.0;
+            assert_eq!(Int16Full(output).probability(), probability);
+            assert_eq!(Int16Full(output).share(), probability.share(), "{output}");
+        }
+    }
+}

@@ -12,8 +12,8 @@ use core::fmt;
 macro_rules! with_tuned {
     ($callback:ident) => {
         $callback! {
-            Filter Mixing [gaussians parts tempered symbols codebook float int8 uint8 int16]
-            Filter Mixing [fixed_columns fixed_symbols fixed_codebook fixed_int8 fixed_uint8 fixed_int16]
+            Filter Mixing [gaussians parts tempered symbols codebook float int8 uint8 int16 int16_full]
+            Filter Mixing [fixed_columns fixed_symbols fixed_codebook fixed_int8 fixed_uint8 fixed_int16 fixed_int16_full]
             Filter LeftToRight [gaussians]
             Filter DenseWide [gaussians symbols]
             Decoder Mixing [gaussians parts symbols codebook]
@@ -41,8 +41,9 @@ impl Call {
     /// The best for an image's [`family`](super::check::Image::family), and for the number of states that all
     /// its models have, or else 0.
     ///
-    /// `observation` is `gaussians`, `parts`, `tempered`, `symbols`, `codebook`, or a classifier's `float`, `int8`, `uint8` or
-    /// `int16`. In fixed point it is `fixed_` and then `columns`, `tempered`, `symbols`, `codebook` or one of those integers.
+    /// `observation` is `gaussians`, `parts`, `tempered`, `symbols`, `codebook`, or a classifier's `float`, `int8`, `uint8`,
+    /// `int16` or `int16_full`. In fixed point it is `fixed_` and then `columns`, `tempered`, `symbols`, `codebook` or one of
+    /// those integers.
     pub fn new(job: Job, family: Family, observation: &'static str, states: usize) -> Self {
         macro_rules! is_tuned {
             ($($job:ident $family:ident [$($name:ident)*])*) => {

@@ -8,7 +8,7 @@
 /* A last input follows these. It may lack one feature, which the general calls would refuse. */
 enum { LEN = 48, MOST_STATES = 17, MOST_CLASSES = 3, MOST_LAG = 64 };
 
-typedef enum { SYMBOL, FLOAT, INT8, UINT8, INT16 } input_type;
+typedef enum { SYMBOL, FLOAT, INT8, UINT8, INT16, INT16_FULL } input_type;
 typedef enum { FILTER, DECODER, BANK } stream_kind;
 
 /*
@@ -131,7 +131,7 @@ static inline void say_pick(report *said, uhmm_status status, size_t ignored, co
 
 static inline const void *input_at(size_t t)
 {
-    size_t item_bytes = model.type == FLOAT ? 4 : model.type == INT16 ? 2 : 1;
+    size_t item_bytes = model.type == FLOAT ? 4 : model.type == INT16 || model.type == INT16_FULL ? 2 : 1;
     return (const uint8_t *)model.inputs + t * model.features * item_bytes;
 }
 
@@ -179,10 +179,11 @@ static inline int encode(size_t index, const void *input)
         OK(uhmm_codebook_symbol(model.codebook, (const float *)input, &general.symbol));
     } else if (model.classifier) {
         for (size_t k = 0; k < model.states; k++) {
-            outputs[k] = model.type == INT8    ? (float)(((const int8_t *)input)[k] + 128) / 256
-                         : model.type == UINT8 ? (float)((const uint8_t *)input)[k] / 256
-                         : model.type == INT16 ? (float)((const int16_t *)input)[k] / 32768
-                                               : ((const float *)input)[k];
+            outputs[k] = model.type == INT8         ? (float)(((const int8_t *)input)[k] + 128) / 256
+                         : model.type == UINT8      ? (float)((const uint8_t *)input)[k] / 256
+                         : model.type == INT16      ? (float)((const int16_t *)input)[k] / 32768
+                         : model.type == INT16_FULL ? (float)(((const int16_t *)input)[k] + 32768) / 65536
+                                                    : ((const float *)input)[k];
         }
         OK(uhmm_classifier_scores(model.classifier, outputs, general.scores));
     } else {

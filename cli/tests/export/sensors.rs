@@ -58,6 +58,8 @@ pub fn models() -> Vec<(String, Value, bool)> {
         }));
     }
     all.push(("one_fixed_output".into(), ergodic(2, classifier(2, 1, "int16")), true));
+    all.push(("full_outputs".into(), ergodic(3, classifier(3, 3, "int16-full")), false));
+    all.push(("full_fixed_outputs".into(), ergodic(3, classifier(3, 3, "int16-full")), true));
     all
 }
 
@@ -116,7 +118,8 @@ fn prepare(directory: &Path, (name, file, fixed): &(String, Value, bool)) -> (St
     let states = String::from_iter(decode("stream --lag 5").map(|row| format!(" {}", row[0])));
     let (upper, (number, one)) =
         (name.to_uppercase(), if *fixed { ("int32_t", "UHMM_FIXED_ONE") } else { ("float", "1") });
-    let item = outputs.map_or(number.into(), |kind| format!("{kind}_t"));
+    let item =
+        outputs.map_or(number.into(), |kind| format!("{}_t", kind.trim_end_matches("-full")));
     let inputs = format!(
         "static const {item} {name}_inputs[][{upper}_FEATURES] = {{{}}};",
         inputs.join(",\n")

@@ -21,6 +21,7 @@ pub enum Input {
     Int8,
     Uint8,
     Int16,
+    Int16Full,
 }
 use Input::*;
 
@@ -45,6 +46,7 @@ impl Input {
             Int8 => ["int8_t", "i8", "INT8"],
             Uint8 => ["uint8_t", "u8", "UINT8"],
             Int16 => ["int16_t", "i16", "INT16"],
+            Int16Full => ["int16_t", "i16", "INT16_FULL"],
         }
     }
 
@@ -54,6 +56,7 @@ impl Input {
             Int8 => Some((256.0, -128.0)),
             Uint8 => Some((256.0, 0.0)),
             Int16 => Some((32768.0, 0.0)),
+            Int16Full => Some((65536.0, -32768.0)),
             _ => None,
         }
     }
@@ -179,8 +182,8 @@ impl Case {
     pub fn export_file(&self, file: &Value, directory: &Path, extension: &str) {
         let mut options = Vec::from_iter(self.lag.map(|lag| format!("--lag={lag}")));
         options.extend(self.input.flag().map(String::from));
-        options
-            .extend(self.input.scale().map(|_| format!("--input={:?}", self.input).to_lowercase()));
+        let kind = self.input.types()[2].to_lowercase().replace('_', "-");
+        options.extend(self.input.scale().map(|_| format!("--input={kind}")));
         succeeds(export_with(
             &directory.join(&self.name).with_extension(extension),
             file,
@@ -288,7 +291,7 @@ fn varied() -> Vec<Case> {
     let mut sizes = [3, 17, 5, 9, 16, 1, 2].into_iter().cycle();
     let mut lags = [Some(3), Some(1), Some(11), None, Some(8)].into_iter().cycle();
     let mut cases = Vec::new();
-    for input in [Symbols, Fixed, Gaussians, Codebook, Float, Int8, Uint8, Int16] {
+    for input in [Symbols, Fixed, Gaussians, Codebook, Float, Int8, Uint8, Int16, Int16Full] {
         for chain in [Dense, LeftRight, Cycle, Holes] {
             cases.push(Case::new(input, &[(chain, sizes.next().unwrap())], lags.next().unwrap()));
         }

@@ -1,6 +1,6 @@
 //! How an exported header hands over its image, and each kind of observation.
 
-use crate::emission::classifier::{ClassifierView, Output};
+use crate::emission::classifier::{ClassifierView, Int16Full, Output};
 use crate::emission::codebook::{CodebookView, Quantised, Quantiser};
 use crate::emission::evidence::Emission;
 use crate::emission::fixed::mixtures::FixedMixtures;
@@ -117,6 +117,7 @@ pub mod named {
     pub type int8 = ClassifierView<'static, i8>;
     pub type uint8 = ClassifierView<'static, u8>;
     pub type int16 = ClassifierView<'static, i16>;
+    pub type int16_full = ClassifierView<'static, Int16Full>;
     pub type fixed_columns = FixedColumns<'static>;
     pub type fixed_tempered = Tempered<'static, FixedMixtures<'static>, i32>;
     pub type fixed_symbols = Symbols<'static, i32>;
@@ -124,4 +125,5 @@ pub mod named {
     pub type fixed_int8 = ClassifierView<'static, i8, i32>;
     pub type fixed_uint8 = ClassifierView<'static, u8, i32>;
     pub type fixed_int16 = ClassifierView<'static, i16, i32>;
+    pub type fixed_int16_full = ClassifierView<'static, Int16Full, i32>;
 }

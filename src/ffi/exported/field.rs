@@ -23,8 +23,8 @@ use core::slice::{from_raw_parts, from_raw_parts_mut};
 pub mod checked {
     pub use super::super::descriptor::named::{
         codebook, fixed_codebook, fixed_columns, fixed_int8, fixed_int8 as fixed_uint8,
-        fixed_int8 as fixed_int16, fixed_symbols, fixed_tempered, gaussians, int8, int8 as float,
-        int8 as uint8, int8 as int16, symbols,
+        fixed_int8 as fixed_int16, fixed_int8 as fixed_int16_full, fixed_symbols, fixed_tempered,
+        gaussians, int8, int8 as float, int8 as uint8, int8 as int16, int8 as int16_full, symbols,
     };
 
     pub type parts = crate::image::check::StoredParts<'static>;

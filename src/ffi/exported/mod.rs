@@ -116,8 +116,8 @@ with_tuned!(tuned_pushes);
 
 macro_rules! general_pushes {
     ($($job:ident $family:ident),*) => {$(
-        pushes!($job $family [gaussians parts tempered symbols codebook float int8 uint8 int16] [0]);
-        pushes!($job $family [fixed_columns fixed_tempered fixed_symbols fixed_codebook fixed_int8 fixed_uint8 fixed_int16] [0]);
+        pushes!($job $family [gaussians parts tempered symbols codebook float int8 uint8 int16 int16_full] [0]);
+        pushes!($job $family [fixed_columns fixed_tempered fixed_symbols fixed_codebook fixed_int8 fixed_uint8 fixed_int16 fixed_int16_full] [0]);
     )*};
 }
 general_pushes!(Filter Mixing, Filter Any, Decoder Mixing, Decoder Any, Bank Mixing, Bank Any, Spotter LeftToRight, Spotter Any);
@@ -130,8 +130,8 @@ macro_rules! checks {
         });
     )*};
 }
-checks!(gaussians parts tempered symbols codebook float int8 uint8 int16);
-checks!(fixed_columns fixed_tempered fixed_symbols fixed_codebook fixed_int8 fixed_uint8 fixed_int16);
+checks!(gaussians parts tempered symbols codebook float int8 uint8 int16 int16_full);
+checks!(fixed_columns fixed_tempered fixed_symbols fixed_codebook fixed_int8 fixed_uint8 fixed_int16 fixed_int16_full);
 
 /// Defines the scorers of each kind of part.
 macro_rules! scorers {

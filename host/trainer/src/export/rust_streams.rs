@@ -3,6 +3,7 @@
 use super::image::Scorer;
 use super::streams::Memory;
 use super::{Export, hexadecimal, wrapped};
+use crate::kinds::Quantised;
 use crate::model::Alarm;
 use uhmm::raw::front_end::Shape;
 use uhmm::raw::{Input, Job, Section};
@@ -69,6 +70,9 @@ fn emission(export: &Export) -> String {
             "raw::Quantised<'static, raw::CodebookView<'static>>".into()
         }
         Input::Codebook => "raw::Quantised<'static, raw::FixedCodebook<'static>>".into(),
+        Input::Classifier if export.observation.outputs == Some(Quantised::Int16Full) => {
+            format!("raw::ClassifierView<'static, raw::Int16Full, {score}>")
+        }
         Input::Classifier => {
             format!("raw::ClassifierView<'static, {}, {score}>", export.observation.item.rust)
         }
@@ -94,6 +98,9 @@ impl Push {
             Input::Codebook => Self { parameter, argument: "reading" },
             Input::Readings | Input::Tempered if !export.image.floats => {
                 Self { parameter, argument: "reading" }
+            }
+            Input::Classifier if export.observation.outputs == Some(Quantised::Int16Full) => {
+                Self { parameter, argument: "Some(&reading.map(raw::Int16Full))" }
             }
             _ => Self { parameter, argument: "Some(reading)" },
         }

@@ -46,11 +46,14 @@ impl Observation {
             (Input::Classifier, Some(Quantised::Int8)) => either("int8", "fixed_int8"),
             (Input::Classifier, Some(Quantised::Uint8)) => either("uint8", "fixed_uint8"),
             (Input::Classifier, Some(Quantised::Int16)) => either("int16", "fixed_int16"),
+            (Input::Classifier, Some(Quantised::Int16Full)) => {
+                either("int16_full", "fixed_int16_full")
+            }
         };
         let item = match outputs {
             Some(Quantised::Int8) => Type::I8,
             Some(Quantised::Uint8) => Type::U8,
-            Some(Quantised::Int16) => Type::I16,
+            Some(Quantised::Int16 | Quantised::Int16Full) => Type::I16,
             None if image.input == Input::Symbols => Type::U8,
             None if image.floats => Type::F32,
             None => Type::I32,

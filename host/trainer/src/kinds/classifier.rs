@@ -30,7 +30,7 @@ fn default_floor() -> f32 {
 }
 
 impl Classifier {
-    /// The one whose outputs a data set holds. It turns those into probabilities, if they are bytes.
+    /// The one whose outputs a data set holds. It turns those into probabilities, if they are quantised.
     pub(crate) fn blank(data: &mut DataSet) -> Result<Self> {
         let outputs = dequantise(data)?;
         Ok(Self {
@@ -89,12 +89,28 @@ impl Classifier {
     }
 }
 
-/// Turns outputs into probabilities, if they are bytes, and says which kind.
+/// Whether each complete row is a softmax of this kind: several outputs whose probabilities sum to 1.
+fn is_softmax(data: &DataSet, kind: Quantised) -> bool {
+    let sum = |row: &[f32]| row.iter().map(|&own| kind.probability(own)).sum::<Option<f32>>();
+    let mut sums = data.values.chunks(data.columns.len()).filter_map(sum).peekable();
+    // Counted from -32768, any two small numbers would pass for even odds.
+    let is_low = |&own: &f32| kind.probability(own).is_some_and(|probability| probability < 0.25);
+    data.columns.len() > 1
+        && data.values.iter().any(is_low)
+        && sums.peek().is_some()
+        && sums.all(|sum| (sum - 1.0).abs() < 0.05)
+}
+
+/// Turns outputs into probabilities, if they are quantised, and says which kind.
 fn dequantise(data: &mut DataSet) -> Result<Option<Quantised>> {
     let values = || data.values.iter().copied().filter(|value| !value.is_nan());
     let fits = |kind: &Quantised| values().all(|value| kind.probability(value).is_some());
+    // Almost any whole numbers fit in 16 bits, so those kinds need more evidence.
+    let wide =
+        [Quantised::Int16, Quantised::Int16Full].into_iter().filter(|&kind| is_softmax(data, kind));
     let Some(kind) = [Quantised::Uint8, Quantised::Int8]
         .into_iter()
+        .chain(wide)
         .find(fits)
         .filter(|_| values().any(|value| value.abs() > 1.0))
     else {

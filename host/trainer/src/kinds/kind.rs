@@ -201,6 +201,9 @@ pub enum Quantised {
     Uint8,
     /// Out of 32768
     Int16,
+    /// Out of 65536, counting from -32768
+    #[serde(rename = "int16-full")]
+    Int16Full,
 }
 
 impl Quantised {
@@ -210,6 +213,7 @@ impl Quantised {
             Self::Int8 => [-128.0, 127.0],
             Self::Uint8 => [0.0, 255.0],
             Self::Int16 => [0.0, 32767.0],
+            Self::Int16Full => [-32768.0, 32767.0],
         }
     }
 
