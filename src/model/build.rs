@@ -146,7 +146,9 @@ impl<'a> ChainMut<'a> {
         }
         let mut diagonal = 0;
         while diagonal < shape.diagonals {
-            if (destination + get(self.shape, 1 + diagonal) as usize) % states == source {
+            // Modulo `states`, with no division: on AVR the compiler would keep its panic.
+            let unwrapped = destination + get(self.shape, 1 + diagonal) as usize;
+            if unwrapped == source || unwrapped == source + states {
                 return get(self.logs, (1 + diagonal) * states + destination);
             }
             diagonal += 1;

@@ -15,12 +15,15 @@ compare() {
   simulate "$work/avr.elf" | diff <("$work/host" | grep hash) - || fail "with ${*:2}"
 }
 
+! avr-nm -u "$package/lib/avr-none/libuhmm.a" | grep panic || fail "the archive can panic"
 compare "$floats" $pump
 compare '((const int32_t[]){a, b})' $pump --fixed-point
 compare '(a + b) % 2' tests/cmake/door.json
 compare '(a + b) % 2' tests/cmake/door.json --fixed-point
 compare '((const int8_t[M_FEATURES]){a % 128, b % 128})' tests/cmake/votes.json --input int8
-for flags in '--state state --mixtures 2 --covariance full' '--states 4 --left-right'; do
+compare '((const int16_t[M_FEATURES]){a * 99 - 30000, b * 50 - 30000})' tests/cmake/votes.json --input int16-full
+for flags in '--state state --mixtures 2 --covariance full' '--states 4 --left-right' --normal \
+  '--state state --block 4 --features mean,spread,roughness,correlation'; do
   quietly "$package/bin/uhmm" train ffi-examples/pump.csv --observe current,vibration $flags -o "$work/trained.json"
   compare "$floats" "$work/trained.json"
 done

@@ -136,7 +136,8 @@ impl Ended {
 }
 
 impl Sums {
-    #[inline(never)]
+    #[cfg_attr(not(target_pointer_width = "16"), inline(never))]
+    #[cfg_attr(target_pointer_width = "16", inline(always))] // See packaging/avr-arguments.awk.
     fn ended(&self, floor: u32, len: i32) -> Ended {
         let mut own = Ended { total: self.total, mean: self.total / len.max(1), log_scatter: 0 };
         let scatter = own.scatter(own, self.squares, len) as u64;
@@ -152,7 +153,8 @@ fn least_scatter(floor: u32, len: i32) -> u64 {
 }
 
 /// Writes the statistics that a stage asks for, and clears the sums.
-#[inline(never)]
+#[cfg_attr(not(target_pointer_width = "16"), inline(never))]
+#[cfg_attr(target_pointer_width = "16", inline(always))] // See packaging/avr-arguments.awk.
 pub fn finish(sums: &mut [Sums], floors: &[u32], stage: &Stage, outputs: &mut [i32]) -> Option<()> {
     let (signals, len) = (sums.len(), stage.stride().max(1) as i32);
     let mut before = sums.last()?.ended(*floors.last()?, len);
