@@ -7,8 +7,6 @@ use serde_json::{Value, json};
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
-use std::sync::mpsc;
-use std::time::Duration;
 
 const METHODS: [&str; 4] = ["viterbi", "posterior", "filter", "stream"];
 
@@ -465,23 +463,19 @@ fn a_live_pipe_is_answered_row_by_row() {
     let room = [("x;y\r\n0,5;10\r\n", "empty"), ("8;20\r\n", "full"), ("0;9\r\n", "empty")];
     for (name, exchanges) in [("pump", pump), ("room", room)] {
         for (method, lag) in [("filter", 0), ("stream --lag 1", 1)] {
-            let mut command = folder.command(&format!("decode {name}.json - --method {method}"));
+            let mut command = folder.limited(&format!("decode {name}.json - --method {method}"));
             let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
             let (mut input, output) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
-            let (sender, lines) = mpsc::channel();
-            std::thread::spawn(move || {
-                BufReader::new(output).lines().skip(1).try_for_each(|line| sender.send(line))
-            });
+            let mut lines = BufReader::new(output).lines().skip(1);
             for (step, (row, _)) in exchanges.iter().enumerate() {
                 input.write_all(row.as_bytes()).unwrap();
                 if let Some(due) = step.checked_sub(lag) {
-                    // The limit only turns a deadlock into a failure.
-                    let line = lines.recv_timeout(Duration::from_secs(60)).unwrap().unwrap();
+                    let line = lines.next().unwrap().unwrap();
                     assert!(line.starts_with(exchanges[due].1), "{name}, {method}: {line}");
                 }
             }
             drop(input);
-            assert_eq!(lines.iter().count(), lag);
+            assert_eq!(lines.count(), lag);
             assert!(child.wait().unwrap().success());
         }
     }

@@ -4,7 +4,7 @@ mod harness;
 
 use harness::{Folder, assert_has};
 use std::io::{BufRead, BufReader, Write};
-use std::{process::Stdio, sync::mpsc, time::Duration};
+use std::process::Stdio;
 
 const MOTOR: &str = r#"{"format": 1, "states": ["off", "on"], "start": [0.5, 0.5],
     "transition": [[0.9, 0.1], [0.1, 0.9]],
@@ -348,23 +348,19 @@ fn a_live_pipe_carries_on_through_damage() {
         ("motor.json", BANNER, &["amps:4,shake:30\n", "amps:4\n", "amps:4,shake:30\n"], "on"),
         ("pump.json", "sound\n", &symbols, "busy"),
     ] {
-        let mut command = folder.command(&format!("decode {model} - --method filter"));
+        let mut command = folder.limited(&format!("decode {model} - --method filter"));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().unwrap();
         let (mut input, output) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
-        let (sender, answers) = mpsc::channel();
-        std::thread::spawn(move || {
-            BufReader::new(output).lines().skip(1).try_for_each(|line| sender.send(line))
-        });
+        let mut answers = BufReader::new(output).lines().skip(1);
         input.write_all(top.as_bytes()).unwrap();
         for row in rows {
             input.write_all(row.as_bytes()).unwrap();
-            // The limit only turns a deadlock into a failure.
-            let answer = answers.recv_timeout(Duration::from_secs(60)).unwrap().unwrap();
+            let answer = answers.next().unwrap().unwrap();
             assert!(answer.starts_with(state), "{model}, {row}: {answer}");
         }
         drop(input);
-        assert_eq!(answers.iter().count(), 0);
+        assert_eq!(answers.count(), 0);
         let output = child.wait_with_output().unwrap();
         assert!(output.status.success(), "{output:?}");
         assert_has(&String::from_utf8_lossy(&output.stderr), &["so far", "damaged row"]);

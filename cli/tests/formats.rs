@@ -4,7 +4,7 @@ mod harness;
 
 use harness::{Folder, assert_has};
 use std::io::{BufRead, BufReader, Write};
-use std::{process::Stdio, sync::mpsc, time::Duration};
+use std::process::Stdio;
 
 const ROWS: usize = 120;
 const TRAIN: &str = "train log.txt --states 2 --restarts 1 -o m.json";
@@ -143,7 +143,7 @@ fn json_without_rows_is_refused() {
 #[test]
 fn json_lines_are_answered_as_they_come() {
     let (folder, _) = trained();
-    let mut command = folder.command(&FILTER.replace("log.txt", "-"));
+    let mut command = folder.limited(&FILTER.replace("log.txt", "-"));
     let mut child = command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
@@ -151,10 +151,7 @@ fn json_lines_are_answered_as_they_come() {
         .spawn()
         .unwrap();
     let (mut input, output) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
-    let (sender, answers) = mpsc::channel();
-    std::thread::spawn(move || {
-        BufReader::new(output).lines().skip(1).try_for_each(|line| sender.send(line))
-    });
+    let mut answers = BufReader::new(output).lines().skip(1);
     for line in [
         r#"{"amps": 4, "shake": 30}"#,
         "{\"rssi\": -60}\n{\"shake\": 30}",
@@ -162,8 +159,7 @@ fn json_lines_are_answered_as_they_come() {
         r#"{"shake": null, "amps": 4, "new": 1}"#,
     ] {
         writeln!(input, "{line}").unwrap();
-        // The limit only turns a deadlock into a failure.
-        assert_has(&answers.recv_timeout(Duration::from_secs(60)).unwrap().unwrap(), &["s1,"]);
+        assert_has(&answers.next().unwrap().unwrap(), &["s1,"]);
     }
     drop(input);
     let report = String::from_utf8(child.wait_with_output().unwrap().stderr).unwrap();

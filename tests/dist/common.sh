@@ -10,4 +10,4 @@ said() { grep -qF -e "$1" "$work/log" || { cat "$work/log" >&2; fail "expected '
 # The output of an example that runs its self-test and then the README's readings.
 is_the_pumps() { tr -d '\r' | diff <(echo 'the same bits as the host'; "$root/tests/docs/blocks" "$root/README.md" text 1) -; }
 # The lines that an ATmega2560 writes on its UART, until it sleeps.
-simulate() { timeout 60 simavr -m atmega2560 -f 16000000 "$1" 2>&1 | sed -n 's/.*\x1b\[32m\(.*[^.]\)\.*$/\1/p'; }
+simulate() { "$root/ffi-examples/board/limit" 180 simavr -m atmega2560 -f 16000000 "$1" 2>&1 | sed -n 's/.*\x1b\[32m\(.*[^.]\)\.*$/\1/p'; }

@@ -66,8 +66,9 @@ class MixedHMM(GaussianHMM):
 
 def uhmm(*arguments):
     """The rows that the command writes."""
-    command = [os.environ["UHMM_COMMAND"], *arguments, "--sequence", "run"]
-    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, timeout=60)
+    limit = [Path(__file__).parents[2] / "ffi-examples/board/limit", "60"]
+    command = [*limit, os.environ["UHMM_COMMAND"], *arguments, "--sequence", "run"]
+    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True)
     return list(csv.DictReader(done.stdout.splitlines()))
 
 

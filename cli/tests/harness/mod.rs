@@ -45,6 +45,16 @@ impl Folder {
         command
     }
 
+    /// The same for a command that a test waits on. If it hangs it is stopped, and so its output ends.
+    #[allow(dead_code, reason = "only the tests of live pipes use it")]
+    pub fn limited(&self, arguments: &str) -> Command {
+        let mut command =
+            Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../ffi-examples/board/limit"));
+        command.args(["60", env!("CARGO_BIN_EXE_uhmm")]);
+        command.args(arguments.split(' ')).current_dir(self.0.path());
+        command
+    }
+
     #[track_caller]
     fn expect(&self, arguments: &str, status: i32) -> Said {
         let output = self.command(arguments).output().unwrap();
