@@ -17,13 +17,13 @@ uhmm_target "thumbv6m-none-eabi"
 uhmm_target "thumbv8m.main-none-eabihf+helium"
 #elif __ARM_ARCH >= 8 && defined __ARM_PCS_VFP
 uhmm_target "thumbv8m.main-none-eabihf"
-#elif __ARM_ARCH >= 8 && __ARM_FP & 4
+#elif __ARM_ARCH >= 8 && __ARM_FP & 4 && !defined __SOFTFP__
 uhmm_target "thumbv8m.main-none-eabi+fpu"
 #elif __ARM_ARCH >= 8
 uhmm_target "thumbv8m.main-none-eabi"
 #elif defined __ARM_FEATURE_DSP && defined __ARM_PCS_VFP
 uhmm_target "thumbv7em-none-eabihf"
-#elif defined __ARM_FEATURE_DSP && __ARM_FP & 4
+#elif defined __ARM_FEATURE_DSP && __ARM_FP & 4 && !defined __SOFTFP__
 uhmm_target "thumbv7em-none-eabi+fpu"
 #elif defined __ARM_FEATURE_DSP
 uhmm_target "thumbv7em-none-eabi"
@@ -36,6 +36,16 @@ uhmm_target "thumbv7m-none-eabi"
 uhmm_target "riscv32imc-unknown-none-elf"
 #elif defined __riscv_float_abi_single && defined __riscv_atomic
 uhmm_target "riscv32imafc-unknown-none-elf"
+#endif
+
+#elif defined __XTENSA__ && defined ESP_PLATFORM
+#include "sdkconfig.h"
+#if CONFIG_IDF_TARGET_ESP32
+uhmm_target "xtensa-esp32-none-elf"
+#elif CONFIG_IDF_TARGET_ESP32S2
+uhmm_target "xtensa-esp32s2-none-elf"
+#elif CONFIG_IDF_TARGET_ESP32S3
+uhmm_target "xtensa-esp32s3-none-elf"
 #endif
 
 #elif defined __AVR_ATmega2560__
