@@ -1,68 +1,16 @@
-# For add_subdirectory and FetchContent: builds uhmm::uhmm with cargo, inside the build tree.
+# For add_subdirectory, FetchContent and ESP-IDF. A package has this file too.
+
+# ESP-IDF first runs this as a script, up to the registration. Later it includes project_include.cmake, and then this.
+if(ESP_PLATFORM AND "${COMPONENT_DIR}" STREQUAL "${CMAKE_CURRENT_LIST_DIR}")
+  idf_component_register(INCLUDE_DIRS include)
+  target_link_libraries(${COMPONENT_LIB} INTERFACE uhmm::uhmm)
+  return()
+endif()
+
 cmake_minimum_required(VERSION 3.18)
 project(uhmm LANGUAGES NONE)
 # A C++ project's toolchain may name no C compiler.
 if(NOT CMAKE_C_COMPILER_LOADED AND NOT CMAKE_CXX_COMPILER_LOADED)
   enable_language(C)
 endif()
-
-# A new cache entry would discard what the project gave with a plain set().
-macro(_uhmm_setting name type help)
-  if(DEFINED CACHE{${name}} OR NOT DEFINED ${name})
-    set(${name} "" CACHE ${type} "${help}")
-  endif()
-endmacro()
-_uhmm_setting(UHMM_TARGET STRING "The archive's target, if the compiler's flags do not tell")
-_uhmm_setting(UHMM_STATES STRING "State counts to add faster code for, such as 4 8")
-_uhmm_setting(UHMM_FEATURES STRING "Cargo features, such as micromath")
-_uhmm_setting(UHMM_COMMAND FILEPATH "A uhmm command for uhmm_add_model, instead of building one")
-
-include(packaging/cmake/uhmm-functions.cmake)
-_uhmm_find_target(target problem)
-if(problem)
-  message(FATAL_ERROR "${problem}")
-endif()
-message(STATUS "uhmm: building for ${target}")
-find_program(UHMM_CARGO cargo HINTS "$ENV{HOME}/.cargo/bin" NO_CMAKE_FIND_ROOT_PATH)
-if(NOT UHMM_CARGO)
-  message(FATAL_ERROR "uhmm's source needs cargo. Install Rust, or use find_package(uhmm) on a prebuilt package.")
-endif()
-find_program(UHMM_BASH bash REQUIRED NO_CMAKE_FIND_ROOT_PATH)
-get_filename_component(rust "${UHMM_CARGO}" DIRECTORY)
-set(path "${rust}:$ENV{PATH}")
-set(suffix "")
-if(CMAKE_HOST_WIN32)
-  string(REPLACE ";" "$<SEMICOLON>" path "${rust};$ENV{PATH}")
-  set(suffix .exe)
-endif()
-# The project's environment may have variables of these names for its own ends.
-set(with_cargo "${CMAKE_COMMAND}" -E env --unset=MAKEFLAGS --unset=MFLAGS --unset=PACKAGE --unset=PLAIN
-  --unset=CARGO_BUILD_TARGET "PATH=${path}" "CARGO_TARGET_DIR=${PROJECT_BINARY_DIR}/cargo")
-
-# Cargo knows what is out of date, so it runs every time. A Debug build gets the optimised archive
-# too: only optimisation proves that it cannot panic.
-set(archive "${PROJECT_BINARY_DIR}/libuhmm.a")
-string(REPLACE ";" " " states "${UHMM_STATES}")
-string(REPLACE ";" " " features "${UHMM_FEATURES}")
-add_custom_target(uhmm_archive
-  COMMAND ${with_cargo} "STATES=${states}" "FEATURES=${features}" "AR=${CMAKE_AR}" "NM=${CMAKE_NM}"
-    "OBJCOPY=${CMAKE_OBJCOPY}" "${UHMM_BASH}" "${PROJECT_SOURCE_DIR}/packaging/build-archive" "${target}" "${archive}"
-  BYPRODUCTS "${archive}"
-  COMMENT "Updating libuhmm.a"
-  VERBATIM)
-add_library(uhmm::uhmm STATIC IMPORTED GLOBAL)
-set_target_properties(uhmm::uhmm PROPERTIES
-  IMPORTED_LOCATION "${archive}" INTERFACE_INCLUDE_DIRECTORIES "${PROJECT_SOURCE_DIR}/include")
-add_dependencies(uhmm::uhmm uhmm_archive)
-
-set(command "${UHMM_COMMAND}")
-if(NOT command)
-  set(command "${PROJECT_BINARY_DIR}/cargo/debug/uhmm${suffix}")
-  add_custom_target(uhmm_command
-    COMMAND ${with_cargo} cargo build --quiet --locked --package uhmm-cli
-    BYPRODUCTS "${command}"
-    COMMENT "Updating the uhmm command"
-    WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
-    VERBATIM)
-endif()
-set_property(GLOBAL PROPERTY UHMM_COMMAND "${command}")
+include(project_include.cmake)

@@ -6,6 +6,9 @@ VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 DIST := uhmm-$(VERSION)
 DIST_BOARDS := host m0 m4f rv32 $(OTHER_BOARDS)
 DIST_TARGETS := $(sort avr-none $(foreach board,$(DIST_BOARDS),$($(board).target)))
+XTENSA_TARGETS := $(foreach chip,esp32 esp32s2 esp32s3,xtensa-$(chip)-none-elf)
+# A package has those too, where Espressif's Rust is installed.
+packed = $(DIST_TARGETS) $(shell packaging/add-rust-target $(XTENSA_TARGETS) 2>/dev/null && echo $(XTENSA_TARGETS))
 staged = $(DESTDIR)$(PREFIX)
 
 install: build/uhmm
@@ -28,9 +31,11 @@ install: build/uhmm
 # Two runs of rustup at once would lose each other's records, so the targets come first.
 dist:
 	@packaging/add-rust-target $(filter-out host,$(subst +fpu,,$(subst +helium,,$(DIST_TARGETS))))
-	@$(MAKE) -s -j$(JOBS) build/uhmm $(DIST_TARGETS:%=build/any/%.a)
+	@packaging/add-rust-target $(XTENSA_TARGETS) || echo "This package will have no archives for the ESP32, S2 and S3."
+	@$(MAKE) -s -j$(JOBS) build/uhmm $(packed:%=build/any/%.a)
 	@rm -rf build/dist build/$(DIST)-arduino.zip
-	@$(MAKE) -s install DESTDIR= PREFIX=build/dist/$(DIST) TARGET="$(DIST_TARGETS)"
+	@$(MAKE) -s install DESTDIR= PREFIX=build/dist/$(DIST) TARGET="$(packed)"
+	@install -m 644 CMakeLists.txt project_include.cmake build/dist/$(DIST)
 	@packaging/notices build/dist/$(DIST)/share/doc/uhmm
 	@packaging/arduino/build build/dist/$(DIST) $(VERSION) build/dist/uhmm
 	@tar -czf build/$(DIST).tar.gz -C build/dist $(DIST)

@@ -1,7 +1,7 @@
 # uhmm as other builds take it in. `make test-dist` builds for every target and on the oldest Rust, and
 # takes the last commit as a git URL, so it is a check before a release and not part of `make test`.
 
-RELEASE_CHECKS := $(addprefix test-dist-,archive clang avr arduino platformio pico softfp helium hosts macos flags git oldest-rust)
+RELEASE_CHECKS := $(addprefix test-dist-,archive clang avr arduino platformio esp-idf xtensa pico softfp helium hosts macos flags git oldest-rust crates limit)
 .PHONY: test-dist unpacked $(RELEASE_CHECKS)
 project = tests/cmake/project.sh $1 '$($1.cc)' '$($1.link)'
 
@@ -31,7 +31,7 @@ with_pkg_config = $($1.cc) ffi-examples/casino.c $($1.link) -o build/unpacked/ca
 	&& $(RUN) $1 build/unpacked/casino | diff tests/firmware/casino.txt -
 test-dist-archive: $(call programs,any,host $(OTHER_BOARDS),tests/c/bits)
 	@for part in firmware command; do grep -q 'Sun Microsystems, Inc' "$(UNPACKED)/share/doc/uhmm/NOTICES-$$part.txt" || exit; done
-	$(call each,any,m3 m4 m7-softfp m33 m33f m33-softfp m55,check_archive)
+	$(call each,any,m3 m4 m7-softfp m33 m33f m33-softfp m55 rv32f,check_archive)
 	@$(WITHOUT_RUST) sh -c '! command -v cargo'
 	$(call each,any,$(DIST_BOARDS),from_dist)
 	$(call each,any,host $(OTHER_BOARDS),check_bits)
@@ -54,10 +54,33 @@ test-dist-avr:
 
 test-dist-arduino:
 	@$(WITHOUT_RUST) tests/dist/arduino.sh "$(LIBRARY)" '$(m4f.link)'
+	@python3 tests/dist/arduino_boards.py "$(LIBRARY)"
 
 with_platformio = $(WITHOUT_RUST) tests/dist/platformio.sh "$(LIBRARY)" $(described)
 test-dist-platformio:
 	$(call each,any,m0 m4f m33-softfp,with_platformio)
+
+rv32.chip := esp32c3
+rv32a.chip := esp32c6
+rv32f.chip := esp32p4
+host.chip := linux
+idf_package = $(WITHOUT_RUST) tests/dist/esp-idf.sh "$(UNPACKED)" $($b.chip) $(described)
+idf_source = tests/dist/esp-idf.sh "$(CURDIR)" $($b.chip) $(described) -DUHMM_COMMAND="$(CURDIR)/build/uhmm"
+test-dist-esp-idf: build/uhmm
+	$(call each,any,rv32 rv32a rv32f host,idf_package)
+	$(call each,any,rv32 rv32f,idf_source)
+
+test-dist-xtensa:
+	@tests/dist/xtensa.sh "$(UNPACKED)" '$(rv32.cc)' '$(rv32.link)'
+
+test-dist-limit:
+	@tests/dist/limit.sh
+
+PUBLISHED := uhmm uhmm-cli uhmm-logs uhmm-trainer
+test-dist-crates:
+	@for crate in $(PUBLISHED); do \
+		test "$$($(CARGO) package --quiet --list --allow-dirty --package $$crate | grep -cxE 'LICENSE-(APACHE|MIT)|README.md')" = 3 \
+		|| { echo "$$crate lacks a licence or its README"; exit 1; }; done
 
 test-dist-pico:
 	@tests/dist/pico.sh "$(UNPACKED)"

@@ -1,16 +1,39 @@
 # What the source tree and the installed package share.
 
-# Sets `result` to UHMM_TARGET, or else to the archive that suits the toolchain's flags. If there is
-# none, `problem` says what to do.
+# Sets `result` to the archive for ESP-IDF's chip. The FPU is what decides its own float ABI on RISC-V.
+function(_uhmm_esp_target result)
+  idf_build_get_property(chip IDF_TARGET)
+  if(chip STREQUAL "linux")
+    set(${result} host PARENT_SCOPE)
+  elseif(chip MATCHES "^esp32(s2|s3)?$")
+    set(${result} "xtensa-${chip}-none-elf" PARENT_SCOPE)
+  elseif(CONFIG_SOC_CPU_HAS_FPU)
+    set(${result} riscv32imafc-unknown-none-elf PARENT_SCOPE)
+  else()
+    set(${result} riscv32imc-unknown-none-elf PARENT_SCOPE)
+  endif()
+endfunction()
+
+# Sets `result` to UHMM_TARGET, or else to the archive that suits the chip or the toolchain's flags. If
+# there is none, `problem` says what to do.
 function(_uhmm_find_target result problem)
   set(${problem} "" PARENT_SCOPE)
   if(UHMM_TARGET)
     set(${result} "${UHMM_TARGET}" PARENT_SCOPE)
     return()
+  elseif(ESP_PLATFORM AND COMMAND idf_build_get_property)
+    _uhmm_esp_target(target)
+    set(${result} "${target}" PARENT_SCOPE)
+    return()
   endif()
   set(language C)
   if(NOT CMAKE_C_COMPILER_LOADED)
     set(language CXX)
+  endif()
+  # No flag or macro tells the Xtensa chips apart, but each has its own compiler.
+  if(CMAKE_${language}_COMPILER MATCHES "(xtensa-esp32(s2|s3)?)-elf-[^/]*$")
+    set(${result} "${CMAKE_MATCH_1}-none-elf" PARENT_SCOPE)
+    return()
   endif()
   string(TOUPPER "${CMAKE_BUILD_TYPE}" type)
   separate_arguments(flags NATIVE_COMMAND
@@ -38,12 +61,12 @@ function(_uhmm_find_target result problem)
       "uhmm has no archive for the CPU and float ABI of this toolchain. Put -mcpu and -mfloat-abi (or -march "
       "and -mabi) in CMAKE_${language}_FLAGS, or set UHMM_TARGET to one of the Targets in docs/integration.md, "
       "such as thumbv7em-none-eabihf. A core without an FPU needs -mfloat-abi=soft or softfp.")
-set(${problem} "${advice}" PARENT_SCOPE)
+    set(${problem} "${advice}" PARENT_SCOPE)
   endif()
   set(${result} "${target}" PARENT_SCOPE)
 endfunction()
 
-# uhmm_add_model(target NAME.json [FIXED_POINT] [SELF_TEST] [UPDATABLE] [LAG k] [INPUT int8|uint8|int16])
+# uhmm_add_model(target NAME.json [FIXED_POINT] [SELF_TEST] [UPDATABLE] [LAG k] [INPUT int8|uint8|int16|int16-full])
 # Exports the model as NAME.h whenever it changes, and puts that on the target's include path.
 function(uhmm_add_model target model)
   cmake_parse_arguments(PARSE_ARGV 2 with "FIXED_POINT;SELF_TEST;UPDATABLE" "LAG;INPUT" "")

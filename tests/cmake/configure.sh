@@ -35,6 +35,9 @@ thumbv8m.main-none-eabihf -mcpu=cortex-m55+nomve.fp -mfloat-abi=hard
 thumbv8m.main-none-eabihf.helium -mcpu=cortex-m55 -mfloat-abi=hard
 ROWS
 expect 'Error .* set UHMM_TARGET to one of' C 'add_compile_options(-mcpu=cortex-m55+nofp -mfloat-abi=hard)' "$source"
+# Added from within another ESP-IDF component, it is not one itself, but still goes by the chip.
+expect "for riscv32imafc-unknown-none-elf $built" C 'set(ESP_PLATFORM 1)' 'set(COMPONENT_DIR /main)' 'set(CONFIG_SOC_CPU_HAS_FPU y)' \
+  'macro(idf_build_get_property result)' '  set(${result} esp32p4)' 'endmacro()' "$source"
 expect 'already has a model named like door' C 'set(UHMM_TARGET host)' "$source" 'add_executable(a a.c)' \
   'uhmm_add_model(a door.json)' 'uhmm_add_model(a old/door.json)'
 expect 'no uhmm command at /nowhere/uhmm' C 'set(UHMM_TARGET host)' 'set(UHMM_COMMAND /nowhere/uhmm)' "$source" \

@@ -1,0 +1,53 @@
+# A stand-in for ESP-IDF's build of the project in APP, for the chip in IDF_TARGET. It takes the steps that
+# a component can see, in the order of tools/cmake/build.cmake and component.cmake there.
+cmake_minimum_required(VERSION 3.18)
+project(app C)
+set(ESP_PLATFORM 1)
+if(IDF_TARGET STREQUAL "esp32p4")
+  set(CONFIG_SOC_CPU_HAS_FPU y)
+endif()
+set_property(GLOBAL PROPERTY IDF_TARGET "${IDF_TARGET}")
+
+function(idf_build_get_property result name)
+  get_property(value GLOBAL PROPERTY ${name})
+  set(${result} "${value}" PARENT_SCOPE)
+endfunction()
+
+function(idf_component_register)
+  cmake_parse_arguments(with "" "" "SRCS;INCLUDE_DIRS;REQUIRES;PRIV_REQUIRES" ${ARGN})
+  set(library __idf_${COMPONENT_NAME})
+  if(with_SRCS)
+    add_library(${library} STATIC ${with_SRCS})
+    target_include_directories(${library} PUBLIC ${with_INCLUDE_DIRS})
+    list(TRANSFORM with_REQUIRES PREPEND __idf_)
+    list(TRANSFORM with_PRIV_REQUIRES PREPEND __idf_)
+    target_link_libraries(${library} PUBLIC ${with_REQUIRES} PRIVATE ${with_PRIV_REQUIRES})
+  else()
+    add_library(${library} INTERFACE)
+    target_include_directories(${library} INTERFACE ${with_INCLUDE_DIRS})
+  endif()
+  set(COMPONENT_LIB ${library} PARENT_SCOPE)
+endfunction()
+
+# ESP-IDF may add main before the components that it uses.
+file(GLOB components LIST_DIRECTORIES true "${APP}/components/*")
+list(PREPEND components "${APP}/main")
+
+foreach(COMPONENT_DIR IN LISTS components)
+  execute_process(COMMAND "${CMAKE_COMMAND}" -DESP_PLATFORM=1 "-DCOMPONENT_DIR=${COMPONENT_DIR}"
+    -P "${CMAKE_CURRENT_LIST_DIR}/requirements.cmake" RESULT_VARIABLE failed)
+  if(failed)
+    message(FATAL_ERROR "${COMPONENT_DIR} does not run as a script")
+  endif()
+endforeach()
+foreach(COMPONENT_DIR IN LISTS components)
+  include("${COMPONENT_DIR}/project_include.cmake" OPTIONAL)
+endforeach()
+foreach(COMPONENT_DIR IN LISTS components)
+  get_filename_component(COMPONENT_NAME "${COMPONENT_DIR}" NAME)
+  add_subdirectory("${COMPONENT_DIR}" esp-idf/${COMPONENT_NAME})
+endforeach()
+
+file(WRITE "${CMAKE_BINARY_DIR}/start.c" "int app_main(void);\nint main(void) { return app_main(); }\n")
+add_executable(app "${CMAKE_BINARY_DIR}/start.c")
+target_link_libraries(app PRIVATE __idf_main -Wl,--gc-sections)
