@@ -1,18 +1,20 @@
 //! `uhmm decode`.
 
 use crate::figures::Figures;
-use crate::input::{Reading, Recorded, read_model_before};
-use crate::output::{Csv, Destination, replace_file};
+use crate::input::{Reading, Recorded};
+use crate::job::{Files, Job, Outcome};
+use crate::output::Destination;
 use crate::plot::states::{Legend, Plot};
 use crate::report::Report;
+use crate::sheet::Sheet;
 use anyhow::{Result, ensure};
 use std::{io::Write, path::PathBuf};
-use uhmm_logs::{Columns, Log, Observed, Rows, Timeline};
+use uhmm_logs::{Columns, Input, Log, Recording};
 use uhmm_trainer::decode::{
     self, Accuracy, DEFAULT_LAG, Decided, Decoded, decode_into, decode_rows,
 };
 use uhmm_trainer::model::Spec;
-use uhmm_trainer::{Finding, Labels, RowSource, Sink};
+use uhmm_trainer::{Finding, Labels, ModelFile, RowSource, Sink};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Method {
@@ -34,9 +36,21 @@ pub struct Arguments {
     #[arg(value_name = "LOG", required = true)]
     logs: Vec<PathBuf>,
     #[command(flatten)]
-    reading: Reading,
+    choices: Choices,
     #[command(flatten)]
     destination: Destination,
+    #[command(flatten)]
+    figures: Figures,
+    /// Draw the signal with the decoded states and the true ones
+    #[arg(long, value_name = "FILE.svg")]
+    plot: Option<PathBuf>,
+}
+
+/// The arguments that name no file.
+#[derive(clap::Args)]
+pub struct Choices {
+    #[command(flatten)]
+    reading: Reading,
     #[arg(long, default_value = "viterbi")]
     method: Method,
     /// The most rows by which --method stream may trail [default: 64]
@@ -45,17 +59,12 @@ pub struct Arguments {
     /// A column of true states, to report accuracy and confusions against
     #[arg(long, value_name = "COL", group = "truths")]
     truth: Option<String>,
-    #[command(flatten)]
-    figures: Figures,
     /// Add a column of anomaly scores: minus each row's log-probability, given those before it
     #[arg(long)]
     surprise: bool,
     /// Give the answers of a model that is exported with --fixed-point
     #[arg(long)]
     fixed_point: bool,
-    /// Draw the signal with the decoded states and the true ones
-    #[arg(long, value_name = "FILE.svg")]
-    plot: Option<PathBuf>,
     /// The model of a bank to decode with
     #[arg(long, value_name = "NAME")]
     class: Option<String>,
@@ -68,15 +77,13 @@ pub struct Options {
     /// Whether each row names its log.
     pub names_logs: bool,
     pub plot: bool,
-    /// Whether there is more to do once nobody reads the rows.
-    pub outlasts_reader: bool,
 }
 
 /// Where each decided row goes.
 struct Output<'a> {
     spec: &'a Spec,
     labels: Vec<String>,
-    csv: Csv<'a>,
+    sheet: &'a mut dyn Sheet,
     /// The name of the log, if rows have that.
     log: Option<String>,
     plot: Option<Plot>,
@@ -87,8 +94,8 @@ struct Output<'a> {
 impl<'a> Output<'a> {
     fn new(
         spec: &'a Spec,
-        Options { decoding, names_logs, plot, outlasts_reader }: Options,
-        out: &'a mut dyn Write,
+        Options { decoding, names_logs, plot }: Options,
+        sheet: &'a mut dyn Sheet,
         live: bool,
     ) -> Result<Self> {
         let labels = spec.label_names();
@@ -100,16 +107,15 @@ impl<'a> Output<'a> {
                 .chain(decoding.surprise.then(|| "surprise".into()))
                 .chain(names_logs.then(|| "log".into())),
         );
-        let mut csv = Csv::new(out, header, live)?;
-        csv.outlast_reader(outlasts_reader);
-        Ok(Self { spec, labels, csv, log: None, plot: plot.then(Plot::default), kept: None })
+        sheet.begin(&Vec::from_iter(header.iter().map(String::as_str)), live)?;
+        Ok(Self { spec, labels, sheet, log: None, plot: plot.then(Plot::default), kept: None })
     }
 
     fn write(&mut self, state: u8, probabilities: &[f32], surprise: Option<f32>) -> Result<()> {
-        self.csv.text(&self.labels[usize::from(state)])?;
-        probabilities.iter().chain(&surprise).try_for_each(|&number| self.csv.number(number))?;
-        self.log.iter().try_for_each(|name| self.csv.text(name))?;
-        Ok(self.csv.end_row()?)
+        self.sheet.text(&self.labels[usize::from(state)])?;
+        probabilities.iter().chain(&surprise).try_for_each(|&number| self.sheet.number(number))?;
+        self.log.iter().try_for_each(|name| self.sheet.text(name))?;
+        Ok(self.sheet.end_row()?)
     }
 
     /// Writes the answers that were kept for these steps.
@@ -141,71 +147,63 @@ impl Sink<Decided<'_>> for Output<'_> {
     }
 
     fn tell(&mut self, finding: Finding) {
-        self.csv.tell(finding);
+        self.sheet.tell(finding);
     }
 }
 
 pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
-    let Arguments { model, logs, destination, plot, figures, .. } = arguments;
-    let inputs = Vec::from_iter(logs.iter().chain([model]).map(PathBuf::as_path));
-    figures.check(&inputs, destination, plot.as_deref())?;
-    destination.check_plot(plot.as_deref(), &inputs)?;
-    destination.write(&inputs, out, |out| write(arguments, out))
+    let Arguments { model, logs, choices, destination, figures, plot } = arguments;
+    Files { model, logs, destination, figures, plot: plot.as_deref() }.run(choices, out)
 }
 
-fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
-    let Arguments { logs, figures, lag, truth, plot, surprise, fixed_point, .. } = arguments;
-    ensure!(lag.is_none() || arguments.method == Method::Stream, "--lag is for --method stream");
-    let method = match arguments.method {
-        Method::Viterbi => decode::Method::Viterbi,
-        Method::Posterior => decode::Method::Posterior,
-        Method::Filter => decode::Method::Filter,
-        Method::Stream => {
-            decode::Method::Stream { lag: lag.map_or(DEFAULT_LAG, |lag| lag as usize) }
-        }
-    };
-    let (file, source) =
-        (read_model_before(&arguments.model, &logs[logs.len() - 1])?, arguments.reading.source());
-    let spec = file.one(arguments.class.as_deref())?;
-    let names = spec.label_names();
-    let columns = Columns {
-        observed: spec.reads().columns(),
-        label: truth.as_deref(),
-        sequence: source.sequence.as_deref(),
-        class: None,
-        spellings: [&names, &[]],
-        left_right: spec.is_left_right(),
-    };
-    let open = |path: &PathBuf| {
-        let mut table = source.open(path, &columns.names(), method.is_row_by_row())?;
-        let timeline = Timeline::find(&mut table, columns)?;
-        Ok(Input { rows: Rows::new(table, columns, Observed::of(spec.reads()))?, timeline })
-    };
-    let options = Options {
-        decoding: decode::Options { method, surprise: *surprise, fixed_point: *fixed_point },
-        names_logs: logs.len() > 1,
-        plot: plot.is_some(),
-        outlasts_reader: plot.is_some() || figures.are_wanted(),
-    };
-    let Outcome { accuracy, labels, svg } = decode(spec, logs.iter().map(open), options, out)?;
-    if truth.is_some() {
-        let report = Report::new(&accuracy.states, &labels, &names);
-        report.tell("row");
-        Report::new(&accuracy.unsmoothed, &labels, &names).tell_before_smoothing();
-        figures.write(&report.figures())?;
+impl Job for Choices {
+    fn answer(
+        &self,
+        file: &ModelFile,
+        logs: &[Recording],
+        plots: bool,
+        sheet: &mut dyn Sheet,
+    ) -> Result<Outcome> {
+        let &Self { lag, ref truth, surprise, fixed_point, .. } = self;
+        ensure!(lag.is_none() || self.method == Method::Stream, "--lag is for --method stream");
+        let method = match self.method {
+            Method::Viterbi => decode::Method::Viterbi,
+            Method::Posterior => decode::Method::Posterior,
+            Method::Filter => decode::Method::Filter,
+            Method::Stream => {
+                decode::Method::Stream { lag: lag.map_or(DEFAULT_LAG, |lag| lag as usize) }
+            }
+        };
+        let source = self.reading.source();
+        let spec = file.one(self.class.as_deref())?;
+        let names = spec.label_names();
+        let columns = Columns {
+            observed: spec.reads().columns(),
+            label: truth.as_deref(),
+            sequence: source.sequence.as_deref(),
+            class: None,
+            spellings: [&names, &[]],
+            left_right: spec.is_left_right(),
+            is_spotted: false,
+        };
+        let open =
+            |log: &Recording| log.open(&source, columns, spec.reads(), method.is_row_by_row());
+        let decoding = decode::Options { method, surprise, fixed_point };
+        let options = Options { decoding, names_logs: logs.len() > 1, plot: plots };
+        let Totals { accuracy, labels, svg } = decode(spec, logs.iter().map(open), options, sheet)?;
+        let figures = truth.is_some().then(|| {
+            let report = Report::new(&accuracy.states, &labels, &names);
+            report.tell("row");
+            Report::new(&accuracy.unsmoothed, &labels, &names).tell_before_smoothing();
+            report.figures()
+        });
+        Ok(Outcome { figures, svg })
     }
-    svg.zip(plot.as_ref()).map_or(Ok(()), |(svg, path)| replace_file(path, &svg))
 }
 
-/// A log that has been opened.
-pub struct Input {
-    pub rows: Rows,
-    pub timeline: Timeline,
-}
-
-/// What decoding leaves besides its rows.
+/// What decoding gathers over all the logs.
 #[derive(Default)]
-pub struct Outcome {
+pub struct Totals {
     accuracy: Accuracy,
     labels: Labels,
     /// The plot, if one is wanted.
@@ -240,27 +238,27 @@ impl Loaded {
         self,
         options: decode::Options,
         output: &mut Output,
-        outcome: &mut Outcome,
+        totals: &mut Totals,
     ) -> Result<()> {
         let (accuracy, values);
         match self {
             Self::RowByRow(mut rows) => {
                 accuracy = decode_rows(output.spec, &mut *rows, options, output)
                     .map_err(|error| rows.locate(error))?;
-                (values, outcome.labels) = (rows.values.unwrap_or_default(), rows.rows.labels);
+                (values, totals.labels) = (rows.values.unwrap_or_default(), rows.rows.labels);
             }
             Self::Whole(log) => {
                 output.kept = (!log.order.is_empty()).then(Decoded::default);
                 accuracy = decode_into(output.spec, &log.data, options, output)
                     .map_err(|error| log.places.locate(error))?;
                 output.write_kept(&log.order)?;
-                (values, outcome.labels) = (log.data.values, log.data.labels);
+                (values, totals.labels) = (log.data.values, log.data.labels);
             }
         }
         output.plot.iter_mut().for_each(|plot| plot.values.extend(&values));
-        outcome.accuracy.states.merge(accuracy.states);
-        outcome.accuracy.unsmoothed.merge(accuracy.unsmoothed);
-        Ok(output.csv.finish()?)
+        totals.accuracy.states.merge(accuracy.states);
+        totals.accuracy.unsmoothed.merge(accuracy.unsmoothed);
+        Ok(output.sheet.flush()?)
     }
 }
 
@@ -269,26 +267,26 @@ pub fn decode(
     spec: &Spec,
     inputs: impl Iterator<Item = Result<Input>>,
     options: Options,
-    out: &mut dyn Write,
-) -> Result<Outcome> {
+    sheet: &mut dyn Sheet,
+) -> Result<Totals> {
     options.decoding.check(spec)?;
-    let (mut outcome, mut out, mut output) = (Outcome::default(), Some(out), None);
+    let (mut totals, mut sheet, mut output) = (Totals::default(), Some(sheet), None);
     for input in inputs {
         let input = input?;
         let name = input.rows.table.name.clone();
-        let log = Loaded::new(input, std::mem::take(&mut outcome.labels), options)?;
-        if let Some(out) = out.take() {
-            output = Some(Output::new(spec, options, out, log.is_live())?);
+        let log = Loaded::new(input, std::mem::take(&mut totals.labels), options)?;
+        if let Some(sheet) = sheet.take() {
+            output = Some(Output::new(spec, options, sheet, log.is_live())?);
         }
         let output = output.as_mut().expect("the first log has made it");
         output.log = options.names_logs.then_some(name);
-        log.decode(options.decoding, output, &mut outcome)?;
+        log.decode(options.decoding, output, &mut totals)?;
     }
     if let Some(plot) = output.and_then(|output| output.plot) {
-        let (names, labels) = (&spec.label_names(), &outcome.labels);
-        let meanings = &outcome.accuracy.states.meanings(labels, names).labels;
+        let (names, labels) = (&spec.label_names(), &totals.labels);
+        let meanings = &totals.accuracy.states.meanings(labels, names).labels;
         let legend = Legend { names, labels, meanings, given: "decoded" };
-        outcome.svg = Some(plot.draw(spec.reads(), legend, plot.surprise(spec))?);
+        totals.svg = Some(plot.draw(spec.reads(), legend, plot.surprise(spec))?);
     }
-    Ok(outcome)
+    Ok(totals)
 }

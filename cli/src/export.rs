@@ -3,7 +3,8 @@
 use crate::input::{one_of, read_model};
 use crate::output::{check_output, replace_file, tell};
 use anyhow::{Result, bail};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use uhmm_trainer::ModelFile;
 use uhmm_trainer::export::{Exported, Language, Options, export, image};
 use uhmm_trainer::kinds::Quantised;
 
@@ -14,6 +15,16 @@ pub struct Arguments {
     /// The source to write, or the image alone. In C, NAME begins every identifier
     #[arg(short, long, value_name = "NAME.h|NAME.rs|NAME.uhmm")]
     output: PathBuf,
+    #[command(flatten)]
+    choices: Choices,
+    /// Refuse to write an image unless it suits firmware that was built with this model
+    #[arg(long, value_name = "OLD.json")]
+    replaces: Option<PathBuf>,
+}
+
+/// The arguments that name no file.
+#[derive(clap::Args)]
+pub struct Choices {
     /// The most readings by which the decoder may trail [default: 64]
     #[arg(long, value_name = "K", value_parser = clap::value_parser!(u32).range(1..=uhmm::MAX_LAG as i64))]
     lag: Option<u32>,
@@ -34,33 +45,39 @@ pub struct Arguments {
     /// Let a header take an image in place of its own model, and give it a learner
     #[arg(long)]
     updatable: bool,
-    /// Refuse to write an image unless it suits firmware that was built with this model
-    #[arg(long, value_name = "OLD.json")]
-    replaces: Option<PathBuf>,
 }
 
-pub fn run(arguments: &Arguments) -> Result<()> {
-    let &Arguments { ref model, ref output, lag, input, fixed_point, self_test, updatable, .. } =
-        arguments;
-    let options = Options { lag, input, fixed_point, self_test, updatable };
-    let replaces = arguments.replaces.as_deref();
-    check_output(output, &[model, replaces.unwrap_or(model)])?;
-    let (file, name) =
-        (read_model(model)?, &output.file_stem().unwrap_or_default().to_string_lossy());
-    let language = match output.extension().and_then(|extension| extension.to_str()) {
-        Some("uhmm") => {
-            let old = replaces.map(read_model).transpose()?;
-            return replace_file(output, &image(&file, options, old.as_ref())?);
-        }
-        _ if replaces.is_some() => bail!("--replaces is for an image: name the output NAME.uhmm"),
-        Some("h" | "hpp") => Language::C { name },
-        Some("rs") => Language::Rust,
-        _ => bail!(
-            "name the output NAME.h for C or C++, NAME.rs for Rust, or NAME.uhmm for an image"
-        ),
-    };
-    let Exported { source, findings } = export(&file, language, options)?;
-    replace_file(output, &source)?;
-    findings.into_iter().for_each(tell);
-    Ok(())
+pub fn run(Arguments { model, output, choices, replaces }: &Arguments) -> Result<()> {
+    check_output(output, &[model, replaces.as_ref().unwrap_or(model)])?;
+    let (file, old) = (read_model(model)?, replaces.as_deref().map(read_model).transpose()?);
+    choices.write(&file, old.as_ref(), output)
+}
+
+impl Choices {
+    /// Writes source or an image, as the `output` is named. An image must suit the model that it `replaces`.
+    pub fn write(
+        &self,
+        file: &ModelFile,
+        replaces: Option<&ModelFile>,
+        output: &Path,
+    ) -> Result<()> {
+        let &Self { lag, input, fixed_point, self_test, updatable } = self;
+        let options = Options { lag, input, fixed_point, self_test, updatable };
+        let name = &output.file_stem().unwrap_or_default().to_string_lossy();
+        let language = match output.extension().and_then(|extension| extension.to_str()) {
+            Some("uhmm") => return replace_file(output, &image(file, options, replaces)?),
+            _ if replaces.is_some() => {
+                bail!("--replaces is for an image: name the output NAME.uhmm")
+            }
+            Some("h" | "hpp") => Language::C { name },
+            Some("rs") => Language::Rust,
+            _ => bail!(
+                "name the output NAME.h for C or C++, NAME.rs for Rust, or NAME.uhmm for an image"
+            ),
+        };
+        let Exported { source, findings } = export(file, language, options)?;
+        replace_file(output, &source)?;
+        findings.into_iter().for_each(tell);
+        Ok(())
+    }
 }

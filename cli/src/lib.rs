@@ -1,28 +1,36 @@
 //! The `uhmm` command: arguments, reports and plots, on the trainer and the log reader.
 //!
-//! It is a library too, so that its parts can be fuzzed; that is no public API.
+//! It is a library too, for the Python package and the fuzz targets; that is no public API.
 
 pub mod decode;
-mod export;
+pub mod export;
 mod figures;
 mod input;
+pub mod job;
+mod memory;
 mod output;
 mod plot;
 mod report;
 pub mod sample;
-mod score;
+pub mod score;
+pub mod sheet;
 pub mod show;
 mod signals;
-mod spot;
-mod train;
-mod watch;
+pub mod spot;
+pub mod train;
+pub mod watch;
 
-pub use output::tell;
+pub use input::read_model;
+pub use memory::Allocator;
+pub use output::collect;
+
+use clap::Parser;
+use std::{ffi::OsString, io};
 
 /// Hidden Markov models for microcontrollers: from a CSV log to a model in flash.
-#[derive(clap::Parser)]
+#[derive(Parser)]
 #[command(name = "uhmm", version)]
-pub enum Command {
+enum Command {
     /// Learn a model from logs
     Train(train::Arguments),
     /// Write the state at each row of a log
@@ -43,8 +51,8 @@ pub enum Command {
 
 impl Command {
     /// Does the work, and writes to standard output and standard error.
-    pub fn run(self) -> anyhow::Result<()> {
-        let out = &mut std::io::stdout().lock();
+    fn run(self) -> anyhow::Result<()> {
+        let out = &mut io::stdout().lock();
         match self {
             Self::Train(arguments) => train::run(&arguments),
             Self::Decode(arguments) => decode::run(&arguments, out),
@@ -56,4 +64,17 @@ impl Command {
             Self::Export(arguments) => export::run(&arguments),
         }
     }
+}
+
+/// Is the whole command, for a process with these arguments. Returns its exit status.
+pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    signals::claim();
+    let Err(error) = Command::parse_from(arguments).run() else { return 0 };
+    // Whoever was reading has seen enough.
+    if error.downcast_ref::<io::Error>().is_some_and(|own| own.kind() == io::ErrorKind::BrokenPipe)
+    {
+        return 0;
+    }
+    output::tell(format_args!("uhmm: {error:#}"));
+    1
 }

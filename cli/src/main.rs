@@ -1,27 +1,10 @@
 //! The `uhmm` command.
 
-mod memory;
-
-use clap::Parser;
-use std::{io, process::ExitCode};
+use std::process::ExitCode;
 
 #[global_allocator]
-static ALLOCATOR: memory::Allocator = memory::Allocator;
+static ALLOCATOR: uhmm_cli::Allocator = uhmm_cli::Allocator;
 
 fn main() -> ExitCode {
-    match uhmm_cli::Command::parse().run() {
-        Ok(()) => ExitCode::SUCCESS,
-        // Whoever was reading has seen enough.
-        Err(error)
-            if error
-                .downcast_ref::<io::Error>()
-                .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
-        {
-            ExitCode::SUCCESS
-        }
-        Err(error) => {
-            uhmm_cli::tell(format_args!("uhmm: {error:#}"));
-            ExitCode::FAILURE
-        }
-    }
+    uhmm_cli::main(std::env::args_os()).into()
 }

@@ -1,22 +1,33 @@
-//! Writing files, CSV and messages.
+//! Writing files and messages.
 
 use crate::signals::uninterrupted;
 use anyhow::{Result, ensure};
 use same_file::Handle;
-use std::borrow::Cow;
+use std::cell::RefCell;
 use std::fmt::Display;
 use std::io::{self, Seek, Write};
 use std::{fs, path::Path, path::PathBuf};
-use uhmm_trainer::text::{is_formula, printable};
+use uhmm_trainer::text::printable;
+
+thread_local! {
+    /// The messages so far, while they are being [collected](collect).
+    static COLLECTED: RefCell<Option<Vec<String>>> = const { RefCell::new(None) };
+}
 
 /// Writes a line to standard error, without the control codes that a user's text may hold. If
 /// nobody is listening, there is nobody to tell.
 pub fn tell(message: impl Display) {
-    let _ = writeln!(
-        io::stderr(),
-        "{}",
-        message.to_string().lines().map(printable).collect::<Vec<_>>().join("\n")
-    );
+    let text = message.to_string().lines().map(printable).collect::<Vec<_>>().join("\n");
+    COLLECTED.with_borrow_mut(|collected| match collected {
+        Some(messages) => messages.push(text),
+        None => drop(writeln!(io::stderr(), "{text}")),
+    });
+}
+
+/// Runs a job, and returns what it tells instead of writing that.
+pub fn collect<T>(job: impl FnOnce() -> T) -> (T, Vec<String>) {
+    let outer = COLLECTED.replace(Some(Vec::new()));
+    (job(), COLLECTED.replace(outer).unwrap_or_default())
 }
 
 /// Whether a file's name ends in one of these, in any letter case.
@@ -153,103 +164,6 @@ impl Destination {
         check_output(path, inputs)?;
         check_not_source(path, "CSV")?;
         replace_with(path, fill)
-    }
-}
-
-/// A user's text as a CSV cell. An apostrophe keeps it text, and our own reader takes that off.
-fn cell(text: &str) -> Cow<'_, str> {
-    if is_formula(text.trim_start_matches('\'')) { format!("'{text}").into() } else { text.into() }
-}
-
-/// Results as CSV.
-pub struct Csv<'a> {
-    writer: csv::Writer<&'a mut dyn Write>,
-    /// Whether someone is waiting for each row.
-    live: bool,
-    /// Whether to carry on once nobody reads it, as after `| head`, and whether that has happened.
-    outlasts: bool,
-    reader_gone: bool,
-    /// Room for the text of a number.
-    digits: Vec<u8>,
-}
-
-impl<'a> Csv<'a> {
-    pub fn new(
-        out: &'a mut dyn Write,
-        header: impl IntoIterator<Item = impl AsRef<str>>,
-        live: bool,
-    ) -> io::Result<Self> {
-        let mut csv = Self {
-            writer: csv::Writer::from_writer(out),
-            live,
-            outlasts: false,
-            reader_gone: false,
-            digits: Vec::new(),
-        };
-        header.into_iter().try_for_each(|name| csv.text(name.as_ref()))?;
-        csv.end_row().map(|()| csv)
-    }
-
-    /// Says whether there is more to do than this, such as a plot.
-    pub fn outlast_reader(&mut self, outlasts: bool) {
-        self.outlasts = outlasts;
-    }
-
-    fn write(
-        &mut self,
-        write: impl FnOnce(&mut csv::Writer<&'a mut dyn Write>) -> csv::Result<()>,
-    ) -> io::Result<()> {
-        if !self.reader_gone {
-            match write(&mut self.writer).map_err(to_io) {
-                Err(error) if self.outlasts && error.kind() == io::ErrorKind::BrokenPipe => {
-                    self.reader_gone = true
-                }
-                result => result?,
-            }
-        }
-        Ok(())
-    }
-
-    pub fn text(&mut self, text: &str) -> io::Result<()> {
-        self.write(|writer| writer.write_field(cell(text).as_bytes()))
-    }
-
-    /// The shortest digits that give back the same bits.
-    pub fn number(&mut self, number: f32) -> io::Result<()> {
-        self.write(|writer| writer.write_field(ryu::Buffer::new().format(number)))
-    }
-
-    /// A whole number, with no point.
-    pub fn whole(&mut self, number: impl Display) -> io::Result<()> {
-        self.digits.clear();
-        write!(self.digits, "{number}")?;
-        let digits = std::mem::take(&mut self.digits);
-        let written = self.write(|writer| writer.write_field(&digits));
-        self.digits = digits;
-        written
-    }
-
-    pub fn end_row(&mut self) -> io::Result<()> {
-        self.write(|writer| writer.write_record(None::<&[u8]>))?;
-        if self.live { self.finish() } else { Ok(()) }
-    }
-
-    /// Tells something after the rows so far. If those cannot be written, the next write says so.
-    pub fn tell(&mut self, message: impl Display) {
-        let _ = self.finish();
-        tell(message);
-    }
-
-    pub fn finish(&mut self) -> io::Result<()> {
-        self.write(|writer| Ok(writer.flush()?))
-    }
-}
-
-/// Keeps the kind of an I/O error, so that a closed pipe is known for one.
-fn to_io(error: csv::Error) -> io::Error {
-    match error.kind() {
-        csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
-        _ => error.into(),
     }
 }
 

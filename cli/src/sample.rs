@@ -1,7 +1,8 @@
 //! `uhmm sample`.
 
 use crate::input::read_model;
-use crate::output::{Csv, Destination};
+use crate::output::Destination;
+use crate::sheet::{Csv, Sheet};
 use anyhow::{Result, ensure};
 use std::{io::Write, ops::ControlFlow, path::PathBuf};
 use uhmm_trainer::kinds::Cell;
@@ -43,8 +44,8 @@ pub fn sample(spec: &Spec, steps: u64, seed: u64, out: &mut dyn Write) -> Result
     while columns.iter().any(|column| same_name(column, &hidden)) {
         hidden.insert_str(0, "hidden_");
     }
-    let (mut csv, mut left) =
-        (Csv::new(out, [&hidden].into_iter().chain(columns), false)?, 0..steps);
+    let (mut csv, mut left) = (Csv::new(out), 0..steps);
+    csv.begin(&Vec::from_iter([&hidden].into_iter().chain(columns).map(String::as_str)), false)?;
     uhmm_trainer::sample::sample(spec, seed, |Drawn { state, values }| {
         if left.next().is_none() {
             return Ok(ControlFlow::Break(()));
@@ -53,12 +54,12 @@ pub fn sample(spec: &Spec, steps: u64, seed: u64, out: &mut dyn Write) -> Result
         for ((part, _), &value) in spec.emission.by_column().zip(values) {
             match part.cell(value) {
                 Cell::Symbol(name) => csv.text(name),
-                Cell::Whole(number) => csv.whole(number),
+                Cell::Whole(number) => csv.whole(number as u64),
                 Cell::Number(number) => csv.number(number),
             }?;
         }
         csv.end_row()?;
         Ok(ControlFlow::Continue(()))
     })?;
-    Ok(csv.finish()?)
+    Ok(csv.flush()?)
 }

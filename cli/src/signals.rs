@@ -3,23 +3,39 @@
 use signal_hook::{consts, flag, low_level};
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, OnceLock};
 
-/// Whether a signal may end the command at once, and the one that had to wait.
-type Flags = (Arc<AtomicBool>, Arc<AtomicUsize>);
+struct Flags {
+    /// Whether a signal may end the command at once.
+    is_idle: Arc<AtomicBool>,
+    /// The signal that had to wait.
+    waiting: Arc<AtomicUsize>,
+}
 
-static FLAGS: LazyLock<io::Result<Flags>> = LazyLock::new(|| {
-    let flags = Flags::default();
+static FLAGS: OnceLock<Flags> = OnceLock::new();
+static ARE_OURS: AtomicBool = AtomicBool::new(false);
+
+/// Says that the process is the command, and not a program that has its own use for signals.
+pub fn claim() {
+    ARE_OURS.store(true, SeqCst);
+}
+
+fn register() -> Flags {
+    let flags = Flags { is_idle: Arc::default(), waiting: Arc::default() };
     for signal in [consts::SIGINT, consts::SIGTERM] {
-        flag::register_usize(signal, flags.1.clone(), signal as usize)?;
-        flag::register_conditional_default(signal, flags.0.clone())?;
+        // A signal that cannot be caught keeps its usual effect.
+        let _ = flag::register_usize(signal, flags.waiting.clone(), signal as usize)
+            .and_then(|_| flag::register_conditional_default(signal, flags.is_idle.clone()));
     }
-    Ok(flags)
-});
+    flags
+}
 
-/// Runs a short job to its end. A signal to stop takes effect only afterwards.
+/// Runs a short job to its end. A signal to stop the command takes effect only afterwards.
 pub fn uninterrupted(job: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
-    let Ok((is_idle, waiting)) = &*FLAGS else { return job() };
+    if !ARE_OURS.load(SeqCst) {
+        return job();
+    }
+    let Flags { is_idle, waiting } = FLAGS.get_or_init(register);
     is_idle.store(false, SeqCst);
     let result = job();
     is_idle.store(true, SeqCst);

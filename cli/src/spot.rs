@@ -1,13 +1,15 @@
 //! `uhmm spot`.
 
 use crate::figures::Figures;
-use crate::input::{Reading, Recorded, read_model_before};
-use crate::output::{Csv, Destination, replace_file, tell};
+use crate::input::{Reading, Recorded};
+use crate::job::{Files, Job, Outcome};
+use crate::output::{Destination, tell};
 use crate::plot::events::Timeline;
 use crate::report::EventReport;
-use anyhow::{Result, ensure};
+use crate::sheet::Sheet;
+use anyhow::Result;
 use std::{io::Write, path::PathBuf};
-use uhmm_logs::{Columns, Log, Observed, Rows};
+use uhmm_logs::{Columns, Input, Log, Recording};
 use uhmm_trainer::events::Found;
 use uhmm_trainer::spot::{Options, Truths, spot_rows};
 use uhmm_trainer::text::some_of;
@@ -20,9 +22,21 @@ pub struct Arguments {
     /// The log, or - for standard input
     log: PathBuf,
     #[command(flatten)]
-    reading: Reading,
+    choices: Choices,
     #[command(flatten)]
     destination: Destination,
+    #[command(flatten)]
+    figures: Figures,
+    /// Draw the signal with the found events and the true ones
+    #[arg(long, value_name = "FILE.svg")]
+    plot: Option<PathBuf>,
+}
+
+/// The arguments that name no file.
+#[derive(clap::Args)]
+pub struct Choices {
+    #[command(flatten)]
+    reading: Reading,
     /// The score that an event must exceed: more gives fewer false alarms, and more misses [default: the model's]
     #[arg(long, value_name = "NATS")]
     price: Option<f32>,
@@ -32,17 +46,12 @@ pub struct Arguments {
     /// A column of true classes, to report hits, misses, false alarms and the delay against
     #[arg(long, value_name = "COL", group = "truths")]
     truth: Option<String>,
-    #[command(flatten)]
-    figures: Figures,
-    /// Draw the signal with the found events and the true ones
-    #[arg(long, value_name = "FILE.svg")]
-    plot: Option<PathBuf>,
 }
 
 /// Where each event goes.
 struct Output<'a> {
     classes: &'a [String],
-    csv: Csv<'a>,
+    sheet: &'a mut dyn Sheet,
     /// They are kept only for a report or a plot.
     found: Option<Vec<Found>>,
     /// Each step's row in the file, if its newest row is first.
@@ -51,89 +60,83 @@ struct Output<'a> {
 
 impl Sink<Found> for Output<'_> {
     fn take(&mut self, event: Found) -> Result<()> {
-        self.csv.text(&self.classes[event.span.class])?;
+        self.sheet.text(&self.classes[event.span.class])?;
         let place = |step: usize| self.places.get(step).copied().unwrap_or(step);
         let (first, last) = (place(event.span.rows.start), place(event.span.rows.end - 1));
         for row in [first.min(last), first.max(last) + 1, place(event.decided)] {
-            self.csv.whole(row)?;
+            self.sheet.whole(row as u64)?;
         }
-        self.csv.number(event.score)?;
+        self.sheet.number(event.score)?;
         if let Some(found) = &mut self.found {
             found.push(event);
         }
-        Ok(self.csv.end_row()?)
+        Ok(self.sheet.end_row()?)
     }
 
     fn tell(&mut self, finding: Finding) {
-        self.csv.tell(finding);
+        self.sheet.tell(finding);
     }
 }
 
 pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
-    let Arguments { model, log, destination, plot, .. } = arguments;
-    let inputs = [model.as_path(), log];
-    destination.check_plot(plot.as_deref(), &inputs)?;
-    arguments.figures.check(&inputs, destination, plot.as_deref())?;
-    let file = read_model_before(model, log)?;
-    ensure!(
-        file.spotter.is_some(),
-        "{} is no spotter: train one with --class COL --background LABEL",
-        model.display()
-    );
-    destination.write(&inputs, out, |out| write(arguments, &file, out))
+    let Arguments { model, log, choices, destination, figures, plot } = arguments;
+    Files { model, logs: std::slice::from_ref(log), destination, figures, plot: plot.as_deref() }
+        .run(choices, out)
 }
 
-fn write(arguments: &Arguments, file: &ModelFile, out: &mut dyn Write) -> Result<()> {
-    let (Arguments { truth, plot, .. }, source) = (arguments, arguments.reading.source());
-    let options = Options { price: arguments.price, fixed_point: arguments.fixed_point };
-    options.check(file)?;
-    let columns = Columns {
-        observed: file.reads().columns(),
-        label: truth.as_deref(),
-        sequence: source.sequence.as_deref(),
-        spellings: [&file.classes, &[]],
-        ..Columns::default()
-    };
-    let mut table = source.open(&arguments.log, &columns.names(), true)?;
-    // A spotter's models are of gestures, whose readings never hold.
-    let timeline = uhmm_logs::Timeline::find(&mut table, Columns { left_right: true, ..columns })?;
-    let rows = Rows::new(table, columns, Observed::of(file.reads()))?;
-    let mut csv = Csv::new(out, ["class", "start", "end", "decided", "score"], rows.is_live())?;
-    csv.outlast_reader(plot.is_some() || arguments.figures.are_wanted());
-    let found = (truth.is_some() || plot.is_some()).then(Vec::new);
-    let mut output = Output { classes: &file.classes, csv, found, places: Vec::new() };
-    let (Truths { classes, spans }, values) = if timeline.is_plain() {
-        let mut rows = Recorded { rows, values: plot.is_some().then(Vec::new) };
-        let truths = spot_rows(file, &mut rows, options, &mut output);
-        (truths.map_err(|error| rows.locate(error))?, rows.values)
-    } else {
-        let mut log = Log { is_decoded: true, ..Log::default() };
-        log.append(rows, None, timeline)?;
-        // To turn rows round again is to put them back.
-        output.places = log.order;
-        let truths = spot_rows(file, &mut log.data.source(), options, &mut output);
-        (truths.map_err(|error| log.places.locate(error))?, Some(log.data.values))
-    };
-    output.csv.finish()?;
+impl Job for Choices {
+    fn answer(
+        &self,
+        file: &ModelFile,
+        logs: &[Recording],
+        plots: bool,
+        sheet: &mut dyn Sheet,
+    ) -> Result<Outcome> {
+        let (Self { truth, .. }, source) = (self, self.reading.source());
+        let options = Options { price: self.price, fixed_point: self.fixed_point };
+        options.check(file)?;
+        let columns = Columns {
+            observed: file.reads().columns(),
+            label: truth.as_deref(),
+            sequence: source.sequence.as_deref(),
+            spellings: [&file.classes, &[]],
+            is_spotted: true,
+            ..Columns::default()
+        };
+        let Input { rows, timeline } = logs[0].open(&source, columns, file.reads(), true)?;
+        sheet.begin(&["class", "start", "end", "decided", "score"], rows.is_live())?;
+        let found = (truth.is_some() || plots).then(Vec::new);
+        let mut output = Output { classes: &file.classes, sheet, found, places: Vec::new() };
+        let (Truths { classes, spans }, values) = if timeline.is_plain() {
+            let mut rows = Recorded { rows, values: plots.then(Vec::new) };
+            let truths = spot_rows(file, &mut rows, options, &mut output);
+            (truths.map_err(|error| rows.locate(error))?, rows.values)
+        } else {
+            let mut log = Log { is_decoded: true, ..Log::default() };
+            log.append(rows, None, timeline)?;
+            // To turn rows round again is to put them back.
+            output.places = log.order;
+            let truths = spot_rows(file, &mut log.data.source(), options, &mut output);
+            (truths.map_err(|error| log.places.locate(error))?, Some(log.data.values))
+        };
+        output.sheet.flush()?;
 
-    let found = &output.found.unwrap_or_default();
-    if truth.is_some() {
-        if let unknown @ [_, ..] = &classes.names[file.classes.len()..] {
-            tell(format_args!(
-                "These labels are not the model's, so each counts as missed: {}",
-                some_of(unknown)
-            ));
-        }
-        let report = EventReport::new(found, &spans, &classes.names);
-        report.tell();
-        arguments.figures.write(&report.figures())?;
+        let found = &output.found.unwrap_or_default();
+        let figures = truth.is_some().then(|| {
+            if let unknown @ [_, ..] = &classes.names[file.classes.len()..] {
+                tell(format_args!(
+                    "These labels are not the model's, so each counts as missed: {}",
+                    some_of(unknown)
+                ));
+            }
+            let report = EventReport::new(found, &spans, &classes.names);
+            report.tell();
+            report.figures()
+        });
+        let truths = truth.as_ref().map(|_| &spans[..]);
+        let draw = |values: Vec<f32>| {
+            Timeline { emission: file.reads(), values: &values, found, truths }.draw(&classes.names)
+        };
+        Ok(Outcome { figures, svg: values.filter(|_| plots).map(draw).transpose()? })
     }
-    let Some((path, values)) = plot.as_ref().zip(values.as_ref()) else { return Ok(()) };
-    let timeline = Timeline {
-        emission: file.reads(),
-        values,
-        found,
-        truths: truth.as_ref().map(|_| &spans[..]),
-    };
-    replace_file(path, &timeline.draw(&classes.names)?)
 }

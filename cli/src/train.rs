@@ -7,16 +7,18 @@ use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::{ops::RangeInclusive, time::Duration};
+use std::{fmt::Display, ops::RangeInclusive, time::Duration};
 use uhmm::{PerTable, Training};
-use uhmm_logs::{Log, split_list};
+use uhmm_logs::{Log, Places, Recording, split_list};
 use uhmm_trainer::kinds::Covariance;
 use uhmm_trainer::model::Features;
 use uhmm_trainer::text::count;
 use uhmm_trainer::train::{
     Attempt, Candidate, Case, Choice, Failure, Kind, Options, Progress, Trained, Verdict,
 };
-use uhmm_trainer::{Labels, train};
+use uhmm_trainer::{Labels, ModelFile, train};
+
+const MODEL_FILE: &str = "a model file, in JSON";
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Frozen {
@@ -26,16 +28,23 @@ enum Frozen {
 }
 
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("how").args(["state", "states", "from", "background", "normal"]).required(true).multiple(true))]
 pub struct Arguments {
     /// The logs, or - for standard input. Each starts a new sequence
     #[arg(value_name = "LOG", required = true)]
     logs: Vec<PathBuf>,
-    #[command(flatten)]
-    reading: Reading,
     /// The model file to write
     #[arg(short, long, value_name = "MODEL.json")]
     output: PathBuf,
+    #[command(flatten)]
+    choices: Choices,
+}
+
+/// The arguments that say what to learn.
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("how").args(["state", "states", "from", "background", "normal"]).required(true).multiple(true))]
+pub struct Choices {
+    #[command(flatten)]
+    reading: Reading,
     /// Learn from the true states in this column. Rows may have none
     #[arg(long, value_name = "COL", conflicts_with = "restarts")]
     state: Option<String>,
@@ -98,9 +107,9 @@ pub struct Arguments {
     /// Start in the first state, and only stay or move on to the next
     #[arg(long)]
     left_right: bool,
-    /// The most iterations of Baum-Welch
-    #[arg(long, value_name = "K", default_value_t = Training::DEFAULT.iterations)]
-    iterations: u32,
+    /// The most iterations of Baum-Welch [default: 100, or one pass to blend with --from]
+    #[arg(long, value_name = "K")]
+    iterations: Option<u32>,
     /// Stop when an iteration gains no more than this many nats a row; with 0, never
     #[arg(long, value_name = "X", default_value_t = Training::DEFAULT.tolerance)]
     tolerance: f32,
@@ -155,13 +164,13 @@ fn choice(text: &str) -> Result<Choice, &'static str> {
     Ok(Choice { column, kind })
 }
 
-impl Arguments {
-    fn options(&self) -> Result<Options> {
+impl Choices {
+    fn options(&self, from: Option<ModelFile>) -> Result<Options> {
         let [start, transition, emission] = [Frozen::Start, Frozen::Transition, Frozen::Emission]
             .map(|table| self.freeze.contains(&table));
         let options = Options {
             states: self.states.clone(),
-            from: self.from.as_deref().map(read_model).transpose()?,
+            from,
             kinds: self.emission.clone(),
             mixtures: self.mixtures,
             covariance: self.covariance,
@@ -181,18 +190,26 @@ impl Arguments {
             training: Training {
                 pseudocounts: PerTable::all(self.pseudocount),
                 frozen: PerTable { start, transition, emission },
-                iterations: self.iterations,
+                iterations: self.iterations.unwrap_or(Training::DEFAULT.iterations),
                 tolerance: self.tolerance,
                 ..Training::DEFAULT
             },
+            limits_iterations: self.iterations.is_some(),
             seed: self.seed,
             restarts: self.restarts,
         };
         options.check().map(|()| options)
     }
 
-    fn read(&self, options: &Options) -> Result<Log> {
-        let logs = uhmm_logs::Training {
+    /// Learns from some logs. `from` is the model that the flag of that name stands for.
+    pub fn train(
+        &self,
+        from: Option<ModelFile>,
+        logs: &[Recording],
+        progress: &(dyn Fn(Progress) + Sync),
+    ) -> Result<Learnt> {
+        let options = &self.options(from)?;
+        let reading = uhmm_logs::Training {
             source: &self.reading.source(),
             options,
             observed: self.observe.iter().flat_map(|list| split_list(list)).collect(),
@@ -200,55 +217,74 @@ impl Arguments {
             class: self.class.as_deref(),
             class_from_name: self.class_from_name,
         };
-        logs.read(&self.logs)
+        let Log { data, places, .. } = reading.read(logs)?;
+        let (rows, sequences) = (data.rows(), data.sequences.len());
+        let trained = train(data, options, progress).map_err(|Failure { cause, findings }| {
+            findings.iter().for_each(|finding| tell(places.describe(finding)));
+            places.locate(cause)
+        })?;
+        Ok(Learnt { trained, places, rows, sequences, folds: self.validate })
     }
 }
 
-pub fn run(arguments: &Arguments) -> Result<()> {
-    let (logs, output) =
-        (Vec::<&Path>::from_iter(arguments.logs.iter().map(PathBuf::as_path)), &arguments.output);
-    check_other_output(output, &logs, "a model file, in JSON")?;
-    let options = arguments.options()?;
-    let Log { data, places, .. } = arguments.read(&options)?;
-    let (rows, sequences) = (count(data.rows(), "row"), count(data.sequences.len(), "sequence"));
+/// A model, and all that there is to say of its training.
+pub struct Learnt {
+    pub trained: Trained,
+    places: Places,
+    rows: usize,
+    sequences: usize,
+    folds: Option<u8>,
+}
+
+impl Learnt {
+    /// Tells it, after a word on what has been `done`.
+    pub fn tell(&self, done: impl Display) {
+        let Trained { model, findings, candidates, attempts, validation } = &self.trained;
+        let (states, kind) =
+            (count(model.models[0].label_names().len(), "state"), model.emission().kind());
+        let (rows, sequences) = (count(self.rows, "row"), count(self.sequences, "sequence"));
+        tell(format_args!("{done}: {states}, {kind} emissions, from {rows} in {sequences}."));
+        findings.iter().for_each(|finding| tell(self.places.describe(finding)));
+        if !attempts.is_empty() {
+            tell(compare_designs(attempts, model.is_bank()));
+        }
+        if !candidates.is_empty() {
+            tell(compare(candidates));
+        }
+        if let Some((verdict, folds)) = validation.as_ref().zip(self.folds) {
+            tell_validation(verdict, folds, if model.is_bank() { "sequence" } else { "row" });
+        }
+    }
+}
+
+/// Writes a model file.
+pub fn save(model: &ModelFile, output: &Path) -> Result<()> {
+    check_other_output(output, &[], MODEL_FILE)?;
+    let text = model.to_json().with_context(|| format!("cannot write {}", output.display()))?;
+    replace_file(output, &text)
+}
+
+pub fn run(Arguments { logs, output, choices }: &Arguments) -> Result<()> {
+    check_other_output(output, &Vec::from_iter(logs.iter().map(PathBuf::as_path)), MODEL_FILE)?;
+    let from = choices.from.as_deref().map(read_model).transpose()?;
+    let logs = Vec::from_iter(logs.iter().cloned().map(Recording::File));
 
     let style = ProgressStyle::with_template("{spinner} {elapsed} {msg}, pass {pos}")?;
     let bar = ProgressBar::new_spinner().with_style(style).with_message("preparing");
-    bar.enable_steady_tick(Duration::from_millis(200));
     let designs = AtomicUsize::new(0);
-    let trained = train(data, &options, &|progress| match progress {
+    let learnt = choices.train(from, &logs, &|progress| match progress {
+        Progress::Preparing => bar.enable_steady_tick(Duration::from_millis(200)),
         Progress::Choosing => bar.set_message("trying held-out data"),
         Progress::Learning => bar.set_message("training"),
         Progress::Finishing => bar.set_message("setting thresholds"),
         Progress::Candidate => bar
             .set_message(format!("trying design {}", 1 + designs.fetch_add(1, Ordering::Relaxed))),
         Progress::Pass => bar.inc(1),
-    });
-    bar.finish_and_clear();
-    let Trained { model, findings, candidates, attempts, validation } =
-        trained.map_err(|Failure { cause, findings }| {
-            findings.iter().for_each(|finding| tell(places.describe(finding)));
-            places.locate(cause)
-        })?;
-    let text = model.to_json().with_context(|| format!("cannot write {}", output.display()))?;
-    replace_file(output, &text)?;
+        Progress::Ended => bar.finish_and_clear(),
+    })?;
 
-    let (states, kind) =
-        (count(model.models[0].label_names().len(), "state"), model.emission().kind());
-    tell(format_args!(
-        "Wrote {}: {states}, {kind} emissions, from {rows} in {sequences}.",
-        output.display()
-    ));
-    findings.iter().for_each(|finding| tell(places.describe(finding)));
-    if !attempts.is_empty() {
-        tell(compare_designs(&attempts, model.is_bank()));
-    }
-    if !candidates.is_empty() {
-        tell(compare(&candidates));
-    }
-    if let Some((verdict, folds)) = validation.zip(arguments.validate) {
-        tell_validation(&verdict, folds, if model.is_bank() { "sequence" } else { "row" });
-    }
+    save(&learnt.trained.model, output)?;
+    learnt.tell(format_args!("Wrote {}", output.display()));
     Ok(())
 }
 

@@ -1,18 +1,20 @@
 //! `uhmm watch`.
 
 use crate::figures::{Figures, of_tally};
-use crate::input::{Reading, Recorded, read_model_before};
-use crate::output::{Csv, Destination, replace_file, tell};
+use crate::input::{Reading, Recorded};
+use crate::job::{Files, Job, Outcome};
+use crate::output::{Destination, tell};
 use crate::plot::states::{Legend, Plot, Score};
+use crate::sheet::Sheet;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use std::{io::Write, path::PathBuf};
 use uhmm::Alarm;
-use uhmm_logs::{Columns, Log, Observed, Rows, Timeline};
+use uhmm_logs::{Columns, Input, Log, Recording};
 use uhmm_trainer::model::Spec;
 use uhmm_trainer::text::{count, percent};
 use uhmm_trainer::watch::{Catches, HEALTHY, Options, Watched, watch_rows};
-use uhmm_trainer::{Finding, Labels, RowSource, Sink};
+use uhmm_trainer::{Finding, Labels, ModelFile, RowSource, Sink};
 
 /// A plot shows scores up to this.
 const MOST_SHOWN: f64 = 3.0;
@@ -24,15 +26,9 @@ pub struct Arguments {
     /// The log, or - for standard input
     log: PathBuf,
     #[command(flatten)]
-    reading: Reading,
+    choices: Choices,
     #[command(flatten)]
     destination: Destination,
-    /// Give the answers of a monitor that is exported with --fixed-point
-    #[arg(long)]
-    fixed_point: bool,
-    /// A column that marks the faults, to report against. 0, ok, normal and the like are no fault
-    #[arg(long, value_name = "COL", group = "truths")]
-    truth: Option<String>,
     #[command(flatten)]
     figures: Figures,
     /// Draw the readings, the score and the alarms
@@ -40,10 +36,23 @@ pub struct Arguments {
     plot: Option<PathBuf>,
 }
 
+/// The arguments that name no file.
+#[derive(clap::Args)]
+pub struct Choices {
+    #[command(flatten)]
+    reading: Reading,
+    /// Give the answers of a monitor that is exported with --fixed-point
+    #[arg(long)]
+    fixed_point: bool,
+    /// A column that marks the faults, to report against. 0, ok, normal and the like are no fault
+    #[arg(long, value_name = "COL", group = "truths")]
+    truth: Option<String>,
+}
+
 /// Where each row's alarm goes.
 struct Output<'a> {
     columns: &'a [String],
-    csv: Csv<'a>,
+    sheet: &'a mut dyn Sheet,
     plot: Option<Plot>,
     /// The alarms so far, if the file's rows are not the steps in their order.
     kept: Option<Vec<Alarm>>,
@@ -51,10 +60,10 @@ struct Output<'a> {
 
 impl Output<'_> {
     fn write(&mut self, Alarm { raised, score, cause }: Alarm) -> Result<()> {
-        self.csv.number(score)?;
-        self.csv.whole(u8::from(raised))?;
-        self.csv.text(if raised { &self.columns[cause] } else { "" })?;
-        Ok(self.csv.end_row()?)
+        self.sheet.number(score)?;
+        self.sheet.whole(raised.into())?;
+        self.sheet.text(if raised { &self.columns[cause] } else { "" })?;
+        Ok(self.sheet.end_row()?)
     }
 }
 
@@ -70,7 +79,7 @@ impl Sink<Watched> for Output<'_> {
     }
 
     fn tell(&mut self, finding: Finding) {
-        self.csv.tell(finding);
+        self.sheet.tell(finding);
     }
 }
 
@@ -103,64 +112,68 @@ fn report(Catches { rows, healthy_rows, faults, mut delays, false_alarms, .. }: 
 }
 
 pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
-    let Arguments { model, log, destination, plot, .. } = arguments;
-    let inputs = [model.as_path(), log];
-    destination.check_plot(plot.as_deref(), &inputs)?;
-    arguments.figures.check(&inputs, destination, plot.as_deref())?;
-    let (file, options) =
-        (read_model_before(model, log)?, Options { fixed_point: arguments.fixed_point });
-    options.check(&file.models[0])?;
-    if let Some(truth) = &arguments.truth {
-        ensure!(
-            !file.reads().columns().iter().any(|own| own.eq_ignore_ascii_case(truth)),
-            "the monitor watches {truth:?}, so that cannot be its --truth. Train again, with only the sensors in --observe"
-        );
-    }
-    destination.write(&inputs, out, |out| write(arguments, &file.models[0], options, out))
+    let Arguments { model, log, choices, destination, figures, plot } = arguments;
+    Files { model, logs: std::slice::from_ref(log), destination, figures, plot: plot.as_deref() }
+        .run(choices, out)
 }
 
-fn write(arguments: &Arguments, spec: &Spec, options: Options, out: &mut dyn Write) -> Result<()> {
-    let (Arguments { truth, plot, figures, .. }, source) = (arguments, arguments.reading.source());
-    let (observed, label, sequence) =
-        (spec.reads().columns(), truth.as_deref(), source.sequence.as_deref());
-    let columns = Columns { observed, label, sequence, ..Columns::default() };
-    let mut table = source.open(&arguments.log, &columns.names(), true)?;
-    let timeline = Timeline::find(&mut table, columns)?;
-    let rows = Rows::new(table, columns, Observed::of(spec.reads()))?;
-    let mut csv = Csv::new(out, ["score", "alarm", "cause"], rows.is_live())?;
-    csv.outlast_reader(plot.is_some() || figures.are_wanted());
-    let mut output =
-        Output { columns: observed, csv, plot: plot.is_some().then(Plot::default), kept: None };
-    let (catches, values) = if timeline.is_plain() {
-        let mut rows = Recorded { rows, values: plot.is_some().then(Vec::new) };
-        let catches = watch_rows(spec, &mut rows, options, &mut output);
-        (catches.map_err(|error| rows.locate(error))?, rows.values)
-    } else {
-        let mut log = Log { is_decoded: true, ..Log::default() };
-        log.append(rows, None, timeline)?;
-        output.kept = Some(Vec::new());
-        let catches = watch_rows(spec, &mut log.data.source(), options, &mut output);
-        let (catches, kept) = (
-            catches.map_err(|error| log.places.locate(error))?,
-            output.kept.take().unwrap_or_default(),
-        );
-        log.order.iter().try_for_each(|&step| output.write(kept[step]))?;
-        (catches, Some(log.data.values))
-    };
-    output.csv.finish()?;
-    if truth.is_some() {
-        figures.write(&report(catches))?;
+impl Job for Choices {
+    fn answer(
+        &self,
+        file: &ModelFile,
+        logs: &[Recording],
+        plots: bool,
+        sheet: &mut dyn Sheet,
+    ) -> Result<Outcome> {
+        let (Self { truth, .. }, source) = (self, self.reading.source());
+        let (spec, options) = (&file.models[0], Options { fixed_point: self.fixed_point });
+        options.check(spec)?;
+        if let Some(truth) = truth {
+            ensure!(
+                !file.reads().columns().iter().any(|own| own.eq_ignore_ascii_case(truth)),
+                "the monitor watches {truth:?}, so that cannot be its --truth. Train again, with only the sensors in --observe"
+            );
+        }
+        let (observed, label, sequence) =
+            (spec.reads().columns(), truth.as_deref(), source.sequence.as_deref());
+        let columns = Columns { observed, label, sequence, ..Columns::default() };
+        let Input { rows, timeline } = logs[0].open(&source, columns, spec.reads(), true)?;
+        sheet.begin(&["score", "alarm", "cause"], rows.is_live())?;
+        let mut output =
+            Output { columns: observed, sheet, plot: plots.then(Plot::default), kept: None };
+        let (catches, values) = if timeline.is_plain() {
+            let mut rows = Recorded { rows, values: plots.then(Vec::new) };
+            let catches = watch_rows(spec, &mut rows, options, &mut output);
+            (catches.map_err(|error| rows.locate(error))?, rows.values)
+        } else {
+            let mut log = Log { is_decoded: true, ..Log::default() };
+            log.append(rows, None, timeline)?;
+            output.kept = Some(Vec::new());
+            let catches = watch_rows(spec, &mut log.data.source(), options, &mut output);
+            let (catches, kept) = (
+                catches.map_err(|error| log.places.locate(error))?,
+                output.kept.take().unwrap_or_default(),
+            );
+            log.order.iter().try_for_each(|&step| output.write(kept[step]))?;
+            (catches, Some(log.data.values))
+        };
+        output.sheet.flush()?;
+        let figures = truth.is_some().then(|| report(catches));
+        let plot = output.plot.zip(values).map(|(plot, values)| Plot { values, ..plot });
+        Ok(Outcome {
+            figures,
+            svg: plot.map(|plot| draw(plot, spec, truth.is_some())).transpose()?,
+        })
     }
-    let Some(((path, mut drawn), values)) = plot.as_ref().zip(output.plot).zip(values) else {
-        return Ok(());
-    };
-    drawn.values = values;
-    drawn.states.iter_mut().filter(|_| truth.is_none()).for_each(|(_, label)| *label = None);
+}
+
+fn draw(mut plot: Plot, spec: &Spec, has_truth: bool) -> Result<String> {
+    plot.states.iter_mut().filter(|_| !has_truth).for_each(|(_, label)| *label = None);
     let names = ["quiet", "alarm"].map(String::from);
     let labels =
-        Labels::new(&["healthy", "fault"].map(String::from)[..if truth.is_some() { 2 } else { 0 }]);
+        Labels::new(&["healthy", "fault"].map(String::from)[..if has_truth { 2 } else { 0 }]);
     let legend =
         Legend { names: &names, labels: &labels, meanings: &[Some(0), Some(1)], given: "alarms" };
     let score = Score { title: "score, and its limit", limit: Some(1.0), most: MOST_SHOWN };
-    replace_file(path, &drawn.draw(spec.reads(), legend, score)?)
+    plot.draw(spec.reads(), legend, score)
 }

@@ -14,6 +14,8 @@ const MOST_ADDED: usize = 500_000;
 /// The file that was last added to a log.
 pub struct Added<'a> {
     pub name: &'a str,
+    /// What its rows' numbers count.
+    pub unit: &'a str,
     pub clock_name: &'a str,
     pub listener: &'a Listener,
     pub first_row: usize,
@@ -115,8 +117,8 @@ impl Held<'_> {
             let (more, jumps) =
                 (if jumps.len() > 5 { ", ..." } else { "" }, count(jumps.len(), "jump"));
             file.listener.tell(format_args!(
-                "{}: {:?} has {jumps} in time, at line {lines}{more}. A new sequence starts there",
-                file.name, file.clock_name
+                "{}: {:?} has {jumps} in time, at {} {lines}{more}. A new sequence starts there",
+                file.name, file.clock_name, file.unit
             ));
         }
     }

@@ -20,6 +20,35 @@ impl Cells {
         self.spans.iter().map(|span| &self.text[span.clone()])
     }
 
+    pub fn clear(&mut self) {
+        self.text.clear();
+        self.spans.clear();
+        (self.count, self.filled) = (0, 0);
+    }
+
+    /// Adds a cell, with what `spell` appends to a text.
+    pub fn push(&mut self, spell: impl FnOnce(&mut String)) {
+        let start = self.text.len();
+        spell(&mut self.text);
+        self.spans.push(start..self.text.len());
+        self.count += 1;
+        if self.text.len() > start {
+            self.filled = self.count;
+        }
+    }
+
+    /// Reads each cell that is one of the user's words for a missing reading as `NA`.
+    pub fn mark_gaps(&mut self, gaps: &[String]) {
+        for gap in gaps {
+            for span in &mut self.spans {
+                if self.text[span.clone()] == *gap {
+                    *span = self.text.len()..self.text.len() + 2;
+                    self.text += "NA";
+                }
+            }
+        }
+    }
+
     /// Takes the cells that it lacks from another row of the same width.
     pub fn complete(&mut self, other: &Self) {
         for (span, cell) in self.spans.iter_mut().zip(other.iter()) {
@@ -64,7 +93,7 @@ pub struct Splitter {
     pub keeps_semicolon: bool,
     /// The columns of lines that name their own values, and so need no delimiter.
     pub keys: Option<Keys>,
-    /// The user's words for a missing reading. Each is read as `NA`.
+    /// The user's words for a missing reading.
     pub gaps: Vec<String>,
     parser: Option<csv_core::Reader>,
     /// The parser's fields, and where each ends.
@@ -76,24 +105,15 @@ impl Splitter {
     pub fn split(&mut self, line: &str, cells: &mut Cells) -> bool {
         let mut is_closed = true;
         if let Some(keys) = &self.keys {
-            cells.text.clear();
-            cells.spans.clear();
+            cells.clear();
             for cell in keys.cells(line).unwrap_or_default() {
-                cells.spans.push(cells.text.len()..cells.text.len() + cell.len());
-                cells.text += &cell;
+                cells.push(|text| *text += &cell);
             }
         } else {
             is_closed = self.delimit(line, cells);
         }
-        let Cells { text, spans, count, filled } = cells;
-        for gap in &self.gaps {
-            for span in spans.iter_mut() {
-                if text[span.clone()] == *gap {
-                    *span = text.len()..text.len() + 2;
-                    *text += "NA";
-                }
-            }
-        }
+        cells.mark_gaps(&self.gaps);
+        let Cells { spans, count, filled, .. } = cells;
         *count = spans.len();
         *filled = spans.iter().rposition(|span| !span.is_empty()).map_or(0, |last| last + 1);
         is_closed

@@ -40,13 +40,18 @@ pub struct Places {
 
 struct Origin {
     name: String,
+    unit: &'static str,
     first_row: usize,
 }
 
 impl Places {
+    fn origin(&self, row: usize) -> &Origin {
+        &self.files[self.files.partition_point(|file| file.first_row <= row) - 1]
+    }
+
     /// The name of a row's file.
     pub fn file_of(&self, row: usize) -> &str {
-        &self.files[self.files.partition_point(|file| file.first_row <= row) - 1].name
+        &self.origin(row).name
     }
 
     /// A finding, with its file and its line.
@@ -58,7 +63,8 @@ impl Places {
                 finding.located(format_args!("{}{others}", self.file_of(0)))
             }
             Place::Cells { row, .. } => {
-                finding.located(format_args!("{}, line {}", self.file_of(row), self.lines[row]))
+                let Origin { name, unit, .. } = self.origin(row);
+                finding.located(format_args!("{name}, {unit} {}", self.lines[row]))
             }
         }
     }
@@ -97,7 +103,7 @@ impl Log {
             data.columns = rows.columns.iter().map(|&at| rows.table.columns[at].clone()).collect();
             data.label_column = rows.label_column.clone();
         }
-        places.files.push(Origin { name: file.clone(), first_row });
+        places.files.push(Origin { name: file.clone(), unit: rows.table.unit(), first_row });
         let most = most.unwrap_or(MAX_ROWS).min(MAX_VALUES / data.columns.len());
         let limit = format!("{most} rows of {}", count(data.columns.len(), "observed column"));
         let too_long = format!("{file}: at most {limit} are held in memory. {UNLIMITED}");
@@ -155,6 +161,7 @@ impl Log {
         let clock = timeline.clock.as_ref().map(|clock| &*rows.table.columns[clock.columns[0]]);
         let added = Added {
             name: &file,
+            unit: rows.table.unit(),
             clock_name: clock.unwrap_or_default(),
             listener: &rows.table.account.listener,
             first_row,

@@ -84,6 +84,11 @@ impl Sensors {
         Ok(Self(survey.free.iter().filter(is_named).map(|&at| (at, None)).collect()))
     }
 
+    /// The columns that it checks.
+    pub fn columns(&self) -> impl Iterator<Item = usize> {
+        self.0.iter().map(|(column, _)| *column)
+    }
+
     /// Takes the next row. An export may list all of one sensor's rows before the next one's.
     pub fn check(&mut self, table: &Table, row: &Cells) -> Result<()> {
         for (column, first) in &mut self.0 {

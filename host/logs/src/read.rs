@@ -5,23 +5,15 @@ use crate::columns;
 use crate::log::Log;
 use crate::mixed::Sensors;
 use crate::names::{expand, rejoin};
-use crate::rows::{Columns, Observed, Rows};
+use crate::recording::{Input, Recording};
+use crate::rows::{Columns, Observed};
 use crate::survey::Survey;
 use crate::table::{Source, Table};
 use crate::timeline::Timeline;
 use anyhow::{Context, Result, ensure};
-use std::path::{Path, PathBuf};
 use uhmm_trainer::Labels;
 use uhmm_trainer::text::{count, same_name, some_of};
 use uhmm_trainer::train::{Kind, Options};
-
-/// The class that a log's name gives: `punch` for `punch.csv` and for `punch.3fa9.csv`.
-pub fn class_of(path: &Path) -> Result<String> {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let class = name.split('.').next().unwrap_or_default().trim();
-    ensure!(!matches!(class, "" | "-"), "{}: this name gives no class", path.display());
-    Ok(class.into())
-}
 
 /// The columns of a log that could be a sensor's, among those that no `others` are.
 fn sensors(table: &mut Table, others: Columns) -> Result<Vec<String>> {
@@ -56,7 +48,7 @@ pub struct Training<'a> {
 
 impl Training<'_> {
     /// Reads at least one log. Each starts a sequence.
-    pub fn read(&self, paths: &[PathBuf]) -> Result<Log> {
+    pub fn read(&self, logs: &[Recording]) -> Result<Log> {
         let Self { source, options, .. } = self;
         let from = options.from.as_ref();
         let labels = from.map_or(Vec::new(), |from| from.models[0].label_names());
@@ -68,15 +60,16 @@ impl Training<'_> {
             spellings: from.map_or([&[], &[]], |from| [&labels, &from.classes]),
             left_right: options.left_right
                 || from.is_some_and(|from| from.models[0].is_left_right()),
+            is_spotted: options.is_for_spotter(),
         };
-        let open = |path: &PathBuf, observed: &[String]| {
-            source.open(path, &Columns { observed, ..others }.names(), false)
+        let open = |recording: &Recording, observed: &[String]| {
+            recording.table(source, &Columns { observed, ..others }.names(), false)
         };
         let own = from.map_or(&[][..], |from| from.reads().columns());
         let wanted = if self.observed.is_empty() { own } else { &self.observed };
         // A pattern is no help in finding the header.
         let has_patterns = self.observed.iter().any(|name| name.contains('*'));
-        let mut tables = vec![open(&paths[0], if has_patterns { &[] } else { wanted })?];
+        let mut tables = vec![open(&logs[0], if has_patterns { &[] } else { wanted })?];
         let mut observed = rejoin(wanted, &tables[0].columns);
         if has_patterns {
             observed = expand(&observed, &tables[0].columns, &others.names())
@@ -98,32 +91,31 @@ impl Training<'_> {
         );
         // One short recording may not show what its column holds.
         let is_open = from.is_none() && options.kind().is_none() && observed.len() == 1;
-        for path in paths[1..].iter().take(if is_open { 15 } else { 0 }) {
-            tables.push(open(path, &observed)?);
+        for recording in logs[1..].iter().take(if is_open { 15 } else { 0 }) {
+            tables.push(open(recording, &observed)?);
         }
         let cells = match from {
             Some(from) => Observed::of(from.reads()),
             None => self.contents(&mut tables, &observed)?,
         };
         let (mut log, mut tables) = (Log::default(), tables.into_iter());
-        for path in paths {
-            let mut table = tables.next().map_or_else(|| open(path, &observed), Ok)?;
+        for recording in logs {
+            let mut table = tables.next().map_or_else(|| open(recording, &observed), Ok)?;
             let columns = Columns { observed: &observed, ..others };
             let timeline = self.timeline(&mut table, columns)?;
-            let class = self.class_from_name.then(|| class_of(path)).transpose()?;
-            log.append(Rows::new(table, columns, cells.clone())?, class.as_deref(), timeline)?;
+            let class = self.class_from_name.then(|| recording.class()).transpose()?;
+            let Input { rows, timeline } = Input::new(table, columns, cells.clone(), timeline)?;
+            log.append(rows, class.as_deref(), timeline)?;
         }
         Ok(log)
     }
 
     /// Surveys a log for its time, and refuses one that no model could learn from.
     fn timeline(&self, table: &mut Table, named: Columns) -> Result<Timeline> {
-        let Options { from, background, kinds, .. } = self.options;
+        let Options { from, kinds, .. } = self.options;
         let rows = table.survey()?;
         let mut survey = Survey::new(table, named, rows)?;
-        let is_spotted =
-            background.is_some() || from.as_ref().is_some_and(|from| from.spotter.is_some());
-        let timeline = Timeline::for_training(table, &mut survey, named, is_spotted)?;
+        let timeline = Timeline::for_training(table, &mut survey, named)?;
         // A gesture may be one long rise, and a model or the user may have settled what a column is.
         let is_settled = |at: usize| {
             let mut chosen =

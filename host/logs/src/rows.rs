@@ -49,6 +49,8 @@ pub struct Columns<'a> {
     pub spellings: [&'a [String]; 2],
     /// Whether blank lines part sequences, if no column does.
     pub left_right: bool,
+    /// Whether the log is a spotter's. The readings of gestures never hold.
+    pub is_spotted: bool,
 }
 
 impl Columns<'_> {
@@ -133,6 +135,17 @@ impl Rows {
         })
     }
 
+    /// Has a frame spell only the cells whose text is read: by these rows, or as one of the columns `also`.
+    pub(crate) fn spell_only(&mut self, also: impl Iterator<Item = usize>) {
+        let Some(cursor) = &mut self.table.frame else { return };
+        cursor.is_spelt.fill(false);
+        for (&at, observed) in self.columns.iter().zip(&self.observed) {
+            let has_numbers = cursor.frame.columns[at].values.number(0).is_some();
+            cursor.is_spelt[at] = !(has_numbers && matches!(observed, Observed::Numbers));
+        }
+        self.others.into_iter().flatten().chain(also).for_each(|at| cursor.is_spelt[at] = true);
+    }
+
     /// The current row's observation, unless it is a gap.
     pub fn observation(&self) -> Option<&[f32]> {
         Some(&self.values[..]).filter(|values| !uhmm_trainer::is_gap(values))
@@ -140,6 +153,9 @@ impl Rows {
 
     /// The current row's number in a column, or `None` if it is missing.
     fn number(&mut self, at: usize) -> Result<Option<f32>, Fault> {
+        if let Some(number) = self.table.frame.as_ref().and_then(|frame| frame.number(at)) {
+            return Ok(Some(number).filter(|x| x.is_finite() && !self.table.missing.contains(x)));
+        }
         let (text, form) = (&self.table.cells[at], &mut self.table.forms[at]);
         if *form == Form::Number(None) {
             *form = Form::of(text).max(Form::Number(None));

@@ -3,15 +3,16 @@
 use crate::cells::{Cells, Splitter};
 use crate::damage::{Account, Fault, Fault::*, Listener};
 use crate::form::{Form, is_value};
+use crate::frame::{Cursor, Frame};
 use crate::keys::Syntax;
 use crate::layout::{Ask, Layout, find};
 use crate::lines::{Input, Line, Lines, MAX_LINE_BYTES, is_empty_row, is_remark};
-use crate::names::{has, split_list};
+use crate::names::{has, rejoin, split_list};
 use crate::number::{Mark, Numbers};
-use anyhow::{Context, Error, Result, anyhow, bail};
+use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use std::{collections::BTreeSet, fmt::Display, fs::File, io, path::Path, path::PathBuf};
 use uhmm_trainer::Finding;
-use uhmm_trainer::text::{count, excerpt, same_name, unescaped};
+use uhmm_trainer::text::{count, excerpt, same_name, some_of, unescaped};
 
 /// How logs are read.
 #[derive(Clone, Default)]
@@ -55,21 +56,11 @@ impl Source {
         }
         let named = names.iter().rposition(|name| !name.is_empty()).map_or(1, |last| last + 1);
         let mut table = Table {
-            name: name.into(),
             width: (named - usize::from(last_is_optional), names.len()),
-            observed: (0..names.len()).collect(),
-            columns: names,
             numbers: Numbers::new(self.decimal, splitter.delimiter),
-            account: Account {
-                listener: self.listener.clone(),
-                strict: self.strict,
-                live,
-                ..Account::default()
-            },
-            missing: self.missing.clone(),
             splitter,
             lines,
-            ..Table::default()
+            ..self.table(name, names, live)
         };
         while table.line.number < header && table.lines.next(&mut table.line)? {
             // Unlike a title, a row has a value or a label that comes again.
@@ -81,10 +72,35 @@ impl Source {
                 table.note(&[], Stray("this row is above the header".into()))?;
             }
         }
-        let rows = table.look_ahead(1000, 4 << 20)?;
-        table.forms =
-            (0..table.width.1).map(|at| Form::of_column(rows.iter().map(|row| &row[at]))).collect();
-        Ok(Table { sample: rows, ..table })
+        table.with_sample()
+    }
+
+    /// Opens a frame, which must have the `wanted` columns.
+    pub(crate) fn open_frame(&self, frame: Frame, wanted: &[String]) -> Result<Table> {
+        let name = &frame.name;
+        let names = Vec::from_iter(frame.columns.iter().map(|column| column.name.clone()));
+        if let Some(missing) = rejoin(wanted, &names).iter().find(|name| !has(&names, name)) {
+            bail!("{name}: there is no column {missing:?}. The columns are: {}", some_of(&names));
+        }
+        ensure!(frame.rows > 0 && !names.is_empty(), "{name} is empty");
+        let mut table = self.table(name, names, false);
+        table.numbers = Numbers::new(self.decimal.or(Some(Mark::Point)), b',');
+        table.frame = Some(Cursor::new(frame, self.missing_words.clone()));
+        table.with_sample()
+    }
+
+    /// A table with no rows yet.
+    fn table(&self, name: &str, columns: Vec<String>, live: bool) -> Table {
+        let Self { listener, strict, missing, .. } = self.clone();
+        Table {
+            name: name.into(),
+            width: (columns.len(), columns.len()),
+            observed: (0..columns.len()).collect(),
+            columns,
+            account: Account { listener, strict, live, ..Account::default() },
+            missing,
+            ..Table::default()
+        }
     }
 }
 
@@ -111,6 +127,8 @@ pub struct Table {
     pub may_spell_header: bool,
     /// The observed columns. A line that names its values is a row only if it has one of these.
     pub(crate) observed: Vec<usize>,
+    /// The rows come from a frame, or else from lines.
+    pub(crate) frame: Option<Cursor>,
     lines: Lines,
     splitter: Splitter,
     /// The number of columns up to the last that has a name, and of all.
@@ -118,8 +136,23 @@ pub struct Table {
 }
 
 impl Table {
+    /// Takes its first rows as its sample, and finds each column's form there.
+    fn with_sample(mut self) -> Result<Self> {
+        let sample = self.look_ahead(1000, 4 << 20)?;
+        let form = |at: usize| Form::of_column(sample.iter().map(move |row| &row[at]));
+        Ok(Self { forms: (0..self.width.1).map(form).collect(), sample, ..self })
+    }
+
+    /// What its rows' numbers count: a file's lines from 1, or a frame's rows from 0.
+    pub(crate) fn unit(&self) -> &'static str {
+        if self.frame.is_some() { "row" } else { "line" }
+    }
+
     /// The next rows of the right width. Of a live pipe, only those that have been read.
     pub fn look_ahead(&mut self, rows: usize, bytes: usize) -> Result<Vec<Cells>> {
+        if let Some(frame) = &self.frame {
+            return Ok(frame.look_ahead(rows, bytes));
+        }
         let Self { lines, splitter, width, account, name, .. } = self;
         lines.look_ahead(if account.live { 0 } else { rows }, bytes).context(name.clone())?;
         let rows = lines.ahead.iter().take(rows).map(|line| splitter.cells(&line.text));
@@ -136,9 +169,10 @@ impl Table {
         column < self.width.0
     }
 
-    /// Whether a column comes from a logger's prefix.
+    /// Whether a column comes from a logger's prefix, or is a frame's index.
     pub(crate) fn is_prefix(&self, column: usize) -> bool {
         self.splitter.keys.as_ref().is_some_and(|keys| column >= keys.own)
+            || self.frame.as_ref().is_some_and(|own| own.frame.columns[column].is_index)
     }
 
     /// The column of a name: in its own letter case if there is one, or else in any.
@@ -159,7 +193,12 @@ impl Table {
 
     /// A finding on the current row, with its file and its line.
     pub fn locate(&self, finding: &Finding) -> Error {
-        anyhow!(finding.located(format_args!("{}, line {}", self.name, self.line.number)))
+        anyhow!(finding.located(format_args!(
+            "{}, {} {}",
+            self.name,
+            self.unit(),
+            self.line.number
+        )))
     }
 
     /// Accounts for a fault in the current line, or refuses the log for it.
@@ -281,6 +320,13 @@ impl Table {
     pub fn advance(&mut self) -> Result<bool> {
         let (mut run, repeats) = (0, self.account.repeats);
         (self.blanks, self.is_damaged) = (0, false);
+        if let Some(cursor) = self.frame.as_mut().filter(|own| own.next < own.frame.rows) {
+            cursor.spell(cursor.next, &mut self.cells);
+            self.line.number = cursor.next as u64;
+            cursor.next += 1;
+            self.account.rows += 1;
+            return Ok(true);
+        }
         while self.lines.next(&mut self.line).with_context(|| self.name.clone())? {
             if !self.splitter.split(&self.line.text, &mut self.cells) {
                 self.close_quote()?;

@@ -25,7 +25,8 @@ pub struct Timeline {
 
 impl Timeline {
     /// Also puts the survey's rows in the order of time. Recordings of a gesture never hold.
-    pub(crate) fn of(table: &Table, survey: &mut Survey, left_right: bool) -> Self {
+    fn of(table: &Table, survey: &mut Survey, named: Columns) -> Self {
+        let left_right = named.left_right || named.is_spotted;
         let Some(clock) = Clock::find(table, survey) else { return Self::default() };
         if clock.runs_backwards {
             survey.rows.reverse();
@@ -56,21 +57,21 @@ impl Timeline {
             return Ok(Self::default());
         }
         survey.rows = table.look_ahead(5000, 4 << 20)?;
-        let own = Self::of(table, &mut survey, named.left_right);
+        let own = Self::of(table, &mut survey, named);
         Ok(Self { clock: own.clock.filter(|_| own.holds), ..own })
     }
 
     /// For a log to train on, in which jumps cut.
-    pub(crate) fn for_training(
-        table: &Table,
-        survey: &mut Survey,
-        named: Columns,
-        is_spotted: bool,
-    ) -> Result<Self> {
-        let own = Self::of(table, survey, named.left_right || is_spotted);
+    pub(crate) fn for_training(table: &Table, survey: &mut Survey, named: Columns) -> Result<Self> {
+        let own = Self::of(table, survey, named);
         // A recording that the user has marked out cannot start again from its first state.
         let cuts = !(named.left_right && named.sequence.is_some());
         Ok(Self { cuts, sensors: Sensors::find(table, survey, own.clock.as_ref())?, ..own })
+    }
+
+    /// The columns that it reads in every row.
+    pub(crate) fn columns(&self) -> impl Iterator<Item = usize> {
+        self.clock.iter().flat_map(|own| own.columns.clone()).chain(self.sensors.columns())
     }
 
     /// Whether the file's rows are its steps, in order.

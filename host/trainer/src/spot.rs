@@ -29,7 +29,10 @@ impl Options {
 
     fn rules(self, file: &ModelFile) -> Result<Spotting> {
         file.clone().check()?;
-        let own = file.spotter.as_ref().context("the model is no spotter")?;
+        let own = file
+            .spotter
+            .as_ref()
+            .context("the model is no spotter: train one with --class COL --background LABEL")?;
         let rules = Spotting { price: self.price.unwrap_or(own.price), ..own.clone() };
         ensure!(
             rules.price > 0.0 && rules.price.is_finite(),

@@ -10,8 +10,8 @@ mod recipe;
 
 use std::collections::HashSet;
 use std::io::Cursor;
-use uhmm_cli::{decode, sample, show};
-use uhmm_logs::{Columns, Observed, Rows, Source, Timeline};
+use uhmm_cli::{decode, sample, sheet::Csv, show};
+use uhmm_logs::{Columns, Input, Observed, Rows, Source, Timeline};
 use uhmm_trainer::decode::{DEFAULT_LAG, Method};
 use uhmm_trainer::export::{self, Language};
 use uhmm_trainer::kinds::{Codebook, Emission, Part};
@@ -136,13 +136,14 @@ fn check_decoding(spec: &Spec, choice: usize) {
     let plot = choice.is_multiple_of(7);
     let surprise = choice.is_multiple_of(3);
     let decoding = uhmm_trainer::decode::Options { method, surprise, fixed_point: false };
-    let options = decode::Options { decoding, names_logs: false, plot, outlasts_reader: false };
+    let options = decode::Options { decoding, names_logs: false, plot };
     let mut out = Vec::new();
     let input = Source::default()
         .read("log", Box::new(Cursor::new(log.clone())), &columns.names(), false)
         .and_then(|table| Rows::new(table, columns, Observed::of(spec.reads())))
-        .map(|rows| decode::Input { rows, timeline: Timeline::default() });
-    let svg = match decode::decode(spec, [input].into_iter(), options, &mut out) {
+        .map(|rows| Input { rows, timeline: Timeline::default() });
+    let decoded = decode::decode(spec, [input].into_iter(), options, &mut Csv::new(&mut out));
+    let svg = match decoded {
         Ok(outcome) => outcome.svg.unwrap_or_default(),
         // The states' names can fill most lines with control characters.
         Err(error) if format!("{error:#}").contains("not a text file") => {

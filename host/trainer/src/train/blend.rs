@@ -14,7 +14,7 @@ use crate::model::{ModelFile, Spec};
 use crate::run::{Extractor, Record};
 use crate::text::count;
 use anyhow::Result;
-use uhmm::{Training, raw::Learner};
+use uhmm::raw::Learner;
 
 /// A log is *short* if it has less than this share of the steps that a model rests on.
 const SHORT: f32 = 0.5;
@@ -25,11 +25,6 @@ const UNLIKE: f64 = 0.5;
 const UNLABELLED: f32 = 0.25;
 
 impl Options {
-    /// Whether the limit on iterations is the user's own.
-    pub(super) fn limits_iterations(&self) -> bool {
-        self.training.iterations != Training::DEFAULT.iterations
-    }
-
     /// Whether training blends with a given model.
     pub(super) fn blends(&self, given: &Spec) -> bool {
         !given.rests_on.is_empty() && self.training.pseudocounts.emission > 0.0

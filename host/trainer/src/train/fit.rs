@@ -120,7 +120,7 @@ impl Job<'_> {
         for (&class, steps) in trained.iter().zip(rests_on) {
             // Training on from a model that the user cut short goes on where it stopped.
             let stop = outcomes[class].as_ref().and_then(|own| own.fit).map(|fit| fit.stop);
-            let is_cut = options.limits_iterations() && stop == Some(Stop::IterationLimit);
+            let is_cut = options.limits_iterations && stop == Some(Stop::IterationLimit);
             let is_open = is_cut && !options.blends(&start.models[class]);
             file.models[class].rests_on = if is_open { Vec::new() } else { steps };
         }

@@ -19,6 +19,8 @@ use uhmm::{Error, Fit, MISSING, Note, Training};
 /// How far training has got.
 #[derive(Clone, Copy, Debug)]
 pub enum Progress {
+    /// It has begun to look at the data.
+    Preparing,
     /// It has begun to try its choices on held-out data.
     Choosing,
     /// It has begun to learn from all the data.
@@ -29,6 +31,8 @@ pub enum Progress {
     Candidate,
     /// One model has begun another pass over its rows.
     Pass,
+    /// It is over, for better or worse.
+    Ended,
 }
 
 #[derive(Default)]

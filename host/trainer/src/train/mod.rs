@@ -102,7 +102,10 @@ pub fn train(
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<Trained, Failure> {
     let mut findings = Vec::new();
-    stages(data, options, progress, &mut findings).map_err(|cause| Failure { cause, findings })
+    progress(Progress::Preparing);
+    let trained = stages(data, options, progress, &mut findings);
+    progress(Progress::Ended);
+    trained.map_err(|cause| Failure { cause, findings })
 }
 
 fn stages(

@@ -80,6 +80,8 @@ pub struct Options {
     pub codes: Vec<f32>,
     /// The settings of counting and of Baum-Welch.
     pub training: Training,
+    /// Whether its limit on iterations is the user's own. If not, a blend with a given model makes one pass.
+    pub limits_iterations: bool,
     pub seed: u64,
     /// How many starting points to try.
     pub restarts: Option<u32>,
@@ -107,6 +109,7 @@ impl Default for Options {
             finds_codes: true,
             codes: Vec::new(),
             training: Training::DEFAULT,
+            limits_iterations: false,
             seed: 0,
             restarts: None,
         }
@@ -178,7 +181,8 @@ impl Options {
         }
     }
 
-    pub(super) fn is_for_spotter(&self) -> bool {
+    /// Whether they make a spotter, or train on from one.
+    pub fn is_for_spotter(&self) -> bool {
         self.background.is_some() || self.from.as_ref().is_some_and(|from| from.spotter.is_some())
     }
 

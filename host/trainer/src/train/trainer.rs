@@ -177,7 +177,7 @@ impl Trainer<'_> {
 
     /// A model that is to be blended gets one pass, unless more are asked for.
     fn training(&self, given: &Spec) -> Training {
-        let most = if self.options.blends(given) && !self.options.limits_iterations() {
+        let most = if self.options.blends(given) && !self.options.limits_iterations {
             1
         } else {
             u32::MAX
