@@ -138,8 +138,8 @@ pub fn decode_into(
         let (values, refused) =
             (data.slice(&sequence.rows), |error| locate(spec, &*run, data, sequence, error));
         let (path, posteriors) = match options.method {
-            Method::Viterbi => (run.viterbi(values).map_err(refused)?, Vec::new()),
-            _ => (Vec::new(), run.posteriors(values).map_err(refused)?),
+            Method::Viterbi => (run.viterbi(values).map_err(refused)?.found, Vec::new()),
+            _ => (Vec::new(), run.posteriors(values).map_err(refused)?.found),
         };
         for (step, values) in values.chunks(data.columns.len()).enumerate() {
             let label = data.label(sequence.rows.start + step);

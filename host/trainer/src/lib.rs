@@ -49,6 +49,8 @@ pub mod spot;
 
 pub mod watch;
 
+pub mod textbook;
+
 pub mod export;
 
 pub mod train;

@@ -158,7 +158,7 @@ impl Calls {
         Ok(Self {
             input,
             log_likelihoods: each.collect::<Result<_, _>>()?,
-            path: run.viterbi(observed)?,
+            path: run.viterbi(observed)?.found,
         })
     }
 

@@ -14,13 +14,20 @@ pub trait Run: Sync {
     /// The last model is its background.
     fn spotter(&self, spotting: &Spotting) -> Box<dyn Spot + '_>;
     /// The most probable path.
-    fn viterbi(&self, rows: &[f32]) -> Result<Vec<u8>, Error>;
+    fn viterbi(&self, rows: &[f32]) -> Result<Inferred<u8>, Error>;
     /// Each state's probability at each step. Fixed point has none.
-    fn posteriors(&self, rows: &[f32]) -> Result<Vec<f32>, Error>;
+    fn posteriors(&self, rows: &[f32]) -> Result<Inferred<f32>, Error>;
     /// That of one of the models.
     fn log_likelihood(&self, model: usize, rows: &[f32]) -> Result<LogProb, Error>;
     /// Runs a bank of them all. With thresholds it has a filler, and judges whether the rows fit.
     fn bank(&self, rows: &[f32], thresholds: Option<Thresholds<f32>>) -> Result<Banked, Error>;
+}
+
+/// A path or posteriors, with the log-probability that finding them gives.
+#[derive(Default)]
+pub struct Inferred<T> {
+    pub found: Vec<T>,
+    pub nats: f32,
 }
 
 /// A log-probability from either arithmetic.

@@ -1,7 +1,7 @@
 //! An image's models. Only this file tells the kinds of input apart at run time.
 
 use super::features::Record;
-use super::interface::{Banked, LogProb, Run};
+use super::interface::{Banked, Inferred, LogProb, Run};
 use super::number::{Number, Reads, to_whole};
 use super::streams::{Decode, Decoding, Follow, Following, ROOM, Searching, Spot, WIDE};
 use super::structured::Structured;
@@ -122,16 +122,17 @@ impl<E: Reads<S>, S: Number> Run for Models<'_, E, S> {
         Box::new(Searching::new(&self.each, spotting, self.units))
     }
 
-    fn viterbi(&self, rows: &[f32]) -> Result<Vec<u8>, Error> {
+    fn viterbi(&self, rows: &[f32]) -> Result<Inferred<u8>, Error> {
         let (model, whole) = (&self.each[0], &mut Vec::new());
         let (states, inputs) = (model.states(), self.inputs(rows, whole));
         let mut work = vec![0_u32; sizes::viterbi_words(states) + states];
         let (mut pointers, mut path) = (vec![0; inputs.len() * states], vec![0; inputs.len()]);
-        raw::viterbi(model, inputs, Work::<0>::new(&mut work), &mut pointers, &mut path)?;
-        Ok(path)
+        let best =
+            raw::viterbi(model, inputs, Work::<0>::new(&mut work), &mut pointers, &mut path)?;
+        Ok(Inferred { found: path, nats: S::nats(best) })
     }
 
-    fn posteriors(&self, rows: &[f32]) -> Result<Vec<f32>, Error> {
+    fn posteriors(&self, rows: &[f32]) -> Result<Inferred<f32>, Error> {
         S::posteriors(&self.each[0], self.inputs(rows, &mut Vec::new()))
     }
 

@@ -1,5 +1,6 @@
 //! Numbers in either arithmetic, and rows as each kind of emission takes them.
 
+use super::interface::Inferred;
 use crate::image::q16;
 use uhmm::fixed::{MISSING_FEATURE, ONE};
 use uhmm::raw::{
@@ -19,7 +20,7 @@ pub trait Number: raw::Arithmetic + Sync {
     fn posteriors<'x, E: Emission<Self>>(
         model: &Model<E, Self>,
         inputs: impl Inputs<E::Input<'x>>,
-    ) -> Result<Vec<f32>, Error>;
+    ) -> Result<Inferred<f32>, Error>;
 }
 
 impl Number for f32 {
@@ -38,12 +39,12 @@ impl Number for f32 {
     fn posteriors<'x, E: Emission>(
         model: &Model<E>,
         inputs: impl Inputs<E::Input<'x>>,
-    ) -> Result<Vec<f32>, Error> {
+    ) -> Result<Inferred<f32>, Error> {
         let (states, steps) = (model.states(), inputs.len());
         let mut work = vec![0_u32; sizes::posteriors_words(states, steps)];
         let mut posteriors = vec![0.0; steps * states];
-        raw::posteriors(model, inputs, Work::<0>::new(&mut work), &mut posteriors)?;
-        Ok(posteriors)
+        let nats = raw::posteriors(model, inputs, Work::<0>::new(&mut work), &mut posteriors)?;
+        Ok(Inferred { found: posteriors, nats })
     }
 }
 
@@ -64,7 +65,7 @@ impl Number for i32 {
     fn posteriors<'x, E: Emission<i32>>(
         _: &Model<E, i32>,
         _: impl Inputs<E::Input<'x>>,
-    ) -> Result<Vec<f32>, Error> {
+    ) -> Result<Inferred<f32>, Error> {
         Err(Error::Setting)
     }
 }

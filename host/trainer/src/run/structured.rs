@@ -1,7 +1,7 @@
 //! A model that is not plain. Rows go through its front end, and its states come out as labels, one for each row.
 
 use super::features::{Extractor, Record};
-use super::interface::{Banked, LogProb, Run};
+use super::interface::{Banked, Inferred, LogProb, Run};
 use super::streams::{Decode, Follow, Spot};
 use crate::model::Spotting;
 use std::borrow::Cow;
@@ -87,19 +87,19 @@ impl Run for Structured<'_> {
         Box::new(Searching { extractor, inner, stride: self.stride() as u64 })
     }
 
-    fn viterbi(&self, rows: &[f32]) -> Result<Vec<u8>, Error> {
-        let mut path = self.inner.viterbi(&self.features(rows))?;
+    fn viterbi(&self, rows: &[f32]) -> Result<Inferred<u8>, Error> {
+        let Inferred { found: mut path, nats } = self.inner.viterbi(&self.features(rows))?;
         path.iter_mut().for_each(|state| *state = self.labels().of(*state));
-        Ok(self.for_rows(path, &[self.likeliest_start()], rows))
+        Ok(Inferred { found: self.for_rows(path, &[self.likeliest_start()], rows), nats })
     }
 
-    fn posteriors(&self, rows: &[f32]) -> Result<Vec<f32>, Error> {
-        let of_states = self.inner.posteriors(&self.features(rows))?;
+    fn posteriors(&self, rows: &[f32]) -> Result<Inferred<f32>, Error> {
+        let Inferred { found: of_states, nats } = self.inner.posteriors(&self.features(rows))?;
         let each = of_states.chunks(self.of_states.len());
         let mut steps = vec![0.0; each.len() * self.start.len()];
         each.zip(steps.chunks_mut(self.start.len()))
             .for_each(|(own, sums)| self.labels().belief(own, sums));
-        Ok(self.for_rows(steps, &self.start, rows))
+        Ok(Inferred { found: self.for_rows(steps, &self.start, rows), nats })
     }
 
     fn log_likelihood(&self, model: usize, rows: &[f32]) -> Result<LogProb, Error> {

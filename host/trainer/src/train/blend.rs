@@ -48,7 +48,7 @@ fn steps(lessons: &Lessons, spec: &Spec, class: usize) -> Result<Vec<f32>> {
     for sequence in data.sequences.iter().filter(|own| own.model() == class) {
         let path = match lessons.known.get(sequence.rows.clone()) {
             Some(known) => known.iter().flatten().copied().collect(),
-            None => run.viterbi(data.slice(&sequence.rows)).unwrap_or_default(),
+            None => run.viterbi(data.slice(&sequence.rows)).unwrap_or_default().found,
         };
         path.into_iter().for_each(|state| steps[usize::from(state)] += 1);
     }

@@ -128,7 +128,7 @@ impl Verdict {
             *self.scores.last_mut().expect("the first row starts a block") += own.max(-1e9);
             self.log_likelihood += own;
         }
-        let path = run.viterbi(values).unwrap_or_default();
+        let path = run.viterbi(values).unwrap_or_default().found;
         self.changes += path.windows(2).filter(|pair| pair[0] != pair[1]).count();
         if let Some(known) = lessons.known.get(rows.clone()) {
             for (step, truth) in known.iter().enumerate() {

@@ -75,7 +75,7 @@ impl Flicker {
     pub fn is_followed(&self, run: &dyn Run, data: &DataSet, sequences: &[Sequence]) -> bool {
         let mut visits = vec![Vec::new(); uhmm::MAX_STATES];
         for Sequence { rows, .. } in sequences.iter().filter(|_| !self.is_empty()) {
-            let path = run.viterbi(data.slice(rows)).unwrap_or_default();
+            let path = run.viterbi(data.slice(rows)).unwrap_or_default().found;
             let changes =
                 Vec::from_iter((1..path.len()).filter(|&step| path[step] != path[step - 1]));
             for ends in changes.windows(2) {

@@ -40,6 +40,8 @@ pub struct Outcome {
     /// There is none for counting.
     pub fit: Option<Fit>,
     pub notes: Vec<Note>,
+    /// That of each of the fit's passes.
+    pub log_likelihoods: Vec<f64>,
 }
 
 /// A run of rows, with a state for each.
@@ -67,13 +69,14 @@ fn update(
     let mut sums = vec![0.0; sizes::counts_words(states, dimensions.symbols, 0)];
     let mut notes = vec![Note::default(); states];
     let fit = learn(&mut CountsView::new(dimensions, &mut sums)?, &mut built, &mut notes)?;
-    spec.update(&built).map(|()| Outcome { fit, notes })
+    spec.update(&built).map(|()| Outcome { fit, notes, log_likelihoods: Vec::new() })
 }
 
 /// The expectation steps of one fit.
 struct Passes<'a> {
     learner: Learner<'a>,
     work: Vec<f32>,
+    log_likelihoods: Vec<f64>,
     /// The sequence that the core refused.
     refused: Option<&'a Sequence>,
 }
@@ -94,14 +97,18 @@ impl Passes<'_> {
         mut expect: impl FnMut(Lesson) -> Result<f32, Error>,
     ) -> Result<(), Error> {
         (self.learner.progress)(Progress::Pass);
+        let mut sum = 0.0;
         for sequence @ Sequence { rows, .. } in self.learner.sequences {
             let lesson = Lesson {
                 rows,
                 known: self.learner.lessons.known.get(rows.clone()),
                 work: &mut self.work,
             };
-            tally.add(rows.len(), expect(lesson).inspect_err(|_| self.refused = Some(sequence))?);
+            let log_likelihood = expect(lesson).inspect_err(|_| self.refused = Some(sequence))?;
+            tally.add(rows.len(), log_likelihood);
+            sum += f64::from(log_likelihood);
         }
+        self.log_likelihoods.push(sum);
         Ok(())
     }
 }
@@ -181,7 +188,12 @@ impl Learner<'_> {
         let longest = self.sequences.iter().map(|sequence| sequence.rows.len()).max().unwrap_or(0);
         let scores = if self.lessons.has_labels() { longest * states } else { 0 };
         let words = sizes::expect_words(states, spec.emission.symbol_count(), longest) + scores;
-        let mut passes = Passes { learner: *self, work: vec![0.0; words], refused: None };
+        let mut passes = Passes {
+            learner: *self,
+            work: vec![0.0; words],
+            log_likelihoods: Vec::new(),
+            refused: None,
+        };
         let compiled = (spec.emission.input() == Input::Classifier)
             .then(|| Compiled::one(spec))
             .transpose()?;
@@ -220,7 +232,10 @@ impl Learner<'_> {
             };
             fit.map(Some)
         });
-        fitted.or_else(|error| Err(self.refusal(spec, passes.refused, error)?.into()))
+        match fitted {
+            Ok(outcome) => Ok(Outcome { log_likelihoods: passes.log_likelihoods, ..outcome }),
+            Err(error) => Err(self.refusal(spec, passes.refused, error)?.into()),
+        }
     }
 
     fn refusal(&self, spec: &Spec, sequence: Option<&Sequence>, error: Error) -> Result<Finding> {

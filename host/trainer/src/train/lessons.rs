@@ -106,6 +106,16 @@ impl<'a> Lessons<'a> {
         Ok(Self { data, symbols: symbols(data, &models[0])?, known, flicker })
     }
 
+    /// For one model, with no labels and no regard for flicker.
+    pub fn plain(data: &'a DataSet, spec: &Spec) -> Result<Self> {
+        Ok(Self {
+            data,
+            symbols: symbols(data, spec)?,
+            known: Vec::new(),
+            flicker: Flicker::default(),
+        })
+    }
+
     /// For judging models whose labels have the data set's numbers.
     pub fn of_labels(data: &'a DataSet) -> Self {
         let known = data.row_labels.iter().map(|label| label.map(|label| label as u8)).collect();

@@ -35,6 +35,8 @@ mod order;
 
 mod trainer;
 
+pub mod textbook;
+
 mod held_out;
 
 mod choose;

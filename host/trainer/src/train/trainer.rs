@@ -17,7 +17,7 @@ const STARTS: u32 = 12;
 /// The heats of a race: so many iterations, after which one in so many goes on.
 const HEATS: [(u32, usize); 2] = [(10, 3), (30, 2)];
 /// The heats of a long log use pieces of so many rows, up to so many products a pass.
-const PIECE: usize = 256;
+pub const PIECE: usize = 256;
 const PRODUCTS: usize = 3_000_000;
 
 #[derive(Clone, Copy)]

@@ -90,7 +90,7 @@ fn leave_out_text(data: &mut DataSet, findings: &mut Vec<Finding>) -> Result<()>
 }
 
 /// Refuses what cannot be learnt from. A model that is given may do without some of its columns.
-fn check_values(data: &DataSet, is_given: bool) -> Result<()> {
+pub fn check_values(data: &DataSet, is_given: bool) -> Result<()> {
     let width = data.columns.len();
     let is_empty = |&column: &usize| data.column(column).all(f32::is_nan);
     let empty =

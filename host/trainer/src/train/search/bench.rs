@@ -273,7 +273,7 @@ impl<'a> Bench<'a> {
         let [mut now, mut later] = <[Confusions; 2]>::default();
         let (mut filter, mut belief) = (run.filter(), vec![0.0; data.labels.names.len()]);
         for Sequence { rows, .. } in sequences {
-            let (values, path) = (data.slice(rows), run.viterbi(data.slice(rows))?);
+            let (values, path) = (data.slice(rows), run.viterbi(data.slice(rows))?.found);
             for (step, (row, &state)) in values.chunks(data.columns.len()).zip(&path).enumerate() {
                 filter.push(row, step == 0)?;
                 filter.belief(&mut belief)?;
