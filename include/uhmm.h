@@ -28,7 +28,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define UHMM_VERSION "0.2.0"
+#define UHMM_VERSION "0.3.0"
 
 #if defined __SIZEOF_SIZE_T__ ? __SIZEOF_SIZE_T__ == 2 : SIZE_MAX == 0xFFFF
 #define UHMM_16_BITS_

@@ -5,7 +5,7 @@ cmake_minimum_required(VERSION 3.18)
 include("${PICO_SDK_PATH}/pico_sdk_init.cmake")
 project(pump C CXX ASM)
 pico_sdk_init()
-find_package(uhmm 0.2 REQUIRED)
+find_package(uhmm 0.3 REQUIRED)
 
 add_executable(pump main.c)
 target_link_libraries(pump PRIVATE pico_stdlib uhmm::uhmm)

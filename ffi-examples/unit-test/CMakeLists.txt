@@ -5,7 +5,7 @@ cmake_minimum_required(VERSION 3.18)
 project(pump_test C)
 
 if(NOT TARGET uhmm::uhmm)
-  find_package(uhmm 0.2 REQUIRED)
+  find_package(uhmm 0.3 REQUIRED)
 endif()
 
 add_executable(pump_test pump_test.c)
