@@ -7,7 +7,7 @@
 BOARD := host
 TARGET ?= $($(BOARD).target)
 .DEFAULT_GOAL := lib
-.PHONY: lib demo run header setup clean checked-programs release-command FORCE
+.PHONY: lib demo run header setup clean checked-programs release-command release-module FORCE
 .SECONDARY:
 .SECONDEXPANSION:
 .DELETE_ON_ERROR:
@@ -78,18 +78,27 @@ $(foreach variant,$(VARIANTS),$(eval $(call variant_rules,$(variant))) \
 
 # With CHECKED=1, as in `make test`, the command has overflow checks, and is the one that Cargo's tests use.
 CARGO_BUILDS = "$$(cd "$${CARGO_TARGET_DIR:-target}" && pwd)"
-checked = STATES="3 8" $(CARGO) $1 --quiet --locked --profile test --package uhmm-cli --package uhmm-trainer --package uhmm-fuzz
+PROFILE_DIR = $(if $(CHECKED),debug,release)
+checked = STATES="3 8" $(CARGO) $1 --quiet --locked --profile test --package uhmm-cli --package uhmm-trainer --package uhmm-fuzz \
+	--package uhmm-python
 checked-programs:
 	@$(call checked,build)
 release-command:
 	@$(CARGO) build --quiet --locked --release --package uhmm-cli
 build/uhmm: $(if $(CHECKED),checked-programs,release-command)
 	@mkdir -p build
-	@ln -sf $(CARGO_BUILDS)/$(if $(CHECKED),debug,release)/uhmm $@
+	@ln -sf $(CARGO_BUILDS)/$(PROFILE_DIR)/uhmm $@
+
+# The Python package, as links to its sources and to the module that Cargo builds.
+release-module:
+	@$(CARGO) build --quiet --locked --release --package uhmm-python
+build/python/uhmm: $(if $(CHECKED),checked-programs,release-module)
+	@rm -rf $@ && mkdir -p $@ && ln -s "$(CURDIR)"/python/uhmm/*.py $@
+	@ln -s $(CARGO_BUILDS)/$(PROFILE_DIR)/lib_native.so $@/_native.abi3.so
 
 # Python, with hmmlearn to compare with. It calls the host archive through a shared object.
 VENV := build/venv/installed
-PYTHON := UHMM_LIBRARY="$(CURDIR)/build/libuhmm.so" PYTHONPATH=tests/python build/venv/bin/python -B
+PYTHON := UHMM_LIBRARY="$(CURDIR)/build/libuhmm.so" PYTHONPATH=tests/python:build/python build/venv/bin/python -B
 $(VENV): tests/python/requirements.txt
 	@echo "Installing into build/venv:" $$(cat $<)
 	@python3 -m venv build/venv && build/venv/bin/pip install --quiet --requirement $< && touch $@

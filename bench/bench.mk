@@ -29,7 +29,7 @@ build/cmsisdsp: | $(VENV)
 	@build/venv/bin/pip download --quiet --no-deps --no-binary cmsisdsp --dest build cmsisdsp==1.10.3
 	@tar -xzf $@-1.10.3.tar.gz -C build && mv $@-1.10.3 $@
 
-bench-host: build/uhmm build/libuhmm.so build/bench/host_scores.so $(VENV)
+bench-host: build/uhmm build/python/uhmm build/libuhmm.so build/bench/host_scores.so $(VENV)
 	@$(CARGO) build --quiet --locked --release --manifest-path bench/bio/Cargo.toml --target-dir target/bio
 	@OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(REPORT) host
 

@@ -19,7 +19,6 @@ install: build/uhmm
 		&& sed "s|@UP@|$$(test $$target = host || echo /..)|; s|@VERSION@|$(VERSION)|" packaging/cmake/uhmm.pc.in \
 			> "$$directory/pkgconfig/uhmm.pc" || exit; done
 	@install build/uhmm "$(staged)/bin"
-	@install cli/from_hmmlearn.py "$(staged)/share/doc/uhmm"
 	@install -m 644 include/* "$(staged)/include"
 	@install -m 644 packaging/cmake/*.cmake packaging/cmake/target.c "$(staged)/lib/cmake/uhmm"
 	@sed "s|@VERSION@|$(VERSION)|" packaging/cmake/uhmm-config-version.cmake.in > "$(staged)/lib/cmake/uhmm/uhmm-config-version.cmake"
@@ -33,11 +32,15 @@ dist:
 	@packaging/add-rust-target $(filter-out host,$(subst +fpu,,$(subst +helium,,$(DIST_TARGETS))))
 	@packaging/add-rust-target $(XTENSA_TARGETS) || echo "This package will have no archives for the ESP32, S2 and S3."
 	@$(MAKE) -s -j$(JOBS) build/uhmm $(packed:%=build/any/%.a)
-	@rm -rf build/dist build/$(DIST)-arduino.zip
+	@rm -rf build/dist build/$(DIST)-*
 	@$(MAKE) -s install DESTDIR= PREFIX=build/dist/$(DIST) TARGET="$(packed)"
 	@install -m 644 CMakeLists.txt project_include.cmake build/dist/$(DIST)
 	@packaging/notices build/dist/$(DIST)/share/doc/uhmm
 	@packaging/arduino/build build/dist/$(DIST) $(VERSION) build/dist/uhmm
+	@python3 -m venv build/dist/venv
+	@UHMM_DIST="$(CURDIR)/build/dist/$(DIST)" env -u MAKEFLAGS -u MFLAGS build/dist/venv/bin/pip wheel --quiet --no-deps \
+		--config-settings build-args='--compatibility pypi' --wheel-dir build ./python
+	@rm build/dist/$(DIST)/share/doc/uhmm/NOTICES-python.txt
 	@tar -czf build/$(DIST).tar.gz -C build/dist $(DIST)
 	@cd build/dist && python3 -m zipfile -c ../$(DIST)-arduino.zip uhmm
-	@echo build/$(DIST).tar.gz build/$(DIST)-arduino.zip
+	@echo build/$(DIST).tar.gz build/$(DIST)-*

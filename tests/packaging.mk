@@ -1,7 +1,7 @@
 # uhmm as other builds take it in. `make test-dist` builds for every target and on the oldest Rust, and
 # takes the last commit as a git URL, so it is a check before a release and not part of `make test`.
 
-RELEASE_CHECKS := $(addprefix test-dist-,archive clang avr arduino platformio esp-idf xtensa pico softfp helium hosts macos flags git oldest-rust crates limit)
+RELEASE_CHECKS := $(addprefix test-dist-,wheel pip-git archive clang avr arduino platformio esp-idf xtensa pico softfp helium hosts macos flags git oldest-rust crates limit)
 .PHONY: test-dist unpacked $(RELEASE_CHECKS)
 project = tests/cmake/project.sh $1 '$($1.cc)' '$($1.link)'
 
@@ -123,6 +123,12 @@ test-dist-git: build/uhmm
 	@build/installed/bin/uhmm train ffi-examples/pump.csv --observe current,vibration --state state -o build/installed/pump.json
 	@build/installed/bin/uhmm export build/installed/pump.json -o build/installed/pump.h
 	@build/uhmm export ffi-examples/unit-test/pump.json -o build/pump.h && diff build/pump.h build/installed/pump.h
+
+in_python = tests/dist/python.sh "$(CURDIR)/build/venv/bin/python" $1 '$(m4f.cc)' '$(m4f.link)'
+test-dist-wheel: $(VENV)
+	@$(WITHOUT_RUST) $(call in_python,build/$(DIST)-*.whl)
+test-dist-pip-git: $(VENV)
+	@CARGO_TARGET_DIR="$(RUST_USERS)/pip" $(call in_python,"git+$(GIT_URL)#subdirectory=python")
 
 # That an archive cannot panic rests on the optimiser, so it is proved again for this version.
 OLDEST_RUST := $(shell sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)

@@ -86,10 +86,10 @@ test-office: build/uhmm build/any/$(m4f.target).a build/any/$(m0.target).a
 test-readme: build/uhmm build/any/$(m4f.target).a
 	tests/firmware/readme.sh "$(CURDIR)/build"
 
-test-python: $(VENV) build/libuhmm.so build/uhmm
+test-python: $(VENV) build/libuhmm.so build/uhmm build/python/uhmm
 	build/venv/bin/ruff check --quiet --no-cache .
 	build/venv/bin/ruff format --quiet --no-cache --check .
-	build/venv/bin/mypy --config-file tests/python/pyproject.toml --no-error-summary tests/python/binding.py cli/from_hmmlearn.py packaging/arduino/pick.py $(wildcard bench/*.py)
-	UHMM_COMMAND="$(CURDIR)/build/uhmm" $(PYTHON) -m pytest --quiet tests/python
+	build/venv/bin/mypy --config-file tests/python/pyproject.toml --no-error-summary python/uhmm python/backend.py tests/python/binding.py packaging/arduino/pick.py $(wildcard bench/*.py)
+	UHMM_COMMAND="$(CURDIR)/build/uhmm" $(PYTHON) -m pytest --quiet -c tests/python/pyproject.toml tests/python python/tests
 
 include tests/export.mk tests/cpp.mk tests/rust.mk tests/callers.mk tests/packaging.mk

@@ -182,7 +182,9 @@ def test_an_estimator_exports_with_its_frames_names(tmp_path):
     ours = uhmm.GaussianHMM(3, random_state=0).fit(frame)
     ours.export(tmp_path / "motor.h")
     assert "MOTOR_FEATURE_HEAT" in (tmp_path / "motor.h").read_text()
-    assert_array_equal(ours.to_model().decode(frame[["heat", "amps"]])["state"], ours.predict(frame))
+    assert_array_equal(
+        ours.to_model().decode(frame[["heat", "amps"]])["state"], ours.predict(frame)
+    )
 
 
 @pytest.mark.parametrize(
@@ -251,7 +253,9 @@ def test_conversion_mends_collapsed_components(covariance):
     theirs, x = make(hmmlearn.hmm, "GMMHMM", covariance, 0), draw("GMMHMM", covariance)
     expected = theirs.predict(x)
     theirs.n_mix, theirs.weights_ = 4, np.hstack([0.99 * theirs.weights_, [[0.01, 0]] * STATES])
-    theirs.means_, theirs.covars_ = (np.hstack([own, own]) for own in (theirs.means_, theirs.covars_))
+    theirs.means_, theirs.covars_ = (
+        np.hstack([own, own]) for own in (theirs.means_, theirs.covars_)
+    )
     # The third of each state's is on a point or on a line, and the fourth has had no readings.
     theirs.means_[:, 2] = [[90, 20], [0, -50], [-70, 9]]
     theirs.covars_[:, 2] = np.array([0, 1e-300, covariance == "full"]).reshape(

@@ -3,20 +3,17 @@
 import csv
 import json
 import os
-import pickle
-import runpy
 import subprocess
-import sys
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pytest
-from hmmlearn.hmm import GMMHMM, CategoricalHMM, GaussianHMM, MultinomialHMM, PoissonHMM
+from hmmlearn.hmm import GMMHMM, CategoricalHMM, GaussianHMM, PoissonHMM
 from numpy.testing import assert_allclose, assert_array_equal
 
-SCRIPT = Path(__file__).resolve().parents[2] / "cli" / "from_hmmlearn.py"
-save = runpy.run_path(str(SCRIPT))["save"]
+from uhmm import from_hmmlearn
+
 STATES = 3
 LENGTHS = [500, 1, 320]
 RUNS = np.repeat(np.arange(len(LENGTHS)), LENGTHS)
@@ -135,8 +132,7 @@ def export(theirs, columns, path):
         parts.insert(0, (theirs, columns[:-2]))
     files = []
     for part, own in parts:
-        save(part, own, path)
-        files.append(json.loads(path.read_text()))
+        files.append(json.loads(from_hmmlearn(part, own).to_json()))
     path.write_text(json.dumps(files[0] | {"emission": [file["emission"] for file in files]}))
     return json.loads(path.read_text())
 
@@ -198,19 +194,3 @@ def test_ten_iterations_agree_from_the_same_start(tmp_path, kind, covariance):
     for part, their_part in zip(parts, expected["emission"], strict=True):
         for table in their_part.keys() - {"kind", "columns", "symbols"}:
             assert_allclose(part[table], their_part[table], rtol=1e-3, atol=1e-3)
-
-
-def test_the_file_runs_on_a_saved_model_and_refuses_what_it_cannot_import(tmp_path):
-    def run(model, *columns):
-        (tmp_path / "hmm.pkl").write_bytes(pickle.dumps(model))
-        command = [sys.executable, SCRIPT, "hmm.pkl", *columns, "-o", "m.json"]
-        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
-
-    counts = fitted(PoissonHMM, None, 2)
-    assert "has 2 columns, and 1 are named" in run(counts, "x0").stderr
-    assert run(counts, "x0", "x1").returncode == 0
-    assert len(
-        uhmm("decode", tmp_path / "m.json", write_log(tmp_path, draw(PoissonHMM, 1)))
-    ) == len(RUNS)
-    with pytest.raises(ValueError, match="fitted"):
-        save(MultinomialHMM(2), ["x"], tmp_path / "m.json")

@@ -36,7 +36,9 @@ def gestures(seed, count=30):
     """Rises and falls, with rests between them."""
     rng, parts = np.random.default_rng(seed), []
     for take in range(count):
-        name, ramp = ("rise", np.linspace(1, 5, 16)) if take % 2 else ("fall", np.linspace(5, 1, 16))
+        name, ramp = (
+            ("rise", np.linspace(1, 5, 16)) if take % 2 else ("fall", np.linspace(5, 1, 16))
+        )
         parts += [("none", np.zeros(rng.integers(15, 30)), 2 * take), (name, ramp, 2 * take + 1)]
     rows = [(x + rng.normal(0, 0.2), name, take) for name, own, take in parts for x in own]
     return pd.DataFrame(rows, columns=["x", "gesture", "take"]).round(3)
@@ -116,6 +118,7 @@ def test_decoding_gives_the_commands_columns(tmp_path, command, pump, method):
     theirs = command("decode", "m.json", "log.csv", "--method", method, "--surprise")
     with pytest.warns(UserWarning):
         ours = model.decode(frame, method=method, surprise=True)
+    with pytest.warns(UserWarning):
         assert_same(model.decode(pump[SENSORS].to_numpy(), method=method, surprise=True), theirs)
     assert_same(ours, theirs)
     assert ours.index.equals(frame.index)
@@ -244,8 +247,8 @@ def test_ctrl_c_stops_training_that_would_not_end(tmp_path, pump, is_estimator):
     x, estimator = np.random.default_rng(0).normal(size=(5000, 2)), uhmm.GaussianHMM(4, tol=0)
     # This runs only if training has let go of the GIL.
     timer = threading.Timer(0.5, signal.raise_signal, [signal.SIGINT])
-    timer.start()
     with pytest.raises(KeyboardInterrupt):
+        timer.start()
         if is_estimator:
             estimator.set_params(n_iter=10**9).fit(x)
         else:

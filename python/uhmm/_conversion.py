@@ -46,7 +46,7 @@ def _gaussians(hmm: Any) -> Emission:
     # hmmlearn gives `covars_` as squares whatever their type, but only once it knows their size.
     hmm = copy.copy(hmm)
     hmm.n_features = width = means.shape[1]
-    if kind == "spherical" and np.ndim(getattr(hmm, "covars_", None)) == 3:
+    if kind == "spherical" and np.ndim(getattr(hmm, "covars_", ())) == 3:
         # Once fitted, it repeats each square for every column.
         squares = _table(hmm, "covars_", None, width, width)
         squares = squares[:: max(1, len(squares) // states)]
@@ -71,7 +71,10 @@ def _mixtures(hmm: Any) -> Emission:
     else:
         spreads = _table(hmm, "covars_", states, size, width, width)
     tables = {"weights": _table(hmm, "weights_", states, size), "means": means}
-    return {"kind": "mixture", "covariances" if spreads.ndim == 4 else "variances": spreads} | tables
+    return {
+        "kind": "mixture",
+        "covariances" if spreads.ndim == 4 else "variances": spreads,
+    } | tables
 
 
 def emission_of(hmm: Any) -> Emission:

@@ -82,7 +82,7 @@ def _rows(X: ArrayLike) -> Rows:
     try:
         # A masked reading is a missing one.
         array = np.where(X.mask, np.nan, array) if isinstance(X, np.ma.MaskedArray) else array
-        return np.require(array, np.float32, "CA")
+        return np.require(array, np.float32, ["C", "A"])
     except (TypeError, ValueError) as error:
         raise ValueError(f"X must hold real numbers: {error}") from None
 
@@ -123,7 +123,13 @@ class Estimator:
 
     def _shape(self, rows: Rows) -> "Shape":
         states = whole("n_components", self.n_components, 1, 256)
-        return {"states": states, "symbols": 0, "has_counts": False, "mixtures": 1, "is_full": False}
+        return {
+            "states": states,
+            "symbols": 0,
+            "has_counts": False,
+            "mixtures": 1,
+            "is_full": False,
+        }
 
     def _emission_pseudocount(self) -> float:
         return 0.0
@@ -177,8 +183,10 @@ class Estimator:
         key = [self.n_components, own.get("covariance_type"), own.get("n_mix")]
         for name in self._attributes().values():
             table = own.get(name)
-            is_plain = isinstance(table, np.ndarray) and table.dtype.kind != "O"
-            key.append((table.dtype, table.shape, table.tobytes()) if is_plain else repr(table))
+            if isinstance(table, np.ndarray) and table.dtype.kind != "O":
+                key.append((table.dtype, table.shape, table.tobytes()))
+            else:
+                key.append(repr(table))
         if self._compiled is None or self._compiled.key != key:
             whole("n_components", self.n_components, 1, 256)
             emission = emission_of(self)
@@ -271,7 +279,9 @@ class Estimator:
         learns = {letter in self.params for letter in self._EMISSION}
         if len(learns) > 1:
             letters = "".join(self._EMISSION)
-            raise ValueError(f"params={self.params!r} is not supported: give all {letters!r} or none")
+            raise ValueError(
+                f"params={self.params!r} is not supported: give all {letters!r} or none"
+            )
         if not isinstance(self.tol, numbers.Real) or math.isnan(self.tol):
             raise ValueError(f"tol must be a number, and is {self.tol!r}")
         least = getattr(self, "min_covar", None)

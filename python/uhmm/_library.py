@@ -20,7 +20,7 @@ def _build(target: str, archive: Path) -> None:
     """As `make lib` does, from the source that the package holds."""
     with tempfile.TemporaryDirectory() as root, tarfile.open(_LIBRARY / "source.tar.gz") as source:
         source.extractall(root, filter="data")
-        command = ["bash", Path(root, "packaging", "build-archive"), target, archive]
+        command = ["bash", f"{root}/packaging/build-archive", target, str(archive)]
         done = subprocess.run(command, stderr=subprocess.PIPE, text=True, check=False)
     if done.returncode:
         others = f"\nThe package has these: {', '.join(_prebuilt())}" if _prebuilt() else ""

@@ -37,8 +37,8 @@ def _is_pandas(value: Any, kind: str) -> bool:
 def _array(values: Any) -> NDArray[Any]:
     """With NaN, NaT or None for whatever is missing."""
     if np.ma.isMaskedArray(values):
-        has_numbers = values.dtype.kind in "iuf"
-        return np.asarray(np.where(values.mask, np.nan if has_numbers else None, values.data))
+        missing = np.array(np.nan if values.dtype.kind in "iuf" else None)
+        return np.asarray(np.where(values.mask, missing, values.data))
     if not (_is_pandas(values, "Series") or _is_pandas(values, "Index")):
         return np.asarray(values)
     if values.dtype.kind == "M":
@@ -101,7 +101,8 @@ def _columns(log: Log, observed: Sequence[str]) -> list[Column]:
                 columns.append(_column(name, level, is_index=True))
         return columns
     if isinstance(log, Mapping) or hasattr(log, "columns"):
-        return [_column(name, log[name]) for name in getattr(log, "columns", log)]
+        names = log if isinstance(log, Mapping) else log.columns
+        return [_column(name, log[name]) for name in names]
     return _of_array(log, observed)
 
 
@@ -187,13 +188,13 @@ def typed(labels: Sequence[str]) -> list[Any]:
 
 
 def _values(result: "Result", labels: Sequence[str]) -> NDArray[Any]:
-    array = np.frombuffer(result["bytes"], result["dtype"])
+    array: NDArray[Any] = np.frombuffer(result["bytes"], result["dtype"])
     if not result["words"]:
         return array
     meanings = dict(zip(labels, typed(labels), strict=True)) | {"": None}
     words = [meanings.get(word, word) for word in result["words"]]
     are_numbers = all(isinstance(word, int) for word in words)
-    return np.array(words, None if are_numbers else object)[array]
+    return np.take(np.array(words, None if are_numbers else object), array)
 
 
 def as_table(
