@@ -3,7 +3,7 @@
 use crate::cells::{Cells, NO_DELIMITER, Splitter};
 use crate::form::{Form, commonest, is_gap_in_numbers, is_value, pair};
 use crate::lines::{Line, is_remark};
-use crate::names::{has, rejoin};
+use crate::names::{first_missing, has, rejoin};
 use anyhow::{Result, bail, ensure};
 use std::{cmp::Reverse, collections::HashSet, iter::repeat};
 use uhmm_trainer::text::{excerpt, unescaped};
@@ -118,7 +118,7 @@ impl Head {
         // A line left whole is not the list of its own columns.
         let joins = |at: usize| !self.is_whole() || self.lines[at].text.contains('"');
         let list = |at, names: &[String]| rejoin(wanted, if joins(at) { names } else { &[] });
-        let has_all = |at, names: &[String]| list(at, names).iter().all(|name| has(names, name));
+        let has_all = |at, names: &[String]| first_missing(&list(at, names), names).is_none();
         // A row has the name too, after `--state idle`.
         let is_row = |at: usize, own: &Cells| {
             let is_name = |(a, b): (&str, &str)| a == b && !is_value(a) && has(wanted, a);

@@ -6,7 +6,7 @@ use crate::head::{Head, SEARCHED};
 use crate::json::{NO_ROWS, open_document};
 use crate::keys::{Keys, Syntax};
 use crate::lines::{Lines, is_empty_row};
-use crate::names::{has, is_clock_name, rejoin};
+use crate::names::{first_missing, has, is_clock_name, rejoin};
 use anyhow::{Result, bail, ensure};
 use uhmm_trainer::text::some_of;
 
@@ -111,7 +111,7 @@ fn guess(head: &Head, lone: &Result<Option<usize>>, ask: Ask) -> (Rank, Result<L
     let rows = head.rows(live).unwrap_or_default();
     let width = rows.iter().map(|&row| head.cells[row].filled).max().unwrap_or(is_whole.into());
     let own = Vec::from_iter((1..=width).map(|at| format!("column{at}")));
-    let has_wanted = wanted.iter().all(|name| has(&own, name));
+    let has_wanted = first_missing(wanted, &own).is_none();
 
     let named = head.header_by_name(if given.is_empty() { wanted } else { given });
     let renames = !given.is_empty() && named.is_none();
@@ -199,7 +199,7 @@ fn keyed(keys: Keys, Ask { wanted, given, .. }: Ask) -> Result<Layout> {
     // One object is more likely a whole log, in a form that is not known.
     ensure!(keys.syntax == Syntax::Pairs || keys.rows.len() > 1 || !wanted.is_empty(), NO_ROWS);
     let mut layout = Layout { names: keys.names.clone(), ..Layout::default() };
-    if !given.iter().all(|name| has(&keys.names, name)) {
+    if first_missing(given, &keys.names).is_some() {
         let (own, named) = (keys.own, given.len());
         ensure!(own == named, "the rows have {own} fields, and --columns names {named}");
         layout.names.splice(..own, given.iter().cloned());
@@ -245,7 +245,7 @@ fn choose(heads: &[Head], ask @ Ask { wanted, given, live }: Ask) -> Result<Layo
         },
     };
     let Layout { header, caution, .. } = layout;
-    let missing = rejoin(wanted, &layout.names).into_iter().find(|name| !has(&layout.names, name));
+    let missing = first_missing(&rejoin(wanted, &layout.names), &layout.names).cloned();
     let (Some(missing), names) = (missing, some_of(&layout.names)) else { return Ok(layout) };
     const NAME_THEM: &str = "Give the name of each field, in order, with --columns";
     ensure!(caution != POSITIONS, "there is no header to say which is {missing:?}. {NAME_THEM}");

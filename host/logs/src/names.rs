@@ -1,6 +1,7 @@
 //! The names of columns, in a header and on the command line.
 
 use anyhow::{Result, ensure};
+use std::collections::HashMap;
 use uhmm_trainer::text::{folded, same_name, some_of};
 
 const TIMES: &str = "time timestamp ts datetime date clock epoch uptime elapsed tick ms us millis \
@@ -82,6 +83,40 @@ pub fn has(names: &[String], name: &str) -> bool {
     names.iter().any(|own| same_name(own, name))
 }
 
+/// A list of names, for looking up many: a log may have thousands of columns, and all may be wanted.
+#[derive(Default)]
+pub struct NameIndex(HashMap<String, Vec<usize>>);
+
+impl NameIndex {
+    pub fn new(names: &[String]) -> Self {
+        let mut places = HashMap::<_, Vec<_>>::new();
+        for (at, name) in names.iter().enumerate() {
+            places.entry(Self::key(name)).or_default().push(at);
+        }
+        Self(places)
+    }
+
+    /// Two names have one key just when `same_name` holds.
+    fn key(name: &str) -> String {
+        folded(name.trim().trim_end_matches(';'))
+    }
+
+    /// Where the list has this name, in any letter case.
+    pub fn places(&self, name: &str) -> &[usize] {
+        self.0.get(&Self::key(name)).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        !self.places(name).is_empty()
+    }
+}
+
+/// The first of the `wanted` names that is not among `names`.
+pub fn first_missing<'a>(wanted: &'a [String], names: &[String]) -> Option<&'a String> {
+    let index = NameIndex::new(names);
+    wanted.iter().find(|name| !index.has(name))
+}
+
 /// Divides a list at its commas, except those in a name that is in double quotes.
 pub fn split_list(list: &str) -> Vec<String> {
     // After a comma, an empty list is one empty name. A space would hide a quote from the parser.
@@ -120,7 +155,7 @@ fn fits(name: &str, pattern: &str) -> bool {
 /// A list in which each pattern that is no column's own name has become the columns that fit it, in their order.
 /// Those that are `taken`, or are in the list already, do not.
 pub fn expand(list: &[String], columns: &[String], taken: &[String]) -> Result<Vec<String>> {
-    let mut names = Vec::new();
+    let (mut names, listed) = (Vec::new(), NameIndex::new(list));
     for entry in list {
         if !entry.contains('*') || has(columns, entry) {
             names.push(entry.clone());
@@ -134,9 +169,8 @@ pub fn expand(list: &[String], columns: &[String], taken: &[String]) -> Result<V
             "no column fits {entry:?}. The columns are: {}",
             some_of(columns)
         );
-        let fresh =
-            Vec::from_iter(fitting.filter(|name| !has(list, name) && !has(&names, name)).cloned());
-        names.extend(fresh);
+        let earlier = NameIndex::new(&names);
+        names.extend(fitting.filter(|name| !listed.has(name) && !earlier.has(name)).cloned());
     }
     Ok(names)
 }

@@ -5,6 +5,7 @@ use crate::form::Form;
 use crate::rows::Columns;
 use crate::table::Table;
 use anyhow::Result;
+use std::collections::HashSet;
 
 pub struct Survey {
     pub rows: Vec<Cells>,
@@ -61,7 +62,8 @@ impl Survey {
             columns.names().into_iter().map(|name| table.column(&name)).collect()
         };
         let (taken, keys) = (find(named)?, find(Columns { observed: &[], label: None, ..named })?);
-        let is_free = |at: &usize| !taken.contains(at) && !table.columns[*at].is_empty();
+        let is_taken = HashSet::<&usize>::from_iter(&taken);
+        let is_free = |at: &usize| !is_taken.contains(at) && !table.columns[*at].is_empty();
         let free = (0..table.columns.len()).filter(is_free).collect();
         Ok(Self { rows, free, observed: taken[..named.observed.len()].into(), keys })
     }

@@ -7,7 +7,7 @@ use crate::frame::{Cursor, Frame};
 use crate::keys::Syntax;
 use crate::layout::{Ask, Layout, find};
 use crate::lines::{Input, Line, Lines, MAX_LINE_BYTES, is_empty_row, is_remark};
-use crate::names::{has, rejoin, split_list};
+use crate::names::{NameIndex, first_missing, rejoin, split_list};
 use crate::number::{Mark, Numbers};
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use std::{collections::BTreeSet, fmt::Display, fs::File, io, path::Path, path::PathBuf};
@@ -65,7 +65,7 @@ impl Source {
         while table.line.number < header && table.lines.next(&mut table.line)? {
             // Unlike a title, a row has a value or a label that comes again.
             let (own, below) = (table.splitter.cells(&table.line.text), table.look_ahead(20, 0)?);
-            let is_same = |(a, b): (&str, &str)| a == b && !a.is_empty() && !has(&table.columns, a);
+            let is_same = |(a, b): (&str, &str)| a == b && !a.is_empty() && !table.index.has(a);
             let recurs = |row: &Cells| own.iter().zip(row.iter()).any(is_same);
             let is_row = own.iter().any(is_value) || below.iter().any(recurs);
             if table.line.number < header && own.fits(table.width) && is_row {
@@ -79,7 +79,7 @@ impl Source {
     pub(crate) fn open_frame(&self, frame: Frame, wanted: &[String]) -> Result<Table> {
         let name = &frame.name;
         let names = Vec::from_iter(frame.columns.iter().map(|column| column.name.clone()));
-        if let Some(missing) = rejoin(wanted, &names).iter().find(|name| !has(&names, name)) {
+        if let Some(missing) = first_missing(&rejoin(wanted, &names), &names) {
             bail!("{name}: there is no column {missing:?}. The columns are: {}", some_of(&names));
         }
         ensure!(frame.rows > 0 && !names.is_empty(), "{name} is empty");
@@ -96,6 +96,7 @@ impl Source {
             name: name.into(),
             width: (columns.len(), columns.len()),
             observed: (0..columns.len()).collect(),
+            index: NameIndex::new(&columns),
             columns,
             account: Account { listener, strict, live, ..Account::default() },
             missing,
@@ -129,6 +130,7 @@ pub struct Table {
     pub(crate) observed: Vec<usize>,
     /// The rows come from a frame, or else from lines.
     pub(crate) frame: Option<Cursor>,
+    index: NameIndex,
     lines: Lines,
     splitter: Splitter,
     /// The number of columns up to the last that has a name, and of all.
@@ -177,9 +179,9 @@ impl Table {
 
     /// The column of a name: in its own letter case if there is one, or else in any.
     pub fn column(&self, name: &str) -> Result<usize> {
-        let exact = (0..self.columns.len()).filter(|&at| self.columns[at] == name);
-        let alike = (0..self.columns.len()).filter(|&at| same_name(&self.columns[at], name));
-        match (&Vec::from_iter(exact)[..], &Vec::from_iter(alike)[..]) {
+        let alike = self.index.places(name);
+        let exact = alike.iter().copied().filter(|&at| self.columns[at] == name);
+        match (&Vec::from_iter(exact)[..], alike) {
             ([index], _) | ([], [index]) => Ok(*index),
             _ => bail!("{}: more than one column is called {name:?}", self.name),
         }
