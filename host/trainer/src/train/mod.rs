@@ -130,17 +130,24 @@ fn stages(
     data.sort_labels();
     let mut learnt = Vec::new();
     let personal = |from| blend::personalise(from, &data, options, &mut learnt);
-    let fitted = match &options.from {
-        _ if let Some(model) = options.from.as_ref().and_then(personal) => Ok(Fitted::of(model)),
-        Some(from) if from.is_plain() => job.fit(data.clone(), &mut learnt),
-        Some(from) => Builder::new(job, &data).for_given(from, &mut learnt),
-        None if options.normal => monitor::train(job, &data, &mut learnt),
-        None if has_phases => Builder::new(job, &data).for_labels(&mut learnt),
-        None => Builder::new(job, &data).for_others(&mut learnt),
+    let fitted = match options.from.as_ref().and_then(personal) {
+        Some(model) => Ok(Fitted::of(model)),
+        None => fit(job, &data, has_phases, &mut learnt),
     };
     findings.extend(fitted.iter().flat_map(|own| suspects::slips(&data, own.ignores_unlabelled)));
     findings.extend(learnt);
     let Fitted { model, candidates, attempts, validation, .. } = fitted?;
     findings.extend(model.models[0].structure_in_words().into_iter().map(Finding::general));
     Ok(Trained { model, findings: std::mem::take(findings), candidates, attempts, validation })
+}
+
+/// Takes the way of training that suits the options and the log.
+fn fit(job: Job, data: &DataSet, has_phases: bool, findings: &mut Vec<Finding>) -> Result<Fitted> {
+    match &job.options.from {
+        Some(from) if from.is_plain() => job.fit(data.clone(), findings),
+        Some(from) => Builder::new(job, data).for_given(from, findings),
+        None if job.options.normal => monitor::train(job, data, findings),
+        None if has_phases => Builder::new(job, data).for_labels(findings),
+        None => Builder::new(job, data).for_others(findings),
+    }
 }
