@@ -21,45 +21,71 @@ impl Spec {
         Ok(())
     }
 
-    /// A label's states, each with its share of the label's steps.
-    fn shares(&self, label: usize) -> Vec<(usize, f32)> {
-        let numbers = self.label_numbers();
-        let states = (0..numbers.len()).filter(|&state| numbers[state] == label);
-        let steps = |state| self.rests_on.get(state).map_or(1.0, |own| own + 1.0);
-        let all: f32 = states.clone().map(steps).sum();
-        states.map(|state| (state, steps(state) / all)).collect()
-    }
-
     /// For each label, the labelled steps that its means count as.
     pub(crate) fn priors(&self) -> Vec<f32> {
-        let numbers = self.label_numbers();
-        let prior = |label: usize| {
-            let leaving = |(state, share): (usize, f32)| {
-                let exits = self.transition[state].iter().zip(&numbers);
-                share * exits.filter(|(_, next)| **next != label).map(|own| own.0).sum::<f32>()
-            };
-            let visit = 1.0 / self.shares(label).into_iter().map(leaving).sum::<f32>().abs();
-            (SHARE_OF_A_VISIT * visit).clamp(LEAST_PRIOR, MOST_PRIOR)
-        };
-        (0..self.label_names().len()).map(prior).collect()
+        ByLabel::new(self).priors()
     }
 
-    /// The record of its [`Learner`]. Only Gaussians and their mixtures have one.
+    /// The record of its [`Learner`]. Only Gaussians and their mixtures have one, and no monitor does.
     pub(crate) fn learner(&self) -> Option<Vec<u32>> {
-        let part = self.emission.only();
-        let part = part.filter(|own| matches!(own, Part::Gaussian(_) | Part::Mixture(_)))?;
-        let (priors, ranges, mut record) = (self.priors(), self.emission.valid(), Vec::new());
+        let part = self.emission.only().filter(|_| self.monitor.is_none())?;
+        if !matches!(part, Part::Gaussian(_) | Part::Mixture(_)) {
+            return None;
+        }
+        let (labels, ranges) = (ByLabel::new(self), self.emission.valid());
         let mut centres = Vec::new();
-        for shares in (0..priors.len()).map(|label| self.shares(label)) {
+        for members in &labels.members {
             centres.extend((0..ranges.len()).map(|feature| {
-                let each =
-                    shares.iter().map(|&(state, share)| share * part.moments(state, feature).mean);
-                each.sum::<f32>()
+                let weighted = |own: &Member| own.share * part.moments(own.state, feature).mean;
+                members.iter().map(weighted).sum::<f32>()
             }));
         }
-        let of_states = &Vec::from_iter(self.label_numbers().into_iter().map(|own| own as u32));
-        Learner { ranges: &ranges, priors: &priors, of_states, centres: &centres }
+        let of_states = &Vec::from_iter(labels.of_states.iter().map(|&label| label as u32));
+        let mut record = Vec::new();
+        Learner { ranges: &ranges, priors: &labels.priors(), of_states, centres: &centres }
             .write(&mut record);
-        self.monitor.is_none().then_some(record)
+        Some(record)
+    }
+}
+
+/// A model's states, grouped by their labels.
+struct ByLabel<'a> {
+    spec: &'a Spec,
+    /// The label of each state.
+    of_states: Vec<usize>,
+    /// The states of each label.
+    members: Vec<Vec<Member>>,
+}
+
+struct Member {
+    state: usize,
+    /// Its share of its label's steps.
+    share: f32,
+}
+
+impl<'a> ByLabel<'a> {
+    fn new(spec: &'a Spec) -> Self {
+        let of_states = spec.label_numbers();
+        let steps = |state| spec.rests_on.get(state).map_or(1.0, |own| own + 1.0);
+        let members_of = |label: usize| {
+            let states = (0..of_states.len()).filter(|&state| of_states[state] == label);
+            let total: f32 = states.clone().map(steps).sum();
+            states.map(|state| Member { state, share: steps(state) / total }).collect()
+        };
+        let members = (0..spec.label_names().len()).map(members_of).collect();
+        Self { spec, of_states, members }
+    }
+
+    fn priors(&self) -> Vec<f32> {
+        let prior = |(label, members): (usize, &Vec<Member>)| {
+            let leaving = |&Member { state, share }: &Member| {
+                let exits = self.spec.transition[state].iter().zip(&self.of_states);
+                share * exits.filter(|(_, next)| **next != label).map(|own| own.0).sum::<f32>()
+            };
+            // An empty sum is -0, and a label that is never left must last +∞.
+            let visit = 1.0 / members.iter().map(leaving).sum::<f32>().abs();
+            (SHARE_OF_A_VISIT * visit).clamp(LEAST_PRIOR, MOST_PRIOR)
+        };
+        self.members.iter().enumerate().map(prior).collect()
     }
 }

@@ -42,15 +42,19 @@ fn are_labelled(lessons: &Lessons) -> bool {
 
 /// The steps in each state of one class's model: by their labels, or else by its best paths.
 fn steps(lessons: &Lessons, spec: &Spec, class: usize) -> Result<Vec<f32>> {
-    let (data, mut steps) = (lessons.data, vec![0_u64; spec.states.len()]);
-    let compiled = Compiled::one(&spec.bare())?;
-    let run = compiled.runner()?;
-    for sequence in data.sequences.iter().filter(|own| own.model() == class) {
-        let path = match lessons.known.get(sequence.rows.clone()) {
-            Some(known) => known.iter().flatten().copied().collect(),
-            None => run.viterbi(data.slice(&sequence.rows)).unwrap_or_default().found,
-        };
-        path.into_iter().for_each(|state| steps[usize::from(state)] += 1);
+    let mut steps = vec![0_u64; spec.states.len()];
+    let mut count = |state: u8| steps[usize::from(state)] += 1;
+    if lessons.has_labels() {
+        for sequence in lessons.sequences_of(class) {
+            lessons.known[sequence.rows.clone()].iter().flatten().copied().for_each(&mut count);
+        }
+    } else {
+        let compiled = Compiled::one(&spec.bare())?;
+        let run = compiled.runner()?;
+        for sequence in lessons.sequences_of(class) {
+            let path = run.viterbi(lessons.data.slice(&sequence.rows)).unwrap_or_default().found;
+            path.into_iter().for_each(&mut count);
+        }
     }
     let weight = if are_labelled(lessons) { 1.0 } else { UNLABELLED };
     Ok(steps.into_iter().map(|own| weight * own as f32).collect())
@@ -94,14 +98,22 @@ fn blend(new: &mut Spec, old: &Spec, steps: &[f32], are_labelled: bool) {
     }
 }
 
-/// That of one class's sequences.
-fn log_likelihood(data: &DataSet, spec: &Spec, class: usize) -> Result<f64> {
-    let compiled = Compiled::one(spec)?;
-    let run = compiled.runner()?;
-    let each = data.sequences.iter().filter(|own| own.model() == class);
-    Ok(each
-        .map(|own| run.log_likelihood(0, data.slice(&own.rows)).map_or(0.0, |own| own.nats.into()))
-        .sum())
+/// Whether a log of so many `steps` is from another sensor: it has labels, is ample, and fits the `blended` model far
+/// worse than the one that was `learnt` from it alone.
+fn contradicts(
+    lessons: &Lessons,
+    class: usize,
+    learnt: &Spec,
+    blended: &Spec,
+    steps: f32,
+) -> Result<bool> {
+    if !are_labelled(lessons) || !learnt.is_settled_by(steps as usize / AMPLE) {
+        return Ok(false);
+    }
+    let log_likelihood = |spec: &Spec| -> Result<f64> {
+        Ok(lessons.log_likelihoods(spec, class)?.into_iter().flatten().sum())
+    };
+    Ok(log_likelihood(learnt)? - log_likelihood(blended)? > UNLIKE * f64::from(steps))
 }
 
 /// What the models that have learnt rest on.
@@ -121,37 +133,32 @@ pub fn blend_all(
     trained: &[usize],
     findings: &mut Vec<Finding>,
 ) -> Result<Blended> {
-    let (mut rests_on, mut new_steps, mut old_steps, mut are_blended) =
-        (Vec::new(), 0.0, 0.0, true);
+    let (mut new_steps, mut old_steps) = (0.0, 0.0);
+    let (mut rests_on, mut all_blended) = (Vec::new(), true);
     for &class in trained {
         let (spec, given) = (&mut file.models[class], &start.models[class]);
-        let mut own = steps(lessons, spec, class)?;
-        let (all, mut blended) =
-            (own.iter().sum::<f32>(), options.blends(given).then(|| spec.clone()));
-        if let Some(both) = &mut blended {
-            blend(both, given, &own, are_labelled(lessons));
-            let cost = || -> Result<f64> {
-                Ok(log_likelihood(lessons.data, spec, class)?
-                    - log_likelihood(lessons.data, both, class)?)
-            };
-            let is_ample = are_labelled(lessons) && spec.is_settled_by(all as usize / AMPLE);
-            if is_ample && cost()? > UNLIKE * f64::from(all) {
+        let mut by_state = steps(lessons, spec, class)?;
+        let total: f32 = by_state.iter().sum();
+        if options.blends(given) {
+            let mut blended = spec.clone();
+            blend(&mut blended, given, &by_state, are_labelled(lessons));
+            if contradicts(lessons, class, spec, &blended, total)? {
                 findings.push(Finding::general(
                     "This log is so unlike the given model that its estimates replace the old.",
                 ));
-                blended = None;
+                all_blended = false;
+            } else {
+                *spec = blended;
+                new_steps += total;
+                old_steps += given.rests_on.iter().sum::<f32>();
+                by_state.iter_mut().zip(&given.rests_on).for_each(|(own, before)| *own += before);
             }
+        } else {
+            all_blended = false;
         }
-        are_blended &= blended.is_some();
-        if let Some(both) = blended {
-            *spec = both;
-            (new_steps, old_steps) =
-                (new_steps + all, old_steps + given.rests_on.iter().sum::<f32>());
-            own.iter_mut().zip(&given.rests_on).for_each(|(own, before)| *own += before);
-        }
-        rests_on.push(own);
+        rests_on.push(by_state);
     }
-    Ok(Blended { rests_on, is_short: are_blended && is_short(new_steps, old_steps) })
+    Ok(Blended { rests_on, is_short: all_blended && is_short(new_steps, old_steps) })
 }
 
 /// Moves only a model's means, as a device's learner does, if a labelled log is short. Any other log is left to training,

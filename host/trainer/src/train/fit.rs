@@ -91,7 +91,6 @@ impl Job<'_> {
         trained.iter().for_each(|&class| finish(&mut file.models[class]));
         let Blended { rests_on, is_short } =
             blend::blend_all(&lessons, options, &start, &mut file, &trained, findings)?;
-        let keeps_rules = is_short && options.false_alarms.is_none();
         ranges::record(
             &mut file,
             &data,
@@ -100,22 +99,21 @@ impl Job<'_> {
         );
         // A spotter's states are poses, and a reading beyond them all is like none.
         file.models.iter_mut().filter(|_| is_spotter).for_each(|spec| spec.plausible.clear());
-        if is_spotter && keeps_rules {
-            file.spotter.clone_from(&start.spotter);
-        } else if is_spotter && is_whole {
-            merit = Some(spotter::choose(&trainer, &start, &mut file, findings)?);
-        } else if is_spotter {
-            findings.extend(spotter::update(&trainer, &mut file, &trained)?);
-        }
-        if keeps_rules {
-            file.rejection = start.rejection;
-        } else if file.is_bank() && is_whole {
-            file.rejection = thresholds::choose(&file, &data, &mut trainer.random(0))?;
-        } else if let Some(from) = options.from.as_ref().filter(|from| from.is_bank()) {
-            file.rejection =
-                thresholds::update(&file, from, &data, &trained, &mut trainer.random(0))?;
-        } else if !file.is_bank() && !file.emission().is_classifier() {
-            file.models[0].alarm = alarm::choose(&trainer, &file.models[0], finish, findings)?;
+        // A short log leaves the thresholds that the file started with.
+        if !is_short || options.false_alarms.is_some() {
+            if is_spotter && is_whole {
+                merit = Some(spotter::choose(&trainer, &start, &mut file, findings)?);
+            } else if is_spotter {
+                findings.extend(spotter::update(&trainer, &mut file, &trained)?);
+            }
+            if file.is_bank() && is_whole {
+                file.rejection = thresholds::choose(&file, &data, &mut trainer.random(0))?;
+            } else if let Some(from) = options.from.as_ref().filter(|from| from.is_bank()) {
+                file.rejection =
+                    thresholds::update(&file, from, &data, &trained, &mut trainer.random(0))?;
+            } else if !file.is_bank() && !file.emission().is_classifier() {
+                file.models[0].alarm = alarm::choose(&trainer, &file.models[0], finish, findings)?;
+            }
         }
         for (&class, steps) in trained.iter().zip(rests_on) {
             // Training on from a model that the user cut short goes on where it stopped.

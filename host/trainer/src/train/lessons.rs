@@ -126,6 +126,21 @@ impl<'a> Lessons<'a> {
         !self.known.is_empty()
     }
 
+    /// The sequences that the model of this class learns from.
+    pub fn sequences_of(&self, class: usize) -> impl Iterator<Item = &'a Sequence> + use<'a> {
+        self.data.sequences.iter().filter(move |sequence| sequence.model() == class)
+    }
+
+    /// The log-likelihood that `spec` gives each of them, or why it gives none.
+    pub fn log_likelihoods(&self, spec: &Spec, class: usize) -> Result<Vec<Result<f64, Error>>> {
+        let compiled = Compiled::one(spec)?;
+        let run = compiled.runner()?;
+        let of_sequence = |sequence: &Sequence| {
+            run.log_likelihood(0, self.data.slice(&sequence.rows)).map(|own| own.nats.into())
+        };
+        Ok(self.sequences_of(class).map(of_sequence).collect())
+    }
+
     /// About `most` rows of some sequences, in pieces of at most `len` that are spread evenly. It adds
     /// those with each column's least and greatest value, where a rare state would be.
     pub fn thinned(

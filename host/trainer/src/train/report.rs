@@ -2,8 +2,8 @@
 
 use super::learn::Outcome;
 use super::trainer::Trainer;
+use crate::data::Sequence;
 use crate::finding::Finding;
-use crate::image::Compiled;
 use crate::model::{ModelFile, Spec};
 use crate::text::{count, some_of};
 use anyhow::Result;
@@ -46,7 +46,8 @@ pub fn models(
     learnt: &[Spec],
     outcomes: &[Option<Outcome>],
 ) -> Result<Vec<Finding>> {
-    let (data, mut said) = (trainer.lessons.data, Vec::new());
+    let (lessons, data) = (trainer.lessons, trainer.lessons.data);
+    let mut said = Vec::new();
     let (mut shortfall, mut starved, mut were_moved) = (None, Vec::new(), false);
     for (index, (spec, outcome)) in learnt.iter().zip(outcomes).enumerate() {
         let prefix = start.classes.get(index).map_or(String::new(), |class| format!("{class}: "));
@@ -54,41 +55,26 @@ pub fn models(
             said.push(format!("{prefix}got no data, and is unchanged"));
             continue;
         };
-        let own = || {
-            data.sequences
-                .iter()
-                .filter(|sequence| sequence.model() == index)
-                .map(|sequence| &sequence.rows)
-        };
-        let rows: usize = own().map(|rows| data.observations(rows).flatten().count()).sum();
+        let observed = |sequence: &Sequence| data.observations(&sequence.rows).flatten().count();
+        let rows: usize = lessons.sequences_of(index).map(observed).sum();
         // With labels, a fit's own figure is that of the rows and their labels together.
-        let log_likelihood = match outcome.fit.filter(|_| !trainer.lessons.has_labels()) {
+        let log_likelihood = match outcome.fit.filter(|_| !lessons.has_labels()) {
             Some(fit) => fit.log_likelihood.into(),
-            None => {
-                let compiled = Compiled::one(spec)?;
-                let run = compiled.runner()?;
-                let each = own().map(|rows| {
-                    run.log_likelihood(0, data.slice(rows)).map(|own| f64::from(own.nats))
-                });
-                each.sum::<Result<f64, _>>()?
-            }
+            None => lessons.log_likelihoods(spec, index)?.into_iter().sum::<Result<f64, _>>()?,
         };
+        let is_blended = trainer.options.blends(&start.models[index]);
         let free = spec.parameters();
         let bic = free as f64 * (rows.max(1) as f64).ln() - 2.0 * log_likelihood;
         said.push(format!(
             "{prefix}{}; log-likelihood {log_likelihood:.2}, BIC {bic:.2}",
-            if trainer.options.blends(&start.models[index]) {
-                "blended with the given model".into()
-            } else {
-                ending(outcome)
-            }
+            if is_blended { "blended with the given model".into() } else { ending(outcome) }
         ));
         said.extend(
             notes(spec, outcome, !start.widening.is_empty())
                 .into_iter()
                 .map(|note| prefix.clone() + &note),
         );
-        if !spec.is_settled_by(rows) && !trainer.options.blends(&start.models[index]) {
+        if !spec.is_settled_by(rows) && !is_blended {
             shortfall.get_or_insert_with(|| {
                 format!("{} cannot settle {free} parameters", count(rows, "row"))
             });
