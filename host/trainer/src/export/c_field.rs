@@ -3,11 +3,9 @@
 //! In an updatable header, a call reads the pointer to the image in use once, and finds all its tables from that.
 
 use super::c::Header;
+use super::image::VARYING;
 use std::fmt::{self, Write};
 use uhmm::raw::{self, Section};
-
-/// The sections whose lengths may change from one image to the next.
-const VARYING: [Section; 2] = [Section::Emission, Section::FrontEnd];
 
 /// The last member of each stream.
 pub const OWNER: &str = "\n    uint32_t model_;";
@@ -17,11 +15,13 @@ impl Header<'_> {
     pub fn offset(&self, sections: usize) -> String {
         let (mut known, mut others) = (raw::Header::WORDS, String::new());
         for section in Section::ALL.into_iter().take(sections) {
-            match self.export.image.section(section).len() {
-                len if len > 0 && VARYING.contains(&section) || section == Section::Emission => {
-                    others += &format!(" + image[{}]", raw::Header::length_word(section))
-                }
-                len => known += len,
+            let len = self.export.image.section(section).len();
+            // No update can add a front end to a model that has none.
+            let is_absent = section == Section::FrontEnd && len == 0;
+            if VARYING.contains(&section) && !is_absent {
+                others += &format!(" + image[{}]", raw::Header::length_word(section));
+            } else {
+                known += len;
             }
         }
         format!("{known}{others}")
@@ -168,7 +168,7 @@ static inline uhmm_status {name}_use(const void *image, size_t size)
             "commit",
             "const uint32_t *, const uint32_t *, uint32_t *, size_t",
         );
-        let around = self.front_end("learner", &[]).unwrap_or_default();
+        let around = self.front_end_after("", "learner").unwrap_or_default();
         let (before, adopting) = (around.before_step(&[]), self.adopting("learner"));
         let (mut member, mut restart) = (around.member, String::new());
         let features = if member.is_empty() { "reading" } else { "features" };

@@ -18,6 +18,16 @@ pub struct Around {
 impl Header<'_> {
     /// For a push to `stream`. No `other` argument may be null either.
     pub fn front_end(&mut self, stream: &str, others: &[&str]) -> Option<Around> {
+        let nulls = String::from_iter(others.iter().map(|own| format!(" || !{own}")));
+        let checks = format!(
+            "\n    if (!{stream} || !reading{nulls}) return UHMM_ERROR_POINTER;\n    {}",
+            self.claim(stream)
+        );
+        self.front_end_after(&checks, stream)
+    }
+
+    /// The same with other `checks`: the lines that come before the front end takes the reading.
+    pub fn front_end_after(&mut self, checks: &str, stream: &str) -> Option<Around> {
         let (outline, score) = (self.export.image.front_end?, self.export.score());
         let (section, number) = (self.place(Section::FrontEnd), score.c);
         let Shape { columns, signals } = self.export.image.front_end_shape;
@@ -28,15 +38,11 @@ impl Header<'_> {
             &parameters,
         );
         let ignored = self.declare("size_t", "front_end_ignored", "const uint32_t *");
-        let claim = self.claim(stream);
-        let nulls = String::from_iter(others.iter().map(|own| format!(" || !{own}")));
         Some(Around {
             member: format!("\n    uint32_t front_end_[{}];", outline.words),
             prologue: format!(
                 "
-    {number} features[{}];
-    if (!{stream} || !reading{nulls}) return UHMM_ERROR_POINTER;
-    {claim}
+    {number} features[{}];{checks}
     const uint8_t due = {push}({section}, {stream}->front_end_, reading, features);",
                 outline.features
             ),

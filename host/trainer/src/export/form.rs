@@ -1,6 +1,7 @@
 //! What an update must share with the model that a program was built with.
 
 use super::Export;
+use super::image::VARYING;
 use crate::text::some_of;
 use anyhow::{Result, ensure};
 use uhmm::raw::{Job, Section, Shape};
@@ -29,9 +30,7 @@ impl Export<'_> {
         let features = first.front_end.as_ref().map(|own| (own.features.to_string(), own.block));
         let kinds = image.scorers.iter().map(|own| (own.kind.name, own.width, own.is_single));
         let shapes = image.section(Section::Shapes).iter().map(|own| own & !Shape::DECAY_BITS);
-        let fixed = Section::ALL
-            .into_iter()
-            .filter(|own| ![Section::Emission, Section::FrontEnd].contains(own));
+        let fixed = Section::ALL.into_iter().filter(|own| !VARYING.contains(own));
         let lengths = Vec::from_iter(fixed.map(|own| image.section(own).len()));
         let families = [Job::Filter, Job::Spotter].map(|job| image.family(job));
         let front_end = image.front_end.map(|own| own.words);

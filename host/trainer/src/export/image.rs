@@ -11,6 +11,9 @@ use uhmm::raw::{
 /// The library has an unrolled scorer for each of these widths.
 const UNROLLED: Range<usize> = 2..17;
 
+/// The sections whose lengths may change in an update. A device's check of one allows the same two.
+pub const VARYING: [Section; 2] = [Section::Emission, Section::FrontEnd];
+
 /// A checked image's words, and where each model lies in them.
 pub struct Outline {
     sections: [Vec<u32>; Section::ALL.len()],
