@@ -3,7 +3,7 @@
 use crate::output::{has_extension, tell};
 use anyhow::{Context, Error, Result, anyhow};
 use std::{fs::File, io::Read, path::Path};
-use uhmm_logs::{Listener, Mark, Rows, Source, parse_number, utf8};
+use uhmm_logs::{Input, Listener, Log, Mark, Rows, Source, parse_number, utf8};
 use uhmm_trainer::model::MAX_BYTES;
 use uhmm_trainer::{Labels, ModelFile, Row, RowSource};
 
@@ -115,6 +115,33 @@ impl RowSource for Recorded {
     fn is_live(&self) -> bool {
         self.rows.is_live()
     }
+}
+
+/// Gives a `job` the rows of a log in order of time: as they come, unless they must be reordered or resampled.
+///
+/// In that case it also gets the step at which each of the file's rows lies, and otherwise no steps.
+pub fn feed<T>(
+    Input { rows, timeline }: Input,
+    keeps_values: bool,
+    job: impl FnOnce(&mut dyn RowSource, Vec<usize>) -> Result<T>,
+) -> Result<Fed<T>> {
+    if timeline.is_plain() {
+        let mut rows = Recorded { rows, values: keeps_values.then(Vec::new) };
+        let answer = job(&mut rows, Vec::new()).map_err(|error| rows.locate(error))?;
+        return Ok(Fed { answer, values: rows.values });
+    }
+    let mut log = Log { is_decoded: true, ..Log::default() };
+    log.append(rows, None, timeline)?;
+    let answer =
+        job(&mut log.data.source(), log.order).map_err(|error| log.places.locate(error))?;
+    Ok(Fed { answer, values: keeps_values.then_some(log.data.values) })
+}
+
+/// What comes of [`feed`].
+pub struct Fed<T> {
+    pub answer: T,
+    /// Those of every step, if they were to be kept.
+    pub values: Option<Vec<f32>>,
 }
 
 pub fn read_model(path: &Path) -> Result<ModelFile> {

@@ -1,7 +1,7 @@
 //! `uhmm spot`.
 
 use crate::figures::Figures;
-use crate::input::{Reading, Recorded};
+use crate::input::{Fed, Reading, feed};
 use crate::job::{Files, Job, Outcome};
 use crate::output::{Destination, tell};
 use crate::plot::events::Timeline;
@@ -9,7 +9,7 @@ use crate::report::EventReport;
 use crate::sheet::Sheet;
 use anyhow::Result;
 use std::{io::Write, path::PathBuf};
-use uhmm_logs::{Columns, Input, Log, Recording};
+use uhmm_logs::{Columns, Recording};
 use uhmm_trainer::events::Found;
 use uhmm_trainer::spot::{Options, Truths, spot_rows};
 use uhmm_trainer::text::some_of;
@@ -103,22 +103,16 @@ impl Job for Choices {
             is_spotted: true,
             ..Columns::default()
         };
-        let Input { rows, timeline } = logs[0].open(&source, columns, file.reads(), true)?;
-        sheet.begin(&["class", "start", "end", "decided", "score"], rows.is_live())?;
+        let input = logs[0].open(&source, columns, file.reads(), true)?;
+        sheet.begin(&["class", "start", "end", "decided", "score"], input.rows.is_live())?;
         let found = (truth.is_some() || plots).then(Vec::new);
         let mut output = Output { classes: &file.classes, sheet, found, places: Vec::new() };
-        let (Truths { classes, spans }, values) = if timeline.is_plain() {
-            let mut rows = Recorded { rows, values: plots.then(Vec::new) };
-            let truths = spot_rows(file, &mut rows, options, &mut output);
-            (truths.map_err(|error| rows.locate(error))?, rows.values)
-        } else {
-            let mut log = Log { is_decoded: true, ..Log::default() };
-            log.append(rows, None, timeline)?;
-            // To turn rows round again is to put them back.
-            output.places = log.order;
-            let truths = spot_rows(file, &mut log.data.source(), options, &mut output);
-            (truths.map_err(|error| log.places.locate(error))?, Some(log.data.values))
-        };
+        let Fed { answer: Truths { classes, spans }, values } =
+            feed(input, plots, |rows, order| {
+                // To turn rows round again is to put them back.
+                output.places = order;
+                spot_rows(file, rows, options, &mut output)
+            })?;
         output.sheet.flush()?;
 
         let found = &output.found.unwrap_or_default();
@@ -137,6 +131,6 @@ impl Job for Choices {
         let draw = |values: Vec<f32>| {
             Timeline { emission: file.reads(), values: &values, found, truths }.draw(&classes.names)
         };
-        Ok(Outcome { figures, svg: values.filter(|_| plots).map(draw).transpose()? })
+        Ok(Outcome { figures, svg: values.map(draw).transpose()? })
     }
 }

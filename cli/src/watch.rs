@@ -1,7 +1,7 @@
 //! `uhmm watch`.
 
 use crate::figures::{Figures, of_tally};
-use crate::input::{Reading, Recorded};
+use crate::input::{Fed, Reading, feed};
 use crate::job::{Files, Job, Outcome};
 use crate::output::{Destination, tell};
 use crate::plot::states::{Legend, Plot, Score};
@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use std::{io::Write, path::PathBuf};
 use uhmm::Alarm;
-use uhmm_logs::{Columns, Input, Log, Recording};
+use uhmm_logs::{Columns, Recording};
 use uhmm_trainer::model::Spec;
 use uhmm_trainer::text::{count, percent};
 use uhmm_trainer::watch::{Catches, HEALTHY, Options, Watched, watch_rows};
@@ -137,26 +137,17 @@ impl Job for Choices {
         let (observed, label, sequence) =
             (spec.reads().columns(), truth.as_deref(), source.sequence.as_deref());
         let columns = Columns { observed, label, sequence, ..Columns::default() };
-        let Input { rows, timeline } = logs[0].open(&source, columns, spec.reads(), true)?;
-        sheet.begin(&["score", "alarm", "cause"], rows.is_live())?;
+        let input = logs[0].open(&source, columns, spec.reads(), true)?;
+        sheet.begin(&["score", "alarm", "cause"], input.rows.is_live())?;
         let mut output =
             Output { columns: observed, sheet, plot: plots.then(Plot::default), kept: None };
-        let (catches, values) = if timeline.is_plain() {
-            let mut rows = Recorded { rows, values: plots.then(Vec::new) };
-            let catches = watch_rows(spec, &mut rows, options, &mut output);
-            (catches.map_err(|error| rows.locate(error))?, rows.values)
-        } else {
-            let mut log = Log { is_decoded: true, ..Log::default() };
-            log.append(rows, None, timeline)?;
-            output.kept = Some(Vec::new());
-            let catches = watch_rows(spec, &mut log.data.source(), options, &mut output);
-            let (catches, kept) = (
-                catches.map_err(|error| log.places.locate(error))?,
-                output.kept.take().unwrap_or_default(),
-            );
-            log.order.iter().try_for_each(|&step| output.write(kept[step]))?;
-            (catches, Some(log.data.values))
-        };
+        let Fed { answer: catches, values } = feed(input, plots, |rows, order| {
+            output.kept = (!order.is_empty()).then(Vec::new);
+            let catches = watch_rows(spec, rows, options, &mut output)?;
+            let kept = output.kept.take().unwrap_or_default();
+            order.iter().try_for_each(|&step| output.write(kept[step]))?;
+            Ok(catches)
+        })?;
         output.sheet.flush()?;
         let figures = truth.is_some().then(|| report(catches));
         let plot = output.plot.zip(values).map(|(plot, values)| Plot { values, ..plot });
