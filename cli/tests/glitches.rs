@@ -106,6 +106,30 @@ fn a_wild_or_missing_reading_leaves_the_rest_of_its_row() {
 }
 
 #[test]
+fn a_reading_out_of_range_is_reported_once_with_what_became_of_it() {
+    let folder = Folder::new();
+    train(&folder, log(|_| None), "--state mode --plain");
+    let rows = "amps,shake\n1,0\n30,0\n31,0\n65535,0\n1,900000\n";
+    folder.write("wild.csv", rows);
+    assert_has(
+        &folder.run("decode m.json wild.csv").err,
+        &[
+            "\"amps\" has 2 readings outside",
+            "weak evidence for the nearest state. The first is 30.",
+            "treated as missing. The first is 65535.",
+        ],
+    );
+
+    let mut command = folder.limited("decode m.json - --method filter");
+    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    child.stdin.take().unwrap().write_all(rows.as_bytes()).unwrap();
+    let report = String::from_utf8(child.wait_with_output().unwrap().stderr).unwrap();
+    assert_has(&report, &["reads 30,", "reads 65535,", "In all, 3 readings of \"amps\""]);
+    assert_eq!(report.matches("\"shake\"").count(), 1, "{report}");
+}
+
+#[test]
 fn small_levels_and_a_constant_column_do_not_blur_the_states() {
     let line = |row: usize, device: u32| {
         let (mode, level, spread) =

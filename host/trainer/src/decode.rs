@@ -161,8 +161,10 @@ pub fn decode_rows(
     options.check(spec)?;
     let compiled = compile(spec, options)?;
     let run = compiled.runner()?;
-    let mut output =
-        Output { is_live: source.is_live(), ..Output::new(spec, &*run, options, sink) };
+    let mut output = Output {
+        wild: Wild::new(spec, source.is_live()),
+        ..Output::new(spec, &*run, options, sink)
+    };
     match options.method {
         Method::Filter => follow(source, &mut output)?,
         Method::Stream { lag } => stream(source, &mut *run.decoder(lag), &mut output)?,
@@ -235,7 +237,6 @@ struct Output<'a> {
     spec: &'a Spec,
     options: Options,
     sink: &'a mut dyn for<'r> Sink<Decided<'r>>,
-    is_live: bool,
     /// It follows the rows if their beliefs or their surprises are wanted.
     filter: Option<Box<dyn Follow + 'a>>,
     waiting: VecDeque<Seen>,
@@ -257,24 +258,19 @@ impl<'a> Output<'a> {
             spec,
             options,
             sink,
-            is_live: false,
             filter: (options.surprise || options.method == Method::Filter).then(|| run.filter()),
             waiting: VecDeque::new(),
             accuracy: Accuracy::default(),
             rows: 0,
             alarms: 0,
-            wild: Wild::new(spec.reads()),
+            wild: Wild::new(spec, false),
         }
     }
 
     /// Takes note of the next row, whose state is yet to come.
     fn see(&mut self, Row { values, starts_sequence, label }: Row) -> Result<(), Error> {
         self.rows += 1;
-        self.wild.see(values, |finding| {
-            if self.is_live {
-                self.sink.tell(finding)
-            }
-        });
+        self.wild.see(values, |finding| self.sink.tell(finding));
         self.filter.iter_mut().try_for_each(|filter| filter.push(values, starts_sequence))?;
         let surprise =
             self.filter.as_ref().filter(|_| self.options.surprise).map(|filter| filter.surprise());
@@ -307,7 +303,7 @@ impl<'a> Output<'a> {
     fn finish(mut self) -> Accuracy {
         self.accuracy.states.end();
         self.accuracy.unsmoothed.end();
-        self.wild.findings().for_each(|finding| self.sink.tell(finding));
+        self.wild.findings().into_iter().for_each(|finding| self.sink.tell(finding));
         if let Some(Alarm { surprise, rate, .. }) =
             self.spec.alarm.filter(|_| self.options.surprise)
         {

@@ -69,7 +69,7 @@ pub fn score(file: &ModelFile, data: &DataSet, options: Options) -> Result<Score
         scored.confusions.add(sequence.class, class.or(background));
         scored.picks.push(pick);
     }
-    let mut wild = Wild::new(file.reads());
+    let mut wild = Wild::new(&file.models[0], false);
     data.values.chunks(data.columns.len()).for_each(|row| wild.see(row, drop));
     scored.findings.extend(wild.findings());
     Ok(scored)

@@ -90,9 +90,9 @@ pub fn spot_rows(
     let spotting = options.rules(file)?;
     let compiled = Compiled::all(&file.models, Arithmetic::of(options.fixed_point))?;
     let run = compiled.runner()?;
-    let (mut search, mut wild) = (Search::new(&*run, &spotting), Wild::new(file.reads()));
+    let mut search = Search::new(&*run, &spotting);
+    let mut wild = Wild::new(&file.models[0], source.is_live());
     let mut truths = Truths { classes: Labels::new(&file.classes), spans: Vec::new() };
-    let is_live = source.is_live();
     while let Some(row) = source.next_row()? {
         let (number, starts, label) = (search.rows, row.starts_sequence, row.label);
         if starts && let Some(event) = search.finish() {
@@ -104,11 +104,7 @@ pub fn spot_rows(
         if let Some(event) = search.push(row.values).map_err(refused)? {
             sink.take(event)?;
         }
-        wild.see(row.values, |finding| {
-            if is_live {
-                sink.tell(finding)
-            }
-        });
+        wild.see(row.values, |finding| sink.tell(finding));
         let class = label.and_then(|label| {
             truths.classes.find_or_add(&source.labels().names[label], usize::MAX)
         });
@@ -121,7 +117,7 @@ pub fn spot_rows(
         }
     }
     search.finish().map_or(Ok(()), |event| sink.take(event))?;
-    wild.findings().for_each(|finding| sink.tell(finding));
+    wild.findings().into_iter().for_each(|finding| sink.tell(finding));
     Ok(truths)
 }
 
