@@ -49,7 +49,7 @@ fn a_counter_or_clock_is_left_out_unless_it_is_named() {
     ];
     for (rows, name, cell) in clocks {
         let folder = folder_with(log(rows, name, cell));
-        assert_has(&folder.run(TRAIN).err, &[&format!("Leaving out {name},"), "Observing x."]);
+        assert_has(&folder.run(TRAIN).err, &[&format!("Leaving out {name}:"), "Observing x."]);
         let chosen = folder.read("m.json");
         folder.run(&format!("{TRAIN} --observe x"));
         assert_eq!(folder.read("m.json"), chosen);
@@ -57,6 +57,14 @@ fn a_counter_or_clock_is_left_out_unless_it_is_named() {
     let folder = folder_with(log(200, "second", |row| row.to_string()));
     folder.run(&format!("{TRAIN} --observe second,x"));
     assert_has(&folder.read("m.json"), &["\"second\""]);
+}
+
+#[test]
+fn a_total_or_a_session_number_is_left_out_as_such() {
+    let total = folder_with(log(200, "energy", |row| (row * row).to_string()));
+    assert_has(&total.run(TRAIN).err, &["Leaving out energy: taken for a running total"]);
+    let session = folder_with(log(200, "session", |row| (row / 50).to_string()));
+    assert_has(&session.run(TRAIN).err, &["session: taken for an ID or a session number"]);
 }
 
 #[test]
@@ -231,6 +239,6 @@ fn counting_from_a_model_keeps_its_order_of_states_and_none_of_its_estimates() {
 #[test]
 fn an_empty_column_is_left_out_or_if_it_is_named_refused() {
     let folder = folder_with(log(40, "notes", |_| String::new()));
-    assert_has(&folder.run(TRAIN).err, &["Leaving out notes, as empty.", "Observing x."]);
+    assert_has(&folder.run(TRAIN).err, &["Leaving out notes: empty.", "Observing x."]);
     folder.refuses(&format!("{TRAIN} --observe notes,x"), &["no row has a value in notes."]);
 }

@@ -1,6 +1,6 @@
 //! Which columns to learn from, and as what, when the user does not say.
 
-use crate::counters::{is_counter, is_total};
+use crate::counters::{Counter, is_total};
 use crate::form::{Form, is_gap_in_numbers};
 use crate::number::{parse_number, split_unit};
 use crate::survey::Survey;
@@ -16,15 +16,21 @@ const MOST_LEVELS: usize = 32;
 #[derive(Clone, Copy, PartialEq)]
 enum Reason {
     Empty,
-    Counter,
+    Counter(Counter),
     Tag,
     Prefix,
 }
 
 impl Reason {
     /// Those that the user is told of.
-    const TOLD: [(Self, &str); 3] = [
-        (Self::Counter, "a counter or clock"),
+    const TOLD: [(Self, &str); 6] = [
+        (Self::Counter(Counter::Clock), "taken for a counter or clock"),
+        (
+            Self::Counter(Counter::Total),
+            "taken for a running total. To use one, log its increase in each row",
+        ),
+        (Self::Counter(Counter::Numbering), "taken for an ID or a session number"),
+        (Self::Counter(Counter::Rising), "the values only rise, so a later log will have others"),
         (Self::Empty, "empty"),
         (Self::Tag, "text that never changes"),
     ];
@@ -43,7 +49,7 @@ impl Reason {
         } else if is_tag {
             Some(Self::Tag)
         } else {
-            is_counter(table, survey, column).then_some(Self::Counter)
+            Counter::of(table, survey, column).map(Self::Counter)
         }
     }
 }
@@ -54,18 +60,20 @@ pub fn by_default(table: &Table, survey: &Survey) -> Result<Vec<String>> {
     // A file of one column can only be meant for that column.
     let reason = |&at: &usize| Reason::of(table, survey, at).filter(|_| table.columns.len() > 1);
     let reasons = Vec::from_iter(survey.free.iter().map(reason));
-    let with = |wanted: Option<Reason>| {
-        let columns = survey.free.iter().zip(&reasons).filter(|(_, own)| **own == wanted);
+    let names = |is_wanted: &dyn Fn(Option<Reason>) -> bool| {
+        let columns = survey.free.iter().zip(&reasons).filter(|(_, own)| is_wanted(**own));
         Vec::from_iter(columns.map(|(&at, _)| table.columns[at].clone()))
     };
+    let with = |wanted: Option<Reason>| names(&|own| own == wanted);
     let mut kept = None;
     if with(None).is_empty() {
         refuse_totals(table, survey, &survey.free)?;
         // With nothing else, training takes a text that never changes, or says that a column is empty.
-        let (tags, counters) = (with(Some(Reason::Tag)), with(Some(Reason::Counter)));
+        let tags = with(Some(Reason::Tag));
+        let counters = names(&|own| matches!(own, Some(Reason::Counter(_))));
         ensure!(
             counters.is_empty() || !tags.is_empty(),
-            "{}: only a counter or clock, or a running total, is left to observe: {}. If it is a sensor, name it with --observe",
+            "{}: every column left to observe looks like a counter or clock, a running total or an ID: {}. If one is a sensor, name it with --observe",
             table.name,
             some_of(&counters)
         );
@@ -74,7 +82,7 @@ pub fn by_default(table: &Table, survey: &Survey) -> Result<Vec<String>> {
     let listener = &table.account.listener;
     for (reason, what) in Reason::TOLD.into_iter().filter(|(reason, _)| Some(*reason) != kept) {
         if let names @ [_, ..] = &with(Some(reason))[..] {
-            listener.tell(format_args!("Leaving out {}, as {what}.", some_of(names)));
+            listener.tell(format_args!("Leaving out {}: {what}.", some_of(names)));
         }
     }
     listener.tell(format_args!("Observing {}. To choose, use --observe.", some_of(&with(kept))));
@@ -88,8 +96,8 @@ pub fn refuse_totals(table: &Table, survey: &Survey, columns: &[usize]) -> Resul
     };
     let (file, name) = (&table.name, &table.columns[total]);
     bail!(
-        "{file}: {name:?} is a running total: it only rises, so its level tells the time and not the state. \
-        Log its increase in each row. If it is a level, say --emission {name}=gaussian"
+        "{file}: {name:?} is a running total: it only rises, so its value depends on the time and not on the state. \
+        Log its increase in each row. If it really is a measurement, give --emission {name}=gaussian"
     )
 }
 

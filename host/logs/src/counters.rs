@@ -55,13 +55,34 @@ fn is_numbering(table: &Table, survey: &Survey, column: usize) -> bool {
         && HashSet::<&&str>::from_iter(&parts).len() == parts.len()
 }
 
-/// Whether a later log will have other values in a column, whatever its states.
-pub fn is_counter(table: &Table, survey: &Survey, column: usize) -> bool {
-    let (name, numbers) = (&table.columns[column], survey.numbers(table, column));
-    let steps = survey.steps(&numbers);
-    table.forms[column] == Form::Time
-        || steps.are_even()
-        || only_rise(survey, &numbers)
-        || ((is_clock_name(name) || is_total_name(name)) && steps.mostly_rise())
-        || is_numbering(table, survey, column)
+/// A sort of column in which a later log will have other values, whatever its states.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Counter {
+    /// A clock, or a count of rows.
+    Clock,
+    Total,
+    /// An ID, or the number of a session.
+    Numbering,
+    /// Anything else that only rises.
+    Rising,
+}
+
+impl Counter {
+    pub fn of(table: &Table, survey: &Survey, column: usize) -> Option<Self> {
+        let (name, numbers) = (&table.columns[column], survey.numbers(table, column));
+        let steps = survey.steps(&numbers);
+        if table.forms[column] == Form::Time {
+            Some(Self::Clock)
+        } else if is_total_name(name) && steps.mostly_rise() {
+            Some(Self::Total)
+        } else if steps.are_even() || (is_clock_name(name) && steps.mostly_rise()) {
+            Some(Self::Clock)
+        } else if is_numbering(table, survey, column) {
+            Some(if is_time_name(name) { Self::Clock } else { Self::Numbering })
+        } else if only_rise(survey, &numbers) {
+            Some(if is_total(table, survey, column) { Self::Total } else { Self::Rising })
+        } else {
+            None
+        }
+    }
 }

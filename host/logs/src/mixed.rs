@@ -2,7 +2,7 @@
 
 use crate::cells::Cells;
 use crate::clock::Clock;
-use crate::counters::is_counter;
+use crate::counters::Counter;
 use crate::form::Form;
 use crate::names::{is_numbering_name, is_value_name, may_name_sensors};
 use crate::survey::Survey;
@@ -56,7 +56,7 @@ impl Sensors {
             clock.filter(|clock| clock.has_date()).map_or(Vec::new(), |clock| clock.steps(survey));
         // With no measurement beside it, a column has no sensor to name.
         let is_measured =
-            |&at: &usize| table.forms[at] > Form::Time && !is_counter(table, survey, at);
+            |&at: &usize| table.forms[at] > Form::Time && Counter::of(table, survey, at).is_none();
         let is_mixed = |column: usize| {
             let (name, is_text) = (&table.columns[column], table.forms[column] == Form::Text);
             let is_named = may_name_sensors(name);
