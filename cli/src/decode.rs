@@ -22,14 +22,15 @@ enum Method {
     Viterbi,
     /// The most probable state at each row, given the whole sequence
     Posterior,
-    /// The most probable state at each row, given the rows so far; row by row
+    /// The most probable state at each row, given the rows so far, as the exported filter gives it
     Filter,
-    /// Viterbi with a limited delay; row by row
+    /// Viterbi with a delay of at most --lag, as the exported decoder gives it
     Stream,
 }
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// The model file, from `uhmm train`
     #[arg(value_name = "MODEL.json")]
     model: PathBuf,
     /// The logs, or - for standard input. Each starts a new sequence
@@ -51,21 +52,22 @@ pub struct Arguments {
 pub struct Choices {
     #[command(flatten)]
     reading: Reading,
+    /// How to choose the states. filter and stream can follow a live pipe
     #[arg(long, default_value = "viterbi")]
     method: Method,
-    /// The most rows by which --method stream may trail [default: 64]
+    /// The longest delay of --method stream, in steps. A step is one row, or one block if the model has blocks [default: 64]
     #[arg(long, value_name = "K", value_parser = clap::value_parser!(u32).range(1..=uhmm::MAX_LAG as i64))]
     lag: Option<u32>,
-    /// A column of true states, to report accuracy and confusions against
+    /// Report accuracy and a confusion matrix against the true states in this column
     #[arg(long, value_name = "COL", group = "truths")]
     truth: Option<String>,
-    /// Add a column of anomaly scores: minus each row's log-probability, given those before it
+    /// Add a column of anomaly scores: -ln p(row | earlier rows), in nats
     #[arg(long)]
     surprise: bool,
     /// Give the answers of a model that is exported with --fixed-point
     #[arg(long)]
     fixed_point: bool,
-    /// The model of a bank to decode with
+    /// For a bank: the class whose model to decode with
     #[arg(long, value_name = "NAME")]
     class: Option<String>,
 }

@@ -10,14 +10,15 @@ use uhmm_trainer::kinds::Quantised;
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// The model file, from `uhmm train`
     #[arg(value_name = "MODEL.json")]
     model: PathBuf,
-    /// The source to write, or the image alone. In C, NAME begins every identifier
+    /// The file to write: a C header, Rust source, or a binary image for --updatable firmware. In C, NAME prefixes every identifier
     #[arg(short, long, value_name = "NAME.h|NAME.rs|NAME.uhmm")]
     output: PathBuf,
     #[command(flatten)]
     choices: Choices,
-    /// Refuse to write an image unless it suits firmware that was built with this model
+    /// Fail if firmware built from this older model would refuse the image
     #[arg(long, value_name = "OLD.json")]
     replaces: Option<PathBuf>,
 }
@@ -25,15 +26,15 @@ pub struct Arguments {
 /// The arguments that name no file.
 #[derive(clap::Args)]
 pub struct Choices {
-    /// The most readings by which the decoder may trail [default: 64]
+    /// The longest delay of the decoder, in steps. A step is one reading, or one block if the model has blocks [default: 64]
     #[arg(long, value_name = "K", value_parser = clap::value_parser!(u32).range(1..=uhmm::MAX_LAG as i64))]
     lag: Option<u32>,
-    /// Make a classifier's streams take TensorFlow Lite's quantised softmax output
+    /// For a model that smooths a classifier: the type of the TensorFlow Lite softmax tensor that firmware will push [default: that of the training log]
     #[arg(long, value_name = "TYPE", value_parser = one_of!(
-        "int8" => Quantised::Int8, "Out of 256, counting from -128";
-        "uint8" => Quantised::Uint8, "Out of 256";
-        "int16" => Quantised::Int16, "Out of 32768";
-        "int16-full" => Quantised::Int16Full, "Out of 65536, counting from -32768";
+        "int8" => Quantised::Int8, "Probability = (value + 128) / 256";
+        "uint8" => Quantised::Uint8, "Probability = value / 256";
+        "int16" => Quantised::Int16, "Probability = value / 32768";
+        "int16-full" => Quantised::Int16Full, "Probability = (value + 32768) / 65536";
     ))]
     input: Option<Quantised>,
     /// Write a fixed-point model, for a core without an FPU
@@ -42,7 +43,7 @@ pub struct Choices {
     /// Add functions that check the device's tables and answers against this computer's
     #[arg(long)]
     self_test: bool,
-    /// Let a header take an image in place of its own model, and give it a learner
+    /// Add C functions that load a new model (NAME.uhmm) at run time, and that personalise a Gaussian model on the device
     #[arg(long)]
     updatable: bool,
 }

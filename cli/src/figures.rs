@@ -9,7 +9,7 @@ use uhmm_trainer::accuracy::Tally;
 /// The argument that says where they go.
 #[derive(clap::Args)]
 pub struct Figures {
-    /// Write the figures of the comparison with the truth, as JSON
+    /// Also save the results of --truth as JSON
     #[arg(long, value_name = "FILE.json", requires = "truths")]
     report: Option<PathBuf>,
 }

@@ -24,19 +24,19 @@ pub(crate) use one_of;
 /// The arguments that say how logs are read.
 #[derive(clap::Args)]
 pub struct Reading {
-    /// A name for each field, for a log that has no header or the wrong one
+    /// The column names in order, for a log that has no header or the wrong one
     #[arg(long, value_name = "NAME,...")]
     columns: Option<String>,
-    /// A column whose value changes where a new sequence starts
+    /// Start a new sequence wherever the value in this column changes
     #[arg(long, value_name = "COL")]
     sequence: Option<String>,
-    /// The decimal mark, for a file whose numbers leave it in doubt
+    /// The decimal mark, for a log with ambiguous numbers such as 1,234
     #[arg(long, value_name = "MARK", value_parser = one_of!("point" => Mark::Point; "comma" => Mark::Comma;))]
     decimal: Option<Mark>,
-    /// Numbers or words that stand for a missing reading. With "none", train keeps what looks like an error code
+    /// Numbers or words that stand for a missing reading. "none" stops train from dropping values that look like error codes
     #[arg(long, value_name = "VALUE,...", value_delimiter = ',', allow_hyphen_values = true, value_parser = code)]
     missing: Vec<Code>,
-    /// Refuse a log at its first stray line or damaged row
+    /// Fail at the first stray line or damaged row, instead of carrying on
     #[arg(long)]
     strict: bool,
 }

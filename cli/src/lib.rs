@@ -33,19 +33,19 @@ use std::{ffi::OsString, io};
 enum Command {
     /// Learn a model from logs
     Train(train::Arguments),
-    /// Write the state at each row of a log
+    /// Find the state at each row of a log
     Decode(decode::Arguments),
-    /// Write the log-likelihood of each sequence, and for a bank its class
+    /// Compute the log-likelihood of each sequence, or classify it with a bank of models
     Score(score::Arguments),
-    /// Write the gestures that a spotter finds in a log
+    /// Find gestures in a continuous log, with a model from `train --background`
     Spot(spot::Arguments),
-    /// Write a monitor's score, alarm and cause at each row of a log
+    /// Check each row of a log for faults, with a model from `train --normal`
     Watch(watch::Arguments),
-    /// Make test data from a model
+    /// Generate random test data from a model
     Sample(sample::Arguments),
     /// Print a model's tables, dwell times and memory needs
     Show(show::Arguments),
-    /// Write a model as C or Rust source
+    /// Write a model as a C header, Rust source or a binary update image
     Export(export::Arguments),
 }
 

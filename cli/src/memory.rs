@@ -10,7 +10,7 @@ fn checked(memory: *mut u8) -> *mut u8 {
     if memory.is_null() {
         // Nothing here may allocate.
         let _ = std::io::stderr().write_all(
-            b"uhmm: out of memory. Split the log, or its sequences. decode --method stream or filter takes any length\n",
+            b"uhmm: out of memory. Split the log, or its sequences. To decode a log of any length, use --method stream or --method filter\n",
         );
         std::process::exit(1);
     }

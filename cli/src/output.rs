@@ -39,7 +39,7 @@ pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
 pub fn check_not_source(output: &Path, what: &str) -> Result<()> {
     ensure!(
         !has_extension(output, &["h", "hh", "hpp", "hxx", "c", "cc", "cpp", "cxx", "ino", "rs"]),
-        "{} is named as source code, and this would write {what}. Source comes from a model file: `uhmm export MODEL.json -o NAME.h`",
+        "{} has the extension of source code, but this command writes {what}. For source, run `uhmm export MODEL.json -o NAME.h`",
         output.display()
     );
     Ok(())
@@ -50,7 +50,7 @@ pub fn check_other_output(output: &Path, inputs: &[&Path], what: &str) -> Result
     check_output(output, inputs)?;
     ensure!(
         !has_extension(output, &["csv", "tsv"]),
-        "{} is named as a log, and this would write {what}: choose another name for the output",
+        "{} has the extension of a log, but this command writes {what}: choose another name for the output",
         output.display()
     );
     check_not_source(output, what)

@@ -58,14 +58,14 @@ impl<'a> Report<'a> {
                     .chain((0..answers.len()).map(times))
                     .collect()
             };
-            let header = [vec!["true \\ given".to_owned()], answers.to_vec()].concat();
+            let header = [vec!["true \\ predicted".to_owned()], answers.to_vec()].concat();
             return [header].into_iter().chain(self.in_order().into_iter().map(row)).collect();
         }
         let mut wrong =
             Vec::from_iter(pairs.iter().filter(|(pair, _)| !self.meanings.is_right(**pair)));
         wrong.sort_by_key(|(_, times)| std::cmp::Reverse(**times));
         let header =
-            (!wrong.is_empty()).then(|| ["true", "given", "times"].map(String::from).to_vec());
+            (!wrong.is_empty()).then(|| ["true", "predicted", "times"].map(String::from).to_vec());
         let rows = wrong.iter().take(15).map(|(Pair { truth, answer }, times)| {
             let answer = answer.map_or("(no class)", |answer| &answers[answer]);
             vec![truths.names[*truth].clone(), answer.into(), times.to_string()]
@@ -102,10 +102,10 @@ impl<'a> Report<'a> {
     /// Tells the accuracy, and the confusions. Each answer is for one `unit`.
     pub fn tell(&self, unit: &str) {
         if self.confusions.pairs.is_empty() {
-            return tell("The column of true answers is empty.");
+            return tell("The column of true labels is empty.");
         } else if !self.meanings.are_by_name {
             tell(
-                "No true label has the name of an answer, so each answer counts as the label that it meets most.",
+                "The true labels match none of the model's names, so each prediction counts as the label that it most often coincides with.",
             );
         }
         tell(format_args!("accuracy {}", self.accuracy(unit)));
@@ -198,7 +198,7 @@ impl<'a> EventReport<'a> {
         tell(summary(self.tallies.iter().copied().sum()));
         if let Some((median, longest)) = self.median_delay().zip(self.delays.last()) {
             tell(format_args!(
-                "Delay in rows after a gesture's last: median {median}, longest {longest}"
+                "Rows from the end of a gesture to its report: median {median}, longest {longest}"
             ));
         }
     }

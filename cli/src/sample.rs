@@ -12,16 +12,18 @@ use uhmm_trainer::text::same_name;
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// The model file, from `uhmm train`
     #[arg(value_name = "MODEL.json")]
     model: PathBuf,
     #[command(flatten)]
     destination: Destination,
-    /// How many rows
+    /// How many rows to generate
     #[arg(long, value_name = "T")]
     steps: u64,
+    /// The random seed. The same seed gives the same rows
     #[arg(long, value_name = "S", default_value_t = 0)]
     seed: u64,
-    /// The model of a bank to draw from
+    /// For a bank: the class whose model to draw from
     #[arg(long, value_name = "NAME")]
     class: Option<String>,
 }
@@ -37,7 +39,7 @@ pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
 pub fn sample(spec: &Spec, steps: u64, seed: u64, out: &mut dyn Write) -> Result<()> {
     ensure!(
         spec.front_end.is_none(),
-        "this model's states give features, which cannot be turned back into readings. To sample, train with --plain"
+        "this model works on computed features, which cannot be turned back into readings. To sample, train with --plain"
     );
     let labels = if spec.labels.is_empty() { &spec.states } else { &spec.labels };
     let (columns, mut hidden) = (spec.emission.columns(), String::from("state"));

@@ -14,6 +14,7 @@ use uhmm_trainer::score::{Options, Scored, score};
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// The model file, from `uhmm train`
     #[arg(value_name = "MODEL.json")]
     model: PathBuf,
     /// The logs, or - for standard input
@@ -32,16 +33,16 @@ pub struct Arguments {
 pub struct Choices {
     #[command(flatten)]
     reading: Reading,
-    /// A column of true classes, to report a bank's accuracy and confusions against
+    /// For a bank: report accuracy and a confusion matrix against the true classes in this column
     #[arg(long, value_name = "COL", group = "truths")]
     truth: Option<String>,
-    /// As --truth, with each log's class from its file's name, up to the first dot
+    /// As --truth, but each log's class is its file name, up to the first dot
     #[arg(long, group = "truths")]
     truth_from_name: bool,
-    /// Add a column for a bank: how far the best class is ahead of the next, in nats
+    /// For a bank: add a column with the best class's lead in log-likelihood over the next, in nats
     #[arg(long)]
     margin: bool,
-    /// Leave a bank's class empty for a sequence that fits none
+    /// For a bank: leave the class empty if a sequence resembles none of them
     #[arg(long)]
     reject: bool,
 }

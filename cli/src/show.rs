@@ -15,9 +15,10 @@ use uhmm_trainer::text::{count, percent, printable};
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// The model file, from `uhmm train`
     #[arg(value_name = "MODEL.json")]
     model: PathBuf,
-    /// Also write a diagram of the chain, for Graphviz
+    /// Also write a state diagram, for Graphviz
     #[arg(long, value_name = "FILE")]
     graphviz: Option<PathBuf>,
 }
@@ -48,7 +49,7 @@ fn describe_part(part: &Part, states: &[String]) -> String {
 }
 
 fn describe_monitor(monitor: &Monitor, spec: &Spec) -> String {
-    let heads = ["", "one gap", "sum", "allowance", "one residual", "sum", "allowance"];
+    let heads = ["", "offset", "its CUSUM", "allowance", "residual", "its CUSUM", "allowance"];
     let limits = |own: Option<Limits>| {
         own.map_or(["-"; 3].map(String::from), |own| {
             [own.single, own.sum, own.allowance].map(number)
@@ -60,7 +61,7 @@ fn describe_monitor(monitor: &Monitor, spec: &Spec) -> String {
     let rows = spec.emission.columns().iter().zip(&monitor.columns).map(row);
     let rows = Vec::from_iter([heads.map(String::from).to_vec()].into_iter().chain(rows));
     format!(
-        "The monitor's limits, in standard deviations, for {} of false alarms\n{}\n\n",
+        "The monitor's limits, in standard deviations, for a false alarm rate of {}\n{}\n\n",
         percent(monitor.rate.into()),
         aligned(&rows)
     )
@@ -110,7 +111,7 @@ fn describe(spec: &Spec, endless: bool) -> Result<String> {
         ))
     );
     let alarm = spec.alarm.map(|Alarm { surprise, rate, .. }| {
-        format!("The alarm is at a surprise of {surprise} nats, which {rate} of ordinary rows exceed.\n\n")
+        format!("The alarm threshold is a surprise (-ln p of a reading) of {surprise} nats, for a false alarm rate of {}.\n\n", percent(rate.into()))
     });
     Ok(chain
         + &String::from_iter(
@@ -140,7 +141,7 @@ fn ranges(part: &Part) -> Option<Table> {
 /// checks them with a C compiler.
 fn memory(file: &ModelFile) -> Result<String> {
     let row = |name: &str, bytes: usize, each: usize| {
-        let each = if each > 0 { format!("+ {each} a step") } else { String::new() };
+        let each = if each > 0 { format!("+ {each} per step") } else { String::new() };
         vec![name.to_owned(), bytes.to_string(), each]
     };
     let (mut rows, Footprint { streams, general }) = (Vec::new(), footprint(file, false)?);
@@ -249,7 +250,7 @@ pub fn show(file: &ModelFile, out: &mut dyn Write) -> Result<()> {
     if let Some(rules @ Spotting { price, wait, lengths, .. }) = &file.spotter {
         let stride = file.models[0].stride();
         let title = format!(
-            "An event must score over {price} nats, and stand for {}. Its rows",
+            "An event must score over its price, {price} nats by default, and stay the best match for {}",
             count(*wait as usize * stride, "row")
         );
         let rows = Vec::from_iter(lengths.iter().enumerate().map(|(class, [fewest, most])| {
@@ -262,7 +263,9 @@ pub fn show(file: &ModelFile, out: &mut dyn Write) -> Result<()> {
         let named =
             file.classes.iter().zip(rows).map(|(class, row)| [vec![class.clone()], row].concat());
         let rows = Vec::from_iter(
-            [["", "fewest", "most", "price"].map(String::from).to_vec()].into_iter().chain(named),
+            [["", "fewest rows", "most rows", "price"].map(String::from).to_vec()]
+                .into_iter()
+                .chain(named),
         );
         writeln!(out, "{title}\n{}\n", aligned(&rows))?;
     }
@@ -270,7 +273,7 @@ pub fn show(file: &ModelFile, out: &mut dyn Write) -> Result<()> {
         let [lead, score] = [lead, score].map(number);
         writeln!(
             out,
-            "To fit, a sequence needs a lead over the filler of {lead} nats a row, and a log-likelihood of {score} a row.\n"
+            "A sequence is accepted if its log-likelihood per row is at least {score} nats, and leads that of the catch-all filler model by at least {lead}.\n"
         )?;
     }
     if let Some(Part::Codebook(codebook)) = emission.only() {

@@ -17,6 +17,7 @@ use uhmm_trainer::{Finding, ModelFile, RowSource, Sink};
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// The model file, from `uhmm train`
     #[arg(value_name = "MODEL.json")]
     model: PathBuf,
     /// The log, or - for standard input
@@ -37,13 +38,13 @@ pub struct Arguments {
 pub struct Choices {
     #[command(flatten)]
     reading: Reading,
-    /// The score that an event must exceed: more gives fewer false alarms, and more misses [default: the model's]
+    /// The detection threshold: the score that an event must exceed. A higher one gives fewer false alarms and more misses [default: the model's]
     #[arg(long, value_name = "NATS")]
     price: Option<f32>,
     /// Give the answers of a spotter that is exported with --fixed-point
     #[arg(long)]
     fixed_point: bool,
-    /// A column of true classes, to report hits, misses, false alarms and the delay against
+    /// Report hits, misses, false alarms and the delay against the true classes in this column
     #[arg(long, value_name = "COL", group = "truths")]
     truth: Option<String>,
 }

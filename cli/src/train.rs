@@ -45,83 +45,85 @@ pub struct Arguments {
 pub struct Choices {
     #[command(flatten)]
     reading: Reading,
-    /// Learn from the true states in this column. Rows may have none
+    /// The column of labels: the true state at each row. Some rows may be unlabelled
     #[arg(long, value_name = "COL", conflicts_with = "restarts")]
     state: Option<String>,
-    /// Find this many states, by Baum-Welch, or with --state this many phases for each label. Of a range, keep the fewest that do about as well as any on held-out data
+    /// The number of states to find in an unlabelled log, or a range to choose from by cross-validation. With --state, the number of successive phases to split each label into
     #[arg(long, value_name = "N|A..B", value_parser = state_counts, conflicts_with = "from")]
     states: Option<RangeInclusive<u16>>,
-    /// Blend with this model, and keep its states, its columns and the zeros of its chain. A bank gains any class that it lacks
+    /// Update this model with the logs, instead of starting afresh. Its state numbers, columns and forbidden transitions stay. A bank gains any new class
     #[arg(long, value_name = "MODEL.json", conflicts_with_all = ["emission", "symbols", "left_right", "standardize", "restarts", "mixtures", "covariance"])]
     from: Option<PathBuf>,
-    /// The columns to learn from, or patterns such as 'c*' [default: all that no other option names, except counters and clocks]
+    /// The columns to learn from, or patterns such as 'c*' [default: every column that looks like a sensor]
     #[arg(long, value_name = "COL,...")]
     observe: Vec<String>,
-    /// categorical, gaussian, poisson, codebook or classifier; or COL=KIND for one column [default: codebook with --symbols, or else categorical for symbols and gaussian for measurements]
+    /// How readings are modelled: categorical, gaussian, poisson, codebook or classifier. COL=KIND sets one column [default: categorical for text and codes, gaussian for measurements; codebook with --symbols]
     #[arg(long, value_name = "[COL=]KIND", value_parser = choice)]
     emission: Vec<Choice>,
-    /// The Gaussians in each state
+    /// The number of Gaussians in each state's mixture
     #[arg(long, value_name = "K", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=uhmm::parts::MAX_COMPONENTS as i64))]
     mixtures: u8,
+    /// Whether Gaussian columns may be correlated [default: diagonal, unless training chooses]
     #[arg(long, value_name = "FORM", value_parser = one_of!(
         "diagonal" => Covariance::Diagonal, "Columns are independent, given the state";
         "full" => Covariance::Full, "Up to 48 columns may be correlated";
     ))]
     covariance: Option<Covariance>,
-    /// Train the textbook's model: no front end, one state for each label, and unscaled evidence
+    /// Train a textbook HMM on the raw readings, with one state per label. Do not search for features or richer models
     #[arg(long, conflicts_with_all = ["features", "block", "from"])]
     plain: bool,
     /// Train a monitor for `uhmm watch`, on a log of a healthy machine
     #[arg(long, conflicts_with_all = ["state", "class", "class_from_name"])]
     normal: bool,
-    /// The front end, in order: log, magnitude, smooth:N, residual:N, difference, each with + to keep its inputs too; a block's mean, spread, change, roughness, correlation; or raw [default: chosen on held-out data]
+    /// The features to compute from the readings, applied in order. Filters: log, magnitude, smooth:N, residual:N, difference (a leading + keeps the inputs too). Statistics of each --block: mean, spread, change, roughness, correlation. Or raw, for none [default: chosen by cross-validation]
     #[arg(long, value_name = "NAME,...", value_parser = |list: &str| list.parse::<Features>().map_err(|error| error.to_string()))]
     features: Option<Features>,
-    /// The readings to each step of the chain [default: chosen on held-out data]
+    /// Compute statistics over blocks of this many readings, 2 to 256, and update the state once per block [default: chosen by cross-validation]
     #[arg(long, value_name = "ROWS")]
     block: Option<u32>,
-    /// Cross-validate in this many folds, by whole sequences or by blocks of rows
+    /// Report K-fold cross-validation, holding out whole sequences or stretches of a long one
     #[arg(long, value_name = "K", value_parser = clap::value_parser!(u8).range(2..), conflicts_with = "background")]
     validate: Option<u8>,
-    /// The share of ordinary rows that may raise the model's alarm [default: 0.001, or the model's]
+    /// The fraction of normal rows that may raise the anomaly alarm [default: 0.001, or that of --from]
     #[arg(long, value_name = "RATE", conflicts_with_all = ["class", "class_from_name"])]
     false_alarms: Option<f32>,
-    /// The centres of a codebook [default: 16]
+    /// Quantise readings with a codebook of this many k-means centres [default: 16]
     #[arg(long, value_name = "M", value_parser = clap::value_parser!(u8).range(1..))]
     symbols: Option<u8>,
-    /// Train a bank, with a model for each value of this column
+    /// Train a classifier of whole sequences: a bank with one model for each value of this column
     #[arg(long, value_name = "COL")]
     class: Option<String>,
-    /// Train a bank, with each log's class from its file's name, up to the first dot
+    /// As --class, but each log's class is its file name, up to the first dot
     #[arg(long, conflicts_with = "class")]
     class_from_name: bool,
-    /// Train a spotter: this class is whatever lies between the others [without --states, and for readings or symbols, it implies --states 8 --left-right]
+    /// Train a gesture spotter for `uhmm spot`. LABEL is the class of the rows between gestures, such as none. Without --states or --emission classifier, it implies --states 8 --left-right
     #[arg(long, value_name = "LABEL", conflicts_with_all = ["state", "from"])]
     background: Option<String>,
-    /// Whether labels that differ only in letter case are one [default: if all but one are rare]
+    /// How to treat labels that differ only in case, such as Idle and idle [default: merge a rare spelling into the common one, and stop if both are common]
     #[arg(long, value_name = "HOW", value_parser = one_of!(
-        "ignore" => Case::Ignore, "They are one label, spelt as it most often is";
-        "keep" => Case::Keep, "They are different labels";
+        "ignore" => Case::Ignore, "Merge them, under the commonest spelling";
+        "keep" => Case::Keep, "Keep them as different labels";
     ))]
     letter_case: Option<Case>,
     /// Start in the first state, and only stay or move on to the next
     #[arg(long)]
     left_right: bool,
-    /// The most iterations of Baum-Welch [default: 100, or one pass to blend with --from]
+    /// The most iterations of Baum-Welch [default: 100, or 1 with --from]
     #[arg(long, value_name = "K")]
     iterations: Option<u32>,
-    /// Stop when an iteration gains no more than this many nats a row; with 0, never
+    /// Stop when an iteration raises the log-likelihood by at most this many nats per row. 0 never stops early
     #[arg(long, value_name = "X", default_value_t = Training::DEFAULT.tolerance)]
     tolerance: f32,
-    /// What is added to every count; 0 gives maximum likelihood, with no blending
+    /// Added to every count, so that unseen events stay possible. 0 gives maximum likelihood, and makes --from replace the old estimates
     #[arg(long, value_name = "X", default_value_t = Training::DEFAULT.pseudocounts.emission)]
     pseudocount: f32,
-    /// The tables to leave as they start
+    /// The tables that training must not change
     #[arg(long, value_name = "TABLE,...", value_delimiter = ',')]
     freeze: Vec<Frozen>,
+    /// The random seed for starting points and k-means. The same seed gives the same model
     #[arg(long, value_name = "S", default_value_t = 0)]
     seed: u64,
-    /// How many starting points to try [default: 12, or 1 with --left-right]
+    /// How many starting points to try for Baum-Welch, keeping the best [default: 12, or 1 with --left-right]
     #[arg(long, value_name = "R", value_parser = clap::value_parser!(u32).range(1..))]
     restarts: Option<u32>,
     /// Give each column of a codebook the same weight, whatever its units
@@ -141,7 +143,7 @@ fn state_counts(text: &str) -> Result<RangeInclusive<u16>, String> {
     let (least, most) = text.split_once("..").unwrap_or((text, text));
     let counts = state_count(least)?..=state_count(most.trim_start_matches('='))?;
     if counts.is_empty() {
-        Err("the fewer states come first, as in 2..8".into())
+        Err("the smaller number comes first, as in 2..8".into())
     } else {
         Ok(counts)
     }
@@ -274,11 +276,13 @@ pub fn run(Arguments { logs, output, choices }: &Arguments) -> Result<()> {
     let designs = AtomicUsize::new(0);
     let learnt = choices.train(from, &logs, &|progress| match progress {
         Progress::Preparing => bar.enable_steady_tick(Duration::from_millis(200)),
-        Progress::Choosing => bar.set_message("trying held-out data"),
+        Progress::Choosing => bar.set_message("cross-validating"),
         Progress::Learning => bar.set_message("training"),
         Progress::Finishing => bar.set_message("setting thresholds"),
-        Progress::Candidate => bar
-            .set_message(format!("trying design {}", 1 + designs.fetch_add(1, Ordering::Relaxed))),
+        Progress::Candidate => bar.set_message(format!(
+            "trying candidate {}",
+            1 + designs.fetch_add(1, Ordering::Relaxed)
+        )),
         Progress::Pass => bar.inc(1),
         Progress::Ended => bar.finish_and_clear(),
     })?;
@@ -289,9 +293,9 @@ pub fn run(Arguments { logs, output, choices }: &Arguments) -> Result<()> {
 }
 
 fn compare(candidates: &[Candidate]) -> String {
-    let right = if candidates[0].right.is_some() { "right" } else { "" };
+    let right = if candidates[0].right.is_some() { "accuracy" } else { "" };
     let mut rows =
-        vec![["states", "held-out log-likelihood a row", right].map(String::from).to_vec()];
+        vec![["states", "held-out log-likelihood per row", right].map(String::from).to_vec()];
     for Candidate { states, log_likelihood, right, is_kept } in candidates {
         let right = right.map_or(String::new(), |share| format!("{:.2}%", 100.0 * share));
         let mark = if *is_kept { "kept" } else { "" };
@@ -301,8 +305,13 @@ fn compare(candidates: &[Candidate]) -> String {
 }
 
 fn compare_designs(attempts: &[Attempt], is_bank: bool) -> String {
-    let heads =
-        ["held out", if is_bank { "right" } else { "macro-F1" }, "F1 by events", "flash", "RAM"];
+    let heads = [
+        "candidate, scored on held-out data",
+        if is_bank { "accuracy" } else { "macro-F1" },
+        "F1 by events",
+        "flash bytes",
+        "RAM bytes",
+    ];
     let mut rows = vec![heads.map(String::from).to_vec()];
     for Attempt { description, score, events, flash, ram, is_kept } in attempts {
         let [score, events] =
@@ -326,7 +335,9 @@ fn tell_validation(
     unit: &str,
 ) {
     let (each, rows) = (log_likelihood / *rows as f64, count(*rows, "row"));
-    tell(format_args!("Held out, in {folds} folds: log-likelihood {each:.4} a row, over {rows}."));
+    tell(format_args!(
+        "Held out, in {folds} folds: log-likelihood {each:.4} per row, over {rows}."
+    ));
     if !confusions.pairs.is_empty() {
         Report::new(confusions, &Labels::new(names), names).tell(unit);
     }

@@ -21,6 +21,7 @@ const MOST_SHOWN: f64 = 3.0;
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// The model file, from `uhmm train`
     #[arg(value_name = "MODEL.json")]
     model: PathBuf,
     /// The log, or - for standard input
@@ -44,7 +45,7 @@ pub struct Choices {
     /// Give the answers of a monitor that is exported with --fixed-point
     #[arg(long)]
     fixed_point: bool,
-    /// A column that marks the faults, to report against. 0, ok, normal and the like are no fault
+    /// Report caught faults and false alarms against this column. A row is healthy if it has an empty cell, 0, false, no, none, ok, good, normal or healthy
     #[arg(long, value_name = "COL", group = "truths")]
     truth: Option<String>,
 }
@@ -97,13 +98,25 @@ fn report(Catches { rows, healthy_rows, faults, mut delays, false_alarms, .. }: 
         delay.unwrap_or_default()
     ));
     tell(format_args!(
-        "{}, and {} of the healthy rows raised.",
-        count(false_alarms, "false alarm"),
-        percent(false_share)
+        "{} (alarms that began in a healthy row).",
+        count(false_alarms, "false alarm")
     ));
-    tell(format_args!("F1 {:.3}, by rows", rows.f1()));
+    if false_share > 0.0 {
+        let why = match false_alarms {
+            0 => "while it cleared after a fault",
+            _ => "counting the time that it takes to clear after a fault",
+        };
+        tell(format_args!(
+            "The alarm was on in {} of the healthy rows, {why}.",
+            percent(false_share)
+        ));
+    }
+    tell(format_args!("F1 {:.3}, over single rows", rows.f1()));
     if healthy_rows == 0 {
-        tell(format_args!("No row is marked as healthy, by {}.", HEALTHY.join(", ")));
+        tell(format_args!(
+            "No row is marked as healthy. The labels that mean healthy are: {}.",
+            HEALTHY.join(", ")
+        ));
     }
     json!({
         "faults": faults, "caught": caught, "delay": { "median": median, "longest": longest },
@@ -131,7 +144,7 @@ impl Job for Choices {
         if let Some(truth) = truth {
             ensure!(
                 !file.reads().columns().iter().any(|own| own.eq_ignore_ascii_case(truth)),
-                "the monitor watches {truth:?}, so that cannot be its --truth. Train again, with only the sensors in --observe"
+                "the monitor was trained on column {truth:?} as a sensor, so that cannot be its --truth. Train again, with only the sensors in --observe"
             );
         }
         let (observed, label, sequence) =

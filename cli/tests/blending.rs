@@ -43,7 +43,7 @@ fn assert_near(model: &Value, table: &str, expected: f64, tolerance: f64) {
 #[test]
 fn a_short_labelled_log_moves_only_the_means() {
     let Models { old, new, said } = train_on(log(40, 1.0, 0.01) + "65535,s0\n", "--state mode");
-    assert_has(&said, &["Moved the means by 40 labelled steps"]);
+    assert_has(&said, &["Updated only the means, from 40 labelled steps"]);
     // A quarter of a visit is 10 rows.
     assert_near(&new, "means", 40.0 / 50.0, 0.02);
     assert_eq!(new["emission"]["means"][1], old["emission"]["means"][1]);
@@ -91,7 +91,7 @@ fn what_a_model_rests_on_is_checked() {
 fn a_recalibrated_sensor_is_followed() {
     assert_near(&train_on(log(80, 100.0, 1.0), "--state mode").new, "means", 100.0, 0.5);
     let Models { new, said, .. } = train_on(log(1000, 100.0, 0.1), "--state mode");
-    assert_has(&said, &["replace the old"]);
+    assert_has(&said, &["old estimates were replaced"]);
     assert_near(&new, "variances", 0.01, 0.003);
 }
 

@@ -167,7 +167,7 @@ fn train_counts_from_labels() {
     let folder = Folder::new();
     folder.write("log.csv", "mode,sound\na,x\na,x\na,y\nb,y\nb,y\na,x\n");
     let said = folder.run("train log.csv --state mode --pseudocount 0 -o m.json");
-    assert_has(&said.err, &["counted from the labels", "log-likelihood", "BIC"]);
+    assert_has(&said.err, &["directly from the labels", "log-likelihood", "BIC"]);
     let model = model(&folder, "m.json");
     assert_eq!((&model["format"], &model["states"]), (&json!(3), &json!(["a", "b"])));
     assert_near(&flat(&model["start"]), &[1.0, 0.0], 1e-6);

@@ -75,7 +75,14 @@ fn a_front_end_tells_apart_what_a_plain_model_cannot() {
     let said = folder.run("train train.csv --state mode --validate 3 -o m.json").err;
     assert_has(
         &said,
-        &["The front end makes", "held out", "flash", "plain", "kept", "Held out, in 3 folds"],
+        &[
+            "The front end computes",
+            "held-out data",
+            "flash",
+            "plain",
+            "kept",
+            "Held out, in 3 folds",
+        ],
     );
     for method in
         ["filter", "stream", "viterbi", "posterior", "filter --fixed-point", "stream --fixed-point"]
@@ -84,7 +91,7 @@ fn a_front_end_tells_apart_what_a_plain_model_cannot() {
     }
     assert_has(
         &folder.run("show m.json").out,
-        &["on x", "The front end makes", "flash for the filter"],
+        &["on x", "The front end computes", "flash for the filter"],
     );
     folder.refuses("sample m.json --steps 5", &["--plain"]);
 

@@ -163,7 +163,7 @@ fn json_lines_are_answered_as_they_come() {
     }
     drop(input);
     let report = String::from_utf8(child.wait_with_output().unwrap().stderr).unwrap();
-    assert_has(&report, &["1 stray line", "1 damaged row", "2 rows with a missing one"]);
+    assert_has(&report, &["1 stray line", "1 damaged row", "missing in 2 rows"]);
 }
 
 #[test]

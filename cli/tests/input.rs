@@ -154,7 +154,7 @@ fn gaps_keep_their_rows_and_are_counted() {
         assert_has(&said.err, &["2 gaps in 4 rows"]);
     }
     folder.write("log.csv", format!("{CLEAN},400,idle\n2,NA,idle\n"));
-    assert_has(&folder.run(TRAIN).err, &["2 rows with a missing one"]);
+    assert_has(&folder.run(TRAIN).err, &["missing in 2 rows"]);
 }
 
 #[test]
@@ -180,7 +180,7 @@ fn a_wrong_log_is_refused_with_its_place_and_cause() {
         (b"Light,CO2,mode\n1,2,a\n1,high,a\n", &["line 3, column \"CO2\"", "not a number"]),
         (b"Light,CO2,mode\n1,2,a\n1e99,2,a\n", &["line 3, column \"Light\"", "too large"]),
         (b"Light,CO2,mode\n1,2,a\n1,2\n", &["line 3", "2 fields"]),
-        (b"Light,CO2,mode\n1,2,a\n1,5,2,5,a\n", &["line 3", "decimal commas"]),
+        (b"Light,CO2,mode\n1,2,a\n1,5,2,5,a\n", &["line 3", "decimal comma"]),
         (b"Light,CO2,mode\n1,2,\n1,2,\n", &["--state is empty"]),
         (b"Light,CO2,mode\n1,2,b\xFCsy\n", &["line 2, column \"mode\"", "UTF-8"]),
         (b"PK\x03\x04\0\0\n", &["not a text file"]),
@@ -428,7 +428,7 @@ fn a_piped_log_is_searched_for_its_decimal_mark_too() {
 fn words_that_could_be_labels_are_gaps_only_among_numbers() {
     let folder = Folder::new();
     folder.write("log.csv", "Light,CO2,mode\n1,2,null\nNULL,2,Na\n1,-nan,Na\n1,na,Na\n");
-    assert_has(&folder.run(TRAIN).err, &["3 rows with a missing one"]);
+    assert_has(&folder.run(TRAIN).err, &["missing in 3 rows"]);
     assert_has(&folder.read("model.json"), &[r#"["null", "Na"]"#]);
     folder.write("log.csv", "sound,class\nhum,a\nhum,NA\n");
     folder.refuses(&format!("{TRAIN_ON_ALL} --class class"), &["line 3, column \"class\"", "NA"]);

@@ -117,7 +117,7 @@ fn each_column_gets_its_kind_and_keeps_its_place() {
     );
     let (parts, said) = kinds(" --mixtures 2");
     assert_eq!(parts, "mixture [volts,x] categorical [door] categorical [mode]");
-    assert_has(&said, &["together: volts, x, door, mode"]);
+    assert_has(&said, &["in this order: volts, x, door, mode"]);
     assert!(accuracy(&folder, "m.json log.csv --plot p.svg") > 99.0);
     assert_has(&folder.read("p.svg"), &["boost"]);
 
@@ -201,7 +201,7 @@ fn a_classifier_may_give_one_output_or_bytes() {
     rewritten("low,high", |p| format!("{},{p}", 1.0 - p));
     folder.refuses("decode m.json new.csv", &["not a whole number from 0 to 255"]);
     rewritten("high", |p| format!("{:.0}", 100.0 * p));
-    folder.refuses("train new.csv --state state --emission classifier -o m.json", &["out of 100"]);
+    folder.refuses("train new.csv --state state --emission classifier -o m.json", &["percentages"]);
     rewritten("high,low", |p| format!("{:.0},{:.0}", 1000.0 * p, 1000.0 - 1000.0 * p));
     folder.refuses("train new.csv --state state --emission classifier -o m.json", &["from 0 to 1"]);
 }

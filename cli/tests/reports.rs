@@ -124,5 +124,6 @@ fn a_pattern_observes_the_columns_that_fit_it() {
         let model: Value = serde_json::from_str(&folder.read("m.json")).unwrap();
         assert_eq!(model["emission"]["columns"], columns);
     }
-    folder.refuses("train a.csv --state class --observe z* -o m.json", &["no column fits \"z*\""]);
+    folder
+        .refuses("train a.csv --state class --observe z* -o m.json", &["no column matches \"z*\""]);
 }

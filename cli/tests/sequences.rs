@@ -87,7 +87,10 @@ fn blank_lines_part_the_recordings_of_a_left_to_right_model() {
     for (end, blank) in [("\n", "\n"), ("\r\r\n", "\r\r\n"), (",\n", ",\n")] {
         let takes = (0..4).map(|at| take(at, true, end) + blank).collect::<String>();
         folder.write("log.csv", format!("x{end}{takes}"));
-        assert_has(&folder.run(train).err, &["blank lines part 4 recordings", "in 4 sequences"]);
+        assert_has(
+            &folder.run(train).err,
+            &["blank lines divide it into 4 recordings", "in 4 sequences"],
+        );
         assert_eq!(model(&folder), expected);
         let [decoded, scores] = results("");
         assert_eq!((&decoded, scores.lines().count()), (&states, 5));

@@ -108,7 +108,7 @@ fn only_export_writes_source_and_only_csv_replaces_a_log() {
         assert_eq!(folder.read(name), "precious");
     }
     for command in others {
-        folder.refuses(&format!("{command} other.csv"), &["named as a log"]);
+        folder.refuses(&format!("{command} other.csv"), &["the extension of a log"]);
     }
 }
 

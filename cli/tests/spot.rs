@@ -42,7 +42,7 @@ fn trained() -> Folder {
     let folder = Folder::new();
     folder.write("log.csv", plain(&taps(1, 30)));
     folder.write("new.csv", plain(&taps(2, 20)));
-    assert_has(&folder.run(SPOTTER).err, &["Chose a price", "over 30 events"]);
+    assert_has(&folder.run(SPOTTER).err, &["An event is reported once", "over 30 events"]);
     folder
 }
 
@@ -80,7 +80,7 @@ fn every_kind_of_emission_spots_what_it_learnt() {
         );
         folder.run(&format!("{SPOTTER}{flags}"));
         let report = folder.run("spot m.json new.csv --truth tap").err;
-        assert_has(&report, &["F1 1.000: hits 20, misses 0, false alarms 0", "Delay"]);
+        assert_has(&report, &["F1 1.000: hits 20, misses 0, false alarms 0", "end of a gesture"]);
     }
 }
 
@@ -159,7 +159,7 @@ fn the_plot_frames_mistakes_and_keeps_labels_as_text() {
 #[test]
 fn slips_are_refused_by_their_cause() {
     let folder = trained();
-    folder.refuses("spot pump.json new.csv", &["no spotter", "--background"]);
+    folder.refuses("spot pump.json new.csv", &["not a spotter", "--background"]);
     folder.refuses("train log.csv --class tap --background none -o n.json", &["\"none\"", "rest"]);
     folder.refuses("train log.csv --observe x --background rest -o n.json", &["--class"]);
     folder.refuses("score pump.json new.csv --reject", &["--reject", "thresholds"]);
@@ -212,11 +212,11 @@ fn a_slip_of_the_button_is_left_out_and_a_frozen_sensor_is_no_gesture() {
     let (folder, mut rows) = (Folder::new(), taps(1, 30));
     rows[3].1 = "double";
     folder.write("log.csv", plain(&rows));
-    assert_has(&folder.run(SPOTTER).err, &["line 5", "left out 1 row", "over 30 events"]);
+    assert_has(&folder.run(SPOTTER).err, &["line 5", "with only 1 row", "over 30 events"]);
     let frozen = [vec![(4.0, "rest"); 2000], vec![(-2.0, "rest"); 50]].concat();
     folder.write("frozen.csv", plain(&frozen));
     // The last stretch before the sensor recovers may pass for one.
     assert!(folder.run("spot m.json frozen.csv").out.lines().count() <= 2);
     let again = folder.run("train log.csv --class tap --from m.json -o again.json");
-    assert_has(&again.err, &["Chose a price"]);
+    assert_has(&again.err, &["An event is reported once"]);
 }

@@ -271,5 +271,5 @@ fn show_gives_the_long_run_even_of_a_cycle() {
 fn a_range_of_states_stops_at_what_the_rows_can_settle() {
     let folder = sampled(&THREE, 30);
     let report = folder.run("train log.csv --observe x --states 1..256 -o m.json").err;
-    assert_has(&report, &["30 rows cannot settle 5 states", "kept"]);
+    assert_has(&report, &["30 rows there is too little data for 5 states", "kept"]);
 }

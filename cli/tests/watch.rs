@@ -67,7 +67,7 @@ fn each_kind_of_fault_is_caught_and_named_and_the_alarm_stands_down() {
     let (folder, said) = trained(NORMAL, |t, reading| reading[1] += f32::from(t < 30));
     assert_has(
         &said,
-        &["2 states", "the level of amps, shake", "drift", "celsius", "held-out rows"],
+        &["2 states", "the level of amps, shake", "drift", "celsius", "held-out healthy data"],
     );
     type Fault = fn(usize, &mut [f32; 3]);
     let faults: [(Fault, &str, usize); 5] = [
@@ -145,7 +145,7 @@ fn a_short_log_is_said_to_be_so() {
 #[test]
 fn a_surprise_never_falls_as_a_reading_worsens_and_a_gap_is_below_the_alarm() {
     let (folder, said) = trained("--states 2 --observe amps,shake --false-alarms 0.3", |_, _| {});
-    assert_has(&said, &["The alarm is at a surprise of -", "were above it"]);
+    assert_has(&said, &["(-ln p of a reading) of -", "were above it"]);
     let alarm = serde_json::from_str::<Value>(&folder.read("m.json")).unwrap()["alarm"]["surprise"]
         .as_f64()
         .unwrap();
@@ -166,7 +166,7 @@ fn a_surprise_never_falls_as_a_reading_worsens_and_a_gap_is_below_the_alarm() {
 fn a_fault_in_the_training_log_does_not_lift_the_alarm() {
     let (folder, said) =
         trained("--states 2 --observe amps,shake", |t, reading| reading[1] += f32::from(t < 40));
-    assert_has(&said, &["line 2002", "look like a fault"]);
+    assert_has(&said, &["line 2002", "looks like a fault"]);
     let model: Value = serde_json::from_str(&folder.read("m.json")).unwrap();
     assert!(model["alarm"]["surprise"].as_f64().unwrap() < 8.0);
 }

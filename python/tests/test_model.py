@@ -215,7 +215,7 @@ def test_other_mistakes_raise_what_python_would(tmp_path, pump):
     model = uhmm.train(pump, state="state", plain=True)
     with pytest.raises(ValueError, match=r"reads \['current', 'vibration'\]"):
         model.decode(np.zeros((5, 3)))
-    with pytest.raises(ValueError, match="no monitor"):
+    with pytest.raises(ValueError, match="not a monitor"):
         model.watch(pump)
 
 

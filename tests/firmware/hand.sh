@@ -15,7 +15,7 @@ expected=$("$uhmm" spot "$model" "$log" | exact)
 diff <(echo "$expected") <("$@" "$log" | exact)
 "$uhmm" spot "$model" "$log" --truth gesture 2>&1 >/dev/null | awk '
   $1 == "F1" { f1 = 2 * $4 / (2 * $4 + $6 + $9) }
-  $1 == "Delay" { delay = $(NF - 2) + 0 }
+  /end of a gesture/ { delay = $(NF - 2) + 0 }
   END { print "hand: the same events on the device, with F1 " f1 " and a median delay of " delay; exit !(f1 >= 0.95 && delay <= 32) }'
 # With no file, it finds most of the gestures that it acts out.
 classes=$(cut -d, -f1 <<<"$expected" | sort -u | grep -c '')

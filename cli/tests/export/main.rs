@@ -384,7 +384,7 @@ fn a_refusal_says_why_and_leaves_the_old_file() {
         fails(export_with(&directory.join("m.h"), file, &[option]), message);
     }
     for (name, file, fixed, message) in [
-        ("m.h", &ergodic(1, twins), false, "two centres are alike"),
+        ("m.h", &ergodic(1, twins), false, "two centres of the codebook are the same"),
         ("m.h", &ergodic(2, sensors::parts(2)), true, "need floating point"),
         ("m.txt", &model, false, "NAME.h"),
         ("uhmm.h", &model, false, "the library's own header"),

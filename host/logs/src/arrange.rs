@@ -59,7 +59,7 @@ impl Held<'_> {
             self.repeat(&file, &holds(&file.steps, step, file.room.min(rows.max(MOST_ADDED))));
             let (steps, step) = (self.data.rows() - file.first_row, format!("{step:.3e}"));
             file.listener.tell(format_args!(
-                "{name}: only changes are reported, so each reading holds until the next. Its {rows} rows make {steps} steps of {} in {:?}",
+                "{name}: rows were logged only on a change, so the log is resampled: each reading holds until the next. Its {rows} rows make {steps} steps of {} in {:?}",
                 step.parse().unwrap_or(0.0),
                 file.clock_name
             ));

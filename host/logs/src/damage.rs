@@ -36,58 +36,82 @@ pub struct Account {
     pub strict: bool,
     /// Whether rows come as they are made, and each is awaited.
     pub live: bool,
-    /// The rows so far, those that lack some values and all, the repeats of the header, and the
-    /// sequences that blank lines ended.
+    /// The rows so far.
     pub rows: usize,
-    pub lacking: [usize; 2],
+    /// Those that lack some of their values, and those that lack all.
+    pub partial_rows: usize,
+    pub empty_rows: usize,
+    /// The repeats of the header.
     pub repeats: usize,
+    /// The sequences that blank lines ended.
     pub parts: usize,
     /// The lines that went on with the row above them.
     pub joined: usize,
-    /// For stray lines and for damaged rows: how many there were, and the first few.
-    pub faults: [(usize, Vec<Error>); 2],
+    pub stray_lines: Faults,
+    pub damaged_rows: Faults,
+}
+
+/// The faults of one kind.
+#[derive(Default)]
+pub struct Faults {
+    pub count: usize,
+    pub first_few: Vec<Error>,
 }
 
 impl Account {
     pub fn add(&mut self, kind: &Fault, fault: Error) -> Result<()> {
         ensure!(!self.strict && !matches!(kind, Fault::Refused(_)), fault);
-        let (count, first) = &mut self.faults[usize::from(matches!(kind, Fault::Damaged(_)))];
+        let Faults { count, first_few } = match kind {
+            Fault::Damaged(_) => &mut self.damaged_rows,
+            _ => &mut self.stray_lines,
+        };
         *count += 1;
         // A pipe may never end, so its faults are told as they come, and ever more seldom.
         if self.live && count.is_power_of_two() {
             self.listener.tell(format_args!("{fault} ({count} so far)"));
         }
-        first.extend((*count <= 3).then_some(fault));
+        first_few.extend((*count <= 3).then_some(fault));
         // Do not read all of a long file that is plainly misread.
-        if !self.live && self.faults[1].0 >= 1000 { self.refuse_over(2) } else { Ok(()) }
+        if !self.live && self.damaged_rows.count >= 1000 { self.refuse_over(2) } else { Ok(()) }
     }
 
     /// Refuses if more than one row in so many is damaged.
     fn refuse_over(&self, share: usize) -> Result<()> {
-        let ((damaged, first), rows) = (&self.faults[1], count(self.rows, "row"));
-        const MISREAD: &str = "damaged, the format is probably misread";
-        ensure!(damaged * share <= self.rows, "{}\nWith {damaged} of {rows} {MISREAD}", first[0]);
+        let Faults { count: damaged, first_few } = &self.damaged_rows;
+        ensure!(
+            damaged * share <= self.rows,
+            "{}\nWith {damaged} of {} damaged, the format is probably misread",
+            first_few[0],
+            count(self.rows, "row")
+        );
         Ok(())
     }
 
     /// Refuses a log with too much damage, and otherwise reports on it.
     pub fn close(&self, file: &str) -> Result<()> {
         self.refuse_over(if self.live { 2 } else { 5 })?;
-        let rows = format!(" in {}, where no cell has a value", count(self.rows, "row"));
-        let [(strays, skipped), (damaged, gaps)] = &self.faults;
-        for (done, total, thing, more, first) in [
-            ("skipped ", self.repeats, "repeat", " of the header", &[][..]),
-            ("skipped ", *strays, "stray line", ", starting with", skipped),
-            ("left gaps for ", *damaged, "damaged row", ", starting with", gaps),
-            ("blank lines part ", self.parts + self.parts.min(1), "recording", "", &[]),
-            ("", self.lacking[1], "gap", &rows, &[]),
-            ("used the other cells of ", self.lacking[0], "row", " with a missing one", &[]),
-        ] {
-            (total > 0).then(|| {
-                self.listener.tell(format_args!("{file}: {done}{}{more}", count(total, thing)))
-            });
-            first.iter().for_each(|fault| self.listener.tell(format_args!("  {fault}")));
-        }
+        let tell = |total: usize, thing: &str, sentence: &dyn Fn(String) -> String| {
+            if total > 0 {
+                self.listener.tell(format_args!("{file}: {}", sentence(count(total, thing))));
+            }
+        };
+        let list = |faults: &Faults| {
+            faults.first_few.iter().for_each(|fault| self.listener.tell(format_args!("  {fault}")))
+        };
+        let (strays, damaged) = (&self.stray_lines, &self.damaged_rows);
+        tell(self.repeats, "repeat", &|repeats| format!("skipped {repeats} of the header"));
+        tell(strays.count, "stray line", &|lines| format!("skipped {lines}, starting with"));
+        list(strays);
+        tell(damaged.count, "damaged row", &|rows| format!("left gaps for {rows}, starting with"));
+        list(damaged);
+        let recordings = if self.parts > 0 { self.parts + 1 } else { 0 };
+        tell(recordings, "recording", &|all| format!("blank lines divide it into {all}"));
+        tell(self.empty_rows, "gap", &|gaps| {
+            format!("{gaps} in {}, where every reading is missing", count(self.rows, "row"))
+        });
+        tell(self.partial_rows, "row", &|rows| {
+            format!("some readings are missing in {rows}. The other columns still count there")
+        });
         ensure!(self.rows > 0, "{file}: there are no rows under the header");
         Ok(())
     }

@@ -216,7 +216,11 @@ impl Head {
         };
         let is_row = |at| is_reading(at) || (at + 1..=last).any(|to| text(to) == text(at));
         let Some(header) = (0..last.max(1)).take_while(|&at| !is_row(at)).last() else {
-            ensure!(is_value(text(0)), "{} comes again, so it may be a symbol. {ADVICE}", place(0));
+            ensure!(
+                is_value(text(0)),
+                "{} appears again below, so it may be a reading and not a header. {ADVICE}",
+                place(0)
+            );
             return Ok(None);
         };
         let has_blank_below = |at: usize| lines[at + 1].number > lines[at].number + 1;

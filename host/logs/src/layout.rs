@@ -12,9 +12,10 @@ use uhmm_trainer::text::some_of;
 
 const POSITIONS: &str = "there is no header, so columns are named by position. See --columns";
 const COMMAS: &str = "reading each line as one number. If it is two, name them with --columns";
-const EXTRA: [&str; 2] = ["ignoring an unnamed last field", "taking the first field for row names"];
+const EXTRA: [&str; 2] =
+    ["ignoring an unnamed last field", "taking the first field for row names, as R writes them"];
 const DOUBT: &str = "the rows have one field more than the header: their first, as with R's row \
-    names, or their last. Name every field with --columns. Or are decimal commas not in quotes?";
+    names, or their last. Name every field with --columns. Or does a number have an unquoted decimal comma?";
 
 #[derive(Default)]
 pub struct Layout {

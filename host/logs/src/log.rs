@@ -15,8 +15,9 @@ use uhmm_trainer::{DataSet, Finding, Labels, Place, Sequence};
 /// The most rows, and the most cells, that are held in memory.
 const MAX_ROWS: usize = 100_000_000;
 const MAX_VALUES: usize = 1 << 30;
-const UNLIMITED: &str = "Only decode --method stream or filter has no limit";
-const UNSORTED: &str = "ended further up. Sort the rows so that each sequence is together";
+const UNLIMITED: &str = "To decode a log of any length, use --method stream or --method filter";
+const UNSORTED: &str =
+    "is also the name of an earlier sequence. Sort the rows so that each sequence is together";
 
 #[derive(Default)]
 pub struct Log {

@@ -166,7 +166,7 @@ pub fn expand(list: &[String], columns: &[String], taken: &[String]) -> Result<V
             .filter(|name| !name.is_empty() && fits(name, entry) && !has(taken, name));
         ensure!(
             fitting.clone().count() > 0,
-            "no column fits {entry:?}. The columns are: {}",
+            "no column matches {entry:?}. The columns are: {}",
             some_of(columns)
         );
         let earlier = NameIndex::new(&names);

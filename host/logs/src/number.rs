@@ -87,10 +87,14 @@ impl Numbers {
             _ if !number.contains(['.', ',']) => Ok(own),
             (Some(shown), Some(known)) if shown != known => Err(Damaged(OTHER_MARK.into())),
             (Some(new), _) if self.presumed.unwrap_or(new) == new => Ok(*self.mark.insert(new)),
-            (Some(_), _) => Err(Refused(format!("puts the numbers above in doubt: {ADVICE}"))),
+            (Some(_), _) => Err(Refused(format!(
+                "has a different decimal mark from the one assumed for the rows above: {ADVICE}"
+            ))),
             (None, Some(known)) if self.given || own == known => Ok(known),
             (None, None) if is_usual && *self.presumed.get_or_insert(own) == own => Ok(own),
-            _ => Err(Refused(format!("could have thousands or decimals: {ADVICE}"))),
+            _ => Err(Refused(format!(
+                "is ambiguous, since its mark could separate thousands or decimals: {ADVICE}"
+            ))),
         }
     }
 

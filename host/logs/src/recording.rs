@@ -36,10 +36,14 @@ impl Input {
 impl Recording {
     /// The class that its file's name gives: `punch` for `punch.csv` and for `punch.3fa9.csv`.
     pub fn class(&self) -> Result<String> {
-        let Self::File(path) = self else { bail!("only a file's name gives a class") };
+        let Self::File(path) = self else { bail!("only a file can take its class from its name") };
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let class = name.split('.').next().unwrap_or_default().trim();
-        ensure!(!matches!(class, "" | "-"), "{}: this name gives no class", path.display());
+        ensure!(
+            !matches!(class, "" | "-"),
+            "{}: there is no class in this file name, before its first dot",
+            path.display()
+        );
         Ok(class.into())
     }
 

@@ -193,7 +193,11 @@ impl Rows {
         let is_gap = || is_gap(text) || (is_word && is_gap_in_numbers(text));
         let known = match &mut self.observed[index] {
             Observed::NewSymbols(symbols) if !is_gap() => {
-                let cause = || Refused(format!("makes over 255 different symbols{NOT_SYMBOLS}"));
+                let cause = || {
+                    Refused(format!(
+                        "takes the column over its limit of 255 different symbols{NOT_SYMBOLS}"
+                    ))
+                };
                 return symbols
                     .find_or_add(text, uhmm::MAX_SYMBOLS)
                     .ok_or_else(cause)
@@ -241,7 +245,9 @@ impl Rows {
             (0, true) => self.label = None,
             (0, false) => {
                 let label = self.labels.find_or_add(self.spellings[0].spell(text), MAX_CLASSES);
-                self.label = Some(label.ok_or_else(|| Refused("makes over 1024 labels".into()))?);
+                self.label = Some(label.ok_or_else(|| {
+                    Refused("takes the column over its limit of 1024 labels".into())
+                })?);
             }
             (1, true) => return Err(Refused("is empty or NA".into())),
             (_, true) => {
@@ -289,7 +295,10 @@ impl Rows {
         if self.table.is_damaged {
             self.values.fill(f32::NAN);
         } else if self.values.iter().any(|value| value.is_nan()) {
-            self.table.account.lacking[usize::from(uhmm_trainer::is_gap(&self.values))] += 1;
+            match uhmm_trainer::is_gap(&self.values) {
+                true => self.table.account.empty_rows += 1,
+                false => self.table.account.partial_rows += 1,
+            }
         }
         Ok(true)
     }

@@ -264,7 +264,8 @@ impl Table {
     /// What is wrong with the current row as a whole. One that lacks its line's end is cut short if
     /// its last cell is shorter than any other in that column, or is the start of a label.
     fn damage(&self) -> Option<Fault> {
-        const HINT: &str = ". Are decimal commas, or a delimiter in a label, not in quotes?";
+        const HINT: &str =
+            ". Is there an unquoted decimal comma, or an unquoted delimiter in a label?";
         let (fields, (named, all)) = (self.cells.count, self.width);
         let named = self.splitter.keys.as_ref().map_or(named, |keys| keys.own);
         let (last, others) = (&self.cells[named - 1], self.sample.iter().rev().skip(1));
@@ -276,7 +277,7 @@ impl Table {
             return (self.line.is_cut && is_short()).then(|| Damaged("it is cut short".into()));
         }
         let hint = if fields > all { HINT } else { "" };
-        Some(Damaged(format!("the row has {}, and not {all}{hint}", count(fields, "field"))))
+        Some(Damaged(format!("the row has {} instead of {all}{hint}", count(fields, "field"))))
     }
 
     /// Takes in the lines that go on with the current row, until it is whole or a name comes again.

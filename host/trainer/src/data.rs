@@ -125,11 +125,7 @@ impl DataSet {
             if let Some(row) =
                 self.column(column).position(|value| !value.is_nan() && is_odd(value))
             {
-                bail!(Finding::in_cell(
-                    row,
-                    &self.columns[column],
-                    "this is the number of no symbol"
-                ));
+                bail!(Finding::in_cell(row, &self.columns[column], "no symbol has this number"));
             }
         }
         Ok(())

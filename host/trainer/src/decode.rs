@@ -13,7 +13,7 @@ use anyhow::{Result, bail, ensure};
 use std::{borrow::Cow, collections::VecDeque};
 use uhmm::{Decision, Error};
 
-/// The most rows by which a stream trails, unless the user says.
+/// The most steps by which a stream trails, unless the user says.
 pub const DEFAULT_LAG: usize = 64;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -25,7 +25,7 @@ pub enum Method {
     Posterior,
     /// The most probable state at each row, given the rows so far.
     Filter,
-    /// Viterbi, which trails by at most so many rows.
+    /// Viterbi, which trails by at most so many steps.
     Stream { lag: usize },
 }
 
@@ -207,9 +207,9 @@ fn stream(source: &mut dyn RowSource, decoder: &mut dyn Decode, output: &mut Out
         }
     }
     if forced > 0 {
-        let (forced, breaks) = (count(forced, "decision"), count(breaks, "break"));
+        let (forced, breaks) = (count(forced, "decision"), count(breaks, "jump"));
         output.sink.tell(Finding::general(format_args!(
-            "The lag forced {forced}, with {breaks} in the path."
+            "The lag ran out and forced {forced}, which caused {breaks} in the path. A larger --lag forces fewer."
         )));
     }
     Ok(())
@@ -308,7 +308,7 @@ impl<'a> Output<'a> {
             self.spec.alarm.filter(|_| self.options.surprise)
         {
             self.sink.tell(Finding::general(format_args!(
-                "The surprise is above the model's alarm of {surprise} in {} of {}. Chance alone would give about {:.1}.",
+                "The surprise is above the alarm threshold of {surprise} nats in {} of {}. With no fault, expect about {:.1} false alarms.",
                 self.alarms,
                 count(self.rows, "row"),
                 rate * self.rows as f32

@@ -32,7 +32,7 @@ impl Options {
         let own = file
             .spotter
             .as_ref()
-            .context("the model is no spotter: train one with --class COL --background LABEL")?;
+            .context("the model is not a spotter: train one with --class COL --background LABEL")?;
         let rules = Spotting { price: self.price.unwrap_or(own.price), ..own.clone() };
         ensure!(
             rules.price > 0.0 && rules.price.is_finite(),

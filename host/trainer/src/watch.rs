@@ -29,7 +29,7 @@ impl Options {
         spec.clone().check()?;
         ensure!(
             spec.monitor.is_some(),
-            "the model is no monitor: train one on a healthy log, with --normal"
+            "the model is not a monitor: train one on a healthy log, with --normal"
         );
         Compiled::all(std::slice::from_ref(spec), Arithmetic::of(self.fixed_point)).map(drop)
     }

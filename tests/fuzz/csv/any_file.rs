@@ -37,7 +37,7 @@ fn read(input: impl Read + 'static, wanted: &[String], live: bool) -> Reading {
         let table = Source::default().read("log.csv", Box::new(input), wanted, live)?;
         reading.columns = table.columns.clone();
         reading.lines.push(table.line.number);
-        let above = table.account.faults[0].0;
+        let above = table.account.stray_lines.count;
         let first = table.columns.iter().find(|name| !name.is_empty()).cloned();
         let columns = Columns { observed: first.as_slice(), ..Columns::default() };
         let mut rows = Rows::new(table, columns, Vec::new())?;
@@ -50,8 +50,11 @@ fn read(input: impl Read + 'static, wanted: &[String], live: bool) -> Reading {
             reading.rows.push(row);
         }
         let account = &rows.table.account;
-        assert_eq!(account.faults[1].0, reading.rows.iter().filter(|row| row.is_none()).count());
-        reading.skipped = account.faults[0].0 - above + account.repeats + account.joined;
+        assert_eq!(
+            account.damaged_rows.count,
+            reading.rows.iter().filter(|row| row.is_none()).count()
+        );
+        reading.skipped = account.stray_lines.count - above + account.repeats + account.joined;
         Ok(())
     };
     let refusal = fill().err().map(message);

@@ -184,7 +184,8 @@ fn try_recipe(recipe: &mut Unstructured) -> Result<()> {
             let number = |value: &f32| Some(*value).filter(|value| !value.is_nan());
             found.push(rows.observation().map(|row| Vec::from_iter(row.iter().map(number))));
         }
-        anyhow::Ok((found, rows.table.account.faults.map(|(count, _)| count)))
+        let account = &rows.table.account;
+        anyhow::Ok((found, [account.stray_lines.count, account.damaged_rows.count]))
     };
     match read() {
         Ok(found) => {

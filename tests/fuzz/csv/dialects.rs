@@ -146,7 +146,7 @@ fn read(table: Table, labels: usize) -> anyhow::Result<Vec<Vec<String>>> {
     let mut rows = Rows::new(table, columns, Vec::new())?;
     let mut found = vec![names.clone()];
     while rows.advance()? {
-        anyhow::ensure!(!rows.table.is_damaged, "{}", rows.table.account.faults[1].1[0]);
+        anyhow::ensure!(!rows.table.is_damaged, "{}", rows.table.account.damaged_rows.first_few[0]);
         let label = rows.label.map(|label| &rows.labels.names[label]);
         let numbers = rows.values.iter().filter(|value| !value.is_nan());
         let label = (labels > 0).then(|| format!("{label:?}"));

@@ -115,7 +115,8 @@ fn try_recipe(recipe: &mut Unstructured) -> Result<()> {
             let number = |value: &f32| Some(*value).filter(|value| !value.is_nan());
             found.push(Vec::from_iter(rows.values.iter().map(number)));
         }
-        anyhow::Ok((found, rows.table.account.faults.map(|(count, _)| count)))
+        let account = &rows.table.account;
+        anyhow::Ok((found, [account.stray_lines.count, account.damaged_rows.count]))
     };
     let found =
         read().unwrap_or_else(|error| panic!("{error:#}\n{wanted:?}, live: {live}\n{file}"));

@@ -73,7 +73,7 @@ fn check_export(file: &ModelFile, name: &str, options: export::Options) {
         return assert!(source.is_err());
     }
     let source = match source.map_err(|error| format!("{error:#}")) {
-        Err(error) if has_twin_centres(file.emission()) && error.contains("are alike") => return,
+        Err(error) if has_twin_centres(file.emission()) && error.contains("are the same") => return,
         Err(error) if file.emission().has_variances() && error.contains("fixed point") => return,
         source => source.unwrap_or_else(|error| panic!("{error}\n{file:?}")),
     };

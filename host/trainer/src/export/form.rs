@@ -60,7 +60,7 @@ impl Export<'_> {
             Vec::from_iter(pairs.filter(|(new, old)| new != old).map(|(own, _)| own.name.into()));
         ensure!(
             changed.is_empty(),
-            "this model cannot replace that one: they differ in their {}. Train it with --from that one",
+            "firmware built from the model of --replaces would refuse this one: they differ in their {}. Train it with --from the old model",
             some_of(&changed)
         );
         Ok(())

@@ -195,7 +195,7 @@ impl<'a> Export<'a> {
         KnownAnswer::new(self)
             .map_err(|error| match (error.downcast_ref(), self.file.emission().input()) {
                 (Some(uhmm::Error::Impossible), Input::Codebook) => anyhow!(
-                    "two centres are alike, and readings go to the first, which has probability 0: merge them"
+                    "two centres of the codebook are the same, and readings go to the first, which has probability 0: merge them"
                 ),
                 _ => error,
             })
@@ -321,12 +321,12 @@ pub fn export(file: &ModelFile, language: Language, options: Options) -> Result<
     }?;
     let remark = match &export.needs_floats {
         Some(cause) => format!(
-            "The streams take symbols, and the codebook still uses floating point: {cause}."
+            "The codebook still needs floating point, so the fixed-point calls take its symbols instead of readings: {cause}."
         ),
         None => {
             let each = emission.columns().iter().zip(emission.units());
             let each = Vec::from_iter(each.map(|(name, unit)| format!("{unit} for {name}")));
-            format!("A reading is in whole units of {}.", some_of(&each))
+            format!("Push readings as integers, in units of {}.", some_of(&each))
         }
     };
     let has_units = options.fixed_point && emission.parts().iter().any(|part| part.has_units());

@@ -120,7 +120,7 @@ fn dequantise(data: &mut DataSet) -> Result<Option<Quantised>> {
     ensure!(
         data.columns.len() > 1 || values().any(|value| value.abs() > 100.0),
         Finding::of_data(
-            "these outputs could be out of 100 or out of 256. Give probabilities, from 0 to 1"
+            "these outputs could be percentages or uint8 values out of 256. Give probabilities, from 0 to 1"
         )
     );
     data.values.iter_mut().for_each(|value| *value = kind.probability(*value).unwrap_or(f32::NAN));

@@ -87,7 +87,7 @@ impl FromStr for Operation {
             None if word == "difference" => Transform::DIFFERENCE,
             Some(("smooth", digits)) => Transform::Smooth(length(digits)?),
             Some(("residual", digits)) => Transform::Residual(length(digits)?),
-            _ => bail!("{text:?} is no feature. They are {WORDS}"),
+            _ => bail!("{text:?} is not a feature. The features are {WORDS}"),
         };
         Ok(Self { transform, adds: word != text })
     }
@@ -116,7 +116,10 @@ impl FromStr for Features {
         let mut this = Self::default();
         for text in list.split(',').map(str::trim).filter(|&own| own != "raw") {
             if let Some(own) = Statistic::ALL.into_iter().find(|&own| word(own) == text) {
-                ensure!(this.after.is_empty(), "the statistics of a block must be together");
+                ensure!(
+                    this.after.is_empty(),
+                    "the statistics of a block must be listed next to each other"
+                );
                 this.statistics.push(own);
             } else if this.statistics.is_empty() {
                 this.before.push(text.parse()?);

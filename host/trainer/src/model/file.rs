@@ -83,7 +83,7 @@ impl Spotting {
     pub(crate) fn check_fixed(&self) -> Result<()> {
         ensure!(
             self.switches.iter().chain([&self.price]).all(|&nats| nats <= MAX_FIXED_PRICE),
-            "in fixed point a spotter's price and its switches are at most {MAX_FIXED_PRICE} nats. Training again gives it such a price"
+            "in fixed point a spotter's price and its switches are at most {MAX_FIXED_PRICE} nats. Train it again to get a price within that limit"
         );
         Ok(())
     }

@@ -237,7 +237,7 @@ impl FrontEnd {
             let (floor, columns) = (f64::from(floor), 1 << column);
             ensure!(
                 floor >= unit,
-                "the range of column {name:?} is too wide for its floor of {floor}. Train a new model, on logs with all such readings"
+                "the range of column {name:?} is too wide for the front end to resolve steps of {floor}. Train a new model without --from, on logs that cover the whole range"
             );
             Ok(Signal { name: name.clone(), unit: floor / (floor / unit).floor(), floor, columns })
         };

@@ -109,19 +109,13 @@ impl Spec {
     pub fn structure_in_words(&self) -> Vec<String> {
         let mut said = Vec::new();
         if let Some(FrontEnd { features, block, .. }) = &self.front_end {
-            let each = if *block > 1 {
-                format!("each block of {block} readings")
-            } else {
-                "each reading".into()
+            let (source, flag) = match block {
+                1 => ("each reading".into(), String::new()),
+                _ => (format!("each block of {block} readings"), format!(" --block {block}")),
             };
-            let (names, flag) = (
-                self.emission.columns(),
-                if *block > 1 { format!(" --block {block}") } else { String::new() },
-            );
             said.push(format!(
-                "The front end makes {} of {each}, as --features {features}{flag} would: {}.",
-                count(names.len(), "feature"),
-                some_of(names)
+                "The front end computes {} from {source}. To ask for the same, give --features {features}{flag}.",
+                count(self.emission.columns().len(), "feature"),
             ));
         }
         if !self.labels.is_empty() || !self.copies.is_empty() {
@@ -129,22 +123,26 @@ impl Spec {
             let each = self.label_names().into_iter().enumerate().map(|(label, name)| {
                 let own =
                     Vec::from_iter((0..numbers.len()).filter(|&state| numbers[state] == label));
-                let states = own.iter().map(|&state| self.copies_of(state)).sum();
-                format!("{name} {} in {}", count(states, "state"), count(own.len(), "phase"))
+                let states: usize = own.iter().map(|&state| self.copies_of(state)).sum();
+                match own.len() {
+                    1 => format!("{name} has {states}"),
+                    phases => format!("{name} has {states} ({phases} phases)"),
+                }
             });
             said.push(format!(
-                "Hidden states give each label its phases and its duration: {}.",
+                "Hidden states model how long each label lasts, and any phases within it: {}.",
                 some_of(&Vec::from_iter(each))
             ));
         }
-        if let Some(evidence) = self.evidence {
-            let tails = evidence
-                .tails
-                .map(|own| format!(", with the tails of Student's t of {own} degrees"));
+        let Evidence { scale, tails } = self.evidence.unwrap_or(Evidence::WHOLE);
+        if scale < 1.0 {
             said.push(format!(
-                "The evidence of each step is scaled by {}{}.",
-                evidence.scale,
-                tails.unwrap_or_default()
+                "To reduce flicker, the log-likelihood of each step is multiplied by {scale}."
+            ));
+        }
+        if let Some(tails) = tails {
+            said.push(format!(
+                "So that outliers count for less, Student's t with {tails} degrees of freedom replaces the Gaussian."
             ));
         }
         said

@@ -222,14 +222,14 @@ pub fn choose(
     }
     for run in &faults {
         let cause = format!(
-            "{} from here look like a fault, so the alarm does not allow for them",
+            "a stretch of {} starting here looks like a fault, so it was not used to set the alarm threshold",
             count(run.len(), "row")
         );
         findings.push(data.finding(run[0].row, cause));
     }
     let share = nats(&seen).filter(|&own| own > surprise).count() as f64 / seen.len().max(1) as f64;
     findings.push(Finding::general(format_args!(
-        "The alarm is at a surprise of {surprise}, for {} of false alarms. Of {}, {} were above it.",
+        "The alarm threshold is a surprise (-ln p of a reading) of {surprise} nats, for a false alarm rate of {}. Of {}, {} were above it.",
         percent(rate.into()),
         count(seen.len(), if is_held_out { "held-out row" } else { "row" }),
         percent(share)

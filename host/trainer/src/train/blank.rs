@@ -111,7 +111,7 @@ impl<'a> Blank<'a> {
         }
         ensure!(
             count.is_some() || self.options.background.is_some(),
-            "without labels, say how many --states to find"
+            "without labels, give the number of states to find with --states"
         );
         Ok((0..count.unwrap_or(SPOTTER_STATES)).map(|state| format!("s{state}")).collect())
     }

@@ -143,9 +143,11 @@ pub fn blend_all(
             let mut blended = spec.clone();
             blend(&mut blended, given, &by_state, are_labelled(lessons));
             if contradicts(lessons, class, spec, &blended, total)? {
-                findings.push(Finding::general(
-                    "This log is so unlike the given model that its estimates replace the old.",
-                ));
+                let which = start.classes.get(class).map(|name| format!(" for {name:?}"));
+                findings.push(Finding::general(format_args!(
+                    "This log differs so much from the model of --from that the old estimates were replaced{}, not blended.",
+                    which.unwrap_or_default()
+                )));
                 all_blended = false;
             } else {
                 *spec = blended;
@@ -210,7 +212,7 @@ pub fn personalise(
         *mean += learner.shift(learnt, place / each)?[place % width];
     }
     findings.push(Finding::general(format_args!(
-        "Moved the means by {}. The rest of the model stays, since it rests on far more.",
+        "Updated only the means, from {}. The rest is unchanged, because the model was trained on far more data.",
         count(steps, "labelled step")
     )));
     Some(file)

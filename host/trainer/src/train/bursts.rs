@@ -114,6 +114,6 @@ pub fn remark(emission: &Emission) -> Option<Finding> {
     let names = Some(columns(emission)).filter(|names| !names.is_empty())?;
     let names = some_of(&names);
     Some(Finding::general(format_args!(
-        "The counts in {names} come in bursts, so they are negative binomial."
+        "The counts in {names} come in bursts, so they are modelled as negative binomial, not Poisson."
     )))
 }

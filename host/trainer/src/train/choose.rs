@@ -225,7 +225,9 @@ pub fn choose(
         in_order(files.par_iter().map(|file| Trial::of(trainer, file, split, widens)))?;
     ensure!(
         !is_asked || trials.iter().all(|trial| trial.verdict.rows > 0),
-        Finding::of_data("nothing can be held out. That takes at least two sequences for a model")
+        Finding::of_data(
+            "nothing can be held out for cross-validation, which needs at least two sequences for a model"
+        )
     );
     let verdicts = || trials.iter().map(|trial| &trial.verdict);
     let counts = |own: &Verdict| !own.follows_flicker || verdicts().all(|any| any.follows_flicker);
@@ -252,7 +254,7 @@ pub fn choose(
     if share > 0.0 {
         file.widening = widening(trainer.lessons.data, share);
         findings.push(Finding::general(format_args!(
-            "Added {share} of each column's variance to every state's, which did best on held-out sequences."
+            "Widened every state's variances by {share} × the column's overall variance, which did best on held-out sequences."
         )));
     }
     let names = if is_bank { &file.classes } else { &file.models[0].states }.clone();

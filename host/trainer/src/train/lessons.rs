@@ -46,8 +46,7 @@ fn labelled_path(
             Some(last) => last.map(|last| &spec.transition[usize::from(last)]),
         };
         if entering.zip(state).is_some_and(|(entering, state)| entering[state] == 0.0) {
-            let cause =
-                "the model's chain does not allow this state here. Does a new --sequence start?";
+            let cause = "the model's transitions do not allow this state here. If a new recording starts here, mark it with --sequence";
             bail!(Finding::in_cell(row, column, cause));
         }
         path.push(state.map(|state| state as u8));

@@ -159,9 +159,8 @@ impl Options {
         let features =
             self.features.clone().unwrap_or(Features { statistics, ..Features::default() });
         let block = if features.has_blocks() { self.block } else { Some(1) };
-        let block = block.context(
-            "these --features are statistics of a block: give its readings with --block",
-        )?;
+        let block = block
+            .context("these --features are statistics of a block: give its length with --block")?;
         Ok(Design {
             features,
             block,
@@ -218,7 +217,7 @@ impl Options {
                 || self.block.is_some();
             ensure!(
                 !is_shaped && self.kinds.is_empty() && self.kind().is_none(),
-                "the model to start from keeps its own front end, states, chain, emission and background"
+                "--from keeps the model's features, states, topology, emission and background: leave out the options that set them"
             );
         }
         let is_shaped = self.shapes_gaussians()
@@ -237,7 +236,7 @@ impl Options {
                     || has_other_kinds
                     || self.features.is_some()
                     || self.block.is_some()),
-            "--normal chooses its own model, of which only --states and --false-alarms can be given"
+            "--normal chooses its own model: only --states and --false-alarms can adjust it"
         );
         ensure!(
             self.from.as_ref().is_none_or(|from| !self.normal && from.models[0].monitor.is_none()),

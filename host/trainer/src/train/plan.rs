@@ -48,7 +48,7 @@ fn blanks(
         }
         if !files.is_empty() && !chained.is_settled_by(data.rows()) {
             findings.push(Finding::of_data(format_args!(
-                "{} cannot settle {} states, so no more than {} were tried",
+                "with only {} there is too little data for {} states, so no more than {} were tried",
                 count(data.rows(), "row"),
                 spec.states.len(),
                 spec.states.len() - 1
@@ -121,7 +121,7 @@ fn leave_out_slips(data: &mut DataSet, classes: &[String], states: usize) -> Vec
         if is_slip {
             let (name, length) = (&classes[sequence.model()], count(rows.len(), "row"));
             let cause =
-                format!("left out {length} of {name:?}, whose examples have about {median}");
+                format!("left out an example of {name:?} with only {length}, since a typical one has {median}");
             slips.push(Finding::in_row(rows.start, &data.columns, cause));
         }
         !is_slip
@@ -149,7 +149,7 @@ pub fn plan(
     }
     ensure!(
         options.background.is_none() || data.label_column.is_none(),
-        "a spotter learns from classes, and its rows have no states"
+        "a spotter learns from --class, and takes no --state"
     );
     let is_spotter = options.background.is_some() || files[0].spotter.is_some();
     let mut plan = Plan { files, is_new: vec![options.from.is_none()], is_spotter };

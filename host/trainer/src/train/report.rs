@@ -17,12 +17,12 @@ fn notes(spec: &Spec, outcome: &Outcome, is_widened: bool) -> Vec<String> {
             all.push(format!("state {name:?} got no data, and keeps its starting values"));
         } else if note.kept().transition && !row.contains(&1.0) {
             all.push(format!(
-                "state {name:?} got no data on what follows it, and keeps its starting transitions"
+                "state {name:?} is never followed by another row, and keeps its starting transitions"
             ));
         }
         if note.floored() && !is_widened {
             all.push(format!(
-                "state {name:?} had a variance raised to the floor. Is a column constant there?"
+                "state {name:?} had a variance near 0, which was raised to a minimum. Is a column constant there?"
             ));
         }
     }
@@ -30,12 +30,14 @@ fn notes(spec: &Spec, outcome: &Outcome, is_widened: bool) -> Vec<String> {
 }
 
 fn ending(outcome: &Outcome) -> String {
-    let Some(fit) = outcome.fit else { return "counted from the labels".into() };
+    let Some(fit) = outcome.fit else { return "estimated directly from the labels".into() };
     let iterations = count(fit.iterations as usize, "iteration");
     match fit.stop {
         Stop::Converged => format!("converged after {iterations}"),
         Stop::IterationLimit => format!("stopped at the limit of {iterations}"),
-        Stop::ObjectiveFell => format!("stopped after {iterations}, because the objective fell"),
+        Stop::ObjectiveFell => {
+            format!("stopped after {iterations}, because the fit began to get worse")
+        }
     }
 }
 
@@ -67,7 +69,7 @@ pub fn models(
         let bic = free as f64 * (rows.max(1) as f64).ln() - 2.0 * log_likelihood;
         said.push(format!(
             "{prefix}{}; log-likelihood {log_likelihood:.2}, BIC {bic:.2}",
-            if is_blended { "blended with the given model".into() } else { ending(outcome) }
+            if is_blended { "blended with the model of --from".into() } else { ending(outcome) }
         ));
         said.extend(
             notes(spec, outcome, !start.widening.is_empty())
@@ -75,9 +77,8 @@ pub fn models(
                 .map(|note| prefix.clone() + &note),
         );
         if !spec.is_settled_by(rows) && !is_blended {
-            shortfall.get_or_insert_with(|| {
-                format!("{} cannot settle {free} parameters", count(rows, "row"))
-            });
+            shortfall
+                .get_or_insert_with(|| format!("{} for {free} parameters", count(rows, "row")));
             starved.extend(start.classes.get(index).cloned());
         }
         were_moved |= !trainer.is_new[index] && trainer.perturbs(&start.models[index]);
@@ -89,7 +90,7 @@ pub fn models(
     }
     if were_moved {
         said.push(
-            "Some states started with the same emissions, so they were moved apart at random."
+            "Some states started with the same emissions, so they were moved apart at random to let training separate them."
                 .into(),
         );
     }

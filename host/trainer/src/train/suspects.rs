@@ -32,7 +32,8 @@ fn rare_labels(data: &DataSet, column: &str, ignored: bool) -> Vec<Finding> {
     let labelled: usize = counts.iter().sum();
     let unlabelled = (labelled < data.rows()).then(|| {
         let rows = count(data.rows(), "row");
-        let fate = if ignored { "were left out" } else { "count for the states that suit them" };
+        let fate =
+            if ignored { "were left out" } else { "were used too, with their states inferred" };
         Finding::general(format_args!("{labelled} of {rows} have a label. The others {fate}."))
     });
     let most = FEW_ROWS.min(labelled / 100);
@@ -64,7 +65,9 @@ fn stray_symbols(data: &DataSet) -> Vec<Finding> {
         let name = &symbols.names[data.values[row] as usize];
         data.finding(
             row,
-            format_args!("{name:?} was learnt as a symbol. If it is a message, remove it"),
+            format_args!(
+                "{name:?} was learnt as a symbol. If it is a debug message, remove it from the log"
+            ),
         )
     });
     first_few(findings, "such symbol")

@@ -67,11 +67,11 @@ fn describe(
     let (steady, drifting, rate) = (names(true), names(false), percent(monitor.rate.into()));
     let said = [
         (!steady.is_empty()).then(|| format!("Watching the level of {}.", some_of(&steady))),
-        (!drifting.is_empty()).then(|| format!("These drift, so only their ranges and their changes from row to row are watched: {}.", some_of(&drifting))),
-        Some(format!("The monitor's limits are for {rate} of false alarms. It raised {} of the held-out rows.", percent(*seen_rate))),
+        (!drifting.is_empty()).then(|| format!("These columns drift, so only their valid ranges and their changes from row to row are watched: {}.", some_of(&drifting))),
+        Some(format!("The monitor's limits are set for a false alarm rate of {rate}. On held-out healthy data, the alarm was on in {} of the rows.", percent(*seen_rate))),
         (monitor.rate * (rows as f32) < TELLING_ALARMS).then(|| {
             let needed = (TELLING_ALARMS / monitor.rate).round();
-            format!("The log is too short to show that rate, which takes {needed} rows. So the limits err on the quiet side.")
+            format!("The log is too short to confirm that rate, which takes {needed} rows. So the limits are set wide, and small faults may be missed.")
         }),
     ];
     said.into_iter().flatten().map(Finding::general).collect()
@@ -114,7 +114,7 @@ fn learn(
         let (mut rest, width) = (data.clone(), data.columns.len());
         rest.values[fault.start * width..fault.end * width].fill(f32::NAN);
         let cause = format!(
-            "{} from here are like no others, so they count as a fault. If they are a healthy mode, record it again",
+            "a stretch of {} starting here is unlike the rest of the log, so it was left out as a fault. If it is a healthy mode, record that mode several times",
             count(fault.len(), "row")
         );
         findings.push(data.finding(fault.start, cause));

@@ -208,7 +208,7 @@ pub fn leave_out(data: &mut DataSet, findings: &mut Vec<Finding>) -> Vec<Vec<f32
         let codes = Vec::from_iter(levels(rows.iter().map(empty)).iter().map(|own| own.value));
         if let Some(&first) = rows.first() {
             let cause = format!(
-                "left out {} as an error code, in {} from here on. To keep every value, say --missing none",
+                "left out {} as an error code ({} in all, starting here). To keep every value, give --missing none",
                 some_of(&Vec::from_iter(codes.iter().map(f32::to_string))),
                 count(rows.len(), "row"),
             );

@@ -43,7 +43,7 @@ fn sort_symbols(data: &mut DataSet, column: usize, is_chosen: bool) -> Result<()
         };
         if are_measured && let Some(row) = data.column(column).position(shows_it) {
             let insist =
-                if is_chosen { "" } else { ". If they are symbols, say --emission categorical" };
+                if is_chosen { "" } else { ". If they are symbols, give --emission categorical" };
             let cause = format!(
                 "{} look like measurements, not symbols: use --emission gaussian or --emission codebook{insist}",
                 count(values.len(), "different number")

@@ -62,7 +62,7 @@ pub fn prepare(
         data.reorder(&order);
         let names = some_of(&data.columns);
         findings.push(Finding::general(format_args!(
-            "A reading has its measurements together: {names}."
+            "The columns were reordered to keep the measurements together. Firmware must push them in this order: {names}."
         )));
     }
     let (kinds, codes) = order.iter().map(|&old| (kinds[old], codes[old].clone())).unzip();

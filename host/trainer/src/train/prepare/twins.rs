@@ -34,11 +34,11 @@ fn merge(
             ensure!(
                 case.is_some() || 10 * rare <= common || (rare == 1 && common >= 3),
                 Finding::of_data(format_args!(
-                    "{usual:?} and {name:?} differ only in letter case, and both are common. If they are one label, say --letter-case ignore, and otherwise --letter-case keep"
+                    "{usual:?} and {name:?} differ only in letter case, and both are common. If they are one label, give --letter-case ignore, and otherwise --letter-case keep"
                 ))
             );
             findings.push(Finding::of_data(format_args!(
-                "reading {name:?} as {usual:?}, in {rare} of {}",
+                "reading {name:?} as {usual:?}, since they differ only in letter case ({rare} of {} uses)",
                 rare + common
             )));
         }

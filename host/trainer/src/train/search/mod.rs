@@ -32,9 +32,9 @@ pub fn describe(design: &Design) -> String {
         (*covariance == Covariance::Full).then(|| "full covariance".into()),
         (phases > hidden.len()).then(|| format!("{phases} phases")),
         (states > phases).then(|| format!("{states} states")),
-        (*scale < 1.0).then(|| format!("evidence × {scale}")),
-        tails.map(|own| format!("tails {own}")),
-        (*widening > 0.0).then(|| format!("widened by {widening}")),
+        (*scale < 1.0).then(|| format!("log-likelihood × {scale}")),
+        tails.map(|own| format!("Student's t({own})")),
+        (*widening > 0.0).then(|| format!("variances widened by {widening}")),
     ];
     let words = Vec::from_iter(words.into_iter().flatten());
     if words.is_empty() { "plain".into() } else { words.join("; ") }

@@ -235,10 +235,12 @@ pub fn choose(
 
     let wider = match choice.widening {
         0.0 => String::new(),
-        share => format!(", and added {share} of each column's variance to every state's"),
+        share => format!(
+            " Every state's variances were widened by {share} × the column's overall variance."
+        ),
     };
     let mut said = vec![format!(
-        "Chose a price of {price} nats and a wait of {}{wider}. On held-out halves of the log that gave F1 {:.3}, over {}.",
+        "An event is reported once it scores over {price} nats (its --price) and has stayed the best match for {}.{wider} In 2-fold cross-validation that gave F1 {:.3}, over {}.",
         count((spotting.wait * trainer.options.block.unwrap_or(1)) as usize, "row"),
         trial.tally(price).f1(),
         count(trial.truths, "event")

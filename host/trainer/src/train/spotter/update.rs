@@ -99,7 +99,7 @@ pub fn update(trainer: &Trainer, file: &mut ModelFile, trained: &[usize]) -> Res
             ));
         } else if price < rules.price * rules.share(class) {
             rules.set_share(class, price / rules.price);
-            said.push(format!("{name}: scores less than the others, so its price is {price} nats"));
+            said.push(format!("{name}: scores lower than the other classes, so its detection threshold (price) was lowered to {price} nats"));
         }
     }
     Ok(said.into_iter().map(Finding::general).collect())
