@@ -430,13 +430,13 @@ fn c_and_cpp_keep_their_promises_with_the_same_bits_on_every_board() {
         let lines = board.build_and_run(source, language);
         assert_same_lines(&lines, expected, &format!("{} on {}", language[2], board.0));
     }
-    // This board has the flash for half of the models at a time.
+    // This board has the flash for a third of the models at a time.
     let cases = Vec::from_iter(varied().into_iter().chain(uneven()));
-    let halves = cases
-        .chunks(cases.len().div_ceil(2))
-        .zip(LANGUAGES)
-        .map(|(half, language)| m0.build_and_run(&c_program("half", half), language));
-    assert_same_lines(&String::from_iter(halves), expected, "m0");
+    let thirds = cases
+        .chunks(cases.len().div_ceil(3))
+        .zip(LANGUAGES.into_iter().cycle())
+        .map(|(third, language)| m0.build_and_run(&c_program("third", third), language));
+    assert_same_lines(&String::from_iter(thirds), expected, "m0");
 }
 
 #[test]
