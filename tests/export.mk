@@ -82,7 +82,7 @@ FIELD_PROGRAMS := $(BOARDS:%=build/any/%/ffi-examples/field)
 $(FIELD_PROGRAMS): EXTRA_FLAGS := -I$(ACTIVITY)/updatable
 $(FIELD_PROGRAMS): $(ACTIVITY)/updatable/second.c
 
-.PHONY: test-export test-gestures test-hand test-activity test-field
+.PHONY: test-export test-exported-source test-gestures test-hand test-activity test-field
 test-field: build/any/m4f/ffi-examples/field $(ACTIVITY_LOGS)/test.csv
 	@tests/firmware/field.sh build/uhmm $(ACTIVITY)/activity.json $(word 2,$^) $(RUN) m4f $<
 
@@ -99,5 +99,6 @@ test-gestures: build/any/m4f/ffi-examples/gestures $(GESTURE_LOGS)/test.csv
 board_settings = CC='$(CC)' CXX='$(CXX)' \
 	$(foreach b,$1,$(foreach setting,cc link target,UHMM_$(subst -,_,$b)_$(setting)='$($b.$(setting))'))
 EXPORT_BOARDS := host m4f m0 m0-large rv32
-test-export: checked-programs test-gestures test-hand test-activity test-field $(foreach b,$(EXPORT_BOARDS),build/any/$($b.target).a)
+test-export: test-exported-source test-gestures test-hand test-activity test-field
+test-exported-source: checked-programs $(foreach b,$(EXPORT_BOARDS),build/any/$($b.target).a)
 	@$(call board_settings,$(EXPORT_BOARDS)) $(call checked,test) --test export -- --include-ignored --skip helium

@@ -12,8 +12,16 @@ override UHMM_DATA := $(abspath $(UHMM_DATA))
 export UHMM_DATA
 endif
 
+# The long jobs, in the order to start them. Make passes over a target whose inputs are still being built, and
+# returns to it only after all the others. So each comes well after its inputs, or it would run last, and alone.
+LONG_JOBS = checked-programs $(call archives,any,m4f host m0 rv32) $(VENV) $(call archives,sized micromath,$(SIZED)) \
+	build/uhmm build/libuhmm.so build/python/uhmm test-rust test-exported-source build/bench/typed.a \
+	test-python test-cmake test-lint test-budgets test-rust-users
+
+# Most of this run is compiling, which takes a sixth less when each crate is one unit.
 test: setup
-	@$(MAKE) --no-print-directory -j$(JOBS) --output-sync=target CHECKED=1 $(SUITES:%=test-%)
+	@CARGO_INCREMENTAL=0 CARGO_PROFILE_TEST_CODEGEN_UNITS=1 \
+		$(MAKE) --no-print-directory -j$(JOBS) --output-sync=target CHECKED=1 $(LONG_JOBS) $(SUITES:%=test-%)
 	@echo "All suites passed."
 
 test-lint:
