@@ -18,7 +18,7 @@ LONG_JOBS = checked-programs $(call archives,any,m4f host m0 rv32) $(VENV) $(cal
 	build/uhmm build/libuhmm.so build/python/uhmm test-rust test-exported-source build/bench/typed.a \
 	test-python test-cmake test-lint test-budgets test-rust-users
 
-# Most of this run is compiling, which takes a sixth less when each crate is one unit.
+# Most of this run is compiling, which is quicker when each crate is one unit.
 test: setup
 	@CARGO_INCREMENTAL=0 CARGO_PROFILE_TEST_CODEGEN_UNITS=1 \
 		$(MAKE) --no-print-directory -j$(JOBS) --output-sync=target CHECKED=1 $(LONG_JOBS) $(SUITES:%=test-%)
@@ -30,9 +30,15 @@ test-lint:
 	$(CARGO) clippy --quiet --locked --package uhmm-capi --package uhmm --target $(m4f.target) -- -D warnings
 	RUSTDOCFLAGS=-Dwarnings $(CARGO) doc --quiet --locked --no-deps
 
+# tests/image.rs instantiates every stream for every emission, and runs each briefly. Optimising it would take
+# 40 s, to save 2. No profile can give one test a level of its own, so it is built apart.
+OPTIMISED_TESTS := $(filter-out image,$(basename $(notdir $(wildcard tests/*.rs))))
 test-rust: checked-programs
 	$(call checked,test)
-	$(CARGO) test --quiet --locked
+	$(CARGO) test --quiet --locked --lib $(OPTIMISED_TESTS:%=--test %)
+	"$$($(CARGO) rustc --quiet --locked --profile test --test image --message-format json-render-diagnostics \
+		-- -Copt-level=0 | sed -n 's/.*"executable":"\([^"]*\)".*/\1/p')" --quiet
+	$(CARGO) test --quiet --locked --doc
 	$(CARGO) test --quiet --locked --features micromath --lib --test inference
 
 test-header: build/uhmm.h
