@@ -19,18 +19,23 @@ extras = Path(build.Dir(".").srcnode().abspath)
 
 def find_target() -> str | None:
     command = [str(word) for word in build.subst_list("$CC $CFLAGS $CCFLAGS")[0]]
-    if xtensa := re.match(r"(xtensa-esp32\w*)-elf-", Path(command[0]).name):
-        return f"{xtensa[1]}-none-elf"
+    if chip := re.match(r"xtensa-(\w+)-elf-", Path(command[0]).name):
+        command += ["-UESP_PLATFORM", f"-DCONFIG_IDF_TARGET_{chip[1].upper()}"]
+    command += ["-w", "-E", str(extras / "target.c")]
     try:
-        probe = [*command, "-w", "-E", str(extras / "target.c")]
-        said = subprocess.run(probe, env=build["ENV"], capture_output=True, check=False).stdout
-    except OSError:
+        probe = subprocess.run(command, env=build["ENV"], capture_output=True, check=False)
+    except OSError as error:
+        print(f"uhmm: cannot ask the compiler which archive to use: {error}")
         return None
-    found = re.search(rb'uhmm_target "(.+)"', said)
+    if probe.returncode:
+        print("uhmm: cannot ask the compiler which archive to use:")
+        print(probe.stderr.decode(errors="replace"))
+        return None
+    found = re.search(rb'uhmm_target "(.+)"', probe.stdout)
     return found[1].decode() if found else None
 
 
 target = find_target()
-if target and (extras / "lib" / target).is_dir():
+if target and (archive := extras / "lib" / f"{target}.a").is_file():
     print(f"uhmm: using the archive for {target}")
-    build.Append(LIBPATH=[str(extras / "lib" / target)], LIBS=["uhmm"])
+    build.Append(LIBS=[build.File(str(archive))])

@@ -1,6 +1,19 @@
 /* Preprocessed with the caller's flags, this names the archive that they can link with. It never names
    one that needs a unit that they turn off. */
-#if defined __linux__ || defined __APPLE__ || defined _WIN32
+#if defined __XTENSA__ && defined ESP_PLATFORM
+#include "sdkconfig.h"
+#endif
+
+/* The compiler does not tell the Xtensa chips apart. So a caller that has no sdkconfig.h takes the chip
+   from the compiler's name, xtensa-CHIP-elf-gcc, and defines its macro. */
+#if CONFIG_IDF_TARGET_ESP32
+uhmm_target "xtensa-esp32-none-elf"
+#elif CONFIG_IDF_TARGET_ESP32S2
+uhmm_target "xtensa-esp32s2-none-elf"
+#elif CONFIG_IDF_TARGET_ESP32S3
+uhmm_target "xtensa-esp32s3-none-elf"
+
+#elif defined __linux__ || defined __APPLE__ || defined _WIN32
 uhmm_target "host"
 #if defined __linux__ && defined __aarch64__
 uhmm_cross "aarch64-unknown-linux-gnu"
@@ -36,16 +49,6 @@ uhmm_target "thumbv7m-none-eabi"
 uhmm_target "riscv32imc-unknown-none-elf"
 #elif defined __riscv_float_abi_single && defined __riscv_atomic
 uhmm_target "riscv32imafc-unknown-none-elf"
-#endif
-
-#elif defined __XTENSA__ && defined ESP_PLATFORM
-#include "sdkconfig.h"
-#if CONFIG_IDF_TARGET_ESP32
-uhmm_target "xtensa-esp32-none-elf"
-#elif CONFIG_IDF_TARGET_ESP32S2
-uhmm_target "xtensa-esp32s2-none-elf"
-#elif CONFIG_IDF_TARGET_ESP32S3
-uhmm_target "xtensa-esp32s3-none-elf"
 #endif
 
 #elif defined __AVR_ATmega2560__

@@ -1,11 +1,16 @@
 # What the source tree and the installed package share.
 
-# Sets `result` to the archive for ESP-IDF's chip. The FPU is what decides its own float ABI on RISC-V.
+# ESP-IDF and find_package get here without a cmake_minimum_required of ours.
+if(CMAKE_VERSION VERSION_LESS 3.18)
+  message(FATAL_ERROR "uhmm needs CMake 3.18 or later, and this is ${CMAKE_VERSION}")
+endif()
+
+# Sets `result` to the archive for ESP-IDF's chip. On RISC-V, ESP-IDF uses the hard-float ABI if the chip has an FPU.
 function(_uhmm_esp_target result)
   idf_build_get_property(chip IDF_TARGET)
   if(chip STREQUAL "linux")
     set(${result} host PARENT_SCOPE)
-  elseif(chip MATCHES "^esp32(s2|s3)?$")
+  elseif(CONFIG_IDF_TARGET_ARCH_XTENSA)
     set(${result} "xtensa-${chip}-none-elf" PARENT_SCOPE)
   elseif(CONFIG_SOC_CPU_HAS_FPU)
     set(${result} riscv32imafc-unknown-none-elf PARENT_SCOPE)
@@ -30,11 +35,6 @@ function(_uhmm_find_target result problem)
   if(NOT CMAKE_C_COMPILER_LOADED)
     set(language CXX)
   endif()
-  # No flag or macro tells the Xtensa chips apart, but each has its own compiler.
-  if(CMAKE_${language}_COMPILER MATCHES "(xtensa-esp32(s2|s3)?)-elf-[^/]*$")
-    set(${result} "${CMAKE_MATCH_1}-none-elf" PARENT_SCOPE)
-    return()
-  endif()
   string(TOUPPER "${CMAKE_BUILD_TYPE}" type)
   separate_arguments(flags NATIVE_COMMAND
     "${CMAKE_${language}_COMPILER_ARG1} ${CMAKE_${language}_FLAGS} ${CMAKE_${language}_FLAGS_${type}}")
@@ -45,6 +45,10 @@ function(_uhmm_find_target result problem)
   list(FILTER options INCLUDE REGEX "^(-m|--target=)")
   if(CMAKE_${language}_COMPILER_TARGET)
     list(APPEND options "--target=${CMAKE_${language}_COMPILER_TARGET}")
+  endif()
+  if(CMAKE_${language}_COMPILER MATCHES "xtensa-([a-z0-9]+)-elf-[^/]*$")
+    string(TOUPPER "${CMAKE_MATCH_1}" chip)
+    list(APPEND options -UESP_PLATFORM -DCONFIG_IDF_TARGET_${chip})
   endif()
   execute_process(
     COMMAND "${CMAKE_${language}_COMPILER}" ${flags} ${options} -w -E "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/target.c"

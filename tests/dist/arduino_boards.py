@@ -2,10 +2,12 @@
 
 Usage: arduino_boards.py LIBRARY
 
-The boards' values are from their cores' boards.txt and platform.txt. The older rule is from
+The named boards' values are from their cores' boards.txt and platform.txt. The older rule is from
 findExpectedPrecompiledLibFolder in arduino-cli, and the newer one from its pull request 3199.
 """
 
+import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -76,6 +78,7 @@ BOARDS = [
     Board("Pico 2", f"{M33}+fpu", "cortex-m33", PICO_2),
     Board("Pico 2, RISC-V", RV32, "rv32imac", HAZARD_3),
     teensy("LC", M0, "mkl26z64", "cortex-m0plus"),
+    teensy("3.0", M4, "mk20dx128", "cortex-m4"),
     teensy("3.2", M4, "mk20dx256", "cortex-m4"),
     teensy("3.5", f"{M4}hf", "mk64fx512", "cortex-m4", "fpv4-sp-d16"),
     teensy("3.6", f"{M4}hf", "mk66fx1m0", "cortex-m4", "fpv4-sp-d16"),
@@ -87,7 +90,16 @@ BOARDS = [
     ),
     esp32("esp32p4", "riscv32imafc-unknown-none-elf", "-march=rv32imafc -mabi=ilp32f"),
     *map(xtensa, ("esp32", "esp32s2", "esp32s3")),
+    cortex("An M0", M0, "cortex-m0"),
+    cortex("An M23", M0, "cortex-m23"),
+    cortex("An M4 with no FPU", M4, "cortex-m4"),
+    cortex("An M7 with no FPU", M4, "cortex-m7"),
+    cortex("An M7 with a double FPU", f"{M4}hf", "cortex-m7", "fpv5-d16", "hard"),
+    cortex("An M7 in softfp", f"{M4}+fpu", "cortex-m7", "fpv5-sp-d16", "softfp"),
+    cortex("An M33 in softfp", f"{M33}+fpu", "cortex-m33", "fpv5-sp-d16", "softfp"),
+    Board("An M55", f"{M33}hf+helium", "cortex-m55", f"{ARM} -mcpu=cortex-m55 -mfloat-abi=hard"),
 ]
+SOFT_M33 = Board("An M33 in soft", M33, "cortex-m33", f"{ARM} -mcpu=cortex-m33 -mfloat-abi=soft")
 
 
 def older_subfolder(board: Board) -> str:
@@ -127,37 +139,73 @@ def check_refusal(done: subprocess.CompletedProcess[str], message: str) -> None:
     assert done.returncode and message in done.stderr, f"no {message!r} from {done}"
 
 
-def check_board(library: Path, board: Board) -> None:
-    archive = f"extras/lib/{board.archive}/libuhmm.a"
-    is_xtensa = board.archive.startswith("xtensa")
-    if is_xtensa and not (library / archive).exists():
+def check_link(library: Path, board: Board, place: Path | None) -> None:
+    done = link(library, board, place)
+    assert not done.returncode and not done.stderr, f"{board.name}: {done.stderr}"
+    assert f"extras/lib/{board.archive}.a" in done.stdout, f"{board.name}: {done}"
+
+
+def check_board(library: Path, board: Board, place: Path | None) -> None:
+    if not board.archive.startswith("xtensa"):
+        check_link(library, board, place)
+    elif not (library / "extras/lib" / board.archive).exists():
         check_refusal(build(library, board, "-c"), "install Espressif's Rust")
-        return
-    for place in {folder(library, board, rule) for rule in (older_subfolder, newer_subfolder)}:
-        if is_xtensa:
-            assert place and archive in (place / "libuhmm.a").read_text().splitlines()[0]
-            done = build(library, board, "-c")
-        else:
-            done = link(library, board, place)
-            assert archive in done.stdout, f"{board.name} did not link {archive}: {done}"
+    else:
+        assert place and f"/{board.archive}.a" in (place / "libuhmm.a").read_text().splitlines()[0]
+        done = build(library, board, "-c")
         assert not done.returncode and not done.stderr, f"{board.name}: {done.stderr}"
 
 
+def copy_script(library: Path, board: Board, script: str) -> None:
+    """As the manual says: into the first folder that arduino-cli looks in."""
+    first = library / "src" / board.mcu / newer_subfolder(board)
+    first.mkdir(parents=True, exist_ok=True)
+    shutil.copy(library / script, first)
+    check_link(library, board, folder(library, board, newer_subfolder))
+
+
+def follow_advice(library: Path, board: Board) -> None:
+    done = link(library, board, folder(library, board, newer_subfolder))
+    check_refusal(done, "this board needs another archive")
+    (script,) = re.findall(r"copy (\S+) into the first folder", done.stderr)
+    copy_script(library, board, script)
+
+
+def check_remedies(library: Path) -> None:
+    named = {board.name: board for board in BOARDS}
+    # Without the guard it would link, and leave its FPU idle. Its new subfolder is its own.
+    follow_advice(library, cortex("An odd M4", f"{M4}+fpu", "cortex-m4", "vfpv4-d16", "softfp"))
+    check_link(library, named["An M4 with no FPU"], library / "src/cortex-m4")
+
+    # These would fault for want of an FPU. They share the Pico 2's folder, which stays guarded.
+    bare_m33 = Board("An M33 with no FPU flags", M33, "cortex-m33", f"{ARM} -mcpu=cortex-m33")
+    for board in (bare_m33, SOFT_M33):
+        follow_advice(library, board)
+        follow_advice(library, named["Pico 2"])
+
+    for board in (
+        teensy("of a new kind", M4, "new-chip", "cortex-m4"),
+        teensy("of a new kind, with an FPU", f"{M4}hf", "new-fpu-chip", "cortex-m7", "fpv5-d16"),
+    ):
+        assert not folder(library, board, newer_subfolder)
+        copy_script(library, board, f"extras/lib/{board.archive}/libuhmm.a")
+
+
 def main(library: Path) -> None:
-    for board in BOARDS:
-        check_board(library, board)
+    unreached = {script.parent for script in library.glob("src/**/libuhmm.a")}
+    for board in [*BOARDS, SOFT_M33]:
+        rules = [older_subfolder] if board is SOFT_M33 else [older_subfolder, newer_subfolder]
+        for place in {folder(library, board, rule) for rule in rules}:
+            check_board(library, board, place)
+            unreached.discard(place)
+    assert not unreached, f"no board reaches {unreached}"
 
     uno = Board("Uno R3", "", "atmega328p", "avr-g++ -mmcu=atmega328p")
     check_refusal(build(library, uno, "-c"), "uhmm has no archive for this board")
     assert not build(library, uno, "-c", "-DUHMM_OWN_ARCHIVE").returncode
 
-    # Both would link otherwise. One would fault for want of an FPU, and the other leave it idle.
-    for board in (
-        cortex("An M33 with no FPU", M33, "cortex-m33"),
-        cortex("An M4 with unusual flags", f"{M4}+fpu", "cortex-m4", "vfpv4-d16", "softfp"),
-    ):
-        done = link(library, board, folder(library, board, newer_subfolder))
-        check_refusal(done, f"copy extras/lib/{board.archive}/libuhmm.a to src/{board.mcu}")
+    with tempfile.TemporaryDirectory() as work:
+        check_remedies(shutil.copytree(library, Path(work, "uhmm")))
     print("arduino/boards: ok")
 
 

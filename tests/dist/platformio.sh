@@ -42,4 +42,7 @@ printf '%s\n' '#ifdef WITH_UHMM' '#include <uhmm.h>' '#endif' 'int main(void) { 
 quietly pio native
 ! PLATFORMIO_BUILD_FLAGS=-DWITH_UHMM pio native >"$work/log" 2>&1 || fail "built with uhmm and no archive"
 said 'uhmm has no archive for this board'
+# If the compiler refuses the question, the build shows why.
+PLATFORMIO_BUILD_FLAGS=-mno-such-flag pio native >"$work/log" 2>&1 || true
+grep -A1 'uhmm: cannot ask the compiler' "$work/log" | grep -q -e -mno-such-flag || fail "hid the compiler's error"
 echo "platformio/$2: ok"
