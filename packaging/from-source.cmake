@@ -34,7 +34,8 @@ function(_uhmm_build_from_source binary)
   endif()
   if(target MATCHES "^xtensa-")
     execute_process(
-      COMMAND "${CMAKE_COMMAND}" -E env "PATH=${path}" "${UHMM_BASH}" "${source}/packaging/add-rust-target" "${target}"
+      COMMAND "${CMAKE_COMMAND}" -E env "PATH=${path}" "OBJCOPY=${CMAKE_OBJCOPY}"
+        "${UHMM_BASH}" "${source}/packaging/add-rust-target" "${target}"
       RESULT_VARIABLE failed ERROR_VARIABLE advice)
     if(failed)
       message(FATAL_ERROR "${advice}")

@@ -1,4 +1,4 @@
-# make install [PREFIX=/usr/local] [DESTDIR=] [TARGET="triple ..."]    make dist
+# make install [PREFIX=/usr/local] [DESTDIR=] [TARGET="triple ..."]    make dist [XTENSA_TARGETS=]
 
 .PHONY: install dist
 PREFIX ?= /usr/local
@@ -7,7 +7,7 @@ DIST := uhmm-$(VERSION)
 DIST_BOARDS := host m0 m4f rv32 $(OTHER_BOARDS)
 DIST_TARGETS := $(sort avr-none $(foreach board,$(DIST_BOARDS),$($(board).target)))
 XTENSA_TARGETS := $(foreach chip,esp32 esp32s2 esp32s3,xtensa-$(chip)-none-elf)
-# A package has those too, where Espressif's Rust is installed.
+# A package has those too, where Espressif's Rust is installed and its binutils are on the PATH.
 packed = $(DIST_TARGETS) $(shell packaging/add-rust-target $(XTENSA_TARGETS) 2>/dev/null && echo $(XTENSA_TARGETS))
 staged = $(DESTDIR)$(PREFIX)
 

@@ -15,7 +15,7 @@ quietly rustup toolchain link usual "$sysroot"
 cp -R Makefile CMakeLists.txt project_include.cmake Cargo.toml packaging include ffi-examples "$work/source"
 cp -R "$package" "$work/package" && rm -rf "$work"/package/lib/xtensa-*
 in_source() { make -s -C "$work/source" "$@"; }
-packed() { in_source --eval 'packed: ; @echo $(packed)' packed; }
+packed() { in_source --eval 'packed: ; @echo $(packed)' packed "$@"; }
 idf() { tests/dist/esp-idf.sh "$1" esp32s3 rv32 $target "$cc" "$link" -DUHMM_COMMAND="$package/bin/uhmm"; }
 cc=$2 link=$3
 
@@ -34,8 +34,16 @@ END
 chmod +x "$work"/esp/bin/*
 quietly rustup toolchain link esp "$work/esp"
 
+if ! command -v xtensa-esp32s3-elf-objcopy >/dev/null; then
+  refused in_source lib TARGET=$target && said "is missing: run '. ~/export-esp.sh'"
+  [[ $(packed) != *xtensa* ]] || fail "make dist would not go on without the Xtensa binutils"
+fi
+for tool in "$work"/bin/xtensa-{esp32,esp32s2,esp32s3}-elf-{ar,nm,objcopy}; do
+  ln -s "$(command -v "riscv64-unknown-elf-${tool##*-}")" "$tool"
+done
+[[ $(packed XTENSA_TARGETS=) != *xtensa* ]] || fail "make dist would not leave Xtensa out when told to"
+
 for chip in esp32 esp32s2 esp32s3; do
-  for tool in ar nm objcopy; do ln -s "$(command -v riscv64-unknown-elf-$tool)" "$work/bin/xtensa-$chip-elf-$tool"; done
   [[ $(packed) == *xtensa-$chip-none-elf* ]] || fail "make dist would leave out the $chip"
   quietly in_source lib TARGET=xtensa-$chip-none-elf
   cp -R "$work/source/build/xtensa-$chip-none-elf" "$work/package/lib"
