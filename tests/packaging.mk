@@ -127,6 +127,7 @@ test-dist-git: build/uhmm
 in_python = tests/dist/python.sh "$(CURDIR)/build/venv/bin/python" $1 '$(m4f.cc)' '$(m4f.link)'
 test-dist-wheel: $(VENV)
 	@$(WITHOUT_RUST) $(call in_python,build/$(DIST)-*.whl)
+	@python3 tests/dist/wheel_contents.py build/$(DIST)-*.whl "$(UNPACKED)"
 test-dist-pip-git: $(VENV)
 	@CARGO_TARGET_DIR="$(RUST_USERS)/pip" $(call in_python,"git+$(GIT_URL)#subdirectory=python")
 

@@ -23,8 +23,10 @@ def _build(target: str, archive: Path) -> None:
         command = ["bash", f"{root}/packaging/build-archive", target, str(archive)]
         done = subprocess.run(command, stderr=subprocess.PIPE, text=True, check=False)
     if done.returncode:
-        others = f"\nThe package has these: {', '.join(_prebuilt())}" if _prebuilt() else ""
-        raise ValueError(f"cannot build the archive for {target!r}: {done.stderr.strip()}{others}")
+        problem = f"the package has no archive for {target!r}"
+        if _prebuilt():
+            problem += f". It has these: {', '.join(_prebuilt())}"
+        raise ValueError(f"{problem}.\nBuilding one failed: {done.stderr.strip()}")
 
 
 def copy_library(target: str, folder: str | os.PathLike[str]) -> None:

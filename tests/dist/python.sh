@@ -27,4 +27,9 @@ ffi-examples/board/run m4f "$work/pump" | diff "$work/expected.txt" -
 "$work/venv/bin/uhmm" export "$work/pump.json" -o "$work/pump.h"
 cmp "$work/pump.h" "$work/firmware/pump.h"
 ls "$work"/venv/lib/*/site-packages/uhmm/{py.typed,_native.pyi} "$work/firmware/uhmm-LICENSE-MIT" >/dev/null
+
+! "$work/venv/bin/uhmm-library" cortex-m4 "$work/wrong" 2>"$work/log" || fail "took a wrong target"
+said "no archive for 'cortex-m4'"
+if command -v cargo >/dev/null; then said 'Rust has no target called cortex-m4'; else said thumbv7em-none-eabihf; fi
+[[ ! -e $work/wrong ]] || fail "left a folder for a wrong target"
 echo "python/${requirement##*/}: ok"
