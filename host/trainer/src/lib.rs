@@ -11,6 +11,8 @@
 // Each imports only from those before it.
 pub mod text;
 
+mod sized;
+
 mod finding;
 
 mod labels;

@@ -14,6 +14,7 @@ use uhmm::Error;
 
 /// The greatest size of a reading, whose square an f32 can still sum.
 const GREATEST: f32 = 1e17;
+const ALL_WHOLE: f32 = (1 << 23) as f32;
 
 /// Sequences, end to end.
 #[derive(Clone, Copy)]
@@ -47,8 +48,9 @@ impl Samples<'_> {
         let is_whole = !matches!(part.cell(0.0), Cell::Number(_));
         // No branch and no early exit, so that it is vectorised.
         let is_odd = |&value: &f32| {
-            let has_fraction = (value - value as i32 as f32).abs() > 0.0;
-            (value < least) | (value > greatest) | (is_whole && has_fraction)
+            // Adding 2²³ rounds a smaller number to a whole one, and any greater number is whole.
+            let has_fraction = (value < ALL_WHOLE) & (value + ALL_WHOLE - ALL_WHOLE != value);
+            (value < least) | (value > greatest) | (is_whole & has_fraction)
         };
         if self.values.iter().fold(false, |any, value| any | is_odd(value)) {
             let at = self.values.iter().position(is_odd).unwrap_or_default();

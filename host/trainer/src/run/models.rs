@@ -7,6 +7,7 @@ use super::streams::{Decode, Decoding, Follow, Following, ROOM, Searching, Spot,
 use super::structured::Structured;
 use crate::image::Compiled;
 use crate::model::Spotting;
+use crate::sized::sized;
 use uhmm::Error;
 use uhmm::raw::{
     self, AlarmRules, Bank, BankView, Chain, ClassifierView, FillerView, FixedCodebook,
@@ -127,8 +128,9 @@ impl<E: Reads<S>, S: Number> Run for Models<'_, E, S> {
         let (states, inputs) = (model.states(), self.inputs(rows, whole));
         let mut work = vec![0_u32; sizes::viterbi_words(states) + states];
         let (mut pointers, mut path) = (vec![0; inputs.len() * states], vec![0; inputs.len()]);
-        let best =
-            raw::viterbi(model, inputs, Work::<0>::new(&mut work), &mut pointers, &mut path)?;
+        let best = sized!(E::IS_COMMON, states, N => {
+            raw::viterbi(model, inputs, Work::<N>::new(&mut work), &mut pointers, &mut path)
+        })?;
         Ok(Inferred { found: path, nats: S::nats(best) })
     }
 
@@ -139,7 +141,9 @@ impl<E: Reads<S>, S: Number> Run for Models<'_, E, S> {
     fn log_likelihood(&self, model: usize, rows: &[f32]) -> Result<LogProb, Error> {
         let (model, whole) = (&self.each[model], &mut Vec::new());
         let mut work = vec![0_u32; sizes::likelihood_words(model.states())];
-        let own = raw::log_likelihood(model, self.inputs(rows, whole), Work::<0>::new(&mut work))?;
+        let own = sized!(E::IS_COMMON, model.states(), N => {
+            raw::log_likelihood(model, self.inputs(rows, whole), Work::<N>::new(&mut work))
+        })?;
         Ok(LogProb { nats: S::nats(own), exact: S::exact(own) })
     }
 

@@ -2,6 +2,7 @@
 
 use super::interface::Inferred;
 use crate::image::q16;
+use crate::sized::sized;
 use uhmm::fixed::{MISSING_FEATURE, ONE};
 use uhmm::raw::{
     self, ClassifierView, Emission, FixedCodebook, FixedColumns, Inputs, Model, Parts, Quantised,
@@ -17,7 +18,7 @@ pub trait Number: raw::Arithmetic + Sync {
     /// A log-probability with all its digits: the bits of an f32, or itself in Q16.
     fn exact(log_prob: Self::LogProb) -> i64;
     /// Each state's probability at each step.
-    fn posteriors<'x, E: Emission<Self>>(
+    fn posteriors<'x, E: Reads<Self>>(
         model: &Model<E, Self>,
         inputs: impl Inputs<E::Input<'x>>,
     ) -> Result<Inferred<f32>, Error>;
@@ -36,14 +37,16 @@ impl Number for f32 {
         log_prob.to_bits().into()
     }
 
-    fn posteriors<'x, E: Emission>(
+    fn posteriors<'x, E: Reads<f32>>(
         model: &Model<E>,
         inputs: impl Inputs<E::Input<'x>>,
     ) -> Result<Inferred<f32>, Error> {
         let (states, steps) = (model.states(), inputs.len());
         let mut work = vec![0_u32; sizes::posteriors_words(states, steps)];
         let mut posteriors = vec![0.0; steps * states];
-        let nats = raw::posteriors(model, inputs, Work::<0>::new(&mut work), &mut posteriors)?;
+        let nats = sized!(E::IS_COMMON, states, N => {
+            raw::posteriors(model, inputs, Work::<N>::new(&mut work), &mut posteriors)
+        })?;
         Ok(Inferred { found: posteriors, nats })
     }
 }
@@ -62,7 +65,7 @@ impl Number for i32 {
     }
 
     /// Fixed point has none.
-    fn posteriors<'x, E: Emission<i32>>(
+    fn posteriors<'x, E: Reads<i32>>(
         _: &Model<E, i32>,
         _: impl Inputs<E::Input<'x>>,
     ) -> Result<Inferred<f32>, Error> {
@@ -83,17 +86,24 @@ pub fn to_whole(values: &[f32], units: &[f64], whole: &mut Vec<i32>) {
 
 /// One of the core's emissions, and what firmware would pass it for a row.
 pub trait Reads<S: Number>: Emission<S> + Sync {
+    /// Whether whole sequences of it are common enough to have code for each small number of states.
+    const IS_COMMON: bool = false;
+
     /// In fixed point, `whole` is the row [in whole units](to_whole).
     fn input<'x>(row: &'x [f32], whole: &'x [i32]) -> Self::Input<'x>;
 }
 
 impl<S: Number> Reads<S> for Symbols<'_, S> {
+    const IS_COMMON: bool = S::FLOATS;
+
     fn input(row: &[f32], _: &[i32]) -> u8 {
         if row[0].is_nan() { MISSING } else { row[0] as u8 }
     }
 }
 
 impl<P: Parts + Sync> Reads<f32> for Readings<P> {
+    const IS_COMMON: bool = true;
+
     fn input<'x>(row: &'x [f32], _: &[i32]) -> Option<&'x [f32]> {
         Some(row)
     }

@@ -7,6 +7,7 @@ use crate::image::Compiled;
 use crate::model::Spec;
 use crate::model::build::{Built, Storage};
 use crate::run::locate;
+use crate::sized::sized;
 use anyhow::Result;
 use std::ops::Range;
 use uhmm::parts::{PartMut, ProductMut};
@@ -122,7 +123,9 @@ impl Lesson<'_> {
         inputs: impl Inputs<E::Input<'x>>,
     ) -> Result<f32, Error> {
         let Some(known) = self.known else {
-            return counts.add_expected(model, inputs, Work::<0>::new(self.work));
+            return sized!(E::HAS_FACTORS, model.states(), N => {
+                counts.add_expected(model, inputs, Work::<N>::new(self.work))
+            });
         };
         let expected =
             counts.expect_given(model, inputs.clone().zip(known.iter().copied()), self.work)?;
