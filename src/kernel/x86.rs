@@ -35,13 +35,18 @@ fn has_avx2() -> bool {
     }
 }
 
-/// Up to four floats, and zeros after them.
+/// Up to four floats, and `pad` after them.
 #[inline(always)]
-fn quad(values: &[f32]) -> __m128 {
-    let mut quad = [0.0; 4];
+fn padded(values: &[f32], pad: f32) -> __m128 {
+    let mut quad = [pad; 4];
     copy(values, &mut quad);
     // SAFETY: a vector is plain numbers.
     unsafe { transmute::<[f32; 4], __m128>(quad) }
+}
+
+#[inline(always)]
+fn quad(values: &[f32]) -> __m128 {
+    padded(values, 0.0)
 }
 
 /// [`super::portable::sum_product`] for up to four whole quads. In a loop, the compiler's own would use half of
@@ -85,7 +90,8 @@ pub fn weigh<const W: usize>(
         let (values, scores) = (values.get_mut(4 * index..)?, scores.get(4 * index..)?);
         // SAFETY: this module is compiled only for targets with SSE2. Vectors are plain numbers.
         let products = unsafe {
-            let behind = _mm_sub_ps(quad(scores), _mm_set1_ps(top));
+            // A spare lane gets the weight 1. With a score of 0 it could be subnormal, which is slow.
+            let behind = _mm_sub_ps(padded(scores, top), _mm_set1_ps(top));
             let exponents = _mm_cvttps_epi32(_mm_mul_ps(behind, _mm_set1_ps(NAT)));
             let fractions = _mm_srli_epi32::<1>(_mm_slli_epi32::<9>(exponents));
             let mantissas = |fractions| {
