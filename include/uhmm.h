@@ -124,13 +124,13 @@
 /* The words of the storage of a part with symbols. */
 #define UHMM_CATEGORICAL_WORDS_(states, symbols) \
     (2 * (uint64_t)(states) * (uint64_t)(symbols) + (UHMM_PART_WORDS_((uint64_t)(states), 1)) + (UHMM_STATISTICS_VALUES_((uint64_t)(states), (uint64_t)(symbols), 0)))
-/* The same for counts. */
+/* The words of the storage of a part with Poisson counts. */
 #define UHMM_POISSON_WORDS_(states, features) \
     (3 * (uint64_t)(states) * (uint64_t)(features) + (UHMM_PART_WORDS_((uint64_t)(states), (uint64_t)(features))) + (UHMM_STATISTICS_VALUES_((uint64_t)(states), 0, (uint64_t)(features))))
-/* The same for mixtures with diagonal covariance. */
+/* The words of the storage of a mixture with diagonal covariance. */
 #define UHMM_MIXTURE_WORDS_(states, features, components) \
     (11 * (uint64_t)(states) * (uint64_t)(components) * (uint64_t)(features) + 4 * (uint64_t)(states) * (uint64_t)(components) + 4 * (uint64_t)(features) + (UHMM_PART_WORDS_((uint64_t)(states), (uint64_t)(features))))
-/* The same with full covariance. */
+/* The words of the storage of a mixture with full covariance. */
 #define UHMM_FULL_MIXTURE_WORDS_(states, features, components) \
     (7 * (uint64_t)(states) * (uint64_t)(components) * (uint64_t)(features) * (uint64_t)(features) + 3 * (uint64_t)(states) * (uint64_t)(components) * ((uint64_t)(features) * ((uint64_t)(features) + 1) / 2) + 4 * (uint64_t)(states) * (uint64_t)(components) * (uint64_t)(features) + 6 * (uint64_t)(states) * (uint64_t)(components) + 4 * (uint64_t)(features) + (UHMM_PART_WORDS_((uint64_t)(states), (uint64_t)(features))))
 /* The floats in the `values` of counts. */
@@ -166,7 +166,7 @@
 /* The rows of work for one expectation step. */
 #define UHMM_EXPECT_ROWS_(states, symbols, len) \
     (2 * (uint64_t)(len) + (uint64_t)(states) + (uint64_t)(symbols) + (UHMM_LIKELIHOOD_WORDS_(1)))
-/* The same in words. */
+/* The words of work for one expectation step. */
 #define UHMM_EXPECT_WORDS_(states, symbols, len) \
     ((uint64_t)(states) * (UHMM_EXPECT_ROWS_((uint64_t)(states), (uint64_t)(symbols), (uint64_t)(len))))
 /* The words of work for a fit. */
@@ -250,7 +250,7 @@
 
 #if defined(UHMM_16_BITS_)
 /**
- * The same where `size_t` has 16 bits.
+ * The most states that a model can have, where `size_t` has 16 bits.
  */
 #define UHMM_MAX_STATES 32
 #endif
@@ -289,7 +289,7 @@
 
 #if defined(UHMM_16_BITS_)
 /**
- * The same where `size_t` has 16 bits.
+ * The longest lag that a decoder can have, where `size_t` has 16 bits.
  */
 #define UHMM_MAX_LAG 1000
 #endif
@@ -303,7 +303,7 @@
 
 #if defined(UHMM_16_BITS_)
 /**
- * The same where `size_t` has 16 bits.
+ * The most features that a reading can have, where `size_t` has 16 bits.
  */
 #define UHMM_MAX_FEATURES 32
 #endif
@@ -507,7 +507,7 @@ typedef struct uhmm_codebook {
  */
 typedef struct uhmm_pick {
     /**
-     * Its place in the bank.
+     * The model's place in the bank.
      */
     size_t index;
     /**
@@ -555,12 +555,12 @@ typedef struct uhmm_training {
      */
     float start_pseudocount;
     /**
-     * The same for transitions. A start or transition probability that is 0 stays 0, even if it was
+     * What is added to each transition count. A start or transition probability that is 0 stays 0, even if it was
      * a commit without pseudocounts that made it so.
      */
     float transition_pseudocount;
     /**
-     * The same for symbols, including those of probability 0. Gaussians have no prior.
+     * What is added to each symbol's count, even if its probability is 0. Gaussians have no prior.
      */
     float emission_pseudocount;
     /**
@@ -672,7 +672,7 @@ typedef struct uhmm_event {
      */
     uint8_t found;
     /**
-     * Its class.
+     * The gesture's class.
      */
     uint16_t index;
     /**
@@ -680,7 +680,7 @@ typedef struct uhmm_event {
      */
     float score;
     /**
-     * Its first input.
+     * The gesture's first input.
      */
     uint64_t start;
     /**

@@ -30,7 +30,7 @@ pub enum Error {
     Probability {
         /// The table that holds it.
         table: Table,
-        /// Its row.
+        /// The row that holds it.
         row: usize,
     },
     /// A row of probabilities does not sum to within 0.01 of 1.
@@ -44,17 +44,17 @@ pub enum Error {
     Logarithm {
         /// The table that holds it.
         table: Table,
-        /// Its row.
+        /// The row that holds it.
         row: usize,
     },
     /// A symbol is neither one of the model's nor [`MISSING`](crate::MISSING).
     Symbol {
-        /// Its place in the sequence.
+        /// The symbol's place in the sequence.
         position: usize,
     },
     /// A path holds a state that the model does not have.
     State {
-        /// Its place in the path.
+        /// The state's place in the path.
         position: usize,
     },
     /// A score is NaN or +∞.
@@ -68,7 +68,7 @@ pub enum Error {
     Reading,
     /// A mean, variance, centre, class prior or feature's range is not valid.
     Parameter {
-        /// Its state, symbol, class or feature.
+        /// The state, symbol, class or feature that has it.
         row: usize,
     },
     /// A floor, scale, weight, pseudocount or other setting is out of range.
@@ -80,7 +80,7 @@ pub enum Error {
 }
 
 impl Error {
-    /// The same fault, of the observation at `position`.
+    /// Says that the fault is in the observation at `position`.
     pub(crate) fn at(self, position: usize) -> Self {
         match self {
             Self::Symbol { .. } => Self::Symbol { position },

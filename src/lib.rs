@@ -99,7 +99,7 @@ pub mod parts {
     pub use crate::model::sizes;
 }
 
-/// The same algorithms with sizes known only at run time, in flat slices that the caller owns.
+/// The algorithms with sizes known only at run time, in flat slices that the caller owns.
 ///
 /// Each takes a [`Model`](raw::Model), which is a chain with an [`Emission`](raw::Emission). [`Hmm`], the C API
 /// and exported source are all thin layers over these. Tools that load models from files use them directly;

@@ -228,7 +228,7 @@ impl<const N: usize> Classifier<N> {
         Ok(self.scores_of(classifier::checked(probabilities)?))
     }
 
-    /// The same for quantised outputs, which stand for (output − `zero_point`)·`scale`.
+    /// Like [`scores`](Self::scores), for quantised outputs, which stand for (output − `zero_point`)·`scale`.
     pub fn scores_int8(
         &self,
         outputs: &[i8; N],

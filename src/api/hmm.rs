@@ -138,7 +138,7 @@ impl<const N: usize, const M: usize> Hmm<N, M> {
         }
     }
 
-    /// The same model, in which the last observation comes from state k with probability `end[k]`.
+    /// Gives the model end probabilities: the last observation comes from state k with probability `end[k]`.
     ///
     /// Each path's probability is multiplied by that of its last state, so a sequence that stops half
     /// way through a gesture no longer passes for it. Training learns these as it does the start, and
@@ -190,7 +190,7 @@ impl<const N: usize, const M: usize> Hmm<N, M> {
         ModelView::over(N, M, flat(&self.words))
     }
 
-    /// The same, for one kind of observation.
+    /// The model with the emission for one kind of observation.
     #[inline(always)]
     pub(super) fn observing<O: Observation<N>>(&self) -> Model<'_, O::Emission<'_>> {
         O::model(self.view())

@@ -13,7 +13,7 @@ use crate::numeric::rows::{front, front_mut, take};
 /// A borrowed chain, with the probabilities of its symbols if it has any.
 pub type ModelView<'a, S = f32> = Model<'a, Symbols<'a, S>, S>;
 
-/// The same in memory that training can change.
+/// A chain and its symbols, in borrowed memory that training can change.
 #[derive(Debug)]
 #[allow(missing_docs)]
 pub struct ModelMut<'a> {
@@ -112,7 +112,7 @@ impl<'a> ModelView<'a> {
         Ok(())
     }
 
-    /// Likewise, their logarithms.
+    /// Writes the logarithms of the probabilities.
     pub fn logarithms(&self, tables: TablesMut) -> Result<(), Error> {
         let TablesMut { start, transition, emission } = self.trim(tables)?;
         self.chain.unpack_logs(start, transition);
@@ -145,7 +145,7 @@ impl<'a> ModelView<'a> {
         Ok(ModelView::over_fixed(states, symbols, words))
     }
 
-    /// The same, into just so many words.
+    /// Converts it to fixed point, in exactly [`fixed_model_words`].
     pub(crate) const fn write_fixed(&self, mut words: &mut [u32]) {
         self.chain.write_fixed(front_mut(&mut words, fixed_chain_words(self.states())));
         self.emission.write_fixed(words);

@@ -26,7 +26,7 @@ impl<'a, P: Part, const N: usize> Product<'a, P, N> {
         Self(Readings::new(if N == 0 { states } else { N }, parts))
     }
 
-    /// Its parts.
+    /// The parts, in the order of their features in a reading.
     pub const fn parts(&self) -> &'a [P] {
         self.0.parts()
     }
@@ -45,7 +45,7 @@ impl<'a, P: Part, const N: usize> Product<'a, P, N> {
         self.0.write_scores::<N>(reading, scores)
     }
 
-    /// The same as a row, for any method of [`Hmm`](crate::Hmm). `N` must be the number of states.
+    /// Each state's score for a reading, as a row for any method of [`Hmm`](crate::Hmm). `N` must be the number of states.
     pub fn scores(&self, reading: &[f32]) -> Result<[f32; N], Error> {
         let mut scores = [0.0; N];
         self.write_scores(reading, &mut scores).map(|_| scores)

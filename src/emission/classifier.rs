@@ -31,7 +31,7 @@ pub trait Output: Copy + 'static {
     /// The probability that it stands for.
     fn probability(self) -> f32;
 
-    /// The same out of 32,768, for fixed point.
+    /// The probability times 32,768, for fixed point.
     fn share(self) -> u32;
 
     /// Whether that is from 0 to 1.
@@ -53,7 +53,7 @@ impl Output for f32 {
         self
     }
 
-    /// That of the nearest `i16`.
+    /// Rounds the probability to the nearest `i16` output.
     fn share(self) -> u32 {
         ((self * 32_768.0 + 0.5) as i16).share()
     }
@@ -316,7 +316,7 @@ pub(crate) fn checked(probabilities: &[f32]) -> Result<impl Iterator<Item = f32>
     if each.clone().all(Output::is_valid) { Ok(each) } else { Err(Error::Reading) }
 }
 
-/// The same for the probabilities that outputs with any scale and zero point stand for.
+/// The probabilities (output − `zero_point`)·`scale`, if they are valid.
 #[inline(always)]
 pub(crate) fn dequantised(
     outputs: &[i8],

@@ -174,7 +174,7 @@ impl<'a, C: Quantiser<'a>> Quantised<'a, C> {
         }
     }
 
-    /// Its codebook.
+    /// The codebook that turns readings into symbols.
     pub fn codebook(&self) -> C {
         self.codebook
     }

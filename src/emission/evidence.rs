@@ -85,7 +85,7 @@ impl Missing {
         ((self.counts & !Self::CHARGED) >> 16) as usize
     }
 
-    /// The same features, once the scores have been lowered for the wild ones.
+    /// Records that the scores have been lowered for the wild features.
     #[inline(always)]
     pub(crate) fn charged(self) -> Self {
         Self { counts: self.counts | Self::CHARGED }
@@ -134,7 +134,7 @@ pub trait Emission<S: Score = f32>: Copy {
         self.admit(input)
     }
 
-    /// Its scores, for the max-plus step. They lie in a table or in `row`. There are none if the sizes
+    /// An observation's scores, for the max-plus step. They lie in a table or in `row`. There are none if the sizes
     /// do not agree.
     fn scores<'a, 'x: 'a, const N: usize>(
         &'a self,
@@ -167,7 +167,7 @@ pub trait Emission<S: Score = f32>: Copy {
         true
     }
 
-    /// The same, for code that has been chosen because it is moderate.
+    /// This emission, for code that has been chosen because it [is moderate](Self::is_moderate).
     #[inline(always)]
     fn assume_moderate(self) -> Self {
         self

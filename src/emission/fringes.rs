@@ -25,7 +25,7 @@ impl<S: Score> Fringe<S> {
         Self { places: feature as u32 | (state as u32) << 16, range, nats }
     }
 
-    /// That place.
+    /// The place of the fringe's feature in its record.
     pub const fn feature(&self) -> u16 {
         self.places as u16
     }

@@ -28,7 +28,7 @@ impl<'a, E: Emission<S>, S: Score> Model<'a, E, S> {
         }
     }
 
-    /// The same chain with another emission.
+    /// This model's chain with another emission.
     #[inline(always)]
     pub fn with<F: Emission<S>>(&self, emission: F) -> Result<Model<'a, F, S>, Error> {
         Model::new(self.chain, emission)
@@ -40,7 +40,7 @@ impl<'a, E: Emission<S>, S: Score> Model<'a, E, S> {
         self.chain.shape.is_in(family) && (family == Family::Any || self.emission.is_moderate())
     }
 
-    /// The same model, for code that assumes a family of chains, `N` states and a moderate emission.
+    /// This model, for code that assumes a family of chains, `N` states and a moderate emission.
     #[inline(always)]
     pub(crate) fn narrowed<const N: usize>(&self, family: Family) -> Option<Self> {
         let chain = self.chain.narrowed::<N>(family).filter(|_| self.is_in(family))?;
@@ -51,7 +51,7 @@ impl<'a, E: Emission<S>, S: Score> Model<'a, E, S> {
         .ok()
     }
 
-    /// The same model, for code that assumes that it mixes. Code for `N` states also takes it to be dense and moderate.
+    /// This model, for code that assumes that it mixes. Code for `N` states also takes it to be dense and moderate.
     #[inline(always)]
     pub(crate) fn mixing<const N: usize>(&self) -> Option<Self> {
         match N {
@@ -62,13 +62,13 @@ impl<'a, E: Emission<S>, S: Score> Model<'a, E, S> {
 }
 
 impl<'a, E: Copy, S: Score> Model<'a, E, S> {
-    /// Its chain.
+    /// The model's chain.
     #[inline(always)]
     pub const fn chain(&self) -> Chain<'a, S> {
         self.chain
     }
 
-    /// Its emission.
+    /// The model's emission.
     #[inline(always)]
     pub const fn emission(&self) -> E {
         self.emission

@@ -73,7 +73,7 @@ impl Features<'_> {
         Some(missing)
     }
 
-    /// Those that are missing.
+    /// How many of the features are missing, and how many of those are wild.
     #[inline(always)]
     pub fn missing(self) -> Missing {
         if self.are_all_there() { Missing::NONE } else { find_missing(self.values, self.ranges) }

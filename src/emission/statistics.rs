@@ -95,14 +95,14 @@ pub struct Statistics<'a> {
     weights: &'a mut [Sum],
     /// For each row, the mean and the variance of each feature.
     moments: &'a mut [Moments],
-    /// Likewise, the weight of the readings that lacked it.
+    /// For each row and feature, the weight of the readings that lacked the feature.
     absent: &'a mut [Sum],
     pub(super) resolutions: &'a mut [Resolution],
     /// For each row, the [`Covariances`] of each [`Group`].
     covariances: &'a mut [Sum],
 }
 
-/// The same tables, as they were stored.
+/// The tables of [`Statistics`], as they were stored.
 #[derive(Clone, Copy)]
 pub(crate) struct Stored<'a> {
     counts: &'a [Sum],
@@ -116,9 +116,9 @@ pub(crate) struct Stored<'a> {
 /// Readings whose covariances are kept together.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Group {
-    /// Those that had every feature.
+    /// The readings that had every feature.
     Complete,
-    /// Those of the rest that had two features, of which the lower comes first.
+    /// The incomplete readings that had both of two features, of which the lower comes first.
     Pair(usize, usize),
 }
 
@@ -286,7 +286,7 @@ impl<'a> Statistics<'a> {
         (present(get(self.weights, row), get(self.absent, index)), get(self.moments, index))
     }
 
-    /// The same for each row that has data for it.
+    /// The weight and the moments of one feature, in each row that has data for it.
     pub(super) fn with_data(
         &self,
         feature: usize,

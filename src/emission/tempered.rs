@@ -21,8 +21,8 @@ use crate::numeric::words::{cast, flat, recast, words};
 words! {
     /// What comes first in the record. Then come the densities, and the record of the emission that scores them.
     pub struct Tempering<S> {
- /// Their number.
- pub densities: u32,
+ /// The number of densities.
+        pub densities: u32,
         /// Above 0, and at most 1.
         pub scale: S,
         /// (ν + features) / 2.
@@ -35,7 +35,7 @@ words! {
 words! {
     /// One state of the inner emission.
     pub struct Density<S> {
-        /// Its greatest log-density.
+        /// The state's greatest log-density. For a mixture it is that of the highest component, with its weight.
         pub peak: S,
         /// The states of the chain that have it.
         pub copies: u32,

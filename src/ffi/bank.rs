@@ -10,7 +10,7 @@ use core::ffi::c_void;
 /// The model of a bank that best explains a sequence.
 #[repr(C)]
 pub struct uhmm_pick {
-    /// Its place in the bank.
+    /// The model's place in the bank.
     pub index: usize,
     /// The sequence's log-likelihood under it.
     pub log_likelihood: f32,
@@ -32,11 +32,11 @@ impl From<Pick> for uhmm_pick {
 pub struct uhmm_event {
     /// 1 if there is an event. Otherwise this is 0, and the other members are as they were.
     pub found: u8,
-    /// Its class.
+    /// The gesture's class.
     pub index: u16,
     /// How far its class's model is ahead of the filler there, in nats. It is above its class's price.
     pub score: f32,
-    /// Its first input.
+    /// The gesture's first input.
     pub start: u64,
     /// One past its last.
     pub end: u64,

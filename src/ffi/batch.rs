@@ -26,7 +26,7 @@ pub struct Call<M, E> {
     pub work_bytes: usize,
 }
 
-/// The same, checked.
+/// The arguments of a [`Call`], once they have been checked.
 struct Batch<'a, M, E> {
     model: &'a M,
     rows: Rows<'a, E>,

@@ -24,7 +24,7 @@ use core::marker::PhantomData;
 /// The longest lag that a decoder can have.
 #[cfg(not(target_pointer_width = "16"))]
 pub const UHMM_MAX_LAG: usize = 1_048_576;
-/// The same where `size_t` has 16 bits.
+/// The longest lag that a decoder can have, where `size_t` has 16 bits.
 #[cfg(target_pointer_width = "16")]
 pub const UHMM_MAX_LAG: usize = 1000;
 const _: () = assert!(UHMM_MAX_LAG == crate::MAX_LAG);
@@ -52,7 +52,7 @@ struct Opened<'a, const N: usize> {
 }
 
 impl uhmm_decoder {
-    /// That of a checked decoder.
+    /// The lag of a checked decoder.
     #[inline(always)]
     fn lag(&self) -> usize {
         // SAFETY: the init function refuses any other.

@@ -19,7 +19,7 @@ use core::{ptr, slice};
 /// The most features that a reading can have.
 #[cfg(not(target_pointer_width = "16"))]
 pub const UHMM_MAX_FEATURES: usize = 4096;
-/// The same where `size_t` has 16 bits.
+/// The most features that a reading can have, where `size_t` has 16 bits.
 #[cfg(target_pointer_width = "16")]
 pub const UHMM_MAX_FEATURES: usize = 32;
 /// The `tag` of Gaussians that are ready for use.

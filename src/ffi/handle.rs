@@ -54,7 +54,7 @@ pub struct uhmm_records_ {
 }
 
 impl uhmm_records_ {
-    /// Those of a model that was built in `storage`. Training moves none of them.
+    /// The records of a model that was built in `storage`. Training moves none of them.
     pub(super) fn new<S: Score>(
         Model { chain, emission }: ModelView<S>,
         storage: *mut c_void,
@@ -85,7 +85,7 @@ pub(super) trait AnyModel: Tagged {
     type Score: Arithmetic;
     /// The tag of a filter for this kind of model.
     const FILTER_TAG: u16;
-    /// That of a decoder.
+    /// The tag of a decoder for this kind of model.
     const DECODER_TAG: u16;
 
     fn states(&self) -> usize;
@@ -98,7 +98,7 @@ pub(super) trait AnyModel: Tagged {
         self.view_in::<N>(Family::Any).ok_or(Error::Size)
     }
 
-    /// The same, if its chain is in a family, for code that assumes so.
+    /// The model, if its chain is in a family, for code that assumes so.
     #[inline(always)]
     fn view_in<const N: usize>(&self, family: Family) -> Option<ModelView<'_, Self::Score>> {
         // SAFETY: the records of a checked model are sound and not null, and no call both reads and

@@ -83,7 +83,7 @@ impl<'a> Buffer<'a> {
         Self { first: first.cast(), bytes, memory: PhantomData }
     }
 
-    /// Its first aligned word, for a struct to keep.
+    /// The buffer's first aligned word, for a struct to keep.
     #[inline(always)]
     pub fn aligned(&self) -> *mut c_void {
         self.first.wrapping_add(self.first.addr().wrapping_neg() % 4).cast()

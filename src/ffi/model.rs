@@ -14,7 +14,7 @@ pub const UHMM_MISSING: u8 = 255;
 /// The most states that a model can have.
 #[cfg(not(target_pointer_width = "16"))]
 pub const UHMM_MAX_STATES: usize = 256;
-/// The same where `size_t` has 16 bits.
+/// The most states that a model can have, where `size_t` has 16 bits.
 #[cfg(target_pointer_width = "16")]
 pub const UHMM_MAX_STATES: usize = 32;
 /// The most symbols that a model can have.
@@ -98,7 +98,7 @@ unsafe fn probabilities<'a>(
     })
 }
 
-/// The same arrays for writing, where the sizes are valid.
+/// The caller's arrays for π, a and b, to write to. The sizes are valid.
 pub(super) unsafe fn tables_mut<'a>(
     states: usize,
     symbols: usize,

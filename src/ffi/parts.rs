@@ -152,7 +152,7 @@ unsafe fn product<'a>(
     if are_alike { Ok(Readings::new(states.into(), parts)) } else { Err(Error::Size.into()) }
 }
 
-/// The same, where none is exported.
+/// An array of parts for the same number of states, of which none is exported.
 unsafe fn built<'a>(first: *const uhmm_part, count: usize) -> Result<&'a [Checked], Refusal> {
     // SAFETY: the header's contract.
     let parts = unsafe { product(first, count) }?.parts();

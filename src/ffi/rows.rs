@@ -26,7 +26,7 @@ impl<T> Rows<'_, T> {
         Ok(Self { rest: unsafe { array(first, area(count, width)?) }?, count, width })
     }
 
-    /// Those of some steps.
+    /// The rows of some steps.
     pub fn part(&self, steps: Range<usize>) -> Result<Self, Error> {
         let rest = self.rest.get(steps.start * self.width..steps.end * self.width);
         Ok(Self { rest: rest.ok_or(Error::Size)?, count: steps.len(), width: self.width })
@@ -76,7 +76,7 @@ impl<'a> Gapped<'a> {
         unsafe { Ok(Self { rows: Rows::new(readings, len, features)?, gaps: array(gaps, flags)? }) }
     }
 
-    /// Those of some steps.
+    /// The readings of some steps.
     pub fn part(&self, steps: Range<usize>) -> Result<Self, Error> {
         Ok(Self {
             gaps: self.gaps.get(steps.clone()).unwrap_or_default(),

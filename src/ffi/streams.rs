@@ -40,7 +40,7 @@ pub trait Stream {
         output: Self::Output<'_>,
     ) -> Result<(), Error>;
 
-    /// Its model, unless that has been replaced with one of another size.
+    /// The stream's model, unless that has been replaced with one of another size.
     #[inline(always)]
     unsafe fn model<'a, const N: usize, M: AnyModel>(&self) -> Result<&'a M, Refusal> {
         // SAFETY: the trait's contract, and a model lasts as long as its streams.

@@ -23,10 +23,10 @@ pub struct uhmm_training {
     /// What is added to each start count, from 0 to 1e30. 0 gives maximum likelihood. hmmlearn's
     /// priors are these pseudocounts plus 1.
     pub start_pseudocount: f32,
-    /// The same for transitions. A start or transition probability that is 0 stays 0, even if it was
+    /// What is added to each transition count. A start or transition probability that is 0 stays 0, even if it was
     /// a commit without pseudocounts that made it so.
     pub transition_pseudocount: f32,
-    /// The same for symbols, including those of probability 0. Gaussians have no prior.
+    /// What is added to each symbol's count, even if its probability is 0. Gaussians have no prior.
     pub emission_pseudocount: f32,
     /// The tables to leave as they are: UHMM_TABLE_ numbers, combined with `|`.
     pub frozen: u32,
@@ -186,7 +186,7 @@ pub(super) struct Call {
     pub result: *mut uhmm_fit_result,
 }
 
-/// The same, checked.
+/// The arguments of a fit, once they have been checked.
 pub(super) struct Job<'a> {
     training: Training,
     lengths: &'a [usize],

@@ -38,10 +38,10 @@ pub type Slice<'a> = Option<&'a [u32]>;
 /// The parts of one of a checked image's models.
 pub type StoredParts<'a> = Readings<Stored<Slice<'a>, AllKinds>>;
 
-/// The same with tempered scores.
+/// The parts of one of a checked image's models, with tempered scores.
 pub type TemperedParts<'a> = Tempered<'a, StoredParts<'a>>;
 
-/// What takes their place in fixed point.
+/// The mixtures of one of a checked image's models in fixed point, with tempered scores.
 pub type TemperedMixtures<'a> = Tempered<'a, FixedMixtures<'a>, i32>;
 
 /// An image that has passed its check, in f32 or in fixed point.
@@ -131,7 +131,7 @@ impl<'a, S: Score> Image<'a, S> {
         })
     }
 
-    /// The same image, where `T` is known to be `S`.
+    /// This image as an `Image<T>`, where `T` is known to be `S`.
     fn recast<T>(self) -> Image<'a, T> {
         let Self { input, census, sections, are_moderate, .. } = self;
         Image { input, census, sections, are_moderate, score: PhantomData }
@@ -227,7 +227,7 @@ impl<'a, S: Score> Image<'a, S> {
             && source == Some(&[])
     }
 
-    /// Those of its states, unless each is its own.
+    /// The labels of the image's states, unless each state is its own label.
     pub fn labels(&self) -> Option<Labels<'a, S>> {
         Labels::read(&mut self.source(Section::Labels))
     }
@@ -253,7 +253,7 @@ impl<'a, S: Score> Image<'a, S> {
         self.source(Section::Rules).one().unwrap_or_default()
     }
 
-    /// Those of its spotter, if it has one.
+    /// The rules of the image's spotter, if it has one.
     pub fn rules(&self) -> Option<Rules<'a, S>> {
         super::program::rules(self, self.census).filter(|rules| !rules.classes.is_empty())
     }

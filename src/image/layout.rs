@@ -114,7 +114,7 @@ words! {
 }
 
 impl Header {
-    /// Its size.
+    /// The words in a header.
     pub const WORDS: usize = size_of::<Self>() / 4;
 
     /// The word that has a section's length.
@@ -129,9 +129,9 @@ words! {
     pub struct Census {
         /// At least one.
         pub models: u32,
-        /// Those of all the models.
+        /// The states of all the models together.
         pub states: u32,
-        /// Those of the largest.
+        /// The states of the largest model.
         pub most_states: u32,
     }
 }
@@ -152,15 +152,15 @@ words! {
     /// What an image's streams need besides its models.
     #[derive(Default)]
     pub struct Settings<S> {
-        /// The decoder's.
+        /// The decoder's lag.
         pub lag: u32,
-        /// The bank's. With no classes, every sequence fits.
+        /// What a sequence must reach to fit the bank's pick. With no classes, every sequence fits.
         pub thresholds: Thresholds<S>,
-        /// The spotter's.
+        /// The score that a spotter's event must exceed.
         pub price: S,
-        /// Likewise.
+        /// The inputs for which a spotter's candidate must stand.
         pub wait: u32,
-        /// The filter's.
+        /// The rules for the filter's surprise.
         pub alarm: AlarmRules<S>,
         /// A hash of the columns, the labels and the structure. An image can replace only one that has the same.
         pub form: u32,
@@ -182,7 +182,8 @@ pub enum Job {
     Pick,
     /// A spotter's push.
     Spotter,
-    /// A monitor's push, which is a filter's and then its own.
+    /// A monitor's own part of a push, which is given [`Section::Monitor`] apart. The push of its filter comes first,
+    /// and reads what [`Job::Filter`] does.
     Monitor,
     /// Anything at all.
     Any,

@@ -35,7 +35,7 @@ pub struct Program<T, E, S = f32, const N: usize = 0> {
 }
 
 impl<'a, S: Score> Image<'a, S> {
-    /// Its streams, in code for any chain.
+    /// The image's streams, in code for any chain.
     ///
     /// # Errors
     /// [`Error::Size`] unless `E` is its models' kind of emission.
@@ -120,7 +120,7 @@ impl<'a, T: Sections<'a>, E, S: Number, const N: usize> Program<T, E, S, N> {
         self.labels().inspect(|labels| labels.belief(of_states, belief));
     }
 
-    /// That of a state.
+    /// The label of a state.
     #[inline(always)]
     pub fn label(&self, state: u8) -> u8 {
         self.labels().map_or(state, |labels| labels.of(state))

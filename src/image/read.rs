@@ -116,7 +116,7 @@ impl<'a, W: Source<'a>, K: Scorers> Reader<W, K> {
         Chain::read::<N>(&mut self.chains, family)
     }
 
-    /// The next model, likewise.
+    /// The next model, whose chain is in a family and has `N` states unless that is 0.
     #[inline(always)]
     pub(crate) fn model<const N: usize, S: Score, E: Recorded<'a, W, K, S>>(
         &mut self,

@@ -17,13 +17,13 @@ pub struct Contents<'a, S = f32> {
     pub models: &'a [Entry<'a, S>],
     /// The record of the codebook, or else nothing.
     pub codebook: &'a [u32],
-    /// Likewise those of the front end, the labels, the monitor and the learner.
+    /// The record of the front end, or else nothing.
     pub front_end: &'a [u32],
-    #[allow(missing_docs)]
+    /// The record of the labels, or else nothing.
     pub labels: &'a [u32],
-    #[allow(missing_docs)]
+    /// The record of the monitor, or else nothing.
     pub monitor: &'a [u32],
-    #[allow(missing_docs)]
+    /// The record of the learner, or else nothing.
     pub learner: &'a [u32],
     /// What the streams need.
     pub settings: Settings<S>,

@@ -66,7 +66,7 @@ fn in_products<'x, E: Emission>(
     Some(())
 }
 
-/// The same for any other chain, whose last β is e(i) if it has end probabilities.
+/// The backward pass for a chain that does not mix. The last β is e(i) if it has end probabilities.
 fn in_costs<'x, E: Emission>(
     Model { chain, emission }: &Model<E>,
     inputs: impl Inputs<E::Input<'x>>,

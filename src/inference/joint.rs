@@ -22,7 +22,7 @@ pub fn log_joint<'x, E: Emission>(
     })
 }
 
-/// The same, where `score` gives ln b(state, x) if there is such a state. C's call has no work for a row.
+/// [`log_joint`], where `score` gives ln b(state, x) if there is such a state. C's call has no work for a row.
 pub(crate) fn log_joint_by<X>(
     chain: &Chain,
     inputs: impl Inputs<X>,

@@ -160,7 +160,7 @@ pub fn min_plus<const N: usize>(
 /// [`Cost::above`] is exact below this.
 const NEAR: u32 = 128 << FRACTION_BITS;
 
-/// The same for a dense matrix in 32 bits, as costs above the `least` of `before`, which the `leader` has. Those
+/// [`min_plus`] for a dense matrix in 32 bits, as costs above the `least` of `before`, which the `leader` has. Those
 /// below [`NEAR`] are right.
 #[inline(always)]
 fn near_min_plus<const N: usize>(

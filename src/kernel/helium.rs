@@ -39,7 +39,7 @@ macro_rules! vectors {
     };
 }
 
-/// The same for assembly that sets the predicate. Rust cannot be told of that, so this puts it back.
+/// Assembly that may change q0 to q7, and sets the predicate. Rust cannot be told of that, so this puts it back.
 macro_rules! predicated {
     ([$($line:expr,)*] $($operands:tt)*) => {
         vectors!("vmrs {predicate}, p0", $($line,)* "vmsr p0, {predicate}", predicate = out(reg) _, $($operands)*)
@@ -431,7 +431,7 @@ pub fn near_deficits<const N: usize>(
         .then_some(Lead { score: f32::from_bits(top), state: leaders.leading_zeros() as u8 })
 }
 
-/// The same for any number of states.
+/// [`super::near_deficits`] for any number of states.
 #[inline(always)]
 pub fn any_near_deficits(best: &[f32], scores: &[f32], deficits: &mut [f32]) -> Option<Lead<f32>> {
     let (best, scores) = (best.get(..deficits.len())?, scores.get(..deficits.len())?);

@@ -252,7 +252,7 @@ pub fn weigh<const W: usize>(
     Some(())
 }
 
-/// The same for any number of states, in the least flash.
+/// [`portable::weigh`](super::portable::weigh) for any number of states, in the least flash.
 #[inline(always)]
 pub fn weigh_any(values: &mut [f32], scores: &[f32], top: f32) {
     let ((groups, rest), (others, last)) = (values.as_chunks_mut::<GROUP>(), scores.as_chunks());

@@ -85,7 +85,7 @@ pub fn sum_product<const N: usize>(
     }
 }
 
-/// The same for a left-to-right chain.
+/// sums(k) = Σᵢ vector(i)·matrix(i, k), for a left-to-right chain.
 #[inline(always)]
 pub fn left_to_right<const N: usize>(
     matrix: Matrix<f32>,

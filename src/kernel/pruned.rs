@@ -53,7 +53,7 @@ pub struct Pruned<'a, S> {
     pub matrix: Matrix<'a, S>,
     /// ln a(k, k), if the matrix is dense.
     pub stays: &'a [S],
-    /// Likewise, a row of [`Threshold`]s for each leader.
+    /// A row of [`Threshold`]s for each leader, if the matrix is dense.
     pub thresholds: &'a [u32],
 }
 

@@ -50,7 +50,7 @@ struct Chains {
     fixed: Chain<'static, i32>,
 }
 
-/// Its memory is never freed.
+/// A random chain, whose memory is never freed.
 fn chains(rng: &mut Rng, states: usize, weight: Weight) -> Chains {
     let row = |i| {
         let weights = Vec::from_iter((0..states).map(|k| weight(rng, i, k, states)));

@@ -100,13 +100,13 @@ pub struct Row<'a, T, const N: usize> {
 impl<T: Words, const N: usize> Row<'_, T, N> {
     const IS_LOCAL: bool = is_unrolled::<N>() && !fits_helium::<N>();
 
-    /// Its place in memory, with any old contents, for a function that is not inlined to write.
+    /// The row's place in memory, with any old contents, for a function that is not inlined to write.
     #[inline(always)]
     pub fn memory(&mut self) -> &mut [T] {
         self.memory
     }
 
-    /// The same, with the row in it.
+    /// Writes the row to its place in memory, and lends that.
     #[inline(always)]
     pub fn spilled(&mut self) -> &mut [T] {
         if Self::IS_LOCAL {

@@ -81,7 +81,7 @@ impl<'a, S: Score> Chain<'a, S> {
         })
     }
 
-    /// The same chain, if it is in a family and has `N` states or that is 0, for code that assumes so.
+    /// This chain, if it is in a family and has `N` states or that is 0, for code that assumes so.
     #[inline(always)]
     pub(crate) fn narrowed<const N: usize>(&self, family: Family) -> Option<Self> {
         let suits = self.shape.is_in(family) && (N == 0 || N == self.shape.states);
@@ -89,7 +89,7 @@ impl<'a, S: Score> Chain<'a, S> {
         Some(Self { shape, offsets: self.offsets.get(..shape.diagonals)?, ..*self })
     }
 
-    /// The same dense chain of `N` states. If a loop can keep its probabilities in registers, they are a copy in `held`.
+    /// This dense chain of `N` states. If a loop can keep its probabilities in registers, they are a copy in `held`.
     #[inline(always)]
     pub(crate) fn held<const N: usize>(
         self,
@@ -104,7 +104,7 @@ impl<'a, S: Score> Chain<'a, S> {
         Some(Self { probabilities: held.get(..probabilities.len())?, ..self })
     }
 
-    /// Its shape.
+    /// The chain's shape.
     #[inline(always)]
     pub const fn shape(&self) -> Shape {
         self.shape

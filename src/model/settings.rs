@@ -20,7 +20,7 @@ pub struct PerTable<T> {
 }
 
 impl<T: Copy> PerTable<T> {
-    /// The same for all three.
+    /// One value for all three tables.
     pub const fn all(value: T) -> Self {
         Self { start: value, transition: value, emission: value }
     }

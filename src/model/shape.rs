@@ -79,7 +79,7 @@ impl Shape {
         }
     }
 
-    /// The same shape, with all that the compiler may assume of a family that it is in, and of `N` states
+    /// This shape, with all that the compiler may assume of a family that it is in, and of `N` states
     /// unless that is 0.
     #[inline(always)]
     pub const fn assuming<const N: usize>(self, family: Family) -> Self {

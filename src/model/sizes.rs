@@ -47,13 +47,13 @@ sizes! {
     /// The words of the storage of a part with symbols.
     categorical_words(states, symbols) =
         2 * states * symbols + (part_words(states, 1)) + (statistics_values(states, symbols, 0));
-    /// The same for counts.
+    /// The words of the storage of a part with Poisson counts.
     poisson_words(states, features) =
         3 * states * features + (part_words(states, features)) + (statistics_values(states, 0, features));
-    /// The same for mixtures with diagonal covariance.
+    /// The words of the storage of a mixture with diagonal covariance.
     mixture_words(states, features, components) =
         11 * states * components * features + 4 * states * components + 4 * features + (part_words(states, features));
-    /// The same with full covariance.
+    /// The words of the storage of a mixture with full covariance.
     full_mixture_words(states, features, components) =
         7 * states * components * features * features + 3 * states * components * (features * (features + 1) / 2)
         + 4 * states * components * features + 6 * states * components + 4 * features + (part_words(states, features));
@@ -81,7 +81,7 @@ sizes! {
     posterior_decode_words(states, len) = len * states + (posteriors_words(states, len));
     /// The rows of work for one expectation step.
     expect_rows(states, symbols, len) = 2 * len + states + symbols + (likelihood_words(1));
-    /// The same in words.
+    /// The words of work for one expectation step.
     expect_words(states, symbols, len) = states * (expect_rows(states, symbols, len));
     /// The words of work for a fit.
     fit_words(states, symbols, features, longest) =

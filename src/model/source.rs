@@ -12,7 +12,7 @@ pub trait Source<'a>: Copy {
     /// Takes so many words, unless there are too few.
     fn take_words(&mut self, len: usize) -> Option<&'a [u32]>;
 
-    /// The same, as another type of word.
+    /// Takes so many words, as another type.
     #[inline(always)]
     fn take<T: Words>(&mut self, len: usize) -> Option<&'a [T]> {
         self.take_words(len).map(cast)

@@ -12,7 +12,7 @@ const ROOTS: [u16; 97] = table!(97, |step| {
     32_768.0 * root - 1.0
 });
 
-/// Those of a number that is not 0. Without the instruction, `u32::leading_zeros` is a helper outside Arm's ABI.
+/// The leading zeros of a number that is not 0. Without the instruction, `u32::leading_zeros` is a helper outside Arm's ABI.
 #[inline(always)]
 fn leading_zeros(mut number: u32) -> u32 {
     if cfg!(any(arm_dsp, not(target_os = "none"))) {

@@ -13,7 +13,7 @@ pub const fn const_ln(x: f32) -> f32 {
     series_ln(m, n - scale)
 }
 
-/// The same for a finite number that is not negative, in half the time of [`ln`].
+/// The natural logarithm of a finite number that is not negative, in half the time of [`ln`].
 #[inline(always)]
 pub fn quick_ln(x: f32) -> f32 {
     let (mut x, mut scale) = (x, 0);

@@ -42,7 +42,7 @@ impl Shares {
 }
 
 impl Moments {
-    /// Those of a single reading.
+    /// The moments of a single reading.
     pub fn single(value: f32) -> Self {
         Self { mean: Sum::new(value), variance: Sum::ZERO }
     }

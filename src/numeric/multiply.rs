@@ -27,7 +27,7 @@ pub fn multiply_add(a: i32, b: i32, sum: i32) -> i32 {
     sum.wrapping_add(((i64::from(a) * i64::from(b)) >> 32) as i32)
 }
 
-/// The same in one cycle. The compiler often misses this instruction.
+/// sum + ⌊a·b / 2³²⌋, in one cycle. The compiler often misses this instruction.
 #[cfg(arm_dsp)]
 #[inline(always)]
 pub fn multiply_add(a: i32, b: i32, sum: i32) -> i32 {

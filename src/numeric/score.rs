@@ -15,14 +15,14 @@ use core::fmt::Debug;
 pub trait Score: Words + PartialOrd + Debug + Default {
     /// The log-probability of a whole sequence: `f32`, or `i64` in Q16.
     type LogProb: Copy + Debug + Default + PartialOrd;
-    /// The same as words.
+    /// A [`LogProb`](Self::LogProb) as words.
     type Stored: Words + Debug;
 
     /// The logarithm of 1.
     const ZERO: Self;
     /// The logarithm of 0: −∞, or the least `i32`.
     const IMPOSSIBLE: Self;
-    /// The same as a log-probability.
+    /// The logarithm of 0, as a [`LogProb`](Self::LogProb).
     const NEVER: Self::LogProb;
     /// Whether this is f32.
     const FLOATS: bool;

@@ -89,7 +89,7 @@ impl Short {
         }
     }
 
-    /// The same number, where `digits` may be 2¹⁶ or more.
+    /// Normalises a number whose `digits` may be 2¹⁶ or more.
     #[inline(always)]
     pub fn narrowed(mut self) -> Self {
         while self.digits >> 16 != 0 {
@@ -98,7 +98,7 @@ impl Short {
         self
     }
 
-    /// The same number, where `digits` may be too few, and has at most `BITS` that count.
+    /// Normalises a number whose `digits` may be too few, and has at most `BITS` that count.
     #[inline(always)]
     pub fn widened<const BITS: u32>(mut self) -> Self {
         const ZEROS: [u8; 16] = [4, 3, 2, 2, 1, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0];
@@ -156,7 +156,7 @@ impl Short {
         Self { digits: large.digits + added, ..large }.narrowed()
     }
 
-    /// Its logarithm in Q16, or `i32::MIN` for 0.
+    /// The natural logarithm in Q16, or `i32::MIN` for 0.
     #[allow(clippy::indexing_slicing)] // The index is masked.
     #[inline(always)]
     pub fn ln(self) -> i32 {

@@ -145,7 +145,7 @@ pub fn view_one<'a, T: Words>(words: &mut &'a [u32]) -> Option<&'a T> {
     view_many(words, 1)?.first()
 }
 
-/// The same bits as another type of the same size.
+/// A value's bits, as another type of the same size.
 #[inline(always)]
 pub const fn recast<T: Words, U: Words>(value: T) -> U {
     // SAFETY: it reads no more than `value` has, and any bits are valid.

@@ -145,7 +145,8 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    /// It is a function of its own, but for a left-to-right chain, where every push comes to it.
+    /// Gives out the states that are agreed or overdue. Most pushes do not get here, so this calls a function that is
+    /// not inlined. With a left-to-right chain every push does, so code for `N` states inlines it.
     #[inline(always)]
     fn decide<const N: usize, S: Score>(
         &mut self,
@@ -197,7 +198,7 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    /// It as it is now.
+    /// Lends the decoder for reading.
     #[inline(always)]
     pub fn view(&self) -> DecoderView<'_> {
         DecoderView {
@@ -228,7 +229,7 @@ impl<'a> DecoderView<'a> {
         self.delta.head.leader().filter(|&state| usize::from(state) < self.states)
     }
 
-    /// That path's log-probability, if it has room for that, and otherwise 0.
+    /// The best path's log-probability, if the decoder has room for that, and otherwise 0.
     pub fn log_prob<S: Score>(&self) -> S::LogProb {
         self.total.map_or_else(Default::default, |&total| self.delta.log_prob::<S>(total))
     }

@@ -34,11 +34,13 @@ words! {
     pub struct FillerView<S> {
         /// What takes the greatest θ out of the row: its logarithm, or its reciprocal. The total has it.
         top: S,
-        /// The observations, and those of them with nothing missing.
+        /// The observations so far.
         steps: u32,
+        /// The observations with nothing missing.
         whole: u32,
-        /// Those with a wild feature, and all such features.
+        /// The observations with a wild feature.
         glitches: u32,
+        /// The wild features in all the observations.
         wild: u32,
         total: Total,
     }
@@ -50,7 +52,7 @@ words! {
 #[derive(Debug)]
 pub struct Filler<'a, S> {
     state: &'a mut FillerView<S>,
-    /// Those of the models that it has yet to see.
+    /// θ for the models that it has yet to see in this step.
     theta: &'a mut [S],
     /// The greatest so far, as a logarithm or as the bits of a probability.
     top: S,

@@ -126,7 +126,7 @@ impl<'a, S: Arithmetic> Filter<'a, S> {
         Ok(())
     }
 
-    /// It as it is now.
+    /// Lends the filter for reading.
     #[inline(always)]
     pub fn view(&self) -> FilterView<'_, S> {
         FilterView {
@@ -170,7 +170,7 @@ impl<'a, S: Arithmetic> FilterView<'a, S> {
         Ok(())
     }
 
-    /// The same after at least one observation, into a row of the right length.
+    /// [`belief`](Self::belief) after at least one observation, into a row of the right length.
     #[inline(always)]
     pub fn latest_belief(&self, belief: &mut [S]) {
         let AlphaView { head, entries } = self.alpha;
@@ -210,7 +210,7 @@ impl<'a, S: Arithmetic> FilterView<'a, S> {
         S::log_prob(total)
     }
 
-    /// Minus that, as an alarm takes it.
+    /// −ln P(xₜ | x₁ … xₜ₋₁), with the alarm's ceiling and its allowance for missing features.
     pub fn surprise(&self, alarm: &AlarmRules<S>) -> S::LogProb {
         alarm.surprise(
             S::margin(Default::default(), self.latest_log_likelihood()),

@@ -41,7 +41,7 @@ impl<'a, S: Score> Labels<'a, S> {
             && self.start.iter().all(|&share| share >= S::ZERO && share <= S::whole(2))
     }
 
-    /// That of one state. It is one of the labels, whatever an update holds.
+    /// The label of a state. It is 0 if the state or its label is out of range, as an update's label may be.
     #[inline(always)]
     pub fn of(&self, state: u8) -> u8 {
         let label = self.of_states.get(usize::from(state));

@@ -27,7 +27,7 @@ pub struct Learner<'a> {
 /// What a learner has seen.
 #[derive(Clone, Copy, Debug)]
 pub struct Learnt<'a> {
-    /// Those that counted, for each label.
+    /// For each label, the steps that counted.
     pub steps: &'a [u32],
     /// A row for each label.
     pub shifts: &'a [f32],
@@ -87,7 +87,7 @@ impl<'a> Learner<'a> {
         })
     }
 
-    /// That of one of the emission's states.
+    /// The shift of each feature's mean in one of the emission's states: shifts(label(state), ·).
     pub fn shift<'w>(&self, learnt: Learnt<'w>, state: usize) -> Option<&'w [f32]> {
         row(learnt.shifts, *self.of_states.get(state)? as usize, self.ranges.len())
     }

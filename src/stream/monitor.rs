@@ -42,7 +42,7 @@ pub enum Sign {
     Jump,
     /// Residuals are larger than usual: the same sum of their sizes.
     Noise,
-    /// The same reading comes again and again.
+    /// One reading comes again and again.
     Stuck,
 }
 
@@ -64,9 +64,9 @@ words! {
 words! {
     /// How one column is watched.
     pub struct Watch {
-        /// That of its offsets, on each side.
+        /// The sums of the offsets above the mean and below it: s = max(0, s + min(±offset / limit, 1) − allowance).
         pub shift: Cusum,
-        /// That of its residuals' sizes.
+        /// The sum of the residuals' sizes: s = max(0, s + min(|residual| / limit, 1) − allowance).
         pub noise: Cusum,
     }
 }
@@ -78,7 +78,7 @@ words! {
         pub mean: i32,
         /// 2²⁸ over the limit on one offset.
         pub offset_weight: i32,
-        /// The same for one residual.
+        /// 2²⁸ over the limit on one residual.
         pub residual_weight: i32,
         /// What each repeat adds, in Q16.
         pub repeat_weight: i32,
@@ -91,13 +91,17 @@ words! {
         /// The offset that the next residual is taken from, and the residual weight of its state.
         offset: i32,
         weight: i32,
-        /// Not 0 if the latest reading may have been a glitch.
+        /// 1 if the latest |residual| was the first in a row above its limit. That may be a glitch, so `offset` is then
+        /// from the reading before.
         doubt: u32,
-        /// The readings that have been missing since. After over twice the `lapse` before, the next has no residual.
+        /// The readings that have been missing since the last valid one.
         missed: u32,
+        /// The length of the previous run of missing readings. If ⌊missed / 2⌋ > lapse + 1, the next has no residual.
         lapse: u32,
+        /// The sums of [`Watch::shift`], for offsets above the mean and below it.
         above: i32,
         below: i32,
+        /// The sum of [`Watch::noise`].
         noise: i32,
         /// The bits of the latest reading, and the sign that its repeats have added up to.
         latest: u32,
@@ -108,11 +112,11 @@ words! {
 /// A monitor's record has its number of columns and of states, and then these.
 #[derive(Clone, Copy, Debug)]
 pub struct Monitor<'a, S = f32> {
-    /// One for each number of a reading.
+    /// How each number of a reading becomes a signal.
     pub columns: &'a [Column<S>],
-    /// Likewise.
+    /// How each column is watched.
     pub watches: &'a [Watch],
-    /// A row of those for each state.
+    /// For each state, a row with each column's usual behaviour.
     pub usual: &'a [Usual],
 }
 
@@ -287,7 +291,7 @@ impl<'a, S: Number> Monitor<'a, S> {
         each.find(|own| own.count == 1).map(|own| own.worst)
     }
 
-    /// The same as [`push_signs`](Self::push_signs), and says what they come to.
+    /// Takes in a reading as [`push_signs`](Self::push_signs) does, and returns the alarm that the signs come to.
     #[inline(always)]
     pub fn push(&self, words: &mut [u32], reading: &[S], state: usize) -> Option<Alarm> {
         let (mut score, mut cause) = (0, 0);

@@ -16,7 +16,7 @@ use crate::numeric::score::Score;
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Pick {
-    /// Its place in the bank, which in a tie is the lowest.
+    /// The model's place in the bank, which in a tie is the lowest.
     pub index: usize,
     /// The sequence's log-likelihood under it.
     pub log_likelihood: f32,
@@ -40,7 +40,7 @@ impl Pick {
         Self::among::<f32, E>(log_likelihoods.into_iter().enumerate().map(checked), |_, _| true)
     }
 
-    /// The same for valid ones, in f32 or in fixed point. `fits` judges the best.
+    /// Compares valid log-likelihoods, in f32 or in fixed point. `fits` judges the best.
     pub(crate) fn among<S: Score, E: From<Error>>(
         log_likelihoods: impl Iterator<Item = Result<S::LogProb, E>>,
         fits: impl FnOnce(usize, S::LogProb) -> bool,

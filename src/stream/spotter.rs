@@ -28,9 +28,9 @@ use crate::numeric::words::{take_many, take_one, view_one, words};
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Event {
-    /// Its class.
+    /// The gesture's class.
     pub index: usize,
-    /// Its first input.
+    /// The gesture's first input.
     pub start: u64,
     /// One past its last.
     pub end: u64,
@@ -39,7 +39,7 @@ pub struct Event {
 }
 
 impl Event {
-    /// The same event of a model that takes a step for each `stride` readings, with its inputs counted in those.
+    /// Counts the event's inputs in readings, for a model that takes a step for each `stride` of them.
     #[must_use]
     pub fn in_readings(self, stride: u64) -> Self {
         Self { start: self.start.wrapping_mul(stride), end: self.end.wrapping_mul(stride), ..self }
@@ -107,7 +107,7 @@ words! {
 words! {
     /// A spotter without its scores and its tokens.
     pub struct SpotterView<S> {
-        /// Its own price, or else 0.
+        /// The spotter's own price, or else 0.
         price: S,
         /// The inputs so far, low word first.
         inputs: [u32; 2],
@@ -134,7 +134,7 @@ pub struct Spotter<'a, S = f32> {
     tokens: &'a mut [u32],
 }
 
-/// Two events may both match one in so many of either's inputs.
+/// Two events may overlap by at most min(length₁, length₂) / `SHARED` inputs.
 const SHARED: u32 = 4;
 
 impl<S: Score> Candidate<S> {

@@ -21,7 +21,7 @@ words! {
 }
 
 impl<S: Score> AlarmRules<S> {
-    /// That of a reading whose −ln p is `raw`. That is 0 where there has been no evidence.
+    /// The surprise of a reading whose −ln p is `raw`, which is 0 where there has been no evidence.
     pub fn surprise(&self, raw: S::LogProb, missing: Missing) -> S::LogProb {
         let ceiling = self.ceiling.times(1);
         if self.ceiling.bits() != 0 && (missing.wild() > 0 || raw > ceiling) {

@@ -133,7 +133,7 @@ impl<'a> Survivors<'a> {
         self.cursor.pending -= count;
     }
 
-    /// Those of a digit, as [`state_nibbles`](crate::model::sizes::state_nibbles) has it.
+    /// The bits in a digit: 4 for up to 16 states, and otherwise 8, as in [`state_nibbles`](crate::model::sizes::state_nibbles).
     #[inline(always)]
     fn bits(&self) -> u32 {
         if self.paths.len() <= 16 { 4 } else { 8 }

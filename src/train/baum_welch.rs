@@ -50,7 +50,7 @@ impl CountsView<'_> {
         Ok(log_likelihood)
     }
 
-    /// The same for parts, which keep their own statistics.
+    /// [`add_expected`](Self::add_expected) for parts, which keep their own statistics.
     pub fn add_expected_parts<'x>(
         &mut self,
         chain: Chain,
@@ -62,7 +62,7 @@ impl CountsView<'_> {
         self.add_checked_parts(chain, parts, readings, work)
     }
 
-    /// The same for readings that the parts have checked.
+    /// [`add_expected_parts`](Self::add_expected_parts) for readings that the parts have checked.
     #[inline(always)]
     pub(crate) fn add_checked_parts<'x>(
         &mut self,

@@ -31,11 +31,11 @@ const FLOOR: i32 = -3072 * ONE;
 pub enum Column<'a> {
     /// A measurement.
     Gaussian {
-        /// One a state.
+        /// Each state's mean.
         means: &'a [f32],
-        /// Likewise.
+        /// Each state's variance.
         variances: &'a [f32],
-        /// Its valid values.
+        /// The least valid value and the greatest.
         range: Range,
         /// What 1 stands for in a reading.
         unit: f64,

@@ -33,7 +33,7 @@ words! {
     /// What comes first in the record. Then come the columns, each state's components, and the fringes.
     pub(super) struct Head {
         pub features: u32,
-        /// Those of each state.
+        /// The number of components in each state.
         pub components: u32,
         /// 1 with full covariance, and otherwise 0.
         pub is_full: u32,

@@ -27,9 +27,9 @@ pub struct MixtureTables<'a> {
     pub states: usize,
     /// One for each component of each state.
     pub weights: &'a [f32],
-    /// A row for each of those.
+    /// A row of means for each component.
     pub means: &'a [f32],
-    /// Likewise the variances, or with full covariance a square table.
+    /// A row of variances for each component, or with full covariance a square table.
     pub spreads: &'a [f32],
     /// Each feature's valid values.
     pub ranges: &'a [Range],

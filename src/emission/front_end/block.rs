@@ -21,7 +21,7 @@ pub enum Statistic {
     Change,
     /// ln (1 + mean |ΔΔx| / floor).
     Roughness,
-    /// That with the next signal, or for the last with the first. Each variance is raised by floor².
+    /// The correlation of x with the next signal, or of the last with the first. Each variance is raised by floor².
     Correlation,
 }
 

@@ -26,7 +26,7 @@ words! {
 words! {
     /// Values beyond a column's range that a sensor could give. If they last, they count as the end of the range.
     pub struct Interval<S> {
-        /// That column's number.
+        /// The number of the column.
         pub column: u32,
         /// The least of them and the greatest.
         pub range: [S; 2],
@@ -88,7 +88,7 @@ impl Number for i32 {
 }
 
 impl<S: Number> Column<S> {
-    /// That of a value, if it is in range.
+    /// The signal for a value, if the value is in range.
     #[inline(always)]
     pub fn signal(&self, value: S) -> Option<i32> {
         // NaN and any negative difference have greater bits than the width.

@@ -75,7 +75,7 @@ pub const LEAST_WORDS: usize = size_of::<Progress>() / 4;
 pub enum Due {
     /// It is part of a block.
     Nothing,
-    /// Likewise, and it is the stream's first.
+    /// It is part of a block, and is the stream's first.
     Start,
     /// The features are ready for a step of the chain.
     Step,
@@ -196,7 +196,7 @@ struct Memory<'a> {
     misses: &'a mut [u32],
     sums: &'a mut [Sums],
     signals: &'a mut [i32],
-    /// Those that residuals are taken from.
+    /// The running levels that residuals are taken from.
     levels: &'a mut [u32],
 }
 
@@ -232,7 +232,7 @@ impl<'a, W: Source<'a>, S: Number> FrontEnd<'a, W, S> {
         Some(Self { outline, columns: source.many(outline.columns as usize)?, rest: source })
     }
 
-    /// Its sizes.
+    /// The front end's sizes.
     #[inline(always)]
     pub fn outline(&self) -> Outline {
         *self.outline
@@ -271,7 +271,7 @@ impl<'a, W: Source<'a>, S: Number> FrontEnd<'a, W, S> {
         within.or_else(|| self.push_by_stages(words, reading, features))
     }
 
-    /// The same with no loops, for a whole reading that follows another and ends no block. For any other it changes
+    /// A push with no loops, for a whole reading that follows another and ends no block. For any other it changes
     /// nothing that matters.
     #[inline(always)]
     pub fn push_within_block<const COLUMNS: usize, const SIGNALS: usize>(
@@ -299,7 +299,7 @@ impl<'a, W: Source<'a>, S: Number> FrontEnd<'a, W, S> {
         Some(Due::Nothing)
     }
 
-    /// The same for any reading and any stages.
+    /// A push for any reading and any stages.
     #[inline(always)]
     pub fn push_by_stages(
         &self,

@@ -50,7 +50,7 @@ pub const fn by_rows(row: usize, column: usize) -> usize {
     row * (row + 1) / 2 + column
 }
 
-/// The same for one of so many features that is stored a column at a time.
+/// Where a lower triangle of so many features that is stored a column at a time has an entry.
 #[inline(always)]
 const fn by_columns(row: usize, column: usize, features: usize) -> usize {
     column * features + row - by_rows(column, 0)
@@ -143,7 +143,7 @@ impl<'a> Density<'a> {
         Some(whitened.iter().take(values.len()).fold(0.0, |sum, z| sum + z * z))
     }
 
-    /// The same for `D` features, with every sum in a register.
+    /// |W·(x − μ)|² for `D` features, with every sum in a register.
     #[allow(clippy::indexing_slicing)] // No row or column is as great as `D`.
     #[inline(always)]
     fn unrolled_distance<const D: usize>(self, values: &[f32]) -> Option<f32> {

@@ -21,7 +21,7 @@ pub struct Sizes {
     pub states: u16,
     /// The columns that it reads.
     pub features: u16,
-    /// Its symbols, or its components in each state. Poisson counts have 1.
+    /// The number of symbols, or of components in each state. Poisson counts have 1.
     pub size: u16,
 }
 
@@ -105,7 +105,7 @@ impl<'a> Record<'a> {
         HEADER + 2 * self.ranges.len() + self.table.len() + self.fringes.len()
     }
 
-    /// Its sizes.
+    /// The part's sizes.
     pub const fn sizes(&self) -> Sizes {
         self.sizes
     }
@@ -194,7 +194,7 @@ pub struct Lengths {
 
 /// A kind of part.
 pub trait Kind: Sync {
-    /// Its number in a record.
+    /// The number that stands for this kind in a record.
     fn number(&self) -> u8;
 
     /// The size for which its scorer is unrolled.
@@ -202,7 +202,7 @@ pub trait Kind: Sync {
         sizes.states()
     }
 
-    /// Its scorer.
+    /// The function that scores a part of these sizes.
     fn scorer(&self, sizes: Sizes) -> Scorer;
 
     /// The lengths of what it holds, unless it cannot have these sizes.

@@ -34,7 +34,7 @@ pub struct Component<'a> {
 
 /// The shape of a component. A mixture has one of its tables for each component, which holds every state.
 pub trait Covariance: Sync + 'static {
-    /// That of the [`Kind`].
+    /// The [`number`](Kind::number) of the kind of mixture that has this covariance.
     const NUMBER: u8;
     const IS_FULL: bool;
     const MAX_FEATURES: usize;

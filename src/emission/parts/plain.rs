@@ -89,7 +89,7 @@ impl<'a> GaussianView<'a> {
         Self { states: record.sizes.states(), parts: Plain(record) }
     }
 
-    /// Those whose record fills some words, where the compiler may know their sizes.
+    /// The Gaussians whose record fills some words, where the compiler may know their sizes.
     #[inline(always)]
     pub(crate) const fn over(states: usize, features: usize, mut record: &'a [u32]) -> Self {
         front(&mut record, HEADER);

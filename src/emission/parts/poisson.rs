@@ -81,7 +81,7 @@ fn add_large(count: f32, rates: &[f32], logs: &[f32], scores: &mut [f32]) {
     }
 }
 
-/// The same for any count. It leaves ln x! of a small one for the caller to take off.
+/// Adds ln b for any count to each sum. It leaves ln x! of a small one for the caller to take off.
 #[inline(always)]
 fn add_count<const W: usize>(
     count: f32,

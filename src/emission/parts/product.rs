@@ -27,7 +27,7 @@ impl<'a> PartView<'a> {
         Self { scorer, record: Record::over(words, states) }
     }
 
-    /// Its sizes.
+    /// The part's sizes.
     pub const fn sizes(&self) -> super::kind::Sizes {
         self.record.sizes
     }
@@ -109,7 +109,7 @@ impl<P: Part> Parts for &[P] {
 
 /// What gives the scorer for each part of an image.
 pub trait Scorers: Copy {
-    /// That of one of a model's parts.
+    /// The scorer of a model's part at `index`.
     fn scorer(self, index: usize, record: &Record) -> Option<Scorer>;
 }
 
@@ -198,7 +198,7 @@ impl<P: Parts> Readings<P> {
         Self { states, parts }
     }
 
-    /// Its parts.
+    /// The parts, in the order of their features in a reading.
     pub const fn parts(&self) -> P {
         self.parts
     }

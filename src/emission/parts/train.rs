@@ -115,12 +115,12 @@ impl<'a> PartMut<'a> {
         Ok(())
     }
 
-    /// Its parameters, as [`build`](Self::build) takes them.
+    /// The part's parameters, as [`build`](Self::build) takes them.
     pub fn parameters(&self) -> &[f32] {
         self.parameters
     }
 
-    /// Its record, as an image holds it.
+    /// The part's record, as an image holds it.
     pub fn record(&self) -> &[u32] {
         self.record
     }

@@ -109,7 +109,7 @@ impl Delta<'_> {
         convert::<S>(Delta { head: self.head, entries: self.entries }, work.take()?)
     }
 
-    /// It as it is now.
+    /// Lends δ for reading.
     #[inline(always)]
     pub fn view(&self) -> DeltaView<'_> {
         DeltaView { head: *self.head, entries: self.entries }

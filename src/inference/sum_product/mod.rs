@@ -193,7 +193,7 @@ impl<S: Arithmetic> Alpha<'_, S> {
         Some(taken.plus(mass, S::FLOATS))
     }
 
-    /// It as it is now.
+    /// Lends α for reading.
     #[inline(always)]
     pub fn view(&self) -> AlphaView<'_, S> {
         AlphaView { head: *self.head, entries: self.entries }
@@ -208,7 +208,7 @@ pub struct AlphaView<'a, S> {
 }
 
 impl<'a, S: Arithmetic> AlphaView<'a, S> {
-    /// Its entries as costs, after at least one step.
+    /// The entries as costs, after at least one step.
     #[inline(always)]
     pub fn costs(self, states: usize) -> impl Iterator<Item = Cost> + 'a {
         (0..states).map(move |state| match self.head.has_mass() {

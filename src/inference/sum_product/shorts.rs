@@ -60,7 +60,7 @@ fn store(next: &[i32], leader: usize, doublings: i32, entries: &mut [i32]) -> He
     }
 }
 
-/// An entry's digits, less so many bits more than its halvings.
+/// ⌊digits·2^(entry.doublings − bits)⌋, or 0 unless that exponent is from −31 to 0.
 #[inline(always)]
 fn scaled(digits: u32, entry: Short, bits: i32) -> u32 {
     digits.checked_shr((bits - entry.doublings) as u32).unwrap_or(0)

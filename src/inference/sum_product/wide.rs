@@ -151,7 +151,8 @@ fn begin(start: &[f32], factors: &[f32], alpha: &mut [f32]) -> Option<u32> {
 /// unbounded decay fits.
 #[inline(always)]
 fn rescale(row: &mut [f32], doublings: i32) -> Option<u32> {
-    // Less 1, a 0 is the greatest. `abs` changes nothing, but keeps the row in the FPU's registers.
+    // least = min (bits − 1). A 0 wraps to u32::MAX, so this finds the least entry that is not 0.
+    // `abs` changes nothing, but keeps the row in the FPU's registers.
     let mut least = u32::MAX;
     for state in 0..row.len() {
         least = least.min(get(row, state).abs().to_bits().wrapping_sub(1));
@@ -263,7 +264,7 @@ fn predict_any<S: Score>(
     predict::<0, S>(tables, before, next, work)
 }
 
-/// The same with no products.
+/// [`predict`] in costs alone, with no products.
 fn predict_exactly(tables: &Tables, before: &[Cost], next: &mut [Cost], _: Work) -> Option<()> {
     for (state, cost) in next.iter_mut().enumerate() {
         *cost = exact(tables.costs.transitions, before, state);
