@@ -380,7 +380,8 @@ impl<T: Output, S: Score> Emission<S> for ClassifierView<'_, T, S> {
         row: &'a mut [S],
     ) -> Option<Evidence<'a, S>> {
         let missing = self.ratios(outputs, row)?;
-        let unit = Unit::Factors { decay: UNBOUNDED.into(), is_moderate: self.is_moderate() };
+        let unit =
+            Unit::Factors { max_halvings: UNBOUNDED.into(), is_moderate: self.is_moderate() };
         Some(Evidence { row, unit, missing })
     }
 

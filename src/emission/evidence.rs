@@ -26,7 +26,7 @@ pub enum Unit {
     /// b(k, x), perhaps times a number that all states share. In fixed point they are short floats.
     Factors {
         /// Unless this is 255, none is above 1, and none but 0 is more halvings below it.
-        decay: u32,
+        max_halvings: u32,
         /// See [`Emission::is_moderate`].
         is_moderate: bool,
     },

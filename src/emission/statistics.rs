@@ -104,7 +104,7 @@ pub struct Statistics<'a> {
 
 /// The tables of [`Statistics`], as they were stored.
 #[derive(Clone, Copy)]
-pub(crate) struct Stored<'a> {
+pub(crate) struct StoredStatistics<'a> {
     counts: &'a [Sum],
     weights: &'a [Sum],
     moments: &'a [Moments],
@@ -266,10 +266,14 @@ impl<'a> Statistics<'a> {
     }
 
     /// Cuts up stored sums, unless they are too many or too few: all the tables, or else the first three.
-    pub(crate) fn split<'s>(&self, mut sums: &'s [Sum], is_whole: bool) -> Option<Stored<'s>> {
+    pub(crate) fn split<'s>(
+        &self,
+        mut sums: &'s [Sum],
+        is_whole: bool,
+    ) -> Option<StoredStatistics<'s>> {
         let mut take = |len| sums.split_off(..len);
         let later = |len| if is_whole { len } else { 0 };
-        let stored = Stored {
+        let stored = StoredStatistics {
             counts: take(self.counts.len())?,
             weights: take(self.weights.len())?,
             moments: cast(take(2 * self.moments.len())?),
@@ -349,7 +353,7 @@ impl<'a> Statistics<'a> {
     }
 
     /// Whether `others` are sound.
-    pub(crate) fn can_merge(&self, others: Stored) -> bool {
+    pub(crate) fn can_merge(&self, others: StoredStatistics) -> bool {
         can_merge(self.counts, others.counts)
             && can_merge(self.weights, others.weights)
             && can_merge(self.absent, others.absent)
@@ -358,7 +362,7 @@ impl<'a> Statistics<'a> {
             && self.dimensions.groups(others.covariances).all(|covariances| covariances.is_sound())
     }
 
-    pub(crate) fn merge(&mut self, others: Stored) {
+    pub(crate) fn merge(&mut self, others: StoredStatistics) {
         merge(self.counts, others.counts);
         let (mut moments, mut absent) = (others.moments.iter(), others.absent.iter());
         for (row, &weight) in others.weights.iter().enumerate() {

@@ -5,7 +5,7 @@ use super::statistics::{Dimensions, Statistics};
 use super::training::{Estimate, Gather};
 use crate::error::{Error, Table};
 use crate::kernel::lanes::zip_with;
-use crate::model::check::{Strides, decay, is_logarithm, normalise};
+use crate::model::check::{Strides, is_logarithm, max_halvings, normalise};
 use crate::model::estimate::{Line, LogPrior, Prior, counted, estimate};
 use crate::model::fixed::write_fixed_logs;
 use crate::model::settings::{Note, Training};
@@ -23,19 +23,19 @@ pub const MISSING: u8 = 255;
 
 /// Expected counts are summed in plain f32 for this many steps, and only then in twice the precision.
 const BLOCK: usize = 256;
-/// The most [`decay`] of probabilities that are [moderate](Emission::is_moderate).
+/// The greatest [`max_halvings`] of probabilities that are [moderate](Emission::is_moderate).
 const MODERATE: u8 = 60;
 
 /// The probabilities of the symbols and their logarithms, borrowed. One that will not be read may be empty.
 ///
-/// Each is stored as a word with the number of symbols and the decay, and then a table. That has a row for
+/// Each is stored as a word with the number of symbols and the `max_halvings`, and then a table. That has a row for
 /// each symbol, so that a step reads neighbouring entries, and then the row of a gap, which every state
 /// emits with probability 1. In fixed point there are only logarithms.
 #[derive(Clone, Copy, Debug)]
 pub struct Symbols<'a, S = f32> {
     states: usize,
     symbols: u8,
-    decay: u8,
+    max_halvings: u8,
     is_moderate: bool,
     pub(crate) probabilities: &'a [S],
     pub(crate) logs: &'a [S],
@@ -51,8 +51,15 @@ pub struct Symbol {
 impl<'a, S: Score> Symbols<'a, S> {
     #[inline(always)]
     const fn new(states: usize, header: u32, probabilities: &'a [S], logs: &'a [S]) -> Self {
-        let [symbols, decay, ..] = header.to_le_bytes();
-        Self { states, symbols, decay, is_moderate: decay <= MODERATE, probabilities, logs }
+        let [symbols, max_halvings, ..] = header.to_le_bytes();
+        Self {
+            states,
+            symbols,
+            max_halvings,
+            is_moderate: max_halvings <= MODERATE,
+            probabilities,
+            logs,
+        }
     }
 
     /// The symbols in two records of [`symbol_words`], or in fixed point one.
@@ -79,7 +86,7 @@ impl<'a, S: Score> Symbols<'a, S> {
 
     /// The first word of each record.
     pub(crate) const fn header(&self) -> u32 {
-        u32::from_le_bytes([self.symbols, self.decay, 0, 0])
+        u32::from_le_bytes([self.symbols, self.max_halvings, 0, 0])
     }
 
     /// The number of symbols.
@@ -160,7 +167,10 @@ impl<S: Score> Emission<S> for Symbols<'_, S> {
         }
         Some(Evidence {
             row: sized_row::<N, S>(self.probabilities, symbol.row, self.states)?,
-            unit: Unit::Factors { decay: self.decay.into(), is_moderate: self.is_moderate },
+            unit: Unit::Factors {
+                max_halvings: self.max_halvings.into(),
+                is_moderate: self.is_moderate,
+            },
             missing: symbol.missing,
         })
     }
@@ -246,7 +256,7 @@ impl<'a> SymbolsMut<'a> {
     }
 
     const fn write_headers(&mut self) {
-        let header = u32::from_le_bytes([self.symbols as u8, decay(self.tables()[0]), 0, 0]);
+        let header = u32::from_le_bytes([self.symbols as u8, max_halvings(self.tables()[0]), 0, 0]);
         set(self.words, 0, header);
         set(self.words, symbol_words(self.states, self.symbols), header);
     }

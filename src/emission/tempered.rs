@@ -1,9 +1,9 @@
 //! Evidence in its right measure.
 //!
 //! Readings that follow each other are not independent, so a Gaussian's evidence is counted too often, and real
-//! sensors stray further than it allows. With a *depth* d, which is how far a state's log-density is below its peak,
-//! the score is scale·(peak − (ν + features)/2 · ln (1 + 2d/ν)). Those are the tails of Student's t.
-//! A reading that lacks a feature has no such peak, and is only scaled.
+//! sensors stray further than it allows. With m for a state's log-density at its mean, and a *depth* d = m − ln b,
+//! the score is scale·(m − (ν + features)/2 · ln (1 + 2d/ν)). Those are the tails of Student's t.
+//! A reading that lacks a feature has no such m, and is only scaled.
 //!
 //! Neighbouring states may be *copies*, which share one density and differ only in how far a visit has got.
 
@@ -35,8 +35,8 @@ words! {
 words! {
     /// One state of the inner emission.
     pub struct Density<S> {
-        /// The state's greatest log-density. For a mixture it is that of the highest component, with its weight.
-        pub peak: S,
+        /// ln b(k, μ). For a mixture, this is the greatest among its components, each with its weight.
+        pub log_density_at_mean: S,
         /// The states of the chain that have it.
         pub copies: u32,
     }
@@ -115,10 +115,9 @@ impl<E: Emission<S>, S: Score> Tempered<'_, E, S> {
         (scale > S::ZERO && is_within(scale, 0, 1))
             && is_within(power, 0, 1024)
             && is_within(rate, 0, 2)
-            && self
-                .densities
-                .iter()
-                .all(|own| is_within(own.peak, -4096, 4096) && (1..=256).contains(&own.copies))
+            && self.densities.iter().all(|own| {
+                is_within(own.log_density_at_mean, -4096, 4096) && (1..=256).contains(&own.copies)
+            })
             && self.densities.iter().map(|own| own.copies).sum::<u32>() == self.states as u32
     }
 
@@ -127,11 +126,16 @@ impl<E: Emission<S>, S: Score> Tempered<'_, E, S> {
     fn temper(&self, row: &mut [S], missing: Missing) -> Option<()> {
         let Tempering { scale, power, rate, .. } = *self.tempering;
         let (has_tails, mut end) = (rate.bits() != 0 && missing == Missing::NONE, row.len());
-        for (index, &Density { peak, copies }) in self.densities.iter().enumerate().rev() {
+        for (index, &Density { log_density_at_mean, copies }) in
+            self.densities.iter().enumerate().rev()
+        {
             let mut score = *row.get(index)?;
-            let depth = crate::numeric::math::min(peak.wrapping_minus(score), deepest::<S>());
+            let depth = crate::numeric::math::min(
+                log_density_at_mean.wrapping_minus(score),
+                deepest::<S>(),
+            );
             if has_tails && depth > S::ZERO {
-                score = peak.wrapping_minus(times(ln_1p(times(depth, rate)), power));
+                score = log_density_at_mean.wrapping_minus(times(ln_1p(times(depth, rate)), power));
             }
             let first = end.checked_sub(copies as usize)?;
             fill(row.get_mut(first..end)?, times(score, scale));

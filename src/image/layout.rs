@@ -163,7 +163,7 @@ words! {
         /// The rules for the filter's surprise.
         pub alarm: AlarmRules<S>,
         /// A hash of the columns, the labels and the structure. An image can replace only one that has the same.
-        pub form: u32,
+        pub structure_hash: u32,
     }
 }
 

@@ -9,8 +9,8 @@ use crate::error::Table as Name;
 use crate::kernel::matrix::Matrix;
 use crate::kernel::pruned::{Pruned, Threshold};
 use crate::model::chain::{Chain, Table};
-use crate::model::check::{check_rows, decay};
-use crate::model::shape::{FEWEST_IN_A_BAND, MIXING_DECAY, Shape};
+use crate::model::check::{check_rows, max_halvings};
+use crate::model::shape::{FEWEST_IN_A_BAND, MIXING_HALVINGS, Shape};
 use crate::numeric::cost::NEVER;
 use crate::numeric::math::power_of_two;
 use crate::numeric::rows::get;
@@ -119,9 +119,9 @@ fn has_probabilities<S: Score>(chain: &Chain<S>) -> bool {
         && (0..states)
             .all(|source| is_row(source) && (chain.transposed.is_empty() || is_column(source)))
         && if mixes {
-            least >= power_of_two(-i32::from(MIXING_DECAY)).to_bits()
+            least >= power_of_two(-i32::from(MIXING_HALVINGS)).to_bits()
         } else {
-            u32::from(decay(matrix.entries)) <= chain.shape.decay
+            u32::from(max_halvings(matrix.entries)) <= chain.shape.max_halvings
         }
 }
 
@@ -131,7 +131,7 @@ pub fn symbols<S: Score>(symbols: &Symbols<S>) -> bool {
     are_logs(symbols.logs)
         && are_probabilities(probabilities)
         && symbols.states() > 0
-        && decay(probabilities) <= (symbols.header() >> 8) as u8
+        && max_halvings(probabilities) <= (symbols.header() >> 8) as u8
 }
 
 /// Checks a part, and takes its parameters.

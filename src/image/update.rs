@@ -22,28 +22,33 @@ use crate::numeric::score::Score;
 use core::{hint::black_box, mem::offset_of};
 
 /// Some bits of some words of a section, which an update may not change.
-struct Fixed {
+struct Frozen {
     section: Section,
     first: usize,
     words: usize,
     bits: u32,
 }
 
-impl Fixed {
+impl Frozen {
     const fn words(section: Section, first_byte: usize, words: usize) -> Self {
         Self { section, first: first_byte / 4, words, bits: u32::MAX }
     }
 }
 
 /// The labels, a monitor and a learner each start with two words of sizes.
-const FIXED: [Fixed; 7] = [
-    Fixed::words(Section::Shapes, 0, size_of::<Census>() / 4),
-    Fixed { section: Section::Shapes, first: 0, words: usize::MAX, bits: !Shape::DECAY_BITS },
-    Fixed::words(Section::Rules, offset_of!(Settings<i32>, lag), 1),
-    Fixed::words(Section::Rules, offset_of!(Settings<i32>, form), 1),
-    Fixed::words(Section::Labels, 0, 2),
-    Fixed::words(Section::Monitor, 0, 2),
-    Fixed::words(Section::Learner, 0, 2),
+const FROZEN: [Frozen; 7] = [
+    Frozen::words(Section::Shapes, 0, size_of::<Census>() / 4),
+    Frozen {
+        section: Section::Shapes,
+        first: 0,
+        words: usize::MAX,
+        bits: !Shape::MAX_HALVINGS_BITS,
+    },
+    Frozen::words(Section::Rules, offset_of!(Settings<i32>, lag), 1),
+    Frozen::words(Section::Rules, offset_of!(Settings<i32>, structure_hash), 1),
+    Frozen::words(Section::Labels, 0, 2),
+    Frozen::words(Section::Monitor, 0, 2),
+    Frozen::words(Section::Learner, 0, 2),
 ];
 
 /// What a program provides for an emission.
@@ -90,7 +95,7 @@ fn has_same_sizes(new: Sealed, old: Sealed) -> bool {
         word == Header::length_word(Section::Emission)
             || has_front_end && word == Header::length_word(Section::FrontEnd)
     };
-    let holds = |&Fixed { section, first, words, bits }: &Fixed| {
+    let holds = |&Frozen { section, first, words, bits }: &Frozen| {
         let pairs = new.section(section).iter().zip(old.section(section));
         pairs
             .enumerate()
@@ -99,7 +104,7 @@ fn has_same_sizes(new: Sealed, old: Sealed) -> bool {
     // The loops are opaque, so that the compiler spends no flash on unrolling them.
     let mut header = (0..black_box(Header::WORDS)).zip(new.words().iter().zip(old.words()));
     header.all(|(word, (new, old))| new == old || may_differ(word))
-        && black_box(&FIXED[..]).iter().all(holds)
+        && black_box(&FROZEN[..]).iter().all(holds)
 }
 
 /// What each of some models needs, if they all need the same and lie within their sections.

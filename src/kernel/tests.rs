@@ -416,7 +416,7 @@ fn check_tokens<const N: usize, S: Score>(rng: &mut Rng, chain: Chain<S>) {
         diagonals,
         &evidence,
         tokens::Tick { now, fresh, offset },
-        &mut Tokens { scores: &mut scores, starts: &mut starts, rivals: &mut [] },
+        &mut Tokens { scores: &mut scores, starts: &mut starts, filler_scores: &mut [] },
     )
     .unwrap();
     assert_eq!((bits(&scores), starts), expected, "{before:?}");
@@ -424,9 +424,9 @@ fn check_tokens<const N: usize, S: Score>(rng: &mut Rng, chain: Chain<S>) {
     let rival = |k: usize| {
         crate::numeric::math::max(before[k].minus(fresh), S::ZERO).plus(evidence[k].minus(offset))
     };
-    let (expected, mut rivals) = (row(states, rival), before.clone());
-    let top = tokens::stay_or_switch::<N, S>(&mut rivals, &evidence, fresh, offset).unwrap();
-    assert_eq!(bits(&rivals), bits(&expected));
+    let (expected, mut filler_scores) = (row(states, rival), before.clone());
+    let top = tokens::stay_or_switch::<N, S>(&mut filler_scores, &evidence, fresh, offset).unwrap();
+    assert_eq!(bits(&filler_scores), bits(&expected));
     assert_eq!(top, expected.into_iter().fold(S::ZERO, crate::numeric::math::max));
 }
 

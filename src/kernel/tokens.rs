@@ -13,7 +13,7 @@ pub struct Tokens<'a, S> {
     pub scores: &'a mut [S],
     pub starts: &'a mut [u32],
     /// How far the filler's score in the same state is above that of a switch.
-    pub rivals: &'a mut [S],
+    pub filler_scores: &'a mut [S],
 }
 
 /// What all the tokens' steps share.
@@ -71,10 +71,10 @@ pub fn left_to_right<const N: usize, S: Score>(
     Some(())
 }
 
-/// rival(k) = max(rival(k) − `taken`, 0) + evidence(k) − `lead`. Returns the greatest of them and 0.
+/// filler(k) = max(filler(k) − `taken`, 0) + evidence(k) − `lead`. Returns the greatest of them and 0.
 #[inline(always)]
 pub fn stay_or_switch<const N: usize, S: Score>(
-    rivals: &mut [S],
+    filler_scores: &mut [S],
     evidence: &[S],
     taken: S,
     lead: S,
@@ -82,16 +82,17 @@ pub fn stay_or_switch<const N: usize, S: Score>(
     // Beside a score that is not negative, the order of signed bits is that of the scores.
     let greater = |a: S, b: S| -> S { recast((a.bits() as i32).max(b.bits() as i32)) };
     if const { is_unrolled::<N>() && S::FLOATS } {
-        let (rivals, evidence) = (block_mut::<_, N>(rivals, 0)?, block::<_, N>(evidence, 0)?);
-        let before = load_all(rivals);
+        let (filler_scores, evidence) =
+            (block_mut::<_, N>(filler_scores, 0)?, block::<_, N>(evidence, 0)?);
+        let before = load_all(filler_scores);
         let stayed = lanewise!(N, |k| before[k].wrapping_minus(taken));
         let gains = lanewise!(N, |k| evidence[k].wrapping_minus(lead));
         let best = lanewise!(N, |k| greater(stayed[k], S::ZERO));
-        *rivals = lanewise!(N, |k| best[k].plus(gains[k]));
-        return Some(rivals.iter().copied().fold(S::ZERO, greater));
+        *filler_scores = lanewise!(N, |k| best[k].plus(gains[k]));
+        return Some(filler_scores.iter().copied().fold(S::ZERO, greater));
     }
-    Some(rivals.iter_mut().zip(evidence).fold(S::ZERO, |top, (rival, own)| {
-        *rival = greater(rival.minus(taken), S::ZERO).plus(own.minus(lead));
-        greater(top, *rival)
+    Some(filler_scores.iter_mut().zip(evidence).fold(S::ZERO, |top, (filler, own)| {
+        *filler = greater(filler.minus(taken), S::ZERO).plus(own.minus(lead));
+        greater(top, *filler)
     }))
 }

@@ -3,8 +3,8 @@
 //! Most of this is `const`, so that a model can be a `static`; hence the `while` loops.
 
 use super::chain::Chain;
-use super::check::{Strides, UNBOUNDED, check_rows, decay, is_logarithm, normalise};
-use super::shape::{FEWEST_IN_A_BAND, MIXING_DECAY, Shape};
+use super::check::{Strides, UNBOUNDED, check_rows, is_logarithm, max_halvings, normalise};
+use super::shape::{FEWEST_IN_A_BAND, MIXING_HALVINGS, Shape};
 use super::sizes::chain_words;
 use crate::error::{Error, Table};
 use crate::kernel::pruned::Threshold;
@@ -213,7 +213,7 @@ impl<'a> ChainMut<'a> {
         let (mut offsets, dense) = (&mut *self.shape, Dense::transposed(self.transposed, states));
         let word = front_mut(&mut offsets, 1);
         // A state that trails far may be the only one that can end.
-        let may_mix = !ends && decay(start) != UNBOUNDED;
+        let may_mix = !ends && max_halvings(start) != UNBOUNDED;
         // The logs are not needed yet, so their room holds each source's floor.
         let shape = Shape { ends, ..find_shape(dense, may_mix, logs, offsets) };
         set(word, 0, shape.word());
@@ -267,8 +267,8 @@ impl<'a> Dense<'a> {
 
 /// Also writes the offsets of the diagonals that it stores.
 const fn find_shape(chain: Dense, may_mix: bool, floors: &mut [f32], offsets: &mut [u32]) -> Shape {
-    let (states, decay, mut source) = (chain.states, decay(chain.entries), 0);
-    let mut mixes = may_mix && decay <= MIXING_DECAY;
+    let (states, max_halvings, mut source) = (chain.states, max_halvings(chain.entries), 0);
+    let mut mixes = may_mix && max_halvings <= MIXING_HALVINGS;
     while source < states {
         set(floors, source, chain.floor(source));
         mixes &= get(floors, source) > 0.0;
@@ -306,7 +306,14 @@ const fn find_shape(chain: Dense, may_mix: bool, floors: &mut [f32], offsets: &m
     let mut unused = offsets;
     front_mut(&mut unused, diagonals);
     fill(unused, 0);
-    Shape { states, diagonals, decay: decay as u32, mixes, is_left_to_right, ends: false }
+    Shape {
+        states,
+        diagonals,
+        max_halvings: max_halvings as u32,
+        mixes,
+        is_left_to_right,
+        ends: false,
+    }
 }
 
 /// Writes the rows of a [`Matrix`](crate::kernel::matrix::Matrix). With `above_floors`, the diagonals of a

@@ -150,7 +150,7 @@ pub(crate) const fn normalise(mut from: &[f32], width: usize, to: &mut [f32], st
 }
 
 /// How many halvings below 1 the least probability but 0 can be.
-pub(crate) const fn decay(mut probabilities: &[f32]) -> u8 {
+pub(crate) const fn max_halvings(mut probabilities: &[f32]) -> u8 {
     let mut least = 1.0;
     while let [entry, rest @ ..] = probabilities {
         if *entry != 0.0 && *entry < least {
@@ -161,7 +161,7 @@ pub(crate) const fn decay(mut probabilities: &[f32]) -> u8 {
     if least < f32::MIN_POSITIVE { UNBOUNDED } else { -floor_log2(least) as u8 }
 }
 
-/// The [`decay`] of a subnormal probability: more halvings than plain products have room for.
+/// The [`max_halvings`] of a subnormal probability: more halvings than plain products have room for.
 pub(crate) const UNBOUNDED: u8 = 255;
 
 /// Checks that every entry lies in a range. A fault is reported with its row of `width`.

@@ -17,13 +17,13 @@ pub struct Shape {
     /// How many diagonals are stored, or 0 for a dense chain.
     pub diagonals: usize,
     /// No transition but 0 is more than this many halvings below 1.
-    pub decay: u32,
+    pub max_halvings: u32,
     /// Whether it has end probabilities.
     pub ends: bool,
 }
 
 /// Every transition of a chain that mixes is at most this many halvings below 1.
-pub const MIXING_DECAY: u8 = 30;
+pub const MIXING_HALVINGS: u8 = 30;
 
 /// A chain that mixes and has fewer states is dense, because unrolled code is as fast.
 pub const FEWEST_IN_A_BAND: usize = crate::kernel::target::MAX_UNROLLED + 1;
@@ -44,23 +44,28 @@ pub enum Family {
 }
 
 impl Shape {
-    /// The bits of its word that hold the `decay`, on which no size depends.
-    pub const DECAY_BITS: u32 = u32::from_le_bytes([0, 0, u8::MAX, 0]);
+    /// The bits of its word that hold the `max_halvings`, on which no size depends.
+    pub const MAX_HALVINGS_BITS: u32 = u32::from_le_bytes([0, 0, u8::MAX, 0]);
 
     /// As a word.
     pub const fn word(self) -> u32 {
         let flags = self.mixes as u8 | (self.is_left_to_right as u8) << 1 | (self.ends as u8) << 2;
-        u32::from_le_bytes([(self.states - 1) as u8, self.diagonals as u8, self.decay as u8, flags])
+        u32::from_le_bytes([
+            (self.states - 1) as u8,
+            self.diagonals as u8,
+            self.max_halvings as u8,
+            flags,
+        ])
     }
 
     /// From a word.
     #[inline(always)]
     pub const fn of_word(word: u32) -> Self {
-        let [last_state, diagonals, decay, flags] = word.to_le_bytes();
+        let [last_state, diagonals, max_halvings, flags] = word.to_le_bytes();
         Self {
             states: last_state as usize % MAX_STATES + 1,
             diagonals: diagonals as usize,
-            decay: decay as u32,
+            max_halvings: max_halvings as u32,
             mixes: flags & 1 != 0,
             is_left_to_right: flags & 2 != 0,
             ends: flags & 4 != 0,

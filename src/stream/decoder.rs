@@ -1,7 +1,7 @@
 //! The online decoder: Viterbi, one observation at a time, in a ring of fixed size.
 
 pub use super::output::Decision;
-use super::output::{Newest, Output, Paths, Progress};
+use super::output::{Decider, Newest, Paths, Progress};
 use super::room::Room;
 use crate::emission::evidence::{Emission, Missing};
 use crate::emission::model::Model;
@@ -64,7 +64,7 @@ impl<'a> Decoder<'a> {
         let total = if room == Room::Scored { Some(take_one(&mut words)?) } else { None };
         let (progress, output) = (
             take_one::<Progress>(&mut words)?,
-            words.get_mut(..Output::words(states, lag, room.wide()))?,
+            words.get_mut(..Decider::words(states, lag, room.wide()))?,
         );
         let lag = lag as u32;
         (progress.cursor.pending() <= lag).then_some(Self {
@@ -157,7 +157,7 @@ impl<'a> Decoder<'a> {
     ) -> Option<()> {
         #[inline(never)]
         fn mixing<const N: usize, S: Score>(
-            output: Output,
+            output: Decider,
             from: &[u8],
             work: Work<N>,
             give: impl FnMut(Decision),
@@ -167,7 +167,7 @@ impl<'a> Decoder<'a> {
         }
         #[inline(never)]
         fn any<const N: usize>(
-            output: Output,
+            output: Decider,
             transitions: Matrix<i32>,
             is_left_to_right: bool,
             newest: Option<Newest>,
@@ -178,7 +178,7 @@ impl<'a> Decoder<'a> {
         }
         let (delta, leader) = (&*self.delta.entries, self.delta.head.leader().unwrap_or(0));
         let output =
-            Output { progress: self.progress, words: self.output, lag: self.lag, delta, leader };
+            Decider { progress: self.progress, words: self.output, lag: self.lag, delta, leader };
         if chain.shape.mixes {
             return match newest {
                 Some(Newest { from, .. }) => mixing::<N, S>(output, from, work, give),

@@ -40,7 +40,7 @@ pub enum Paths<'a> {
 }
 
 /// The end of a decoder at which states are given out.
-pub struct Output<'a> {
+pub struct Decider<'a> {
     pub progress: &'a mut Progress,
     /// The survivors, and then any marks.
     pub words: &'a mut [u32],
@@ -57,7 +57,7 @@ pub struct Newest<'a> {
     pub may_have_losses: bool,
 }
 
-impl Output<'_> {
+impl Decider<'_> {
     /// The words that it has for so many states.
     #[inline(always)]
     pub const fn words(states: usize, lag: usize, wide: usize) -> usize {

@@ -215,7 +215,8 @@ impl<'a, S: Score> Spotter<'a, S> {
                 .ok_or(Error::Size)?;
             tokens.step(&chain, are_linear, evidence.row, tick, work.lend()).ok_or(Error::Size)?;
             if own.switch.bits() != 0 {
-                let top = stay_or_switch::<N, S>(tokens.rivals, evidence.row, fresh, lead.score);
+                let top =
+                    stay_or_switch::<N, S>(tokens.filler_scores, evidence.row, fresh, lead.score);
                 excess = max(top.ok_or(Error::Size)?.wrapping_minus(own.switch), excess);
             }
             let bar = max(price.scaled(own.share), best.score);

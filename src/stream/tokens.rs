@@ -22,13 +22,13 @@ pub struct Ending<S> {
 }
 
 impl<'a, S: Score> Tokens<'a, S> {
-    /// Each class's, from words that hold a row of scores, one of starts and one of rivals for each.
+    /// Each class's tokens, from words that hold three rows for each: its scores, its starts and the filler's scores.
     #[inline(always)]
     pub fn each(words: &'a mut [u32], states: usize) -> impl Iterator<Item = Self> {
         rows_mut(words, 3 * states).filter_map(move |words| {
             let (scores, rest) = words.split_at_mut_checked(states)?;
-            let (starts, rivals) = rest.split_at_mut_checked(states)?;
-            Some(Self { scores: cast_mut(scores), starts, rivals: cast_mut(rivals) })
+            let (starts, filler_scores) = rest.split_at_mut_checked(states)?;
+            Some(Self { scores: cast_mut(scores), starts, filler_scores: cast_mut(filler_scores) })
         })
     }
 

@@ -117,7 +117,7 @@ fn tempering<S: Score>(spec: &Spec, input: Input, score: fn(f32) -> S) -> Vec<u3
     };
     let Evidence { scale, tails } = spec.evidence.unwrap_or(Evidence::WHOLE);
     let densities = Vec::from_iter((0..spec.states.len()).map(|state| Density {
-        peak: score(mixture.peak(state).clamp(-4096.0, 4096.0) as f32),
+        log_density_at_mean: score(mixture.peak(state).clamp(-4096.0, 4096.0) as f32),
         copies: spec.copies_of(state) as u32,
     }));
     let tempering = Tempering {
@@ -179,10 +179,10 @@ impl Compiled {
         Self::new(&file.models, arithmetic, Rules { settings, spotter, learner })
     }
 
-    /// Records its [`form`](Settings::form).
-    pub fn set_form(&mut self, form: u32) {
-        let word = std::mem::offset_of!(Settings<f32>, form) / 4;
-        amend(&mut self.words, Section::Rules, |rules| rules.get_mut(word).map(|own| *own = form))
+    /// Records its [`structure_hash`](Settings::structure_hash).
+    pub fn set_structure_hash(&mut self, hash: u32) {
+        let word = std::mem::offset_of!(Settings<f32>, structure_hash) / 4;
+        amend(&mut self.words, Section::Rules, |rules| rules.get_mut(word).map(|own| *own = hash))
             .expect("it has settings");
     }
 
@@ -239,7 +239,8 @@ impl Rules<'_> {
             score: score(least.score),
             classes: least.classes,
         };
-        let settings = Settings { lag, thresholds, price: score(price), wait, alarm, form: 0 };
+        let settings =
+            Settings { lag, thresholds, price: score(price), wait, alarm, structure_hash: 0 };
         let classes = &self.spotter.map_or(Vec::new(), |own| own.classes(score));
         let mut words = Vec::new();
         Contents {

@@ -31,7 +31,7 @@ pub(super) const FLOOR: i32 = -3072 * ONE;
 
 words! {
     /// What comes first in the record. Then come the columns, each state's components, and the fringes.
-    pub(super) struct Head {
+    pub(super) struct MixturesHeader {
         pub features: u32,
         /// The number of components in each state.
         pub components: u32,
@@ -69,7 +69,7 @@ words! {
 #[derive(Clone, Copy, Debug)]
 pub struct FixedMixtures<'a> {
     states: usize,
-    head: &'a Head,
+    head: &'a MixturesHeader,
     table: &'a [u32],
 }
 
@@ -99,7 +99,7 @@ fn either(a: i32, b: i32) -> i32 {
     a.max(b).wrapping_add((softplus(gap << MORE_BITS) >> MORE_BITS) as i32)
 }
 
-impl Head {
+impl MixturesHeader {
     /// The words of one component.
     #[inline(always)]
     pub fn component_words(&self) -> usize {
@@ -112,7 +112,7 @@ impl Head {
 /// One component's weighted log-density. A place that is missing is negative.
 #[inline(always)]
 fn log_density(mut words: &[u32], places: &[i32], is_complete: bool) -> Option<i32> {
-    let mut peak = *view_one::<i32>(&mut words)?;
+    let mut log_density_at_mean = *view_one::<i32>(&mut words)?;
     let (marginals, mut squares) = (view_many::<Marginal>(&mut words, places.len())?, 0);
     if is_complete && let Some((&at_mean, mut rows)) = cast::<_, i32>(words).split_first() {
         let mut gaps = Places::new();
@@ -126,16 +126,16 @@ fn log_density(mut words: &[u32], places: &[i32], is_complete: bool) -> Option<i
     }
     for (place, own) in places.iter().zip(marginals).filter(|(place, _)| **place >= 0) {
         squares += square(product(place.wrapping_sub(own.mean), own.slope), own.shift);
-        peak = peak.wrapping_add(own.log_normaliser);
+        log_density_at_mean = log_density_at_mean.wrapping_add(own.log_normaliser);
     }
-    Some(peak.wrapping_sub(cost(squares)))
+    Some(log_density_at_mean.wrapping_sub(cost(squares)))
 }
 
 impl<'a> FixedMixtures<'a> {
     /// Takes the next record.
     #[inline(always)]
     pub(crate) fn read(source: &mut impl Source<'a>, states: usize) -> Option<Self> {
-        let head: &Head = source.many(1)?.first()?;
+        let head: &MixturesHeader = source.many(1)?.first()?;
         Some(Self { states, head, table: source.take_words(head.len as usize)? })
     }
 

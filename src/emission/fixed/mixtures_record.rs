@@ -1,6 +1,6 @@
 //! Writes the record of [`FixedMixtures`], on a host.
 
-use super::mixtures::{Column, FLOOR, FixedMixtures, Head, Marginal, Z_BITS};
+use super::mixtures::{Column, FLOOR, FixedMixtures, Marginal, MixturesHeader, Z_BITS};
 use super::units::{MAX_FIXED_FEATURES, whole, whole_range};
 use crate::emission::fringes::Fringe;
 use crate::emission::parts::full::{Full, MAX_CORRELATED, by_rows};
@@ -173,7 +173,7 @@ impl FixedMixtures<'_> {
                 .push(tables.column(row).ok_or(Error::Parameter { row })?)
                 .map_err(|_| Error::Size)?;
         }
-        let mut head = Head {
+        let mut head = MixturesHeader {
             features: columns.len() as u32,
             components: tables.weights.len().checked_div(tables.states).ok_or(Error::Size)? as u32,
             is_full: tables.components().any(|own| own.is_full()).into(),

@@ -57,7 +57,7 @@ words! {
 
 words! {
     /// What a stream keeps before its signals.
-    struct Progress {
+    struct BlockProgress {
         /// The readings so far in this block.
         phase: u32,
         /// A bit for each column that counted at the latest step.
@@ -67,7 +67,7 @@ words! {
 }
 
 /// The words that every front end has in a stream.
-pub const LEAST_WORDS: usize = size_of::<Progress>() / 4;
+pub const LEAST_WORDS: usize = size_of::<BlockProgress>() / 4;
 
 /// What a reading has led to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,7 +85,7 @@ pub enum Due {
 /// its sizes. Any other has zeros.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[allow(missing_docs)]
-pub struct Shape {
+pub struct UnrolledShape {
     pub columns: usize,
     pub signals: usize,
 }
@@ -100,10 +100,10 @@ macro_rules! with_shapes {
 pub(crate) use with_shapes;
 
 macro_rules! unrolled {
-    ($($columns:literal $signals:literal),*) => { &[$(Shape { columns: $columns, signals: $signals }),*] };
+    ($($columns:literal $signals:literal),*) => { &[$(UnrolledShape { columns: $columns, signals: $signals }),*] };
 }
 
-impl Shape {
+impl UnrolledShape {
     const UNROLLED: &[Self] = with_shapes!(unrolled);
 
     /// The words that any front end of this shape has in a stream.
@@ -115,7 +115,7 @@ impl Shape {
 /// All that a front end's record holds.
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs)]
-pub struct Parts<'a, S> {
+pub struct Definition<'a, S> {
     pub columns: &'a [Column<S>],
     pub intervals: &'a [Interval<S>],
     pub stages: &'a [Stage],
@@ -124,7 +124,7 @@ pub struct Parts<'a, S> {
     pub features: &'a [Feature<S>],
 }
 
-impl<S: Number> Parts<'_, S> {
+impl<S: Number> Definition<'_, S> {
     /// Writes the record.
     pub fn write(&self, record: &mut impl Extend<u32>) {
         let Self { columns, intervals, stages, mut floors, features } = *self;
@@ -191,7 +191,7 @@ pub struct FrontEnd<'a, W, S> {
 
 /// A front end's part of a stream.
 struct Memory<'a> {
-    progress: &'a mut Progress,
+    progress: &'a mut BlockProgress,
     /// For each column, how many of this block's readings it has missed.
     misses: &'a mut [u32],
     sums: &'a mut [Sums],
@@ -221,7 +221,7 @@ impl<'a> Memory<'a> {
 
 /// How many columns of the latest reading were missing or wild, in a front end's part of a stream.
 pub fn ignored(mut words: &[u32]) -> usize {
-    view_one::<Progress>(&mut words).map_or(0, |progress| progress.gaps.ignored as usize)
+    view_one::<BlockProgress>(&mut words).map_or(0, |progress| progress.gaps.ignored as usize)
 }
 
 impl<'a, W: Source<'a>, S: Number> FrontEnd<'a, W, S> {
@@ -239,7 +239,7 @@ impl<'a, W: Source<'a>, S: Number> FrontEnd<'a, W, S> {
     }
 
     /// The code that suits it.
-    pub fn shape(&self) -> Shape {
+    pub fn shape(&self) -> UnrolledShape {
         let (mut source, columns) = (self.rest, self.columns.len());
         let mut next = || source.one::<Stage>().filter(|_| self.outline.stride > 1);
         let signals = match next() {
@@ -249,8 +249,8 @@ impl<'a, W: Source<'a>, S: Number> FrontEnd<'a, W, S> {
                 .map_or(0, |_| columns + 1),
             _ => 0,
         };
-        Some(Shape { columns, signals })
-            .filter(|own| Shape::UNROLLED.contains(own))
+        Some(UnrolledShape { columns, signals })
+            .filter(|own| UnrolledShape::UNROLLED.contains(own))
             .unwrap_or_default()
     }
 

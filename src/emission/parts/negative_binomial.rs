@@ -30,8 +30,8 @@ impl NegativeBinomial {
 }
 
 words! {
-    /// What a column of the table starts with.
-    struct Shape {
+    /// What a column of the table starts with: the shape r, and what is derived from it.
+    struct Dispersion {
         r: f32,
         log_r: f32,
         remainder: f32,
@@ -49,7 +49,7 @@ words! {
 }
 
 const fn column_len(states: usize) -> usize {
-    (size_of::<Shape>() + states * size_of::<Odds>()) / 4
+    (size_of::<Dispersion>() + states * size_of::<Odds>()) / 4
 }
 
 /// ln y! − y·ln y + y, by Stirling's series. Below 4 it is by way of y + 4.
@@ -67,7 +67,7 @@ fn remainder(y: f32) -> f32 {
 
 #[inline(never)]
 fn add_count(count: f32, mut column: &[u32], scores: &mut [f32]) -> Option<()> {
-    let &Shape { r, log_r, remainder: of_r } = view_one(&mut column)?;
+    let &Dispersion { r, log_r, remainder: of_r } = view_one(&mut column)?;
     let x = whole(count) as f32;
     let n = x + r;
     let log_n = quick_ln(n);
@@ -142,7 +142,7 @@ impl Kind for NegativeBinomial {
     fn is_sound(&self, record: &Record) -> bool {
         let is_log = |log: f32| log.abs() <= 100.0;
         let is_sound = |mut column: &[u32]| {
-            let &Shape { r, log_r, remainder } = view_one(&mut column)?;
+            let &Dispersion { r, log_r, remainder } = view_one(&mut column)?;
             let are_odds = |&Odds { p, q, log_p, log_q }: &Odds| {
                 check_range(&[p, q], 2, [1e-37, 1.0]).is_ok() && is_log(log_p) && is_log(log_q)
             };
@@ -160,7 +160,7 @@ impl Kind for NegativeBinomial {
         let columns = rows_mut(cast_mut(table), column_len(sizes.states()));
         for (feature, (mut column, &r)) in columns.zip(shapes).enumerate() {
             let Some(shape) = take_one(&mut column) else { return };
-            *shape = Shape { r, log_r: quick_ln(r), remainder: remainder(r) };
+            *shape = Dispersion { r, log_r: quick_ln(r), remainder: remainder(r) };
             for (odds, rates) in cast_mut(column).iter_mut().zip(rows(rates, shapes.len())) {
                 let mean = get(rates, feature);
                 let (p, q) = (mean / (mean + r), r / (mean + r));

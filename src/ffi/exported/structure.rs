@@ -4,7 +4,7 @@
 //! Each function here is called only by an exported header, with sections of a checked image and with buffers of
 //! the sizes that those state. No pointer is null.
 
-use crate::emission::front_end::{Due, FrontEnd, Number, Shape};
+use crate::emission::front_end::{Due, FrontEnd, Number, UnrolledShape};
 use crate::ffi::bank::{uhmm_alarm, uhmm_event};
 use crate::ffi::trusted::Trusted;
 use crate::numeric::score::Score;
@@ -41,7 +41,7 @@ pub unsafe fn push<S: Number, const COLUMNS: usize, const SIGNALS: usize>(
                 core::hint::assert_unchecked(
                     front_end.outline().columns as usize == COLUMNS
                         && words.len()
-                            >= Shape { columns: COLUMNS, signals: SIGNALS }.least_words(),
+                            >= UnrolledShape { columns: COLUMNS, signals: SIGNALS }.least_words(),
                 );
                 front_end
                     .push_within_block::<COLUMNS, SIGNALS>(words, from_raw_parts(reading, COLUMNS))

@@ -1,8 +1,8 @@
 //! The wide form: [`costs`], for a chain that may leave a state far behind and need it much later.
 //!
 //! Symbols get a *head start* in plain f32 products, which are several times faster. The head remembers its
-//! *headroom*: how many halvings the least entry can still take. A step takes at most the decay of the chain
-//! and of the symbols. Once rescaling cannot make room for the next, α turns into costs for good.
+//! *headroom*: how many halvings the least entry can still take. A step takes at most the `max_halvings` of the
+//! chain plus those of the symbols. Once rescaling cannot make room for the next, α turns into costs for good.
 
 use super::{Alpha, Arithmetic, Head};
 use crate::emission::evidence::{Evidence, Unit};
@@ -107,13 +107,13 @@ pub fn head_start<const N: usize, S: Score>(
     evidence: Evidence<S>,
     mut work: Work<N>,
 ) -> Option<Scale<S>> {
-    let Unit::Factors { decay, .. } = evidence.unit else { return None };
+    let Unit::Factors { max_halvings, .. } = evidence.unit else { return None };
     let (entries, mut next) =
         (cast_mut(alpha.entries).get_mut(..work.states())?, work.row::<f32>()?);
-    let (factors, whole_decay) = (cast(evidence.row), shape.decay + decay);
+    let (factors, step_halvings) = (cast(evidence.row), shape.max_halvings + max_halvings);
     let (mut headroom, mut doublings);
     if alpha.head.has_mass() {
-        (headroom, doublings) = (alpha.head.memo.checked_sub(whole_decay)?, 0);
+        (headroom, doublings) = (alpha.head.memo.checked_sub(step_halvings)?, 0);
         match shape.is_left_to_right {
             true => kernel::left_to_right::<N>(table.transitions, entries, &mut next)?,
             false => kernel::sum_product::<N>(table.transitions, entries, &mut next)?,
@@ -123,11 +123,11 @@ pub fn head_start<const N: usize, S: Score>(
         cold();
         alpha.head.is_fresh().then_some(())?;
         (headroom, doublings) =
-            (begin(table.start, factors, next.memory())?.checked_sub(decay)?, REACH);
+            (begin(table.start, factors, next.memory())?.checked_sub(max_halvings)?, REACH);
         next.reload();
     }
     let mut mass = Some(kernel::sum::<N>(&next)).filter(|mass| mass.to_bits() != 0)?;
-    if headroom < whole_decay {
+    if headroom < step_halvings {
         cold();
         let more = (REACH - floor_log2(mass)).clamp(-126, 127);
         headroom = rescale(&mut next, more).unwrap_or(0);
@@ -148,7 +148,7 @@ fn begin(start: &[f32], factors: &[f32], alpha: &mut [f32]) -> Option<u32> {
 }
 
 /// Doubles a row so many times, and returns its headroom. That is at most 2·[`REACH`], so no step with an
-/// unbounded decay fits.
+/// unbounded `max_halvings` fits.
 #[inline(always)]
 fn rescale(row: &mut [f32], doublings: i32) -> Option<u32> {
     // least = min (bits − 1). A 0 wraps to u32::MAX, so this finds the least entry that is not 0.

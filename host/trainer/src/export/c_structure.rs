@@ -2,7 +2,7 @@
 
 use super::c::Header;
 use uhmm::raw::Section;
-use uhmm::raw::front_end::{Due, Shape};
+use uhmm::raw::front_end::{Due, UnrolledShape};
 
 /// Pieces of C for one stream. Each is empty where a model has no need of it.
 #[derive(Default)]
@@ -30,7 +30,7 @@ impl Header<'_> {
     pub fn front_end_after(&mut self, checks: &str, stream: &str) -> Option<Around> {
         let (outline, score) = (self.export.image.front_end?, self.export.score());
         let (section, number) = (self.place(Section::FrontEnd), score.c);
-        let Shape { columns, signals } = self.export.image.front_end_shape;
+        let UnrolledShape { columns, signals } = self.export.image.front_end_shape;
         let parameters = format!("const uint32_t *, uint32_t *, const {number} *, {number} *");
         let push = self.declare(
             "uint8_t",

@@ -29,7 +29,8 @@ impl Export<'_> {
         let labels = Vec::from_iter(file.models.iter().map(|own| own.label_names()));
         let features = first.front_end.as_ref().map(|own| (own.features.to_string(), own.block));
         let kinds = image.scorers.iter().map(|own| (own.kind.name, own.width, own.is_single));
-        let shapes = image.section(Section::Shapes).iter().map(|own| own & !Shape::DECAY_BITS);
+        let shapes =
+            image.section(Section::Shapes).iter().map(|own| own & !Shape::MAX_HALVINGS_BITS);
         let fixed = Section::ALL.into_iter().filter(|own| !VARYING.contains(own));
         let lengths = Vec::from_iter(fixed.map(|own| image.section(own).len()));
         let families = [Job::Filter, Job::Spotter].map(|job| image.family(job));

@@ -23,7 +23,7 @@ pub struct Outline {
     pub has_plain_gaussians: bool,
     pub has_filler: bool,
     pub front_end: Option<front_end::Outline>,
-    pub front_end_shape: front_end::Shape,
+    pub front_end_shape: front_end::UnrolledShape,
     /// Whether its states have labels of their own.
     pub has_labels: bool,
     /// The family for a spotter, and that for every other job.

@@ -120,7 +120,7 @@ impl<'a> Export<'a> {
 
     /// The same, with its form in its image.
     fn with_form(mut self) -> Result<Self> {
-        self.compiled.set_form(self.form());
+        self.compiled.set_structure_hash(self.form());
         let symbols = self.file.emission().symbol_count();
         Ok(Self { image: Outline::new(&self.compiled.words, self.image.floats, symbols)?, ..self })
     }

@@ -5,7 +5,7 @@ use super::streams::Memory;
 use super::{Export, hexadecimal, wrapped};
 use crate::kinds::Quantised;
 use crate::model::Alarm;
-use uhmm::raw::front_end::Shape;
+use uhmm::raw::front_end::UnrolledShape;
 use uhmm::raw::{Input, Job, Section};
 
 /// Each float has the shortest digits that give back its bits.
@@ -109,7 +109,8 @@ impl Push {
 
 /// A push's lines before its step, if it has a front end. `idle` returns from a reading that leads to none.
 fn front_end(export: &Export, idle: &str) -> String {
-    let (score, Shape { columns, signals }) = (export.score().rust, export.image.front_end_shape);
+    let (score, UnrolledShape { columns, signals }) =
+        (export.score().rust, export.image.front_end_shape);
     export.image.front_end.map_or(String::new(), |outline| {
         format!(
             "

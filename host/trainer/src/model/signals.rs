@@ -6,7 +6,9 @@ use crate::kinds::Range;
 use anyhow::{Result, ensure};
 use std::ops;
 use uhmm::fixed::ONE;
-use uhmm::raw::front_end::{self as core, Column, Feature, Interval, MAX_SIGNAL, Parts, Stage};
+use uhmm::raw::front_end::{
+    self as core, Column, Definition, Feature, Interval, MAX_SIGNAL, Stage,
+};
 
 /// The most features that a front end gives.
 const MAX_FEATURES: usize = 64;
@@ -271,7 +273,7 @@ impl FrontEnd {
             })
         });
         let feature = |own: &Signal| Feature { unit: S::unit(own.unit), columns: own.columns };
-        let parts = Parts {
+        let parts = Definition {
             columns: &Vec::from_iter(scales.iter().map(S::column)),
             intervals: &Vec::from_iter(intervals),
             stages: &signals.stages,
