@@ -88,7 +88,9 @@ fn can_go_on(costs: Matrix<i32>) -> bool {
 }
 
 fn has_probabilities<S: Score>(chain: &Chain<S>) -> bool {
-    let Some(Table { start, transitions, last }) = chain.probabilities() else { return false };
+    let Some(table @ Table { start, transitions, .. }) = chain.probabilities() else {
+        return false;
+    };
     let (states, mixes) = (chain.states(), chain.shape.mixes);
     let matrix =
         Matrix::<f32> { states, offsets: transitions.offsets, entries: cast(transitions.entries) };
@@ -115,7 +117,7 @@ fn has_probabilities<S: Score>(chain: &Chain<S>) -> bool {
         |source| is_distribution(chain.transposed.iter().skip(source).step_by(states).copied());
     [cast(start), matrix.entries, chain.transposed, chain.end].into_iter().all(are_probabilities)
         && check_rows(Name::Start, cast(start), states).is_ok()
-        && are_logs(last)
+        && are_logs(table.log_start())
         && (0..states)
             .all(|source| is_row(source) && (chain.transposed.is_empty() || is_column(source)))
         && if mixes {

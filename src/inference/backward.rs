@@ -76,7 +76,7 @@ fn in_costs<'x, E: Emission>(
     let (beta, ahead, row) = (work.take::<Cost>()?, work.take::<Cost>()?, work.take()?);
     let mut total = Total::ZERO;
     fill(beta, Cost::ZERO);
-    costs::load(chain.costs().map(|costs| costs.last).unwrap_or_default(), beta);
+    costs::load(chain.costs().map(|costs| costs.end()).unwrap_or_default(), beta);
     for input in inputs.rev() {
         for (log, &cost) in take_last(&mut log_beta, beta.len())?.iter_mut().zip(&*beta) {
             let mut own = total;

@@ -3,7 +3,7 @@
 use crate::emission::evidence::{Emission, Inputs};
 use crate::emission::model::Model;
 use crate::error::Error;
-use crate::model::chain::{Chain, Table};
+use crate::model::chain::Chain;
 use crate::numeric::score::Score;
 use crate::numeric::total::Total;
 
@@ -29,15 +29,15 @@ pub(crate) fn log_joint_by<X>(
     path: &[u8],
     mut score: impl FnMut(X, usize) -> Result<Option<f32>, Error>,
 ) -> Result<f32, Error> {
-    let Table { start, last: end, .. } =
-        chain.logs().filter(|_| path.len() == inputs.len()).ok_or(Error::Size)?;
+    let logs = chain.logs().filter(|_| path.len() == inputs.len()).ok_or(Error::Size)?;
     let (mut total, mut previous, mut is_possible) = (Total::ZERO, None, true);
     for (position, (input, &state)) in inputs.zip(path).enumerate() {
         let state = usize::from(state);
         let emitting = score(input, state).map_err(|error| error.at(position))?;
-        let (emitting, &start) = emitting.zip(start.get(state)).ok_or(Error::State { position })?;
+        let (emitting, &start) =
+            emitting.zip(logs.start.get(state)).ok_or(Error::State { position })?;
         let entering = previous.replace(state).map_or(start, |from| chain.log(from, state));
-        let ending = end.get(state).filter(|_| position + 1 == path.len());
+        let ending = logs.end().get(state).filter(|_| position + 1 == path.len());
         for log in [entering, emitting, ending.copied().unwrap_or(0.0)] {
             match log.is_possible() {
                 true => total.add(log),

@@ -44,8 +44,28 @@ pub struct Chain<'a, S = f32> {
 pub struct Table<'a, T> {
     pub start: &'a [T],
     pub transitions: Matrix<'a, T>,
-    /// The row after the transitions, or else an empty one.
-    pub last: &'a [T],
+    /// The row after the transitions: [`log_start`](Self::log_start) or [`end`](Self::end).
+    last: &'a [T],
+}
+
+impl<'a, T> Table<'a, T> {
+    /// A table with no row after the transitions.
+    #[inline(always)]
+    pub fn new(start: &'a [T], transitions: Matrix<'a, T>) -> Self {
+        Self { start, transitions, last: &[] }
+    }
+
+    /// In the table of probabilities, ln π. It is empty unless the chain mixes and is in f32.
+    #[inline(always)]
+    pub fn log_start(&self) -> &'a [T] {
+        self.last
+    }
+
+    /// In the tables of logs and of costs, ln e. It is empty unless the chain has end probabilities.
+    #[inline(always)]
+    pub fn end(&self) -> &'a [T] {
+        self.last
+    }
 }
 
 /// Where each of a chain's tables is read from. Its shape is followed by its diagonals' offsets.
@@ -172,7 +192,7 @@ impl<'a, S: Score> Chain<'a, S> {
                 && row.iter().enumerate().all(|(k, log)| log.is_possible() == (k == state))
         };
         let logs = self.logs().filter(|_| self.shape.is_left_to_right);
-        logs.is_some_and(|logs| only(logs.start, 0) && only(logs.last, self.states() - 1))
+        logs.is_some_and(|logs| only(logs.start, 0) && only(logs.end(), self.states() - 1))
     }
 
     /// Finds the first state that the chain does not have.

@@ -1,7 +1,7 @@
 //! The online decoder: Viterbi, one observation at a time, in a ring of fixed size.
 
 pub use super::output::Decision;
-use super::output::{Decider, Newest, Paths, Progress};
+use super::output::{Decider, Guess, Newest, Paths, Progress};
 use super::room::Room;
 use crate::emission::evidence::{Emission, Missing};
 use crate::emission::model::Model;
@@ -103,11 +103,12 @@ impl<'a> Decoder<'a> {
         if !is_contested
             && self.progress.cursor.pending() == 1
             && self.delta.view().has_rival(chain)
-            && (chain.shape.mixes || self.progress.guess == 0 && self.progress.clock.is_clear())
+            && (chain.shape.mixes
+                || self.progress.guess.state().is_none() && self.progress.clock.is_clear())
             && let Some(state) = parent.filter(|&state| usize::from(state) < work.states())
         {
             give(Decision { state, forced: false, after_break: false });
-            self.progress.guess = 0;
+            self.progress.guess = Guess::NONE;
             return Ok(());
         }
         self.decide(chain, Some(Newest { from, may_have_losses }), work, give).ok_or(Error::Buffer)

@@ -50,6 +50,12 @@ impl<'a> Marks<'a> {
         Marks { clock: self.clock, period: self.period, bytes: self.bytes }
     }
 
+    /// See [`Clock::is_clear`].
+    #[inline(always)]
+    pub fn are_clear(&self) -> bool {
+        self.clock.is_clear()
+    }
+
     /// Adds a step.
     #[inline(always)]
     pub fn push(&mut self, states: usize, is_alive: impl Fn(usize) -> bool) {

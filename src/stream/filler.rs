@@ -32,8 +32,9 @@ words! {
 words! {
     /// A filler without its θ, which is only read.
     pub struct FillerView<S> {
-        /// What takes the greatest θ out of the row: its logarithm, or its reciprocal. The total has it.
-        top: S,
+        /// What takes max θ out of the row. If θ is in logarithms it is ln max θ, to subtract, and otherwise
+        /// 1 / max θ, to multiply by. The total has ln max θ.
+        normaliser: S,
         /// The observations so far.
         steps: u32,
         /// The observations with nothing missing.
@@ -54,9 +55,10 @@ pub struct Filler<'a, S> {
     state: &'a mut FillerView<S>,
     /// θ for the models that it has yet to see in this step.
     theta: &'a mut [S],
-    /// The greatest so far, as a logarithm or as the bits of a probability.
-    top: S,
-    greatest: u32,
+    /// The greatest θ so far in this step, if θ is in logarithms.
+    max_log: S,
+    /// The bits of the greatest θ so far in this step, if θ is in probabilities, and otherwise 0.
+    max_probability_bits: u32,
 }
 
 impl<'a, S: Score> Filler<'a, S> {
@@ -66,8 +68,8 @@ impl<'a, S: Score> Filler<'a, S> {
         Some(Self {
             state: take_one(&mut words)?,
             theta: cast_mut(words),
-            top: S::IMPOSSIBLE,
-            greatest: 0,
+            max_log: S::IMPOSSIBLE,
+            max_probability_bits: 0,
         })
     }
 
@@ -79,33 +81,37 @@ impl<'a, S: Score> Filler<'a, S> {
             let floor = S::whole(-SWITCH_NATS);
             for (theta, &entry) in theta.iter_mut().zip(evidence.row) {
                 let score = if evidence.unit == Unit::Scores { entry } else { S::ln(entry) };
-                *theta = score.plus(max(theta.minus(self.state.top), floor));
-                self.top = max(*theta, self.top);
+                *theta = score.plus(max(theta.minus(self.state.normaliser), floor));
+                self.max_log = max(*theta, self.max_log);
             }
             return;
         }
-        let (scale, floor): (f32, f32) =
-            if self.state.steps == 0 { (0.0, 1.0) } else { (recast(self.state.top), SWITCH) };
+        let (scale, floor): (f32, f32) = if self.state.steps == 0 {
+            (0.0, 1.0)
+        } else {
+            (recast(self.state.normaliser), SWITCH)
+        };
         // Probabilities are in the order of their bits.
         for (theta, factor) in
             cast_mut::<_, f32>(theta).iter_mut().zip(cast::<_, f32>(evidence.row))
         {
             *theta = factor * f32::from_bits((*theta * scale).to_bits().max(floor.to_bits()));
-            self.greatest = theta.to_bits().max(self.greatest);
+            self.max_probability_bits = theta.to_bits().max(self.max_probability_bits);
         }
-        self.greatest = self.greatest.max(power_of_two(-90).to_bits());
+        self.max_probability_bits = self.max_probability_bits.max(power_of_two(-90).to_bits());
     }
 
     /// Ends the step.
     #[inline(always)]
     pub fn finish(self, missing: Missing) {
-        let Self { state, top, greatest, .. } = self;
-        if greatest == 0 {
-            state.top = if top.is_possible() { top } else { S::ZERO };
-            state.top.add_to(&mut state.total);
+        let Self { state, max_log, max_probability_bits, .. } = self;
+        if max_probability_bits == 0 {
+            state.normaliser = if max_log.is_possible() { max_log } else { S::ZERO };
+            state.normaliser.add_to(&mut state.total);
         } else {
-            state.top = recast(1.0 / f32::from_bits(greatest));
-            state.total.add(quick_ln(f32::from_bits(greatest)));
+            let max_probability = f32::from_bits(max_probability_bits);
+            state.normaliser = recast(1.0 / max_probability);
+            state.total.add(quick_ln(max_probability));
         }
         state.steps = state.steps.saturating_add(1);
         state.whole = state.whole.saturating_add((missing.count() == 0).into());

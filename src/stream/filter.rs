@@ -204,7 +204,7 @@ impl<'a, S: Arithmetic> FilterView<'a, S> {
         missing.charge(&mut total);
         S::add_log_ratio(
             self.alpha.head.mass_or_one(),
-            Head { mass: recast(before), memo: 0 }.mass_or_one(),
+            Head::of_mass(recast(before)).mass_or_one(),
             &mut total,
         );
         S::log_prob(total)

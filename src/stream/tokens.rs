@@ -101,7 +101,8 @@ impl<'a, S: Score> Tokens<'a, S> {
         now: u32,
         shortest: u32,
     ) -> Option<Ending<S>> {
-        let (mut best, end) = (None::<Ending<S>>, if is_linear { &[] } else { chain.logs()?.last });
+        let (mut best, end) =
+            (None::<Ending<S>>, if is_linear { &[] } else { chain.logs()?.end() });
         for state in
             if is_linear { self.scores.len().checked_sub(1)? } else { 0 }..self.scores.len()
         {

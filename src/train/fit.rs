@@ -119,7 +119,7 @@ fn log_prior(training: &Training, chain: &ChainMut, emission: &mut dyn Estimate)
     let (pseudocounts, chain, mut prior) =
         (training.active_pseudocounts(), chain.view(), LogPrior::default());
     if let Some(logs) = chain.logs() {
-        prior.add(logs.start.iter().chain(logs.last).copied(), pseudocounts.start);
+        prior.add(logs.start.iter().chain(logs.end()).copied(), pseudocounts.start);
     }
     for source in 0..chain.states() {
         prior.add(

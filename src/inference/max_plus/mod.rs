@@ -19,7 +19,7 @@ use crate::numeric::words::{cast, cast_mut, words};
 words! {
     /// What the entries of a δ are.
     pub struct Head {
-        /// [`FRESH`], [`DEFICITS`], or [`COSTS`] and the usual steps that may follow.
+        /// [`FRESH`], [`DEFICITS`], or [`COSTS`] + the usual steps that may follow.
         form: u32,
         /// The first state whose δ is the greatest.
         leader: u32,
@@ -32,6 +32,29 @@ const COSTS: u32 = 2;
 
 impl Head {
     pub const FRESH: Self = Self { form: FRESH, leader: 0 };
+
+    /// For costs from which so many usual steps may follow.
+    #[inline(always)]
+    fn of_costs(run: u32, leader: u8) -> Self {
+        Self { form: COSTS + run, leader: leader.into() }
+    }
+
+    #[inline(always)]
+    fn has_costs(&self) -> bool {
+        self.form >= COSTS
+    }
+
+    /// Whether δ is costs, and a usual step may follow, which tests no cost.
+    #[inline(always)]
+    fn allows_usual_step(&self) -> bool {
+        self.form > COSTS
+    }
+
+    /// Records that a usual step has been taken, and which state leads after it.
+    #[inline(always)]
+    fn count_usual_step(&mut self, leader: u8) {
+        *self = Self { form: self.form - 1, leader: leader.into() };
+    }
 
     /// The state that the best path is in. There is none before the first step.
     #[inline(always)]
@@ -46,6 +69,34 @@ pub struct Delta<'a> {
     pub head: &'a mut Head,
     /// A word for each state, or two unless the chain is known to mix.
     pub entries: &'a mut [u32],
+}
+
+/// How the entries of a δ are to be read, after at least one step.
+#[derive(Clone, Copy)]
+pub enum Form {
+    /// A word for each state. One with no survivor has these bits.
+    Deficits { no_survivor: u32 },
+    /// Two words for each state.
+    Costs,
+}
+
+impl Form {
+    /// The words that the entries of so many states take.
+    #[inline(always)]
+    pub fn words(self, states: usize) -> usize {
+        states * if matches!(self, Self::Costs) { 2 } else { 1 }
+    }
+
+    /// Whether any path is in a state.
+    #[inline(always)]
+    pub fn has_survivor(self, entries: &[u32], state: usize) -> bool {
+        match self {
+            Self::Deficits { no_survivor } => entries.get(state) != Some(&no_survivor),
+            Self::Costs => {
+                cast::<_, Cost>(entries).get(state).is_some_and(|cost| cost.is_possible())
+            }
+        }
+    }
 }
 
 /// What a step found, besides its back-pointers.
@@ -101,7 +152,7 @@ impl Delta<'_> {
             Some(least)
         }
         let is_other =
-            if chain.shape.mixes { self.head.form > DEFICITS } else { self.head.form == DEFICITS };
+            if chain.shape.mixes { self.head.has_costs() } else { self.head.form == DEFICITS };
         if !is_other || self.entries.len() <= chain.states() {
             return Some(Cost::ZERO);
         }
@@ -128,13 +179,11 @@ impl DeltaView<'_> {
     #[inline(always)]
     pub fn has_rival<S: Score>(self, chain: &Chain<S>) -> bool {
         let rival = usize::from(self.head.leader == 0);
-        rival < chain.states()
-            && match chain.shape.mixes {
-                true => self.entries.get(rival) != Some(&no_survivor::<S>().bits()),
-                false => {
-                    cast::<_, Cost>(self.entries).get(rival).is_some_and(|cost| cost.is_possible())
-                }
-            }
+        let form = match chain.shape.mixes {
+            true => Form::Deficits { no_survivor: no_survivor::<S>().bits() },
+            false => Form::Costs,
+        };
+        rival < chain.states() && form.has_survivor(self.entries, rival)
     }
 
     /// One state's entry as a cost, after at least one step.
@@ -149,7 +198,7 @@ impl DeltaView<'_> {
     /// The score of the best path so far, with `total` put back.
     #[inline(always)]
     pub fn log_prob<S: Score>(self, mut total: Total) -> S::LogProb {
-        if self.head.form >= COSTS {
+        if self.head.has_costs() {
             total.add_cost(self.cost::<S>(self.head.leader as usize), S::FLOATS);
         }
         S::log_prob(total)
@@ -162,7 +211,7 @@ impl DeltaView<'_> {
             return self.head.leader();
         }
         let costs = cast(self.entries).get(..chain.states())?.iter().copied();
-        let Least { cost, state } = Least::of(costs::ending::<S>(costs, chain.costs()?.last));
+        let Least { cost, state } = Least::of(costs::ending::<S>(costs, chain.costs()?.end()));
         total.add_cost(cost, S::FLOATS);
         cost.is_possible().then_some(state)
     }

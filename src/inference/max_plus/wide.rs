@@ -1,6 +1,6 @@
 //! The wide form: [`costs`], for a chain in which a state that trails far may be the best way on, much later.
 
-use super::{COSTS, Delta, FRESH, Head, Stepped};
+use super::{Delta, FRESH, Head, Stepped};
 use crate::emission::evidence::{Evidence, Missing};
 use crate::inference::costs::{self, Least};
 use crate::kernel::costs::{Magnitude, Meet, min_plus};
@@ -55,7 +55,9 @@ fn usual_step<const N: usize, S: Score>(
     from: &mut [u8],
     mut work: Work<N>,
 ) -> Option<Stepped> {
-    (delta.head.form > COSTS).then_some(())?;
+    if !delta.head.allows_usual_step() {
+        return None;
+    }
     let (costs, from) =
         (cast_mut(delta.entries).get_mut(..work.states())?, from.get_mut(..work.states())?);
     let (least, is_contested);
@@ -79,7 +81,7 @@ fn usual_step<const N: usize, S: Score>(
         least = costs::add_scores(predicted, scores, magnitude, costs);
         is_contested = from.iter().any(|&source| u32::from(source) != delta.head.leader);
     }
-    *delta.head = Head { form: delta.head.form - 1, leader: least.state.into() };
+    delta.head.count_usual_step(least.state);
     Some(Stepped { is_contested, may_have_losses: !is_left_to_right })
 }
 
@@ -115,7 +117,7 @@ fn any_step<S: Score>(
     if delta.head.form == FRESH {
         fill(from, 0);
         if let Some(least) = costs::begin(table.start, scores, cast_mut(delta.entries)) {
-            *delta.head = Head { form: COSTS + costs::LONGEST_RUN, leader: least.state.into() };
+            *delta.head = Head::of_costs(costs::LONGEST_RUN, least.state);
             return Some(Cost::ZERO);
         }
         costs::load(table.start, next);
@@ -125,7 +127,7 @@ fn any_step<S: Score>(
     }
     let Least { cost, state } = costs::update(next, Evidence::scores(scores, Missing::NONE))?;
     copy(next, cast_mut(delta.entries).get_mut(..next.len())?);
-    *delta.head = Head { form: COSTS + costs::run(next), leader: state.into() };
+    *delta.head = Head::of_costs(costs::run(next), state);
     Some(cost)
 }
 

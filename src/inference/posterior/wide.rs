@@ -76,7 +76,7 @@ fn backward(
         }
         fill(gamma, 0.0);
         if core::mem::take(&mut is_last) {
-            let ending = || costs::ending::<f32>(alpha.iter().copied(), table.last);
+            let ending = || costs::ending::<f32>(alpha.iter().copied(), table.end());
             let least = Least::of(ending()).cost;
             gamma.iter_mut().zip(ending()).for_each(|(gamma, cost)| *gamma = cost.weight(least));
         } else {

@@ -23,9 +23,9 @@ words! {
     pub struct Head<S> {
         /// The sum of the entries, if they are probabilities. If they are costs it is 0.
         pub mass: S,
-        /// What its form remembers: for short floats the leader, in a head start the headroom, and for costs one more
-/// than the usual steps that may follow.
-        pub memo: u32,
+        /// The [`leader`](Self::leader) of short floats, the [`headroom`](Self::headroom) of a head start, or for
+        /// costs 1 + the usual steps that may follow. Only the methods below read it.
+        memo: u32,
     }
 }
 
@@ -89,6 +89,30 @@ pub fn step<const N: usize, S: Arithmetic>(
 impl<S: Score> Head<S> {
     pub const FRESH: Self = Self { mass: S::ZERO, memo: 0 };
 
+    /// For probabilities in the mixing form in f32, which remembers nothing else.
+    #[inline(always)]
+    pub fn of_mass(mass: S) -> Self {
+        Self { mass, memo: 0 }
+    }
+
+    /// For short floats.
+    #[inline(always)]
+    fn with_leader(mass: S, leader: u32) -> Self {
+        Self { mass, memo: leader }
+    }
+
+    /// For a head start.
+    #[inline(always)]
+    fn with_headroom(mass: S, headroom: u32) -> Self {
+        Self { mass, memo: headroom }
+    }
+
+    /// For costs from which so many usual steps may follow.
+    #[inline(always)]
+    fn of_costs(run: u32) -> Self {
+        Self { mass: S::ZERO, memo: 1 + run }
+    }
+
     #[inline(always)]
     pub fn has_mass(&self) -> bool {
         self.mass.bits() != 0
@@ -113,10 +137,28 @@ impl<S: Score> Head<S> {
         if self.has_mass() { self.mass } else { S::CERTAIN }
     }
 
-    /// For costs from which so many usual steps may follow.
+    /// For short floats, the state whose entry is the greatest.
     #[inline(always)]
-    fn of_costs(run: u32) -> Self {
-        Self { mass: S::ZERO, memo: 1 + run }
+    fn leader(&self) -> usize {
+        self.memo as usize
+    }
+
+    /// In a head start, the halvings that the least entry can still take.
+    #[inline(always)]
+    fn headroom(&self) -> u32 {
+        self.memo
+    }
+
+    /// For costs, whether a usual step may follow, which tests no cost.
+    #[inline(always)]
+    fn allows_usual_step(&self) -> bool {
+        self.memo > 1
+    }
+
+    /// For costs, records that a usual step has been taken.
+    #[inline(always)]
+    fn count_usual_step(&mut self) {
+        self.memo -= 1;
     }
 }
 
@@ -131,8 +173,7 @@ impl<S: Arithmetic> Alpha<'_, S> {
     ) -> Option<Evidence<'a, S>> {
         if E::HAS_FACTORS
             && !model.chain.shape.mixes
-            && !self.head.has_mass()
-            && (!S::FLOATS || self.head.memo != 0)
+            && if S::FLOATS { self.head.has_costs() } else { !self.head.has_mass() }
         {
             return model.emission.scores::<N>(admitted, row);
         }
@@ -178,7 +219,7 @@ impl<S: Arithmetic> Alpha<'_, S> {
         if !S::FLOATS {
             mass = taken.plus(mass, false).in_q16().minus(taken, false);
         }
-        if self.head.memo > 1 {
+        if self.head.allows_usual_step() {
             // No cost is vast, so nothing needs a test.
             for state in 0..states {
                 set(
@@ -229,7 +270,7 @@ impl<'a, S: Arithmetic> AlphaView<'a, S> {
         } else if !self.head.is_fresh()
             && (!chain.shape.mixes || self.entries.len() > chain.states())
         {
-            let end = chain.costs().map(|costs| costs.last).unwrap_or_default();
+            let end = chain.costs().map(|costs| costs.end()).unwrap_or_default();
             total.add_cost(mass(self, chain.states(), end), S::FLOATS);
         }
         S::log_prob(total)

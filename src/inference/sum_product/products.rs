@@ -88,17 +88,13 @@ pub fn step<const N: usize>(
 
 /// Turns evidence into α(k) = 2^[`MIDDLE`]·π(k)·b(k, x) / eˢ. Returns s.
 #[inline(always)]
-fn begin(
-    Table { start, last: log_start, .. }: Table<f32>,
-    unit: Unit,
-    row: &mut [f32],
-) -> Option<f32> {
+fn begin(table: Table<f32>, unit: Unit, row: &mut [f32]) -> Option<f32> {
     match unit {
         Unit::Scores => {}
-        Unit::Factors { is_moderate: true, .. } => return begin_with_factors(start, row),
+        Unit::Factors { is_moderate: true, .. } => return begin_with_factors(table.start, row),
         Unit::Factors { .. } => row.iter_mut().for_each(|entry| *entry = quick_ln(*entry)),
     }
-    begin_with_scores(log_start, row)
+    begin_with_scores(table.log_start(), row)
 }
 
 #[inline(never)]
@@ -188,7 +184,7 @@ impl Arithmetic for f32 {
     #[inline(never)]
     fn of_costs(costs: &[Cost], entries: &mut [Self]) -> Head<Self> {
         Self::shares_of_costs(costs.iter().copied(), entries);
-        Head { mass: kernel::sum::<0>(entries), memo: 0 }
+        Head::of_mass(kernel::sum::<0>(entries))
     }
 
     #[inline(always)]

@@ -54,10 +54,8 @@ fn store(next: &[i32], leader: usize, doublings: i32, entries: &mut [i32]) -> He
         let short = Short::of_word(*entry);
         sum = sum.wrapping_add(scaled(short.digits << EXTRA_BITS, short, 0));
     }
-    Head {
-        mass: Short { digits: sum >> EXTRA_BITS, doublings: 0 }.narrowed().word(),
-        memo: leader as u32,
-    }
+    let mass = Short { digits: sum >> EXTRA_BITS, doublings: 0 }.narrowed();
+    Head::with_leader(mass.word(), leader as u32)
 }
 
 /// ⌊digits·2^(entry.doublings − bits)⌋, or 0 unless that exponent is from −31 to 0.
@@ -122,7 +120,7 @@ impl Arithmetic for i32 {
             } else {
                 0
             };
-            let leader = (alpha.head.memo as usize).min(states.checked_sub(1)?);
+            let leader = alpha.head.leader().min(states.checked_sub(1)?);
             let (columns, greatest) = (table.transitions.entries, get(entries, leader) >> 16);
             let predicted = inlined!(|state| {
                 let column = sized_row::<N, _>(columns, state, states)?;
@@ -172,7 +170,7 @@ impl Arithmetic for i32 {
             let short = weight(cost);
             (*entry, mass) = (short.word(), mass.plus(short));
         }
-        Head { mass: mass.word(), memo: least.state.into() }
+        Head::with_leader(mass.word(), least.state.into())
     }
 
     #[inline(always)]

@@ -81,7 +81,9 @@ fn step_in_costs<const N: usize, S: Score>(
     scores: &[S],
     mut work: Work<N>,
 ) -> Option<Scale<S>> {
-    (!alpha.head.has_mass() && alpha.head.memo > 1).then_some(())?;
+    if alpha.head.has_mass() || !alpha.head.allows_usual_step() {
+        return None;
+    }
     let costs = cast_mut(alpha.entries).get_mut(..work.states())?;
     if tables.shape.is_left_to_right {
         let chain = LeftToRight::of(tables.costs.transitions)?;
@@ -90,11 +92,12 @@ fn step_in_costs<const N: usize, S: Score>(
         let (magnitude, predicted) = (Magnitude::of::<N, S>(scores)?, work.take()?);
         match is_unrolled::<N>() {
             true => predict::<N, S>(&tables, costs, predicted, work),
+            // The braces lend a copy, so that `tables` itself can stay in registers.
             false => predict_any::<S>(&{ tables }, costs, predicted, work.lend_to_general()),
         }?;
         costs::add_scores(predicted, scores, magnitude, costs);
     }
-    alpha.head.memo -= 1;
+    alpha.head.count_usual_step();
     Some(Scale::ONE)
 }
 
@@ -113,7 +116,7 @@ pub fn head_start<const N: usize, S: Score>(
     let (factors, step_halvings) = (cast(evidence.row), shape.max_halvings + max_halvings);
     let (mut headroom, mut doublings);
     if alpha.head.has_mass() {
-        (headroom, doublings) = (alpha.head.memo.checked_sub(step_halvings)?, 0);
+        (headroom, doublings) = (alpha.head.headroom().checked_sub(step_halvings)?, 0);
         match shape.is_left_to_right {
             true => kernel::left_to_right::<N>(table.transitions, entries, &mut next)?,
             false => kernel::sum_product::<N>(table.transitions, entries, &mut next)?,
@@ -134,7 +137,7 @@ pub fn head_start<const N: usize, S: Score>(
         (mass, doublings) = (mass * power_of_two(more), doublings + more);
     }
     kernel::store::<N>(&next, entries);
-    *alpha.head = Head { mass: recast(mass), memo: headroom };
+    *alpha.head = Head::with_headroom(recast(mass), headroom);
     Some(Scale { doublings: -doublings, ..Scale::ONE })
 }
 
@@ -177,11 +180,7 @@ impl Meet for LogSum {
 pub fn products<'a, S: Score>(chain: &Chain<'a, S>) -> Option<Table<'a, f32>> {
     let Table { start, transitions: Matrix { states, offsets, entries }, .. } =
         chain.probabilities().filter(|_| S::FLOATS)?;
-    Some(Table {
-        start: cast(start),
-        transitions: Matrix { states, offsets, entries: cast(entries) },
-        last: &[],
-    })
+    Some(Table::new(cast(start), Matrix { states, offsets, entries: cast(entries) }))
 }
 
 /// [`predict`] for any number of states.
