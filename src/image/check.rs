@@ -12,7 +12,7 @@ use crate::emission::fixed::{codebook::FixedCodebook, columns::FixedColumns};
 use crate::emission::front_end::{FrontEnd, Number};
 use crate::emission::model::Model;
 use crate::emission::parts::kind::{Kind, Record, Sampled};
-use crate::emission::parts::product::{AllKinds, Parts, Readings, Stored};
+use crate::emission::parts::product::{AllKinds, Parts, ProductWord, Readings, Stored};
 use crate::emission::parts::registry::{self, Mixture};
 use crate::emission::parts::train::PartMut;
 use crate::emission::symbols::Symbols;
@@ -150,7 +150,7 @@ impl<'a, S: Score> Image<'a, S> {
         let (mut reader, mut census, mut first, mut are_moderate) =
             (self.reader()?, Census::default(), None, true);
         for _ in 0..self.census.models {
-            let word = { reader.chains.shapes }.word()?;
+            let word = reader.chains.shapes.peek()?;
             let Model { chain, emission } = reader.model::<0, S, E>(Family::Any)?;
             (chain.shape.word() == word
                 && sound::chain(&chain)
@@ -349,7 +349,8 @@ impl<'a, S: Number> Image<'a, S> {
             Tempered::<(), S>::read(&mut source, 0);
         }
         let header = source.word();
-        let features = header.map(|own| if S::FLOATS { own >> 16 } else { own });
+        let features = header
+            .map(|own| if S::FLOATS { ProductWord::of_word(own).features.into() } else { own });
         let feeds =
             |own: FrontEnd<_, S>| own.is_sound() && Some(own.outline().features) == features;
         let (mut rest, is_raw) =

@@ -5,7 +5,7 @@ use super::read::Sections;
 use super::sealed::{Sealed, amend};
 use crate::emission::parts::full::Full;
 use crate::emission::parts::gaussian::Diagonal;
-use crate::emission::parts::kind::{HEADER, Record, Sizes};
+use crate::emission::parts::kind::{Record, Sizes};
 use crate::emission::parts::mixture::Covariance;
 use crate::emission::tempered::Tempered;
 use crate::error::Error;
@@ -37,9 +37,10 @@ impl Part {
         if image.header()?.input == Input::Tempered as u32 {
             Tempered::<(), f32>::read(&mut source, 0)?;
         }
+        // The `ProductWord` says only that there is one part.
         source.word()?;
         let (start, record) = (len - source?.len(), Record::read(&mut source, states)?);
-        let table = start + HEADER + 2 * record.ranges.len();
+        let table = start + record.words_before_table();
         Some(Self { table, sizes: record.sizes, is_full: record.kind == Full::NUMBER })
     }
 

@@ -9,7 +9,7 @@ use crate::emission::fixed::mixtures::FixedMixtures;
 use crate::emission::model::Model;
 use crate::emission::parts::kind::Scorer;
 use crate::emission::parts::plain::GaussianView;
-use crate::emission::parts::product::{Readings, Scorers, Stored};
+use crate::emission::parts::product::{Parts, ProductWord, Readings, Scorers, Stored};
 use crate::emission::symbols::Symbols;
 use crate::emission::tempered::Tempered;
 use crate::model::chain::{Chain, ChainSources};
@@ -87,7 +87,7 @@ impl<'a, W: Source<'a>, K: Scorers> Reader<W, K> {
         let has_factors =
             purpose.floats || !matches!(purpose.input, Input::Symbols | Input::Codebook);
         let emission = if has_factors { source!(Emission) } else { W::ABSENT };
-        let header = if purpose.input == Input::Readings { { emission }.word() } else { None };
+        let header = if purpose.input == Input::Readings { emission.peek() } else { None };
         Some(Self {
             census: shapes.one()?,
             chains: ChainSources {
@@ -100,7 +100,7 @@ impl<'a, W: Source<'a>, K: Scorers> Reader<W, K> {
                 costs: source!(Costs),
             },
             emission,
-            features: header.map_or(0, |header| (header >> 16) as usize),
+            features: header.map_or(0, |header| ProductWord::of_word(header).features.into()),
             symbol_logs: source!(SymbolLogs),
             codebook: source!(Codebook),
             scorers: sections.scorers(),
@@ -138,6 +138,9 @@ pub trait Recorded<'a, W, K, S: Score>: Emission<S> {
 
     /// Takes the next model's.
     fn read(reader: &mut Reader<W, K>, states: usize) -> Option<Self>;
+
+    /// The numbers in one observation.
+    fn width(&self) -> usize;
 }
 
 impl<'a, W: Source<'a>, K, S: Score> Recorded<'a, W, K, S> for Symbols<'a, S> {
@@ -147,6 +150,11 @@ impl<'a, W: Source<'a>, K, S: Score> Recorded<'a, W, K, S> for Symbols<'a, S> {
     fn read(reader: &mut Reader<W, K>, states: usize) -> Option<Self> {
         Symbols::read(&mut reader.emission, &mut reader.symbol_logs, states)
     }
+
+    #[inline(always)]
+    fn width(&self) -> usize {
+        1
+    }
 }
 
 impl<'a, W: Source<'a>, K, C: Quantiser<'a>> Recorded<'a, W, K, C::Score> for Quantised<'a, C> {
@@ -154,10 +162,14 @@ impl<'a, W: Source<'a>, K, C: Quantiser<'a>> Recorded<'a, W, K, C::Score> for Qu
 
     #[inline(always)]
     fn read(reader: &mut Reader<W, K>, states: usize) -> Option<Self> {
-        Some(Self {
-            codebook: C::read(&mut { reader.codebook })?,
-            symbols: Recorded::read(reader, states)?,
-        })
+        // All the models share one codebook, so each reads it from the start.
+        let mut shared = reader.codebook;
+        Some(Self { codebook: C::read(&mut shared)?, symbols: Recorded::read(reader, states)? })
+    }
+
+    #[inline(always)]
+    fn width(&self) -> usize {
+        self.codebook.features()
     }
 }
 
@@ -167,6 +179,11 @@ impl<'a, W: Source<'a>, K, T: Output, S: Score> Recorded<'a, W, K, S> for Classi
     #[inline(always)]
     fn read(reader: &mut Reader<W, K>, states: usize) -> Option<Self> {
         ClassifierView::read(&mut reader.emission, states)
+    }
+
+    #[inline(always)]
+    fn width(&self) -> usize {
+        self.outputs()
     }
 }
 
@@ -178,6 +195,11 @@ impl<'a, W: Source<'a>, K: Scorers> Recorded<'a, W, K, f32> for Readings<Stored<
         Stored::read(&mut reader.emission, reader.scorers, states)
             .map(|parts| Self::new(states, parts))
     }
+
+    #[inline(always)]
+    fn width(&self) -> usize {
+        self.parts.features()
+    }
 }
 
 impl<'a, W: Source<'a>, K> Recorded<'a, W, K, f32> for GaussianView<'a> {
@@ -186,8 +208,14 @@ impl<'a, W: Source<'a>, K> Recorded<'a, W, K, f32> for GaussianView<'a> {
 
     #[inline(always)]
     fn read(reader: &mut Reader<W, K>, states: usize) -> Option<Self> {
+        // The reader has the features from this `ProductWord` already.
         reader.emission.word()?;
         GaussianView::read_sized(&mut reader.emission, states, reader.features)
+    }
+
+    #[inline(always)]
+    fn width(&self) -> usize {
+        self.parts.features()
     }
 }
 
@@ -197,6 +225,11 @@ impl<'a, W: Source<'a>, K> Recorded<'a, W, K, i32> for FixedColumns<'a> {
     #[inline(always)]
     fn read(reader: &mut Reader<W, K>, states: usize) -> Option<Self> {
         FixedColumns::read(&mut reader.emission, states)
+    }
+
+    #[inline(always)]
+    fn width(&self) -> usize {
+        self.features()
     }
 }
 
@@ -210,6 +243,11 @@ impl<'a, W: Source<'a>, K: Scorers> Recorded<'a, W, K, f32>
         Tempered::read(&mut reader.emission, states)?
             .around(|densities| Recorded::read(reader, densities))
     }
+
+    #[inline(always)]
+    fn width(&self) -> usize {
+        self.inner.parts.features()
+    }
 }
 
 impl<'a, W: Source<'a>, K> Recorded<'a, W, K, i32> for Tempered<'a, FixedMixtures<'a>, i32> {
@@ -219,5 +257,10 @@ impl<'a, W: Source<'a>, K> Recorded<'a, W, K, i32> for Tempered<'a, FixedMixture
     fn read(reader: &mut Reader<W, K>, states: usize) -> Option<Self> {
         Tempered::read(&mut reader.emission, states)?
             .around(|densities| FixedMixtures::read(&mut reader.emission, densities))
+    }
+
+    #[inline(always)]
+    fn width(&self) -> usize {
+        self.inner.features()
     }
 }

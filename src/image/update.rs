@@ -14,7 +14,7 @@ use crate::emission::codebook::{Quantised, Quantiser};
 use crate::emission::fixed::columns::FixedColumns;
 use crate::emission::front_end::{FrontEnd, Number};
 use crate::emission::parts::plain::GaussianView;
-use crate::emission::parts::product::{AllKinds, Parts};
+use crate::emission::parts::product::AllKinds;
 use crate::emission::symbols::Symbols;
 use crate::model::shape::{Family, Shape};
 use crate::model::source::Source;
@@ -61,30 +61,38 @@ pub struct Needs {
 
 /// An emission that an update can hold.
 pub trait Replaceable<'a, S: Score>: Recorded<'a, Slice<'a>, AllKinds, S> {
-    /// What it needs.
-    fn needs(&self) -> Needs;
+    /// What a program must provide for it.
+    #[inline(always)]
+    fn needs(&self) -> Needs {
+        Needs { width: self.width(), scorers: self.scorers() }
+    }
+
+    /// The scorers that a program must name for it.
+    #[inline(always)]
+    fn scorers(&self) -> usize {
+        0
+    }
 }
 
-macro_rules! replaceable {
-    ($([$($generics:tt)*] $emission:ty: $score:ty, |$this:pat_param| $width:expr, $scorers:expr;)*) => {$(
-        impl<'a, $($generics)*> Replaceable<'a, $score> for $emission {
-            #[inline(always)]
-            fn needs(&self) -> Needs {
-                let $this = self;
-                Needs { width: $width, scorers: $scorers }
-            }
-        }
-    )*};
+impl<'a, S: Score> Replaceable<'a, S> for Symbols<'a, S> {}
+impl<'a, C: Quantiser<'a>> Replaceable<'a, C::Score> for Quantised<'a, C> {}
+impl<'a, S: Score> Replaceable<'a, S> for ClassifierView<'a, i8, S> {}
+impl<'a> Replaceable<'a, f32> for GaussianView<'a> {}
+impl<'a> Replaceable<'a, i32> for FixedColumns<'a> {}
+impl<'a> Replaceable<'a, i32> for TemperedMixtures<'a> {}
+
+impl<'a> Replaceable<'a, f32> for StoredParts<'a> {
+    #[inline(always)]
+    fn scorers(&self) -> usize {
+        self.parts().records().count()
+    }
 }
-replaceable! {
-    [S: Score] Symbols<'a, S>: S, |_| 1, 0;
-    [C: Quantiser<'a>] Quantised<'a, C>: C::Score, |this| this.codebook().features(), 0;
-    [S: Score] ClassifierView<'a, i8, S>: S, |this| this.outputs(), 0;
-    [] GaussianView<'a>: f32, |this| this.parts().features(), 0;
-    [] StoredParts<'a>: f32, |this| this.parts().features(), this.parts().records().count();
-    [] TemperedParts<'a>: f32, |this| this.inner().parts().features(), this.inner().needs().scorers;
-    [] FixedColumns<'a>: i32, |this| this.features(), 0;
-    [] TemperedMixtures<'a>: i32, |this| this.inner().features(), 0;
+
+impl<'a> Replaceable<'a, f32> for TemperedParts<'a> {
+    #[inline(always)]
+    fn scorers(&self) -> usize {
+        self.inner().scorers()
+    }
 }
 
 /// Whether all but the emission and the front end have the same sizes. Those two have more or fewer ranges, by the log.
@@ -117,7 +125,9 @@ fn walk<'a, E: Replaceable<'a, S>, S: Score>(
         let shape = Shape::of_word(reader.chains.shapes.word()?);
         reader.chains.shapes.take_words(shape.diagonals)?;
         let needs = E::read(&mut reader, shape.states)?.needs();
-        (*first.get_or_insert(needs) == needs).then_some(())?;
+        if *first.get_or_insert(needs) != needs {
+            return None;
+        }
     }
     first
 }

@@ -2,6 +2,8 @@
 
 use super::layout::{Census, Header, Input, LAYOUT, MAGIC, Section, Settings, checksum};
 use crate::emission::fringes::Fringe;
+use crate::emission::parts::kind::PartWord;
+use crate::emission::parts::product::ProductWord;
 use crate::emission::symbols::Symbols;
 use crate::model::chain::Chain;
 use crate::numeric::score::Score;
@@ -68,8 +70,17 @@ type Sink<'a> = &'a mut dyn FnMut(&[u32]);
 impl<'a, S: Score> Contents<'a, S> {
     /// Some models, and nothing else.
     pub fn new(input: Input, models: &'a [Entry<'a, S>]) -> Self {
-        let (codebook, front_end, labels, monitor, learner, settings, classes) = Default::default();
-        Self { input, models, codebook, front_end, labels, monitor, learner, settings, classes }
+        Self {
+            input,
+            models,
+            codebook: &[],
+            front_end: &[],
+            labels: &[],
+            monitor: &[],
+            learner: &[],
+            settings: Settings::default(),
+            classes: &[],
+        }
     }
 
     /// Writes the image. It is [`Image::check`](super::check::Image::check) that makes sure that it is sound.
@@ -151,9 +162,10 @@ fn write_emission<S: Score>(emission: &Records<S>, section: Section, sink: Sink)
             [&[symbols.header()], cast(symbols.logs)].into_iter().for_each(sink)
         }
         (Records::Parts(parts), Section::Emission) => {
+            let firsts = parts.iter().filter_map(|part| part.record.first());
             let features =
-                parts.iter().filter_map(|part| part.record.first()).map(|header| header >> 16);
-            sink(&[parts.len() as u32 | features.sum::<u32>() << 16]);
+                firsts.map(|&word| PartWord::of_word(word).features).fold(0, u16::wrapping_add);
+            sink(&[ProductWord { parts: parts.len() as u16, features }.word()]);
             for PartRecords { record, fringes, .. } in *parts {
                 let Some((&[sizes, table, _], rest)) = record.split_first_chunk() else { continue };
                 let fringes = cast(fringes);

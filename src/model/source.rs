@@ -35,6 +35,12 @@ pub trait Source<'a>: Copy {
     fn word(&mut self) -> Option<u32> {
         self.one()
     }
+
+    /// The next word, which is left to be taken.
+    #[inline(always)]
+    fn peek(mut self) -> Option<u32> {
+        self.word()
+    }
 }
 
 impl<'a> Source<'a> for Option<&'a [u32]> {

@@ -49,7 +49,7 @@ impl Sizes {
 
 /// What scoring reads of one part.
 ///
-/// It is stored as a word with its kind, its size and its features, the length of its table, the words of
+/// It is stored as a `PartWord`, the length of its table, the words of
 /// its fringes, each feature's range, the table, which the kind derives from its parameters, and the fringes.
 #[derive(Clone, Copy, Debug)]
 pub struct Record<'a> {
@@ -63,12 +63,35 @@ pub struct Record<'a> {
 /// The words before a record's ranges.
 pub(crate) const HEADER: usize = 3;
 
+/// The first word of a part's record.
+#[derive(Clone, Copy)]
+pub(crate) struct PartWord {
+    /// Bits 0 to 7.
+    pub kind: u8,
+    /// Bits 8 to 15.
+    pub size: u8,
+    /// Bits 16 to 31.
+    pub features: u16,
+}
+
+impl PartWord {
+    #[inline(always)]
+    pub const fn of_word(word: u32) -> Self {
+        Self { kind: word as u8, size: (word >> 8) as u8, features: (word >> 16) as u16 }
+    }
+
+    #[inline(always)]
+    pub const fn word(self) -> u32 {
+        self.kind as u32 | (self.size as u32) << 8 | (self.features as u32) << 16
+    }
+}
+
 impl<'a> Record<'a> {
     #[inline(always)]
     const fn empty(header: u32, states: usize) -> Self {
-        let (size, features) = ((header >> 8) as u8 as u16, (header >> 16) as u16);
-        let sizes = Sizes { states: states as u16, features, size };
-        Self { kind: header as u8, sizes, ranges: &[], table: &[], fringes: &[] }
+        let PartWord { kind, size, features } = PartWord::of_word(header);
+        let sizes = Sizes { states: states as u16, features, size: size as u16 };
+        Self { kind, sizes, ranges: &[], table: &[], fringes: &[] }
     }
 
     /// Takes the next one.
@@ -100,9 +123,14 @@ impl<'a> Record<'a> {
         self.kind
     }
 
+    /// The words that are stored before its table.
+    pub(crate) const fn words_before_table(&self) -> usize {
+        HEADER + 2 * self.ranges.len()
+    }
+
     /// The words that it is stored in.
     pub const fn words(&self) -> usize {
-        HEADER + 2 * self.ranges.len() + self.table.len() + self.fringes.len()
+        self.words_before_table() + self.table.len() + self.fringes.len()
     }
 
     /// The part's sizes.
@@ -152,7 +180,7 @@ impl<'a> Memory<'a> {
     ) -> Self {
         let header = front_mut(&mut record, HEADER);
         let ranges = cast_mut(front_mut(&mut record, 2 * sizes.features()));
-        set(header, 0, kind as u32 | (sizes.size as u32) << 8 | (sizes.features as u32) << 16);
+        set(header, 0, PartWord { kind, size: sizes.size as u8, features: sizes.features }.word());
         set(header, 1, record.len() as u32);
         set(header, 2, 0);
         Self { sizes, parameters, ranges, table: cast_mut(record) }

@@ -108,7 +108,7 @@ impl<'a> GaussianView<'a> {
     #[cfg(feature = "ffi")]
     #[inline(always)]
     pub(crate) fn read(source: &mut impl Source<'a>, states: usize) -> Option<Self> {
-        let features = ({ *source }.word()? >> 16) as usize;
+        let features = super::kind::PartWord::of_word(source.peek()?).features.into();
         Self::read_sized(source, states, features)
     }
 

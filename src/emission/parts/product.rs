@@ -132,7 +132,28 @@ impl Scorers for AllKinds {
     }
 }
 
-/// The parts of one of an image's models: a word with their number and their features, and their records.
+/// The word that comes before the records of a product's parts.
+#[derive(Clone, Copy)]
+pub(crate) struct ProductWord {
+    /// Bits 0 to 15.
+    pub parts: u16,
+    /// Bits 16 to 31: the features of all the parts together.
+    pub features: u16,
+}
+
+impl ProductWord {
+    #[inline(always)]
+    pub const fn of_word(word: u32) -> Self {
+        Self { parts: word as u16, features: (word >> 16) as u16 }
+    }
+
+    #[inline(always)]
+    pub const fn word(self) -> u32 {
+        self.parts as u32 | (self.features as u32) << 16
+    }
+}
+
+/// The parts of one of an image's models: a `ProductWord`, and their records.
 #[derive(Clone, Copy, Debug)]
 pub struct Stored<W, K> {
     records: W,
@@ -146,8 +167,8 @@ impl<'a, W: Source<'a>, K: Scorers> Stored<W, K> {
     /// Takes the next model's.
     #[inline(always)]
     pub(crate) fn read(source: &mut W, scorers: K, states: usize) -> Option<Self> {
-        let header = source.word()?;
-        let (parts, features) = (usize::from(header as u16), (header >> 16) as usize);
+        let header = ProductWord::of_word(source.word()?);
+        let (parts, features) = (header.parts.into(), header.features.into());
         let this = Self { records: *source, scorers, states, parts, features };
         (0..parts).try_for_each(|_| Record::read(source, states).map(drop)).map(|()| this)
     }

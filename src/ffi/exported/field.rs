@@ -18,19 +18,6 @@ use crate::numeric::score::Score;
 use crate::stream::learner::Learner;
 use core::slice::{from_raw_parts, from_raw_parts_mut};
 
-/// Each kind of emission, by its name in a [`Call`](crate::image::calls::Call), as it is read with bounds.
-#[allow(non_camel_case_types)]
-pub mod checked {
-    pub use super::super::descriptor::named::{
-        codebook, fixed_codebook, fixed_columns, fixed_int8, fixed_int8 as fixed_uint8,
-        fixed_int8 as fixed_int16, fixed_int8 as fixed_int16_full, fixed_symbols, fixed_tempered,
-        gaussians, int8, int8 as float, int8 as uint8, int8 as int16, int8 as int16_full, symbols,
-    };
-
-    pub type parts = crate::image::check::StoredParts<'static>;
-    pub type tempered = crate::image::check::TemperedParts<'static>;
-}
-
 /// # Safety
 /// It is the first word of a whole image.
 unsafe fn sealed(first: *const u32) -> Sealed<'static> {

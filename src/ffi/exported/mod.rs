@@ -67,7 +67,7 @@ use crate::numeric::score::Score;
 use crate::stream::{
     bank::BankView, decoder::DecoderView, filter::FilterView, room::Room, spotter::SpotterView,
 };
-use descriptor::{Descriptor, Observed, named};
+use descriptor::{Descriptor, Observed, named, with_observations};
 use streams::{Any, DenseWide, LeftToRight, Mixing};
 
 const _: () = assert!(crate::LAYOUT == 3, "the symbols below carry it");
@@ -114,24 +114,18 @@ macro_rules! tuned_pushes {
 }
 with_tuned!(tuned_pushes);
 
-macro_rules! general_pushes {
-    ($($job:ident $family:ident),*) => {$(
-        pushes!($job $family [gaussians parts tempered symbols codebook float int8 uint8 int16 int16_full] [0]);
-        pushes!($job $family [fixed_columns fixed_tempered fixed_symbols fixed_codebook fixed_int8 fixed_uint8 fixed_int16 fixed_int16_full] [0]);
-    )*};
-}
-general_pushes!(Filter Mixing, Filter Any, Decoder Mixing, Decoder Any, Bank Mixing, Bank Any, Spotter LeftToRight, Spotter Any);
-
-/// Defines the check of an update, for each kind of observation.
-macro_rules! checks {
-    ($($name:ident)*) => {$(
+/// Defines what every kind of observation has: the pushes for any number of states, and the check of an update.
+macro_rules! general_calls {
+    ($($name:ident = $emission:ty;)*) => {$(
+        general_calls!(@ $name: Filter Mixing, Filter Any, Decoder Mixing, Decoder Any);
+        general_calls!(@ $name: Bank Mixing, Bank Any, Spotter LeftToRight, Spotter Any);
         export!("check", stringify!($name); (new: *const u32, bytes: usize, old: *const u32) -> uhmm_status {
-            field::check::<field::checked::$name, <named::$name as Observed>::Score>(new, bytes, old)
+            field::check::<<named::$name as Observed>::Checked, <named::$name as Observed>::Score>(new, bytes, old)
         });
     )*};
+    (@ $name:ident: $($job:ident $family:ident),*) => { $(pushes!($job $family $name 0);)* };
 }
-checks!(gaussians parts tempered symbols codebook float int8 uint8 int16 int16_full);
-checks!(fixed_columns fixed_tempered fixed_symbols fixed_codebook fixed_int8 fixed_uint8 fixed_int16 fixed_int16_full);
+with_observations!(general_calls);
 
 /// Defines the scorers of each kind of part.
 macro_rules! scorers {

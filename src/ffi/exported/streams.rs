@@ -48,7 +48,7 @@ pub unsafe fn words<'a>(first: *mut u32, len: usize) -> Result<&'a mut [u32], Re
 }
 
 /// # Safety
-/// Likewise, but it is not null.
+/// `first` is the first of so many words, which nothing else uses.
 #[inline(always)]
 unsafe fn scratch<'a>(first: *mut u32, len: usize) -> &'a mut [u32] {
     // SAFETY: the caller's promise.
