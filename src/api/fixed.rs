@@ -9,13 +9,13 @@ use super::filter::FilterWords;
 use super::hmm::Hmm;
 use super::model::ModelView;
 use super::observation::Observation;
-use super::path::PathBuffer;
+use super::path::{PathBuffer, decode};
 use super::work::rows;
 use crate::error::Error;
 use crate::inference::forward::log_likelihood;
-use crate::inference::viterbi::viterbi;
+
 use crate::kernel::work::Work;
-use crate::model::sizes::{likelihood_words, viterbi_words};
+use crate::model::sizes::likelihood_words;
 use crate::numeric::words::{Join, flat, flat_mut, zeroed};
 use crate::stream::filter::FilterView;
 
@@ -86,16 +86,7 @@ impl<const N: usize, const M: usize> FixedHmm<N, M> {
         work: &mut [[u8; N]],
         path: &mut (impl PathBuffer + ?Sized),
     ) -> Result<i64, Error> {
-        let (model, mut own) = (O::model(self.view()), rows::<N, { viterbi_words(1) }>());
-        path.fill_with_path(observations.len(), |path| {
-            viterbi(
-                &model,
-                observations.iter().map(O::input),
-                Work::<N>::new(&mut own),
-                work.as_flattened_mut(),
-                path,
-            )
-        })
+        decode(self.view(), observations, work, path)
     }
 }
 

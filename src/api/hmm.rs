@@ -2,7 +2,7 @@
 
 use super::model::{ModelMut, ModelView, TablesMut};
 use super::observation::Observation;
-use super::path::PathBuffer;
+use super::path::{PathBuffer, decode};
 use super::work::rows;
 use crate::emission::model::Model;
 use crate::error::Error;
@@ -10,10 +10,10 @@ use crate::inference::backward::log_backward;
 use crate::inference::forward::log_likelihood;
 use crate::inference::joint::log_joint;
 use crate::inference::posterior::{Lattice, likeliest, smooth_in};
-use crate::inference::viterbi::viterbi;
+
 use crate::kernel::work::Work;
 use crate::model::check::{Probabilities, valid_sizes};
-use crate::model::sizes::{backward_words, likelihood_words, viterbi_words};
+use crate::model::sizes::{backward_words, likelihood_words};
 use crate::numeric::random::Random;
 use crate::numeric::rows::take;
 use crate::numeric::words::{Join, flat, flat_mut, zeroed};
@@ -268,16 +268,7 @@ impl<const N: usize, const M: usize> Hmm<N, M> {
         work: &mut [[u8; N]],
         path: &mut (impl PathBuffer + ?Sized),
     ) -> Result<f32, Error> {
-        let (model, mut own) = (self.observing::<O>(), rows::<N, { viterbi_words(1) }>());
-        path.fill_with_path(observations.len(), |path| {
-            viterbi(
-                &model,
-                observations.iter().map(O::input),
-                Work::<N>::new(&mut own),
-                work.as_flattened_mut(),
-                path,
-            )
-        })
+        decode(self.view(), observations, work, path)
     }
 
     /// Writes ln βₜ(k): the probability of the observations after step t, given state k at step t.

@@ -1,6 +1,13 @@
 //! Where a decoded path goes.
 
+use super::model::ModelView;
+use super::observation::Observation;
+use super::work::rows;
 use crate::error::Error;
+use crate::inference::viterbi::viterbi;
+use crate::kernel::work::Work;
+use crate::model::sizes::viterbi_words;
+use crate::numeric::score::Score;
 
 /// Somewhere to put a path: a slice, an array or a [`heapless::Vec`] of states.
 ///
@@ -50,4 +57,20 @@ impl<const CAPACITY: usize> PathBuffer for heapless::Vec<u8, CAPACITY> {
         }
         result
     }
+}
+
+/// [`Hmm::viterbi`](crate::Hmm::viterbi), in f32 or in fixed point.
+#[inline(always)]
+pub(super) fn decode<const N: usize, S: Score, O: Observation<N, S>>(
+    model: ModelView<S>,
+    observations: &[O],
+    pointers: &mut [[u8; N]],
+    path: &mut (impl PathBuffer + ?Sized),
+) -> Result<S::LogProb, Error> {
+    let model = O::model(model);
+    let mut work = rows::<N, { viterbi_words(1) }>();
+    path.fill_with_path(observations.len(), |path| {
+        let inputs = observations.iter().map(O::input);
+        viterbi(&model, inputs, Work::<N>::new(&mut work), pointers.as_flattened_mut(), path)
+    })
 }

@@ -11,6 +11,7 @@ use crate::emission::symbols::MISSING;
 use crate::error::Error;
 use crate::model::source::Source;
 use crate::numeric::rows::rows;
+use crate::numeric::words::{flat, words};
 
 /// The bits that scaling drops from a product, and those that it keeps.
 const DROPPED: u32 = 19;
@@ -18,14 +19,25 @@ const KEPT: u32 = 13;
 /// A reading is taken to be at most this many times the span of the centres beyond them.
 const MARGIN: f64 = 2.0;
 
+words! {
+    /// One feature. Its place is (x − `low`)·`scale` / 2^[`DROPPED`], once x has been clamped to `low` and `high`.
+    struct Axis {
+        /// The least valid value and the greatest.
+        range: [i32; 2],
+        low: i32,
+        high: i32,
+        scale: i32,
+    }
+}
+
 /// A codebook in fixed point.
 ///
-/// The record has its numbers of symbols and of features. For each feature it then has the valid range, the
-/// range that it is clamped to, and its scale. Then it has a row for each centre.
+/// The record has its numbers of symbols and of features. Then it has an `Axis` for each feature, and a row for
+/// each centre.
 #[derive(Clone, Copy, Debug)]
 pub struct FixedCodebook<'a> {
     symbols: usize,
-    features: &'a [[i32; 5]],
+    features: &'a [Axis],
     centres: &'a [i32],
 }
 
@@ -36,7 +48,7 @@ impl<'a> Quantiser<'a> for FixedCodebook<'a> {
     fn read(source: &mut impl Source<'a>) -> Option<Self> {
         let (symbols, features) =
             (usize::from(source.word()? as u8), usize::from(source.word()? as u8));
-        let each = source.take(5 * features)?;
+        let each = source.take(size_of::<Axis>() / 4 * features)?;
         Some(Self { symbols, features: each, centres: source.take(symbols * features)? })
     }
 
@@ -59,10 +71,10 @@ impl<'a> Quantiser<'a> for FixedCodebook<'a> {
         }
         let (mut scaled, mut missing) =
             (heapless::Vec::<i16, MAX_FIXED_FEATURES>::new(), Missing::NONE);
-        for (&value, &[least, greatest, low, high, scale]) in reading.iter().zip(self.features) {
+        for (&value, &Axis { range, low, high, scale }) in reading.iter().zip(self.features) {
             let past = value.max(low).min(high).wrapping_sub(low);
             let mut place = (past.wrapping_mul(scale) as u32 >> DROPPED) as i16;
-            if !is_within(value, [least, greatest]) {
+            if !is_within(value, range) {
                 missing = missing.and(Missing::new(1, (value != MISSING_FEATURE).into()));
                 place = -1;
             }
@@ -131,8 +143,10 @@ impl FixedCodebook<'_> {
             {
                 return Err(Error::Parameter { row });
             }
-            table.extend(whole_range(*ranges.get(row).unwrap_or(&UNBOUNDED), unit));
-            table.extend([whole(low), whole(high), scale as u32 as i32]);
+            let range = whole_range(*ranges.get(row).unwrap_or(&UNBOUNDED), unit);
+            let axis =
+                Axis { range, low: whole(low), high: whole(high), scale: scale as u32 as i32 };
+            table.extend(flat(&axis).iter().copied());
         }
         for centre in rows(centres, units.len()) {
             // Half of a step less, because a reading is rounded down.

@@ -3,8 +3,10 @@
 //! A Gaussian costs z² nats, where z = (x − μ) / σ√2. Beyond z = 16, which is 22 standard deviations,
 //! each doubling of z costs only 128 more. So the nearest state stays the nearest, and nothing wraps.
 
-use super::units::{MAX_FIXED_FEATURES, MISSING_FEATURE, is_within, whole, whole_range};
-use crate::emission::evidence::{Emission, Evidence, Missing, WILD};
+use super::units::{
+    FLOOR, MAX_FIXED_FEATURES, MISSING_FEATURE, is_within, q16, whole, whole_range, wild_charge,
+};
+use crate::emission::evidence::{Emission, Evidence, Missing};
 use crate::emission::fringes::{Fringe, are_sound, favour};
 use crate::emission::ranges::Range;
 use crate::error::Error;
@@ -12,7 +14,7 @@ use crate::model::source::Source;
 use crate::numeric::hint::cold;
 use crate::numeric::rows::copy;
 use crate::numeric::short::ONE;
-use crate::numeric::words::{cast, flat};
+use crate::numeric::words::{cast, flat, words};
 use core::f64::consts::{SQRT_2, TAU};
 
 /// The fraction bits of z. So an `i32` holds it up to 16.
@@ -23,8 +25,6 @@ const DEVIATIONS: core::ops::RangeInclusive<f64> = 0.1..=2e6;
 const NORMALISERS: i32 = 512 * ONE;
 /// The most that one column costs near its mean.
 const KNEE: i32 = 256 * ONE;
-/// A reading beyond the knee lowers no score below this, so that the other columns cannot make it wrap.
-const FLOOR: i32 = -3072 * ONE;
 
 /// One column's parameters, in the units of the model.
 #[derive(Clone, Copy, Debug)]
@@ -48,7 +48,7 @@ pub enum Column<'a> {
 ///
 /// The record has its number of features, the length of the rest, and the sum of each state's
 /// log-normalisers. Then each column has its range, its number of symbols, and a row of logarithms for each.
-/// If there are none, it has four words for each state, as `cost` reads them, and a row of log-normalisers.
+/// If there are none, it has a `Line` for each state, and a row of log-normalisers.
 /// The fringes come last.
 #[derive(Clone, Copy, Debug)]
 pub struct FixedColumns<'a> {
@@ -57,21 +57,52 @@ pub struct FixedColumns<'a> {
     table: &'a [i32],
 }
 
-/// z² in fixed point, by the first reading with z above −16, how many more have it below 16, and the
-/// slope and the intercept of z from there. It is `None` for any other reading.
-#[inline(always)]
-fn cost(value: i32, &[first, more, slope, intercept]: &[i32; 4]) -> Option<i32> {
-    let past = value.wrapping_sub(first);
-    let z = past.wrapping_mul(slope).wrapping_add(intercept) >> (Z_BITS - 12);
-    (past as u32 <= more as u32).then_some((z.wrapping_mul(z) as u32 >> 8) as i32)
+words! {
+    /// One Gaussian, as z = (x − `first`)·`slope` + `intercept` for `first` ≤ x ≤ `first` + `span`, where |z| < 16.
+    struct Line {
+        first: i32,
+        span: i32,
+        /// This and the intercept have [`Z_BITS`] fraction bits.
+        slope: i32,
+        intercept: i32,
+    }
 }
 
-/// The score after the cost of such another reading.
+impl Line {
+    const WORDS: usize = size_of::<Self>() / 4;
+
+    /// The line for a mean and a standard deviation in units of a reading, if it fits.
+    fn new(mean: f64, deviation: f64) -> Option<Self> {
+        let slope = libm::round(f64::from(1 << Z_BITS) / (SQRT_2 * deviation));
+        let reach = (f64::from(i32::MAX) - f64::from(ONE)) / slope;
+        let (first, last) = (libm::ceil(mean - reach), libm::floor(mean + reach));
+        let fits =
+            DEVIATIONS.contains(&deviation) && first.abs().max(last.abs()) < f64::from(i32::MAX);
+        fits.then(|| Self {
+            first: whole(first),
+            span: whole(last - first),
+            slope: whole(slope),
+            // Half of what the shift drops makes it round.
+            intercept: whole((first - mean) * slope + f64::from(1 << (Z_BITS - 13))),
+        })
+    }
+}
+
+/// z² in Q16, or `None` for a value beyond the line's span.
+#[inline(always)]
+fn cost(value: i32, &Line { first, span, slope, intercept }: &Line) -> Option<i32> {
+    let past = value.wrapping_sub(first);
+    let z = past.wrapping_mul(slope).wrapping_add(intercept) >> (Z_BITS - 12);
+    (past as u32 <= span as u32).then_some((z.wrapping_mul(z) as u32 >> 8) as i32)
+}
+
+/// A score less the cost of a value beyond the line's span. It is at least [`FLOOR`].
 #[cold]
 #[inline(never)]
-fn after_far(score: i32, value: i32, &[first, more, slope, _]: &[i32; 4]) -> i32 {
-    let (mut gap, mut cost) = (value.abs_diff(first.wrapping_add((more as u32 / 2) as i32)), KNEE);
-    while gap > more as u32 {
+fn after_far(score: i32, value: i32, &Line { first, span, slope, .. }: &Line) -> i32 {
+    let mut gap = value.abs_diff(first.wrapping_add((span as u32 / 2) as i32));
+    let mut cost = KNEE;
+    while gap > span as u32 {
         (gap, cost) = (gap >> 1, cost + KNEE / 2);
     }
     let rest = gap.wrapping_mul(slope as u32).saturating_sub(1 << 31) >> 8;
@@ -81,13 +112,13 @@ fn after_far(score: i32, value: i32, &[first, more, slope, _]: &[i32; 4]) -> i32
 /// The rows that a column with so many symbols has.
 #[inline(always)]
 fn rows_of(symbols: i32) -> usize {
-    if symbols == 0 { 5 } else { usize::from(symbols as u8) }
+    if symbols == 0 { Line::WORDS + 1 } else { usize::from(symbols as u8) }
 }
 
 /// For a value that is not there, takes any log-normalisers back out, and charges for a wild one.
 #[inline(never)]
 fn skip_column(normalisers: &[i32], value: i32, scores: &mut [i32]) {
-    let charge = if value == MISSING_FEATURE { 0 } else { i32::from(WILD) * ONE };
+    let charge = wild_charge(value);
     for (state, score) in scores.iter_mut().enumerate() {
         *score =
             score.wrapping_sub(normalisers.get(state).copied().unwrap_or(0)).wrapping_sub(charge);
@@ -147,10 +178,9 @@ impl FixedColumns<'_> {
         fringes: &[Fringe<f32>],
         table: &mut impl Extend<i32>,
     ) -> Result<(), Error> {
-        let nats = |nats: f64| whole(nats * f64::from(ONE));
         let normaliser = |column: &Column, state: usize| match column {
             Column::Gaussian { variances, .. } => {
-                variances.get(state).map_or(0, |&own| nats(-0.5 * libm::log(TAU * f64::from(own))))
+                variances.get(state).map_or(0, |&own| q16(-0.5 * libm::log(TAU * f64::from(own))))
             }
             Column::Symbols(_) => 0,
         };
@@ -162,7 +192,7 @@ impl FixedColumns<'_> {
             return Err(Error::Size);
         }
         let len = |column: &Column| {
-            3 + if let Column::Symbols(all) = column { all.len() } else { 5 * states }
+            3 + if let Column::Symbols(all) = column { all.len() } else { rows_of(0) * states }
         };
         table.extend(
             [
@@ -179,19 +209,21 @@ impl FixedColumns<'_> {
                     table.extend([0, symbols as i32 - 1, symbols as i32]);
                     let each =
                         (0..symbols).flat_map(|symbol| all.iter().skip(symbol).step_by(symbols));
-                    table.extend(each.map(|&p| nats(libm::log(p.into())).max(-KNEE)));
+                    table.extend(each.map(|&p| q16(libm::log(p.into())).max(-KNEE)));
                 }
                 Column::Gaussian { means, variances, range, unit } => {
                     table.extend(whole_range(range, unit).into_iter().chain([0]));
                     for (&mean, &variance) in means.iter().zip(variances) {
                         let (mean, deviation) =
                             (f64::from(mean) / unit, libm::sqrt(variance.into()) / unit);
-                        let words = match range[0] == range[1] {
+                        let line = match range[0] == range[1] {
                             // A constant's only valid reading costs the same whatever the unit is.
-                            true => Some([whole(mean), 0, 0, 0]),
-                            false => words(mean, deviation),
+                            true => {
+                                Some(Line { first: whole(mean), span: 0, slope: 0, intercept: 0 })
+                            }
+                            false => Line::new(mean, deviation),
                         };
-                        table.extend(words.ok_or(Error::Parameter { row })?);
+                        table.extend(flat(&line.ok_or(Error::Parameter { row })?).iter().copied());
                     }
                     table.extend((0..states).map(|state| normaliser(column, state)));
                 }
@@ -210,21 +242,8 @@ impl FixedColumns<'_> {
 
 /// A fringe for readings in whole `unit`s.
 pub(super) fn whole_fringe(own: &Fringe<f32>, unit: f64) -> Fringe<i32> {
-    let nats = whole(f64::from(own.nats) * f64::from(ONE));
+    let nats = q16(own.nats.into());
     Fringe::new(own.feature(), whole_range(own.range, unit), own.state(), nats)
-}
-
-/// What [`cost`] reads, for a mean and a standard deviation in units of a reading.
-fn words(mean: f64, deviation: f64) -> Option<[i32; 4]> {
-    let slope = libm::round(f64::from(1 << Z_BITS) / (SQRT_2 * deviation));
-    let reach = (f64::from(i32::MAX) - f64::from(ONE)) / slope;
-    let (first, last) = (libm::ceil(mean - reach), libm::floor(mean + reach));
-    let fits = DEVIATIONS.contains(&deviation) && first.abs().max(last.abs()) < f64::from(i32::MAX);
-    // Half of what the shift drops makes it round.
-    fits.then(|| {
-        [first, last - first, slope, (first - mean) * slope + f64::from(1 << (Z_BITS - 13))]
-            .map(whole)
-    })
 }
 
 impl Emission<i32> for FixedColumns<'_> {
@@ -256,17 +275,16 @@ impl Emission<i32> for FixedColumns<'_> {
                 cold();
                 missing += 1;
                 skip_column(
-                    entries.get(4 * states..).filter(|_| symbols == 0).unwrap_or(&[]),
+                    entries.get(Line::WORDS * states..).filter(|_| symbols == 0).unwrap_or(&[]),
                     value,
                     scores,
                 );
             } else if symbols == 0 {
-                for (score, words) in
-                    scores.iter_mut().zip(entries.get(..4 * states)?.as_chunks().0)
-                {
-                    *score = match cost(value, words) {
+                let lines = cast::<_, Line>(entries.get(..Line::WORDS * states)?);
+                for (score, line) in scores.iter_mut().zip(lines) {
+                    *score = match cost(value, line) {
                         Some(cost) => score.wrapping_sub(cost),
-                        None => after_far(*score, value, words),
+                        None => after_far(*score, value, line),
                     };
                 }
             } else {

@@ -6,8 +6,8 @@
 //! the nearest state stays the nearest, and nothing wraps.
 
 use super::columns::weigh_wild;
-use super::units::{MAX_FIXED_FEATURES, MISSING_FEATURE, is_within};
-use crate::emission::evidence::{Emission, Evidence, Missing, WILD};
+use super::units::{FLOOR, MAX_FIXED_FEATURES, is_within, wild_charge};
+use crate::emission::evidence::{Emission, Evidence, Missing};
 use crate::emission::fringes::are_sound;
 use crate::emission::parts::full::by_rows;
 use crate::error::Error;
@@ -26,8 +26,6 @@ const MAX_Z: i64 = 1 << 23;
 /// The cost at which it begins to grow as its logarithm, and ln of that in Q16.
 const KNEE: u64 = 512 << 16;
 const LOG_KNEE: i32 = 25 * LN_2;
-/// No score is below this, nor is a normaliser greater in size.
-pub(super) const FLOOR: i32 = -3072 * ONE;
 
 words! {
     /// What comes first in the record. Then come the columns, each state's components, and the fringes.
@@ -167,7 +165,7 @@ impl<'a> FixedMixtures<'a> {
             if !is_within(value, range) {
                 cold();
                 missing += 1;
-                charge += if value == MISSING_FEATURE { 0 } else { i32::from(WILD) * ONE };
+                charge += wild_charge(value);
             }
             places.push(if is_within(value, range) { place as i32 } else { -1 }).ok()?;
         }

@@ -1,12 +1,12 @@
 //! Writes the record of [`FixedMixtures`], on a host.
 
-use super::mixtures::{Column, FLOOR, FixedMixtures, Marginal, MixturesHeader, Z_BITS};
-use super::units::{MAX_FIXED_FEATURES, whole, whole_range};
+use super::mixtures::{Column, FixedMixtures, Marginal, MixturesHeader, Z_BITS};
+use super::units::{FLOOR, MAX_FIXED_FEATURES, q16, whole, whole_range};
 use crate::emission::fringes::Fringe;
 use crate::emission::parts::full::{Full, MAX_CORRELATED, by_rows};
 use crate::emission::ranges::Range;
 use crate::error::Error;
-use crate::numeric::short::ONE;
+
 use crate::numeric::words::flat;
 use core::f64::consts::TAU;
 use heapless::Vec;
@@ -60,8 +60,9 @@ impl Component<'_> {
     }
 }
 
+/// A logarithm in Q16, no greater in size than [`FLOOR`].
 fn nats(nats: f64) -> i32 {
-    whole(nats * f64::from(ONE)).clamp(FLOOR, -FLOOR)
+    q16(nats).clamp(FLOOR, -FLOOR)
 }
 
 /// The shift that gives the greatest of some entries, in z for each place, all its bits.

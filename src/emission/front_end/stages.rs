@@ -82,6 +82,7 @@ impl Stage {
     /// The words that follow it in the record.
     #[inline(always)]
     pub(super) fn floors(&self) -> usize {
+        // This is `Operation::has_floors`, on the stored word. Going by way of an `Operation` costs flash.
         let has_floors = self.is(Operation::Log) || self.is(Operation::Block);
         if has_floors { self.inputs as usize } else { 0 }
     }

@@ -4,7 +4,7 @@
 //! as deviances and Stirling's remainders, whose terms do not cancel. See Loader (2000).
 
 use super::kind::{Kind, Lengths, Memory, Reading, Record, Sampled, Scorer, Scoring, Sizes};
-use super::poisson::{self, GREATEST, Poisson, deviance, whole};
+use super::poisson::{self, GREATEST, Poisson, deviance, stirling_tail, whole};
 use crate::emission::evidence::Missing;
 use crate::emission::gather::Steps;
 use crate::emission::ranges::Range;
@@ -55,7 +55,7 @@ const fn column_len(states: usize) -> usize {
 /// ln y! − y·ln y + y, by Stirling's series. Below 4 it is by way of y + 4.
 #[inline(never)]
 fn remainder(y: f32) -> f32 {
-    let series = |y: f32| 0.5 * quick_ln(TAU * y) + (1.0 - 1.0 / (30.0 * y * y)) / (12.0 * y);
+    let series = |y: f32| 0.5 * quick_ln(TAU * y) + stirling_tail(y);
     if y >= 4.0 {
         return series(y);
     } else if y == 0.0 {

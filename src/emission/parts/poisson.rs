@@ -64,11 +64,16 @@ pub(super) fn deviance(count: f32, rate: f32, log_ratio: f32) -> f32 {
     near * ((count - rate) + 2.0 * count * square * series)
 }
 
+/// The terms of Stirling's series for ln x! that fall with x: 1/12x − 1/360x³.
+#[inline(always)]
+pub(super) fn stirling_tail(x: f32) -> f32 {
+    (1.0 - 1.0 / (30.0 * x * x)) / (12.0 * x)
+}
+
 /// ln x! less x·ln x − x, by Stirling's series.
 #[inline(always)]
 fn stirling(count: f32, log: f32) -> f32 {
-    0.5 * (log + const { const_ln(TAU / UNIT) })
-        + (1.0 - 1.0 / (30.0 * count * count)) / (12.0 * count)
+    0.5 * (log + const { const_ln(TAU / UNIT) }) + stirling_tail(count)
 }
 
 /// Adds ln b for a count that is not small to each score, from each rate and its logarithm.
