@@ -89,7 +89,9 @@ impl<'a, S: Score> Tempered<'a, (), S> {
         read: impl FnOnce(usize) -> Option<E>,
     ) -> Option<Tempered<'a, E, S>> {
         let Self { tempering, densities, states, .. } = self;
-        (1..=states).contains(&densities.len()).then_some(())?;
+        if !(1..=states).contains(&densities.len()) {
+            return None;
+        }
         Some(Tempered { inner: read(densities.len())?, tempering, densities, states })
     }
 }

@@ -105,7 +105,9 @@ pub(super) trait AnyModel: Tagged {
         // trains it.
         let source = |record: *const c_void| unsafe { Trusted::new(record.cast()) };
         let records = self.records();
-        Shape::of_word(source(records.shape).word()?).is_in(family).then_some(())?;
+        if !Shape::of_word(source(records.shape).word()?).is_in(family) {
+            return None;
+        }
         let mut tables = ChainSources {
             shapes: source(records.shape),
             probabilities: source(records.probabilities),

@@ -152,10 +152,12 @@ impl<'a, S: Score> Image<'a, S> {
         for _ in 0..self.census.models {
             let word = reader.chains.shapes.peek()?;
             let Model { chain, emission } = reader.model::<0, S, E>(Family::Any)?;
-            (chain.shape.word() == word
-                && sound::chain(&chain)
-                && is_sound(&emission, first.get_or_insert(emission)))
-            .then_some(())?;
+            if chain.shape.word() != word
+                || !sound::chain(&chain)
+                || !is_sound(&emission, first.get_or_insert(emission))
+            {
+                return None;
+            }
             (census, are_moderate) =
                 (census.and(chain.states()), are_moderate && emission.is_moderate());
         }

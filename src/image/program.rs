@@ -269,8 +269,9 @@ impl<'a, T: Sections<'a>, E: Recorded<'a, T::Source, T::Scorers, S>, S: Arithmet
     }
 
     /// The rest of a left-to-right bank's push. It is apart, so that the head starts have the registers to themselves.
+    // On AVR a call with over 18 bytes of arguments is miscompiled. See packaging/avr-arguments.awk.
+    #[cfg_attr(target_pointer_width = "16", inline(always))]
     #[cfg_attr(not(target_pointer_width = "16"), inline(never))]
-    #[cfg_attr(target_pointer_width = "16", inline(always))] // See packaging/avr-arguments.awk.
     fn push_later_members(
         sections: T,
         words: &mut [u32],

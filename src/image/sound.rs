@@ -144,6 +144,8 @@ pub fn part(record: &Record, parameters: &mut &[f32]) -> Option<()> {
     ranges::check(record.sizes.features(), record.ranges).ok()?;
     kind.check(record.sizes, parameters.split_off(..lengths.parameters)?).ok()?;
     let is_inside = record.ranges.iter().all(|range| range[0] >= least && range[1] <= greatest);
-    fringes::are_sound::<f32>(record.fringes).then_some(())?;
+    if !fringes::are_sound::<f32>(record.fringes) {
+        return None;
+    }
     (is_inside && record.table.len() == lengths.table && kind.is_sound(record)).then_some(())
 }

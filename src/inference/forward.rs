@@ -66,8 +66,10 @@ fn forward<'x, const N: usize, const MIXES: bool, S: Arithmetic, E: Emission<S>>
         advance(&mut alpha, inputs.next()?)?;
     }
     for input in inputs {
-        // This always holds, and tells the compiler that the first step is over.
-        (N == 0 || !MIXES || alpha.head.has_mass()).then_some(())?;
+        // This never happens, and tells the compiler that the first step is over.
+        if N != 0 && MIXES && !alpha.head.has_mass() {
+            return None;
+        }
         advance(&mut alpha, input)?;
     }
     Some(alpha.view().log_likelihood(&model.chain, total))

@@ -64,7 +64,8 @@ pub fn viterbi<'x, const N: usize, S: Score, E: Emission<S>>(
     mut pointers: &mut [u8],
     mut path: &mut [u8],
 ) -> Result<S::LogProb, Error> {
-    #[cfg_attr(target_pointer_width = "16", inline(always))] // See packaging/avr-arguments.awk.
+    // On AVR a call with over 18 bytes of arguments is miscompiled. See packaging/avr-arguments.awk.
+    #[cfg_attr(target_pointer_width = "16", inline(always))]
     #[cfg_attr(not(target_pointer_width = "16"), inline(never))]
     fn mixing<'x, const N: usize, S: Score, E: Emission<S>>(
         model: &Model<E, S>,
@@ -114,7 +115,9 @@ pub fn viterbi<'x, const N: usize, S: Score, E: Emission<S>>(
         pointers: &mut [u8],
         mut work: Work,
     ) -> Option<Best> {
-        (!model.chain.shape.mixes).then_some(())?;
+        if model.chain.shape.mixes {
+            return None;
+        }
         trellis(
             model,
             inputs,

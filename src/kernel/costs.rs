@@ -131,7 +131,9 @@ pub fn min_plus<const N: usize>(
     }
     if const { is_unrolled::<N>() } {
         let near = load_all(cast::<_, u32>(next).first_chunk::<N>().filter(|_| matrix.is_dense())?);
-        (near.iter().fold(0, |all, near| all | near) < NEAR).then_some(())?;
+        if near.iter().fold(0, |all, near| all | near) >= NEAR {
+            return None;
+        }
         each_state!(N, states, |state| set(
             next,
             state,

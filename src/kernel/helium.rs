@@ -314,7 +314,9 @@ pub fn max_plus<const N: usize>(
     let (entries, led) = (matrix.entries.get(..N * N)?, row(matrix.entries, leader.into(), N)?);
     let (stays, thresholds) = (stays.get(..N)?, row(thresholds, leader.into(), N)?);
     let (deficits, best, from) = (deficits.get(..N)?, best.get_mut(..N)?, from.get_mut(..N)?);
-    fits_helium::<N>().then_some(())?;
+    if !fits_helium::<N>() {
+        return None;
+    }
     let contenders: u32;
     // SAFETY: this reads and writes rows of `N` of the slices above. A source is the place of a bit
     // that one of the `N` states set.
@@ -397,7 +399,9 @@ pub fn near_deficits<const N: usize>(
     const FAR: u32 = 128_f32.to_bits() << 1;
     let (best, scores, deficits) =
         (block::<_, N>(best, 0)?, block::<_, N>(scores, 0)?, block_mut::<_, N>(deficits, 0)?);
-    fits_helium::<N>().then_some(())?;
+    if !fits_helium::<N>() {
+        return None;
+    }
     let (top, leaders): (u32, u32);
     // SAFETY: this reads and writes rows of `N` of the arrays above.
     unsafe {
@@ -451,7 +455,9 @@ pub fn any_near_deficits(best: &[f32], scores: &[f32], deficits: &mut [f32]) -> 
             top = inout(reg) f32::NEG_INFINITY.to_bits() => top,
             inout("lr") deficits.len() => _,
         );
-        f32::from_bits(top).is_near().then_some(())?;
+        if !f32::from_bits(top).is_near() {
+            return None;
+        }
         vectors!(
             "vdup.32 q2, {top}",
             "wlstp.32 lr, lr, 3f",

@@ -80,7 +80,9 @@ pub fn max_plus<const N: usize, S: Score>(
         (matrix.entries.get(..states * states)?, thresholds.get(..states * states)?);
     // For most `N` the mask is cheaper than the test, and makes it needless.
     let leader = if N == 0 { leader } else { (usize::from(leader) % N.next_power_of_two()) as u8 };
-    (usize::from(leader) < states).then_some(())?;
+    if usize::from(leader) >= states {
+        return None;
+    }
     let (led, thresholds) =
         (row(entries, leader.into(), states)?, row(thresholds, leader.into(), states)?);
 

@@ -26,7 +26,9 @@ fn sum_below(vector: &[i32], column: &[i32], top: i32) -> Option<Short> {
             );
         } else {
             cold();
-            (below >= 0).then_some(())?;
+            if below < 0 {
+                return None;
+            }
         }
     }
     Some(Short { digits: sum >> 3, doublings: top - 1 + ROOM + 3 - 15 }.narrowed())

@@ -113,7 +113,9 @@ pub fn exact_rows(
     count: usize,
     width: usize,
 ) -> Option<impl Iterator<Item = &[f32]>> {
-    (count.checked_mul(width)? <= table.len()).then_some(())?;
+    if count.checked_mul(width)? > table.len() {
+        return None;
+    }
     let mut next = table.as_ptr();
     // SAFETY: this takes `count` rows, and the table has so many.
     Some((0..count).map(inlined!(move |_| unsafe {

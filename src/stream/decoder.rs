@@ -58,7 +58,9 @@ impl<'a> Decoder<'a> {
 
     #[inline(always)]
     fn lay_out(mut words: &'a mut [u32], states: usize, lag: usize, room: Room) -> Option<Self> {
-        (1..=MAX_LAG).contains(&lag).then_some(())?;
+        if !(1..=MAX_LAG).contains(&lag) {
+            return None;
+        }
         let (missing, head) = (take_one(&mut words)?, take_one(&mut words)?);
         let delta = Delta { head, entries: take_many(&mut words, room.entries(states))? };
         let total = if room == Room::Scored { Some(take_one(&mut words)?) } else { None };

@@ -333,7 +333,10 @@ impl<S: Score> SpotterView<S> {
     #[inline(always)]
     fn admit(&self, path: Candidate<S>, rules: &Rules<S>) -> Option<Candidate<S>> {
         let (own, score) = (rules.classes.get(path.index as usize)?, path.score.minus(self.excess));
-        (score > rules.price.scaled(own.share)).then_some(())?;
+        let beats_price = score > rules.price.scaled(own.share);
+        if !beats_price {
+            return None;
+        }
         Candidate { score, ..path }.after(self.free, self.shared, rules)
     }
 

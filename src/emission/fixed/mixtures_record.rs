@@ -96,7 +96,10 @@ impl MixtureTables<'_> {
         for own in self.components() {
             let (mean, deviation) =
                 (own.mean(feature) / unit, libm::sqrt(own.variance(feature)) / unit);
-            (mean.abs() < f64::from(i32::MAX)).then_some(())?;
+            let fits = mean.abs() < f64::from(i32::MAX);
+            if !fits {
+                return None;
+            }
             ends = [
                 ends[0].min(mean - REACH * deviation - 1.0),
                 ends[1].max(mean + REACH * deviation + 1.0),

@@ -136,8 +136,9 @@ impl Ended {
 }
 
 impl Sums {
+    // On AVR a call with over 18 bytes of arguments is miscompiled. See packaging/avr-arguments.awk.
+    #[cfg_attr(target_pointer_width = "16", inline(always))]
     #[cfg_attr(not(target_pointer_width = "16"), inline(never))]
-    #[cfg_attr(target_pointer_width = "16", inline(always))] // See packaging/avr-arguments.awk.
     fn ended(&self, floor: u32, len: i32) -> Ended {
         let mut own = Ended { total: self.total, mean: self.total / len.max(1), log_scatter: 0 };
         let scatter = own.scatter(own, self.squares, len) as u64;
@@ -153,8 +154,9 @@ fn least_scatter(floor: u32, len: i32) -> u64 {
 }
 
 /// Writes the statistics that a stage asks for, and clears the sums.
+// On AVR a call with over 18 bytes of arguments is miscompiled. See packaging/avr-arguments.awk.
+#[cfg_attr(target_pointer_width = "16", inline(always))]
 #[cfg_attr(not(target_pointer_width = "16"), inline(never))]
-#[cfg_attr(target_pointer_width = "16", inline(always))] // See packaging/avr-arguments.awk.
 pub fn finish(sums: &mut [Sums], floors: &[u32], stage: &Stage, outputs: &mut [i32]) -> Option<()> {
     let (signals, len) = (sums.len(), stage.stride().max(1) as i32);
     let mut before = sums.last()?.ended(*floors.last()?, len);

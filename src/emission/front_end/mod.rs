@@ -289,8 +289,9 @@ impl<'a, W: Source<'a>, S: Number> FrontEnd<'a, W, S> {
         let (phase, signals, mut inputs) =
             (progress.phase.wrapping_add(1), signals.first_chunk_mut()?, [0; SIGNALS]);
         let is_usual = phase < self.outline.stride && progress.gaps.is_steady != 0;
-        (is_usual && columns::take_in(self.columns.get(..COLUMNS)?, reading, &mut inputs)? == 0)
-            .then_some(())?;
+        if !is_usual || columns::take_in(self.columns.get(..COLUMNS)?, reading, &mut inputs)? != 0 {
+            return None;
+        }
         if let (axes, [magnitude]) = inputs.split_at_mut_checked(COLUMNS)? {
             *magnitude = stages::magnitude(axes);
         }
@@ -399,11 +400,15 @@ impl<'a, S: Number> FrontEnd<'a, Option<&'a [u32]>, S> {
 
     fn recount(&self) -> Option<Outline> {
         let (stated, mut source) = (self.outline, self.rest);
-        (1..=MAX_COLUMNS).contains(&self.columns.len()).then_some(())?;
+        if !(1..=MAX_COLUMNS).contains(&self.columns.len()) {
+            return None;
+        }
         let mut outline = Outline::new(stated.columns);
         for _ in 0..stated.stages {
             let stage = source.one::<Stage>().filter(|own| own.is_sound(outline.signals))?;
-            (outline.stride == 1 || stage.stride() == 1).then_some(())?;
+            if outline.stride != 1 && stage.stride() != 1 {
+                return None;
+            }
             source.take_words(stage.floors())?;
             outline = outline.and(&stage);
         }

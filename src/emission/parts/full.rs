@@ -260,7 +260,9 @@ impl Full {
         spread: &[f32],
         table: &'a mut [f32],
     ) -> Option<Density<'a>> {
-        (means.len() <= MAX_FACTORED).then_some(())?;
+        if means.len() > MAX_FACTORED {
+            return None;
+        }
         Self::write(Component { log_weight, means, spread }, table, 1, 0)?;
         Density::of(table, means.len())
     }

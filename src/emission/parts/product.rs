@@ -69,7 +69,9 @@ pub trait Parts: Copy {
                 let features =
                     record.features(values.split_off(..record.sizes.features())?, are_complete);
                 let reading = Reading { features, table: record.table, size: record.sizes.size() };
-                (record.sizes.states() == scores.len()).then_some(())?;
+                if record.sizes.states() != scores.len() {
+                    return None;
+                }
                 missing = missing.and(scorer(&reading, scores)?);
                 Some(())
             },
@@ -303,16 +305,16 @@ impl<P: Parts> Emission for Readings<P> {
         while readings.len() > 0 {
             refill(&mut block, &mut readings);
             let table = table.split_off_mut(..block.len() * states)?;
-            block
-                .iter()
-                .flatten()
-                .all(|values| values.len() == features && features > 0)
-                .then_some(())?;
+            if !block.iter().flatten().all(|values| values.len() == features && features > 0) {
+                return None;
+            }
             fill_row(table, -0.0);
             let (mut first, mut wild) = (0, 0);
             self.parts.each(|PartView { scorer, record }| {
                 let own = first..first + record.sizes.features();
-                (record.sizes.states() == states).then_some(())?;
+                if record.sizes.states() != states {
+                    return None;
+                }
                 let mut reading = Reading {
                     features: record.features(&[], false),
                     table: record.table,

@@ -79,7 +79,9 @@ pub fn step<const N: usize>(
             set(&mut next, state, entry * power_of_two(doublings));
         }
         (mass, scale.doublings) = (mass * power_of_two(doublings), scale.doublings - doublings);
-        (mass.to_bits() != 0).then_some(())?;
+        if mass.to_bits() == 0 {
+            return None;
+        }
     }
     kernel::store::<N>(&next, entries);
     alpha.head.mass = mass;

@@ -124,7 +124,9 @@ pub fn head_start<const N: usize, S: Score>(
         kernel::multiply::<N>(&mut next, factors);
     } else {
         cold();
-        alpha.head.is_fresh().then_some(())?;
+        if !alpha.head.is_fresh() {
+            return None;
+        }
         (headroom, doublings) =
             (begin(table.start, factors, next.memory())?.checked_sub(max_halvings)?, REACH);
         next.reload();
