@@ -51,11 +51,11 @@ impl<'m, const N: usize, const M: usize, const K: usize> Bank<'m, N, M, K> {
     /// # Errors
     /// An invalid observation. The bank is then as it was.
     pub fn push<O: Observation<N>>(&mut self, observation: O) -> Result<(), Error> {
-        let models = self.models.iter().map(Hmm::observing::<O>);
+        let mut models = self.models.iter().map(Hmm::observing::<O>);
         let admitted =
             models.clone().next().ok_or(Error::Size)?.emission.admit(observation.input())?;
         let mut bank = self.bank()?;
-        { models }.try_for_each(|model| take_in::<N, _>(&mut bank, &model, admitted))
+        models.try_for_each(|model| take_in::<N, _>(&mut bank, &model, admitted))
     }
 
     /// Like [`push`](Self::push), for a reading and each model's [`Sensor`]. Each reads it for itself.

@@ -278,7 +278,8 @@ impl<const N: usize, const M: usize> Hmm<N, M> {
         training: &Training,
         work: &mut [[f32; N]],
     ) -> Result<(Fit, [Note; N]), Error> {
-        let (chain, parts) = (&mut self.view_mut().chain, &mut ProductMut::new(parts)?);
+        let chain = &mut self.view_mut().chain;
+        let parts = &mut ProductMut::new(parts)?;
         Counts::<N, 0>::fit(sequences, training, chain, parts, |counts, chain, parts, readings| {
             counts.add_expected_parts(chain, parts, readings.iter().map(R::values), Work::new(work))
         })
@@ -292,7 +293,8 @@ impl<const N: usize, const M: usize> Hmm<N, M> {
         training: &Training,
         work: &mut [[f32; N]],
     ) -> Result<(Fit, [Note; N]), Error> {
-        let (chain, own) = (&mut self.view_mut().chain, &mut gaussians.view_mut()?);
+        let chain = &mut self.view_mut().chain;
+        let own = &mut gaussians.view_mut()?;
         Counts::<N, M, D>::fit(sequences, training, chain, own, |counts, chain, own, readings| {
             let model = Model::new(chain, own.view())?;
             counts.add_expected(&model, readings.iter().map(R::values), Work::<N>::new(work))

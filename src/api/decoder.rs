@@ -135,7 +135,8 @@ impl<'m, const N: usize, const M: usize, const ROWS: usize, H: Decodable<N>>
     /// Gives out every undecided state, from the best path: at the end of the input, batch Viterbi's.
     /// More observations may follow, and their states continue from these.
     pub fn flush(&mut self, decided: impl FnMut(Decision)) {
-        let (chain, mut work) = (self.hmm.model().chain, rows::<N, { decoder_work_words(1) }>());
+        let chain = self.hmm.model().chain;
+        let mut work = rows::<N, { decoder_work_words(1) }>();
         // Only memory that has been overwritten is refused.
         let _ = self
             .decoder()

@@ -59,10 +59,9 @@ impl<const N: usize, const D: usize> Gaussians<N, D> {
     /// # Errors
     /// [`Error::Parameter`] if a mean is not finite, or a variance is not from 1e-36 to 1e36.
     pub const fn new(means: &[[f32; D]; N], variances: &[[f32; D]; N]) -> Result<Self, Error> {
-        let (mut this, given) = (
-            Self(zeroed()),
-            GaussianParameters { means: means.as_flattened(), variances: variances.as_flattened() },
-        );
+        let mut this = Self(zeroed());
+        let given =
+            GaussianParameters { means: means.as_flattened(), variances: variances.as_flattened() };
         match GaussiansMut::build(N, D, given, flat_mut(&mut this.0)) {
             Ok(_) => Ok(this),
             Err(error) => Err(error),

@@ -86,7 +86,8 @@ impl<'m, const N: usize, const M: usize> Filter<'m, N, M> {
     /// # Ok::<(), uhmm::Error>(())
     /// ```
     pub fn skip(&mut self, steps: u32) {
-        let (chain, mut work) = (self.hmm.view().chain, [for_skip::<N>()]);
+        let chain = self.hmm.view().chain;
+        let mut work = [for_skip::<N>()];
         // Only memory that has been overwritten is refused.
         let _ = self
             .words

@@ -202,7 +202,8 @@ impl<'a, T: Output, S: Score> ClassifierView<'a, T, S> {
     pub(crate) fn read(source: &mut impl Source<'a>, states: usize) -> Option<Self> {
         let stored = source.word()? as usize;
         let outputs = if states == 2 { stored } else { states };
-        let (floor, weights) = (recast(source.word()?), source.take(states)?);
+        let floor = recast(source.word()?);
+        let weights = source.take(states)?;
         let this = Self { outputs, floor, weights, is_known_moderate: false, output: PhantomData };
         suits(outputs, states).then_some(this)
     }

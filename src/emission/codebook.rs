@@ -109,8 +109,8 @@ impl<'a> Quantiser<'a> for CodebookView<'a> {
 
     #[inline(always)]
     fn read(source: &mut impl Source<'a>) -> Option<Self> {
-        let (symbols, features) =
-            (usize::from(source.word()? as u8), usize::from(source.word()? as u16));
+        let symbols = usize::from(source.word()? as u8);
+        let features = usize::from(source.word()? as u16);
         let (ranges, weights) = (source.take(2 * features)?, source.take(features)?);
         Some(Self { centres: source.take(symbols * features)?, weights, ranges })
     }

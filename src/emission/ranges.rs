@@ -51,7 +51,8 @@ impl Features<'_> {
         width: usize,
         mut visit: impl FnMut(&[f32], Option<f32>) -> Option<()>,
     ) -> Option<Missing> {
-        let (columns, mut missing) = (exact_rows(table, self.values.len(), width)?, Missing::NONE);
+        let columns = exact_rows(table, self.values.len(), width)?;
+        let mut missing = Missing::NONE;
         if self.are_complete {
             for (value, column) in self.values.iter().zip(columns) {
                 visit(column, Some(load(value)))?;

@@ -59,7 +59,8 @@ impl Dimensions {
 
     /// The number of features of each group in turn, for row after row without end.
     fn group_sizes(self) -> impl Iterator<Item = usize> {
-        let (pairs, mut left) = (self.features * self.features.saturating_sub(1) / 2, 0_usize);
+        let pairs = self.features * self.features.saturating_sub(1) / 2;
+        let mut left = 0_usize;
         repeat_with(move || {
             left = left.checked_sub(1).unwrap_or(pairs);
             if left == pairs { self.features } else { 2 }

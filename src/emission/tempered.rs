@@ -127,7 +127,8 @@ impl<E: Emission<S>, S: Score> Tempered<'_, E, S> {
     #[inline(always)]
     fn temper(&self, row: &mut [S], missing: Missing) -> Option<()> {
         let Tempering { scale, power, rate, .. } = *self.tempering;
-        let (has_tails, mut end) = (rate.bits() != 0 && missing == Missing::NONE, row.len());
+        let has_tails = rate.bits() != 0 && missing == Missing::NONE;
+        let mut end = row.len();
         for (index, &Density { log_density_at_mean, copies }) in
             self.densities.iter().enumerate().rev()
         {

@@ -47,14 +47,16 @@ impl<'a, M: AnyModel, E: Element<'a, M::Score>> Batch<'a, M, E> {
 
     #[inline(never)]
     fn log_likelihood<const N: usize>(self) -> Result<LogProb<M>, Refusal> {
-        let (model, len) = (self.model::<N>()?, self.rows.len());
+        let model = self.model::<N>()?;
+        let len = self.rows.len();
         let work = cut(self.work, len, sizes::likelihood_words(model.states()), 0)?.words;
         Ok(log_likelihood(&model, E::inputs(self.rows), Work::<N>::new(work))?)
     }
 
     #[inline(never)]
     fn viterbi<const N: usize>(self, path: &mut [u8]) -> Result<LogProb<M>, Refusal> {
-        let (model, len) = (self.model::<N>()?, self.rows.len());
+        let model = self.model::<N>()?;
+        let len = self.rows.len();
         let words = sizes::viterbi_words(model.states());
         let Cut { words, tail } = cut(self.work, len, words, area(len, model.states())?)?;
         Ok(viterbi(&model, E::inputs(self.rows), Work::<N>::new(words), tail, path)?)
@@ -64,7 +66,8 @@ impl<'a, M: AnyModel, E: Element<'a, M::Score>> Batch<'a, M, E> {
 impl<'a, E: Element<'a>> Batch<'a, uhmm_model, E> {
     #[inline(never)]
     fn posteriors<const N: usize>(self, gamma: &mut [f32]) -> Result<f32, Refusal> {
-        let (model, len) = (self.model::<N>()?, self.rows.len());
+        let model = self.model::<N>()?;
+        let len = self.rows.len();
         let work = cut(self.work, len, sizes::posteriors_words(model.states(), len), 0)?.words;
         Ok(posteriors(&model, E::inputs(self.rows), Work::<N>::new(work), gamma)?)
     }
@@ -145,7 +148,8 @@ impl<'a, E: Element<'a>> Call<uhmm_model, E> {
     pub unsafe fn posteriors(self, posteriors: *mut f32, log_prob: *mut f32) -> uhmm_status {
         // SAFETY: the header's contract.
         status(|| unsafe {
-            let (batch, log_prob) = (self.checked()?, object_mut(log_prob)?);
+            let batch = self.checked()?;
+            let log_prob = object_mut(log_prob)?;
             let gamma = array_mut(posteriors, area(self.len, batch.model.states())?)?;
             *log_prob = sized!(batch.model.states(), N => batch.posteriors::<N>(gamma))?;
             Ok(())

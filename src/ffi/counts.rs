@@ -54,8 +54,9 @@ impl uhmm_counts {
     pub(super) unsafe fn view<'a>(counts: *const Self) -> Result<CountsView<'a>, Refusal> {
         // SAFETY: the header's contract.
         let counts = unsafe { Self::checked(counts) }?;
-        let (states, symbols, features) =
-            (counts.states.into(), counts.symbols.into(), counts.features.into());
+        let states = counts.states.into();
+        let symbols = counts.symbols.into();
+        let features = counts.features.into();
         // SAFETY: the init function cut so many words, and a call opens them only once.
         let values =
             unsafe { stored(counts.values.cast(), counts_words(states, symbols, features)) };
@@ -97,8 +98,8 @@ pub unsafe extern "C" fn uhmm_counts_init(
         // SAFETY: the header's contract.
         let (counts, buffer) =
             unsafe { (object_mut(counts)?, Buffer::new(storage, storage_bytes)) };
-        let (dimensions, values) =
-            (Dimensions::new(states, symbols, features), buffer.aligned().cast());
+        let dimensions = Dimensions::new(states, symbols, features);
+        let values = buffer.aligned().cast();
         if !CountsView::valid_sizes(dimensions) {
             return Err(Error::Size.into());
         }
@@ -243,10 +244,10 @@ impl Call {
     ) -> uhmm_status {
         // SAFETY: the header's contract.
         status(|| unsafe {
-            let (mut counts, model) =
-                (uhmm_counts::view(self.counts)?, uhmm_model::checked(self.model)?);
-            let (log_prob, ModelView { chain, emission }) =
-                (object_mut(self.log_prob)?, model.view::<0>()?);
+            let mut counts = uhmm_counts::view(self.counts)?;
+            let model = uhmm_model::checked(self.model)?;
+            let log_prob = object_mut(self.log_prob)?;
+            let ModelView { chain, emission } = model.view::<0>()?;
             if self.len == 0 {
                 *log_prob = 0.0;
                 return Ok(());

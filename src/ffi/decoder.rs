@@ -131,7 +131,8 @@ impl<'a, M: AnyModel + 'a> Handle<M> {
     unsafe fn deciding(&self, output: Output) -> Result<Deciding<'a>, Refusal> {
         // SAFETY: the header's contract. Only a sink with room is returned.
         unsafe {
-            let (sink, decoder) = (Sink::new(output.states, output.decided)?, self.checked()?);
+            let sink = Sink::new(output.states, output.decided)?;
+            let decoder = self.checked()?;
             if output.capacity < decoder_capacity(decoder.lag()) {
                 return Err(Error::Buffer.into());
             }
@@ -187,8 +188,9 @@ impl<'a, M: AnyModel + 'a> Handle<M> {
     pub unsafe fn best(self, state: *mut u8, log_prob: *mut LogProb<M>) -> uhmm_status {
         // SAFETY: the header's contract, and the init function cut more than so many words.
         status(|| unsafe {
-            let (decoder, state, log_prob) =
-                (self.checked()?, object_mut(state)?, object_mut(log_prob)?);
+            let decoder = self.checked()?;
+            let state = object_mut(state)?;
+            let log_prob = object_mut(log_prob)?;
             let states = decoder.states.into();
             let first = decoder.storage.cast::<u32>().add(decoder_work_words(states));
             let words = array(first, decoder_state_words(states, 1) + total_words())?;

@@ -214,7 +214,8 @@ pub unsafe extern "C" fn uhmm_gaussians_init(
                 Buffer::new(storage, storage_bytes),
             )
         };
-        let (storage, words) = (buffer.aligned(), buffer.words(gaussians_words(states, features))?);
+        let storage = buffer.aligned();
+        let words = buffer.words(gaussians_words(states, features))?;
         let built = GaussiansMut::build(states, features, given, words)?;
         // The borrow of the tables ends with this call, so each pointer derives from the storage's.
         let at = |table: &[f32]| storage.with_addr(table.as_ptr().addr()).cast_const();
@@ -397,7 +398,9 @@ pub unsafe extern "C" fn uhmm_codebook_init(
     // SAFETY: the header's contract.
     status(|| unsafe {
         CodebookView::new(symbols, table(centres, symbols, features)?, array(weights, features)?)?;
-        let (symbols, features, ranges) = (symbols as u16, features as u16, ptr::null());
+        let symbols = symbols as u16;
+        let features = features as u16;
+        let ranges = ptr::null();
         *object_mut(codebook)? =
             uhmm_codebook { tag: UHMM_CODEBOOK_TAG, symbols, features, centres, weights, ranges };
         Ok(())

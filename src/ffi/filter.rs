@@ -180,7 +180,8 @@ impl<'a, M: AnyModel + 'a> Handle<M> {
     ) -> uhmm_status {
         // SAFETY: the header's contract.
         status(|| unsafe {
-            let (filter, log_prob) = (self.checked()?, object_mut(log_prob)?);
+            let filter = self.checked()?;
+            let log_prob = object_mut(log_prob)?;
             *log_prob = read(&filter.view::<0, _>()?);
             Ok(())
         })

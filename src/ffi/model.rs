@@ -144,8 +144,9 @@ pub unsafe extern "C" fn uhmm_model_init(
         };
         let storage = buffer.aligned();
         let built = ModelMut::build(&given, buffer.words(model_words(states, symbols))?)?;
-        let (states, symbols, records) =
-            (states as u16, symbols as u8, uhmm_records_::new(built.view(), storage));
+        let states = states as u16;
+        let symbols = symbols as u8;
+        let records = uhmm_records_::new(built.view(), storage);
         *model = uhmm_model { tag: UHMM_MODEL_TAG, states, symbols, records, storage };
         Ok(())
     })

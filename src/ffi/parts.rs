@@ -118,10 +118,11 @@ impl Init {
         // SAFETY: the header's contract. C only holds the scorer, and `view` gives it its type
         // back.
         status(|| unsafe {
-            let (part, buffer) =
-                (object_mut(self.part)?, Buffer::new(self.storage, self.storage_bytes));
+            let part = object_mut(self.part)?;
+            let buffer = Buffer::new(self.storage, self.storage_bytes);
             let lengths = PartMut::lengths(*kind, sizes).ok_or(Error::Size)?;
-            let (given, storage) = (array(self.parameters, lengths.parameters)?, buffer.aligned());
+            let given = array(self.parameters, lengths.parameters)?;
+            let storage = buffer.aligned();
             let words = buffer.words(PartMut::words(*kind, sizes).ok_or(Error::Size)?)?;
             let built = PartMut::build(*kind, sizes, given, words)?;
             *part = uhmm_part {
@@ -293,7 +294,8 @@ pub unsafe extern "C" fn uhmm_parts_sample(
 ) -> uhmm_status {
     // SAFETY: the header's contract.
     status(|| unsafe {
-        let (parts, random) = (built(parts, count)?, generator(seed)?);
+        let parts = built(parts, count)?;
+        let random = generator(seed)?;
         let mut reading = array_mut(reading, parts.features())?;
         for Checked(part) in parts {
             part.open()?.sample(state, random, take(&mut reading, part.features.into())?)?;
@@ -332,8 +334,9 @@ pub unsafe extern "C" fn uhmm_part_values(
 ) -> uhmm_status {
     // SAFETY: the header's contract.
     status(|| unsafe {
-        let (part, values, len) =
-            (uhmm_part::checked(part)?, object_mut(values)?, object_mut(len)?);
+        let part = uhmm_part::checked(part)?;
+        let values = object_mut(values)?;
+        let len = object_mut(len)?;
         let opened = part.open()?;
         *values = part.parameters.with_addr(opened.values().as_ptr().addr());
         *len = opened.values().len();
@@ -379,7 +382,8 @@ pub unsafe extern "C" fn uhmm_parts_commit(
 ) -> uhmm_status {
     // SAFETY: the header's contract.
     status(|| unsafe {
-        let (mut all, training) = (trainable(parts, count)?, object(training)?.settings()?);
+        let mut all = trainable(parts, count)?;
+        let training = object(training)?.settings()?;
         let notes = optional_notes(notes, all.readings().states)?;
         training.check()?;
         fill(notes, Default::default());

@@ -71,8 +71,8 @@ pub unsafe extern "C" fn uhmm_random_gaussians(
     }
     // SAFETY: the header's contract.
     status(|| unsafe {
-        let (means, variances) =
-            (array_mut(means, states * features)?, array_mut(variances, states * features)?);
+        let means = array_mut(means, states * features)?;
+        let variances = array_mut(variances, states * features)?;
         let readings = Gapped::new(readings, gaps, len, features)?.inputs();
         Ok(random_gaussians(readings, states, features, means, variances, generator(seed)?)?)
     })
@@ -91,7 +91,8 @@ pub unsafe extern "C" fn uhmm_sample(
 ) -> uhmm_status {
     // SAFETY: the header's contract.
     status(|| unsafe {
-        let (model, random) = (uhmm_model::checked(model)?.view::<0>()?, generator(seed)?);
+        let model = uhmm_model::checked(model)?.view::<0>()?;
+        let random = generator(seed)?;
         let mut previous = None;
         for (state, symbol) in array_mut(path, len)?.iter_mut().zip(array_mut(symbols, len)?) {
             Drawn { state: *state, symbol: *symbol } = model.sample(previous, random)?;
@@ -111,7 +112,8 @@ pub unsafe extern "C" fn uhmm_gaussians_sample(
 ) -> uhmm_status {
     // SAFETY: the header's contract.
     status(|| unsafe {
-        let (own, random) = (uhmm_gaussians::checked(gaussians)?, generator(seed)?);
+        let own = uhmm_gaussians::checked(gaussians)?;
+        let random = generator(seed)?;
         let own_parameters =
             parameters(own.states.into(), own.features.into(), own.means, own.variances)?;
         Ok(own_parameters.sample(state, random, array_mut(reading, own.features.into())?)?)

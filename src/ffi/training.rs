@@ -164,7 +164,8 @@ pub unsafe extern "C" fn uhmm_counts_commit(
 ) -> uhmm_status {
     // SAFETY: the header's contract.
     status(|| unsafe {
-        let (counts, training) = (uhmm_counts::view(counts)?, object(training)?.settings()?);
+        let counts = uhmm_counts::view(counts)?;
+        let training = object(training)?.settings()?;
         let mut model = uhmm_model::trainable(model)?;
         let notes = optional_notes(notes, model.view().states())?;
         if gaussians.is_null() {
@@ -210,11 +211,13 @@ impl Call {
         }
         // SAFETY: the header's contract.
         unsafe {
-            let (training, result) = (object(self.training)?.settings()?, object_mut(self.result)?);
-            let (lengths, notes) =
-                (array(self.lengths, self.sequences)?, optional_notes(self.notes, states)?);
+            let training = object(self.training)?.settings()?;
+            let result = object_mut(self.result)?;
+            let lengths = array(self.lengths, self.sequences)?;
+            let notes = optional_notes(self.notes, states)?;
             let steps = lengths.iter().try_fold(0_usize, |sum, &len| sum.checked_add(len));
-            let (steps, longest) = (steps.ok_or(Error::Size)?, lengths.iter().copied().max());
+            let steps = steps.ok_or(Error::Size)?;
+            let longest = lengths.iter().copied().max();
             area(steps, features.max(states))?;
             let words = fit_words(states, symbols, features, longest.unwrap_or_default());
             let mut work = Buffer::new(self.work, self.work_bytes).words(words)?;

@@ -147,8 +147,10 @@ impl<'a, S: Score> Image<'a, S> {
         &self,
         mut is_sound: impl FnMut(&E, &E) -> bool,
     ) -> Option<bool> {
-        let (mut reader, mut census, mut first, mut are_moderate) =
-            (self.reader()?, Census::default(), None, true);
+        let mut reader = self.reader()?;
+        let mut census = Census::default();
+        let mut first = None;
+        let mut are_moderate = true;
         for _ in 0..self.census.models {
             let word = reader.chains.shapes.peek()?;
             let Model { chain, emission } = reader.model::<0, S, E>(Family::Any)?;
@@ -158,8 +160,8 @@ impl<'a, S: Score> Image<'a, S> {
             {
                 return None;
             }
-            (census, are_moderate) =
-                (census.and(chain.states()), are_moderate && emission.is_moderate());
+            census = census.and(chain.states());
+            are_moderate = are_moderate && emission.is_moderate();
         }
         let chains = reader.chains;
         let mut rests = [
@@ -184,8 +186,8 @@ impl<'a, S: Score> Image<'a, S> {
     }
 
     fn have_same_headers(&self) -> bool {
-        let (mut factors, mut logs) =
-            (self.source(Section::Emission), self.source(Section::SymbolLogs));
+        let mut factors = self.source(Section::Emission);
+        let mut logs = self.source(Section::SymbolLogs);
         self.chains().all(|chain| {
             let read = |source: &mut Slice<'a>| {
                 Symbols::<S>::read(source, &mut None, chain.states()).map(|own| own.header())
@@ -355,8 +357,8 @@ impl<'a, S: Number> Image<'a, S> {
             .map(|own| if S::FLOATS { ProductWord::of_word(own).features.into() } else { own });
         let feeds =
             |own: FrontEnd<_, S>| own.is_sound() && Some(own.outline().features) == features;
-        let (mut rest, is_raw) =
-            (self.source(Section::Monitor), self.section(Section::FrontEnd).is_empty());
+        let mut rest = self.source(Section::Monitor);
+        let is_raw = self.section(Section::FrontEnd).is_empty();
         let watches = |own: Monitor<S>| {
             let columns = own.columns.len();
             is_raw

@@ -39,7 +39,8 @@ impl Part {
         }
         // The `ProductWord` says only that there is one part.
         source.word()?;
-        let (start, record) = (len - source?.len(), Record::read(&mut source, states)?);
+        let start = len - source?.len();
+        let record = Record::read(&mut source, states)?;
         let table = start + record.words_before_table();
         Some(Self { table, sizes: record.sizes, is_full: record.kind == Full::NUMBER })
     }
@@ -76,7 +77,9 @@ fn shift_means(
 
 fn shift_all(old: Sealed, learner: &Learner, learnt: Learnt, new: &mut [u32]) -> Option<()> {
     let part = Part::of(old, learner.of_states.len()).filter(|own| own.sizes.are_valid())?;
-    let (states, size, features) = (part.sizes.states(), part.sizes.size(), part.sizes.features());
+    let states = part.sizes.states();
+    let size = part.sizes.size();
+    let features = part.sizes.features();
     amend(new, Section::Emission, |words| {
         let tables = cast_mut(words.get_mut(part.table..)?);
         shift_means(tables, &part, learner, learnt, |tables, place| match part.is_full {

@@ -215,7 +215,8 @@ impl<'a, T: Sections<'a>, E: Recorded<'a, T::Source, T::Scorers, S>, S: Arithmet
         work: &mut [u32],
         give: impl FnMut(Decision),
     ) -> Result<(), Error> {
-        let (model, lag) = (self.model(Job::Decoder)?, self.settings()?.lag as usize);
+        let model = self.model(Job::Decoder)?;
+        let lag = self.settings()?.lag as usize;
         Decoder::over(words, model.states(), lag, self.room())?.push(
             &model,
             input,
@@ -253,7 +254,8 @@ impl<'a, T: Sections<'a>, E: Recorded<'a, T::Source, T::Scorers, S>, S: Arithmet
         if !E::HAS_FACTORS || self.family != Family::LeftToRight {
             return self.push_members(Bank::over(words, filler, self.room())?, 0, admitted, work);
         }
-        let (mut reader, mut done) = (self.reader(Job::Bank)?, 0);
+        let mut reader = self.reader(Job::Bank)?;
+        let mut done = 0;
         let mut bank = Bank::over(words, None, self.room())?;
         while filler.is_none() {
             let model = reader.model::<N, S, E>(self.family).ok_or(Error::Image)?;
@@ -308,7 +310,8 @@ impl<'a, T: Sections<'a>, E: Recorded<'a, T::Source, T::Scorers, S>, S: Arithmet
     /// The model of a bank that best explains its observations.
     #[inline(always)]
     pub fn pick(self, words: &[u32], filler: Option<&[u32]>) -> Result<Pick, Error> {
-        let (mut reader, thresholds) = (self.reader(Job::Pick)?, self.settings()?.thresholds);
+        let mut reader = self.reader(Job::Pick)?;
+        let thresholds = self.settings()?.thresholds;
         let chains =
             (0..reader.census.models).map_while(move |_| reader.chain::<0, S>(self.family));
         BankView::over(words, self.room())?
@@ -323,8 +326,8 @@ impl<'a, T: Sections<'a>, E: Recorded<'a, T::Source, T::Scorers, S>, S: Arithmet
         input: E::Input<'_>,
         work: &mut [u32],
     ) -> Result<Option<Event>, Error> {
-        let (mut reader, are_linear) =
-            (self.reader(Job::Spotter)?, self.family == Family::LeftToRight);
+        let mut reader = self.reader(Job::Spotter)?;
+        let are_linear = self.family == Family::LeftToRight;
         let rules = rules(self.sections, reader.census).ok_or(Error::Image)?;
         let (mut last, family) = (reader, self.family);
         (0..rules.classes.len())

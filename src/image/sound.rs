@@ -139,8 +139,8 @@ pub fn symbols<S: Score>(symbols: &Symbols<S>) -> bool {
 /// Checks a part, and takes its parameters.
 pub fn part(record: &Record, parameters: &mut &[f32]) -> Option<()> {
     let kind = registry::entry(record.kind)?.kind;
-    let (lengths, [least, greatest]) =
-        (PartMut::lengths(kind, record.sizes)?, kind.range(record.sizes));
+    let lengths = PartMut::lengths(kind, record.sizes)?;
+    let [least, greatest] = kind.range(record.sizes);
     ranges::check(record.sizes.features(), record.ranges).ok()?;
     kind.check(record.sizes, parameters.split_off(..lengths.parameters)?).ok()?;
     let is_inside = record.ranges.iter().all(|range| range[0] >= least && range[1] <= greatest);

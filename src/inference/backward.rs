@@ -45,7 +45,9 @@ fn in_products<'x, E: Emission>(
     mut work: Work,
     mut log_beta: &mut [f32],
 ) -> Option<()> {
-    let (beta, ahead, row) = (work.take::<f32>()?, work.take::<f32>()?, work.take()?);
+    let beta = work.take::<f32>()?;
+    let ahead = work.take::<f32>()?;
+    let row = work.take()?;
     let mut total = Total::ZERO;
     fill(beta, 1.0);
     for input in inputs.rev() {
@@ -73,7 +75,9 @@ fn in_costs<'x, E: Emission>(
     mut work: Work,
     mut log_beta: &mut [f32],
 ) -> Option<()> {
-    let (beta, ahead, row) = (work.take::<Cost>()?, work.take::<Cost>()?, work.take()?);
+    let beta = work.take::<Cost>()?;
+    let ahead = work.take::<Cost>()?;
+    let row = work.take()?;
     let mut total = Total::ZERO;
     fill(beta, Cost::ZERO);
     costs::load(chain.costs().map(|costs| costs.end()).unwrap_or_default(), beta);

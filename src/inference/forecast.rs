@@ -38,8 +38,8 @@ pub fn forecast<S: Score>(
     mut work: Work,
 ) -> Option<()> {
     let states = chain.states();
-    let (mut power, mut spare) =
-        (work.take_many::<S>(states * states)?, work.take_many(states * states)?);
+    let mut power = work.take_many::<S>(states * states)?;
+    let mut spare = work.take_many(states * states)?;
     let (from, to) = (work.take::<Cost>()?, work.take::<Cost>()?);
     chain.unpack_logs(&mut [], power);
     while steps > 0 {

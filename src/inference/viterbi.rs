@@ -130,8 +130,8 @@ pub fn viterbi<'x, const N: usize, S: Score, E: Emission<S>>(
     if steps == 0 {
         return Ok(Default::default());
     }
-    let (mut work, path) =
-        (work.for_states(states, work_words::<S, E>(states))?, take(&mut path, steps)?);
+    let mut work = work.for_states(states, work_words::<S, E>(states))?;
+    let path = take(&mut path, steps)?;
     let pointers = take_rows(&mut pointers, steps, states)?;
     let best = if N != 0 && model.is_in(Family::Dense) {
         mixing(model, inputs.clone(), pointers, work)

@@ -46,7 +46,8 @@ impl<'a> Chain<'a> {
     /// The chain in [`chain_words`] that a [`ChainMut`] has written.
     #[inline(always)]
     pub(crate) const fn over(states: usize, mut words: &'a [u32]) -> Self {
-        let (mut shape, table) = (front(&mut words, 1 + states), states * (states + 2));
+        let mut shape = front(&mut words, 1 + states);
+        let table = states * (states + 2);
         let word = get(front(&mut shape, 1), 0);
         let own = Shape { states, ..Shape::of_word(word) };
         let probabilities = cast(front(&mut words, table));
@@ -89,7 +90,9 @@ impl<'a> ChainMut<'a> {
 
     /// The chain as it is now.
     pub const fn view(&self) -> Chain<'_> {
-        let (shape, mut offsets, mut end) = (self.shape(), &*self.shape, &*self.end);
+        let shape = self.shape();
+        let mut offsets = &*self.shape;
+        let mut end = &*self.end;
         front(&mut offsets, 1);
         Chain {
             shape,
@@ -114,7 +117,8 @@ impl<'a> ChainMut<'a> {
 
     /// Lends the probabilities to be changed. After that comes [`complete`](Self::complete).
     pub(crate) fn edit(&mut self) -> Editable<'_> {
-        let (mut start, ends) = (&mut *self.probabilities, Shape::of_word(get(self.shape, 0)).ends);
+        let mut start = &mut *self.probabilities;
+        let ends = Shape::of_word(get(self.shape, 0)).ends;
         let end = if ends { &mut *self.end } else { &mut [] };
         Editable { start: front_mut(&mut start, self.states), transposed: self.transposed, end }
     }
@@ -208,9 +212,10 @@ impl<'a> ChainMut<'a> {
     const fn lay_out(&mut self, ends: bool) {
         let states = self.states;
         let (mut probabilities, mut logs) = (&mut *self.probabilities, &mut *self.logs);
-        let (start, log_start) =
-            (front_mut(&mut probabilities, states), front_mut(&mut logs, states));
-        let (mut offsets, dense) = (&mut *self.shape, Dense::transposed(self.transposed, states));
+        let start = front_mut(&mut probabilities, states);
+        let log_start = front_mut(&mut logs, states);
+        let mut offsets = &mut *self.shape;
+        let dense = Dense::transposed(self.transposed, states);
         let word = front_mut(&mut offsets, 1);
         // A state that trails far may be the only one that can end.
         let may_mix = !ends && max_halvings(start) != UNBOUNDED;
@@ -267,7 +272,9 @@ impl<'a> Dense<'a> {
 
 /// Also writes the offsets of the diagonals that it stores.
 const fn find_shape(chain: Dense, may_mix: bool, floors: &mut [f32], offsets: &mut [u32]) -> Shape {
-    let (states, max_halvings, mut source) = (chain.states, max_halvings(chain.entries), 0);
+    let states = chain.states;
+    let max_halvings = max_halvings(chain.entries);
+    let mut source = 0;
     let mut mixes = may_mix && max_halvings <= MIXING_HALVINGS;
     while source < states {
         set(floors, source, chain.floor(source));
@@ -319,7 +326,8 @@ const fn find_shape(chain: Dense, may_mix: bool, floors: &mut [f32], offsets: &m
 /// Writes the rows of a [`Matrix`](crate::kernel::matrix::Matrix). With `above_floors`, the diagonals of a
 /// band that mixes hold only what lies above the floors.
 const fn pack(shape: Shape, offsets: &[u32], dense: Dense, rows: &mut [f32], above_floors: bool) {
-    let (states, mut index) = (shape.states, rows.len());
+    let states = shape.states;
+    let mut index = rows.len();
     // Backwards, so that the floors are there for the diagonals.
     while index > 0 && states > 0 {
         index -= 1;
@@ -340,7 +348,9 @@ const fn pack(shape: Shape, offsets: &[u32], dense: Dense, rows: &mut [f32], abo
 
 /// Writes the thresholds or the costs, from the table of logs in f32.
 pub(super) const fn write_rest(shape: Shape, mut logs: &[f32], mut rest: &mut [u32], floats: bool) {
-    let (states, lengths, mut index) = (shape.states, shape.lengths(floats), 0);
+    let states = shape.states;
+    let lengths = shape.lengths(floats);
+    let mut index = 0;
     while index < lengths.costs {
         set(rest, index, Cost::entry(get(logs, index)) as u32);
         index += 1;
@@ -350,7 +360,8 @@ pub(super) const fn write_rest(shape: Shape, mut logs: &[f32], mut rest: &mut [u
     }
     front(&mut logs, states);
     let logs = Dense { entries: logs, states, strides: Strides::by_rows(states) };
-    let (stays, mut source) = (front_mut(&mut rest, states), 0);
+    let stays = front_mut(&mut rest, states);
+    let mut source = 0;
     // Until the end, the stays hold each leader's least transition.
     while source < states {
         set(stays, source, logs.floor(source).to_bits());
@@ -358,7 +369,8 @@ pub(super) const fn write_rest(shape: Shape, mut logs: &[f32], mut rest: &mut [u
     }
     source = 0;
     while source < states {
-        let (strongest, mut leader) = (greatest_gain(logs, source, None), 0);
+        let strongest = greatest_gain(logs, source, None);
+        let mut leader = 0;
         while leader < states {
             let elsewhere = match states <= EXACT_THRESHOLDS {
                 true => greatest_gain(logs, source, Some(leader)),

@@ -138,7 +138,8 @@ impl Strides {
 pub(crate) const fn normalise(mut from: &[f32], width: usize, to: &mut [f32], strides: Strides) {
     let mut row = 0;
     while let Some((entries @ [_, ..], rest)) = from.split_at_checked(width) {
-        let (sum, mut column) = (divisor(entries), 0);
+        let sum = divisor(entries);
+        let mut column = 0;
         while column < width {
             // The kernels compare bits, so there must be no −0, and no logarithm above 0.
             let entry = (get(entries, column) / sum).abs();

@@ -14,7 +14,8 @@ impl Chain<'_> {
         fill(words, 0);
         set(front_mut(&mut words, 1), 0, self.shape.word());
         copy(self.offsets, front_mut(&mut words, states));
-        let (shorts, mut index) = (cast_mut(front_mut(&mut words, states * (states + 1))), 0);
+        let shorts = cast_mut(front_mut(&mut words, states * (states + 1)));
+        let mut index = 0;
         while index < lengths.probabilities {
             let probability = match index.checked_sub(states) {
                 Some(index) if self.shape.diagonals == 0 => get(self.transposed, index),

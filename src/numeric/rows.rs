@@ -61,7 +61,8 @@ pub fn take_rows<'a, T>(
 #[allow(clippy::indexing_slicing)] // The loop keeps within both.
 #[inline(always)]
 pub const fn copy<T: Copy>(from: &[T], to: &mut [T]) {
-    let (len, mut index) = (if from.len() < to.len() { from.len() } else { to.len() }, 0);
+    let len = if from.len() < to.len() { from.len() } else { to.len() };
+    let mut index = 0;
     while index < len {
         to[index] = from[index];
         index += 1;

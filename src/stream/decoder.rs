@@ -64,10 +64,8 @@ impl<'a> Decoder<'a> {
         let (missing, head) = (take_one(&mut words)?, take_one(&mut words)?);
         let delta = Delta { head, entries: take_many(&mut words, room.entries(states))? };
         let total = if room == Room::Scored { Some(take_one(&mut words)?) } else { None };
-        let (progress, output) = (
-            take_one::<Progress>(&mut words)?,
-            words.get_mut(..Decider::words(states, lag, room.wide()))?,
-        );
+        let progress = take_one::<Progress>(&mut words)?;
+        let output = words.get_mut(..Decider::words(states, lag, room.wide()))?;
         let lag = lag as u32;
         (progress.cursor.pending() <= lag).then_some(Self {
             states,
@@ -92,7 +90,8 @@ impl<'a> Decoder<'a> {
     ) -> Result<(), Error> {
         let admitted = emission.admit(input)?;
         let mut work = self.prepare(chain, work)?;
-        let (from, parent) = (work.take_bytes().ok_or(Error::Buffer)?, self.delta.head.leader());
+        let from = work.take_bytes().ok_or(Error::Buffer)?;
+        let parent = self.delta.head.leader();
         let mut scratch = work.lend();
         let mut row = scratch.row().ok_or(Error::Buffer)?;
         let evidence = emission.scores::<N>(admitted, &mut row).ok_or(Error::Size)?;
@@ -188,8 +187,8 @@ impl<'a> Decoder<'a> {
                 None => output.decide(Paths::Mixing { no_survivor: 0 }, None, work, give),
             };
         }
-        let (transitions, is_left_to_right) =
-            (chain.costs()?.transitions, chain.shape.is_left_to_right);
+        let transitions = chain.costs()?.transitions;
+        let is_left_to_right = chain.shape.is_left_to_right;
         match N != 0 && is_left_to_right {
             true => output.decide(
                 Paths::Wide { transitions, is_left_to_right: true },
@@ -218,7 +217,8 @@ impl<'a> DecoderView<'a> {
     #[inline(always)]
     pub fn over(mut words: &'a [u32], states: usize, room: Room) -> Result<Self, Error> {
         let mut lay_out = || {
-            let (missing, head) = (*view_one(&mut words)?, *view_one::<Head>(&mut words)?);
+            let missing = *view_one(&mut words)?;
+            let head = *view_one::<Head>(&mut words)?;
             let delta = DeltaView { head, entries: view_many(&mut words, room.entries(states))? };
             let total = if room == Room::Scored { Some(view_one(&mut words)?) } else { None };
             Some(Self { states, missing, delta, total })

@@ -60,8 +60,8 @@ impl<'a> Marks<'a> {
     #[inline(always)]
     pub fn push(&mut self, states: usize, is_alive: impl Fn(usize) -> bool) {
         let Clock { now, dirty } = self.clock;
-        (*now, *dirty) =
-            (if *now < self.period - 1 { *now + 1 } else { 0 }, dirty.saturating_sub(1));
+        *now = if *now < self.period - 1 { *now + 1 } else { 0 };
+        *dirty = dirty.saturating_sub(1);
         let (row, bit) = (row_mut(self.bytes, (*now / 8) as usize, states), 1 << (*now % 8));
         for (state, byte) in row.unwrap_or_default().iter_mut().enumerate() {
             *byte &= !bit;
@@ -99,8 +99,9 @@ pub fn detour(
     leader: u8,
     mut work: Work,
 ) -> Option<u8> {
-    let (mut labels, mut earlier, oldest) =
-        (work.take_bytes()?, work.take_bytes()?, survivors.pending().checked_sub(1)?);
+    let mut labels = work.take_bytes()?;
+    let mut earlier = work.take_bytes()?;
+    let oldest = survivors.pending().checked_sub(1)?;
     // No way starts with the state that cannot follow `last`, so it can stand for "not reached".
     let unreached = survivors.ancestor(oldest, leader);
     for step in 0..survivors.pending().min(LONGEST) {

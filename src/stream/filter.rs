@@ -77,8 +77,8 @@ impl<'a, S: Arithmetic> Filter<'a, S> {
         let admitted = model.emission.admit(input)?;
         self.alpha.conform(&model.chain, work.lend()).ok_or(Error::Buffer)?;
 
-        let (mass_before, mut row) =
-            (self.alpha.head.mass.bits(), work.row().ok_or(Error::Buffer)?);
+        let mass_before = self.alpha.head.mass.bits();
+        let mut row = work.row().ok_or(Error::Buffer)?;
         let evidence = self.alpha.evidence::<N, E>(model, admitted, &mut row).ok_or(Error::Size)?;
         let mut scale =
             step(&model.chain, &mut self.alpha, evidence, work).ok_or(Error::Impossible)?;
@@ -102,8 +102,8 @@ impl<'a, S: Arithmetic> Filter<'a, S> {
     pub fn skip(&mut self, chain: &Chain<S>, steps: u32, work: Work) -> Result<(), Error> {
         self.room.check(self.states, chain.shape)?;
         let Some(later) = steps.checked_sub(1) else { return Ok(()) };
-        let (mut work, head) =
-            (work.for_states(self.states, skip_words(self.states))?, *self.alpha.head);
+        let mut work = work.for_states(self.states, skip_words(self.states))?;
+        let head = *self.alpha.head;
         let costs = work.take::<Cost>().ok_or(Error::Buffer)?;
         if head.is_fresh() {
             let start = chain.logs().ok_or(Error::Size)?.start;
@@ -143,7 +143,8 @@ impl<'a, S: Arithmetic> FilterView<'a, S> {
     #[inline(always)]
     pub fn over(mut words: &'a [u32], states: usize, room: Room) -> Result<Self, Error> {
         let mut lay_out = || {
-            let (latest, head) = (view_one(&mut words)?, *view_one::<Head<S>>(&mut words)?);
+            let latest = view_one(&mut words)?;
+            let head = *view_one::<Head<S>>(&mut words)?;
             let alpha = AlphaView { head, entries: view_many(&mut words, room.entries(states))? };
             let total = if room == Room::Scored { Some(view_one(&mut words)?) } else { None };
             Some(Self { states, latest, alpha, total })

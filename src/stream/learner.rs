@@ -71,7 +71,8 @@ impl<'a> Learner<'a> {
             return Some(());
         }
         *steps = MOST_STEPS.min(steps.wrapping_add(1));
-        let (share, width) = (1.0 / (self.priors.get(label)? + *steps as f32), self.ranges.len());
+        let share = 1.0 / (self.priors.get(label)? + *steps as f32);
+        let width = self.ranges.len();
         let rows = row_mut(shifts, label, width)?.iter_mut().zip(row(self.centres, label, width)?);
         for ((shift, centre), value) in rows.zip(features) {
             *shift += share * (value - centre - *shift);

@@ -159,8 +159,9 @@ impl Track {
             cold();
             // A slow sensor misses about as many each time.
             let is_long = self.missed / 2 > self.lapse.saturating_add(1);
-            (self.weight, self.lapse, self.missed) =
-                (if is_long { 0 } else { self.weight }, self.missed, 0);
+            self.weight = if is_long { 0 } else { self.weight };
+            self.lapse = self.missed;
+            self.missed = 0;
         }
         let size = share(offset.wrapping_sub(self.offset), self.weight.min(usual.residual_weight));
         if size > ONE && self.doubt == 0 {
@@ -184,8 +185,8 @@ impl Track {
         let Some(signal) = column.signal(value) else {
             cold();
             self.missed = self.missed.saturating_add(1);
-            let (outlier, shift) =
-                (if value.is_missing() { 0 } else { MOST }, self.above.max(self.below));
+            let outlier = if value.is_missing() { 0 } else { MOST };
+            let shift = self.above.max(self.below);
             return [outlier, watch.shift.sign(shift), 0, watch.noise.sign(self.noise), self.stuck];
         };
         if core::mem::replace(&mut self.latest, value.bits()) == value.bits() {
@@ -254,8 +255,8 @@ impl<'a, S: Number> Monitor<'a, S> {
         mut see: impl FnMut(usize, Signs),
     ) -> Option<()> {
         let len = self.columns.len();
-        let (tracks, usual) =
-            (take_many::<Track>(&mut words, len)?, self.usual.get(state.checked_mul(len)?..)?);
+        let tracks = take_many::<Track>(&mut words, len)?;
+        let usual = self.usual.get(state.checked_mul(len)?..)?;
         let rules = self.columns.iter().zip(self.watches).zip(usual.get(..len)?);
         for (index, ((track, &value), ((column, watch), usual))) in
             tracks.iter_mut().zip(reading.get(..len)?).zip(rules).enumerate()

@@ -144,7 +144,8 @@ impl<S: Score> Candidate<S> {
     /// `free` inputs came after that stretch, which spares as many as `shared`.
     #[inline(always)]
     fn after(self, free: u32, shared: u32, rules: &Rules<S>) -> Option<Self> {
-        let (length, own) = (self.length.min(free), rules.classes.get(self.index as usize)?);
+        let length = self.length.min(free);
+        let own = rules.classes.get(self.index as usize)?;
         let fits = length >= own.shortest.max(1)
             && self.length - length <= shared.min(self.length / SHARED);
         fits.then_some(Self { length, ..self })
@@ -159,7 +160,8 @@ impl<'a, S: Score> Spotter<'a, S> {
     #[inline(always)]
     pub fn over(mut words: &'a mut [u32], states: usize, classes: usize) -> Result<Self, Error> {
         let mut lay_out = || {
-            let (state, background) = (take_one(&mut words)?, take_many(&mut words, states)?);
+            let state = take_one(&mut words)?;
+            let background = take_many(&mut words, states)?;
             Some(Self { state, background, tokens: take_many(&mut words, 3 * states * classes)? })
         };
         lay_out().ok_or(Error::Buffer)
@@ -182,10 +184,8 @@ impl<'a, S: Score> Spotter<'a, S> {
         if background.states() != states || self.tokens.len() != 3 * states * rules.classes.len() {
             return Err(Error::Size);
         }
-        let (mut work, admitted) = (
-            work.for_states(states, spotter_work_words(states))?,
-            background.emission.admit_for_all(input)?,
-        );
+        let mut work = work.for_states(states, spotter_work_words(states))?;
+        let admitted = background.emission.admit_for_all(input)?;
         let mut row = work.row().ok_or(Error::Buffer)?;
         let evidence = background.emission.scores::<N>(admitted, &mut row).ok_or(Error::Size)?;
         let lead = follow(
@@ -228,8 +228,8 @@ impl<'a, S: Score> Spotter<'a, S> {
         }
         state.excess = excess;
         let inputs = state.inputs().wrapping_add(1);
-        (state.inputs, state.free) =
-            ([inputs as u32, (inputs >> 32) as u32], state.free.saturating_add(1));
+        state.inputs = [inputs as u32, (inputs >> 32) as u32];
+        state.free = state.free.saturating_add(1);
         if best.length == 0 && state.pending.length == 0 {
             return Ok(None);
         }
@@ -271,7 +271,8 @@ impl<S: Score> SpotterView<S> {
         states: usize,
     ) -> u32 {
         // The zeros of a fresh spotter are no tokens. Seen from input 1, they expire.
-        let (now, mut due) = (self.inputs[0] | u32::from(self.inputs() == 0), u32::MAX);
+        let now = self.inputs[0] | u32::from(self.inputs() == 0);
+        let mut due = u32::MAX;
         for (mut tokens, own) in Tokens::<S>::each(tokens, states).zip(classes) {
             let oldest = own.longest.saturating_sub(1);
             due = due.min(oldest.wrapping_sub(tokens.expire(
@@ -308,8 +309,8 @@ impl<S: Score> SpotterView<S> {
             return None;
         }
         // A path that overlaps it must beat both it and the one that follows it.
-        let (bar, now) =
-            (score.plus(next.map_or(S::ZERO, |next| next.score)).plus(self.excess), self.inputs[0]);
+        let bar = score.plus(next.map_or(S::ZERO, |next| next.score)).plus(self.excess);
+        let now = self.inputs[0];
         let is_ahead = |(class, (tokens, own)): (usize, (Tokens<S>, &ClassRules<S>))| {
             // A longer gesture that starts as this one does only keeps level, until its next pose.
             let level = if class as u32 == index { bar } else { bar.minus(own.switch) };
@@ -332,7 +333,8 @@ impl<S: Score> SpotterView<S> {
     /// A path that ends now as a candidate, if it beats the filler by its price and follows the last event.
     #[inline(always)]
     fn admit(&self, path: Candidate<S>, rules: &Rules<S>) -> Option<Candidate<S>> {
-        let (own, score) = (rules.classes.get(path.index as usize)?, path.score.minus(self.excess));
+        let own = rules.classes.get(path.index as usize)?;
+        let score = path.score.minus(self.excess);
         let beats_price = score > rules.price.scaled(own.share);
         if !beats_price {
             return None;
@@ -368,7 +370,9 @@ fn follow<const N: usize, S: Score>(
     leader: u32,
     mut work: Work<N>,
 ) -> Option<Lead<S>> {
-    let (states, mut sums, matrix) = (work.states(), work.row::<S>()?, chain.logs()?.transitions);
+    let states = work.states();
+    let mut sums = work.row::<S>()?;
+    let matrix = chain.logs()?.transitions;
     let leader = (leader as usize).min(states.checked_sub(1)?);
     for (state, (sum, (score, &own))) in
         sums.iter_mut().zip(scores.iter().zip(evidence)).enumerate()

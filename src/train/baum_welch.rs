@@ -123,7 +123,9 @@ impl CountsView<'_> {
         inputs: impl Inputs<E::Input<'x>>,
         work: Work<'w, N>,
     ) -> Result<Expected<'w>, Error> {
-        let (states, steps, dimensions) = (model.states(), inputs.len(), self.dimensions());
+        let states = model.states();
+        let steps = inputs.len();
+        let dimensions = self.dimensions();
         if steps == 0 {
             return Ok(Expected::default());
         } else if states != self.start.len() || !model.emission.fits(dimensions) {

@@ -60,8 +60,8 @@ impl CountsView<'_> {
         }
         let no_start = !frozen.start && !learn(self.start, start, Line::WHOLE, pseudocounts.start);
         for (state, counts) in rows(self.transition, states).enumerate() {
-            let (line, mut note) =
-                (Line::column(state, states), if no_start { Note::START } else { 0 });
+            let line = Line::column(state, states);
+            let mut note = if no_start { Note::START } else { 0 };
             let leaves =
                 |(to, &count): (usize, &Sum)| is_forbidden(count, get(transposed, line.at(to)));
             if !frozen.start && is_forbidden(get(self.start, state), get(start, state))

@@ -124,7 +124,8 @@ impl<'a> CountsView<'a> {
 
     /// See [`Counts::merge`](crate::Counts::merge).
     pub fn merge(&mut self, values: &[f32]) -> Result<(), Error> {
-        let (states, mut others) = (self.start.len(), cast(values));
+        let states = self.start.len();
+        let mut others = cast(values);
         let chain = others.split_off(..states).zip(others.split_off(..states * states));
         let Dimensions { symbols, features, .. } = self.dimensions();
         // Version 0.1.0 stored fewer.

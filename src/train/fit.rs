@@ -116,8 +116,9 @@ fn unscaled(sum: Sum) -> f32 {
 }
 
 fn log_prior(training: &Training, chain: &ChainMut, emission: &mut dyn Estimate) -> LogPrior {
-    let (pseudocounts, chain, mut prior) =
-        (training.active_pseudocounts(), chain.view(), LogPrior::default());
+    let pseudocounts = training.active_pseudocounts();
+    let chain = chain.view();
+    let mut prior = LogPrior::default();
     if let Some(logs) = chain.logs() {
         prior.add(logs.start.iter().chain(logs.end()).copied(), pseudocounts.start);
     }

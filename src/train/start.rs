@@ -80,8 +80,8 @@ pub fn random_gaussians<'r>(
         for &value in values.filter(|value| !value.is_nan()) {
             overall.pool(Moments::single(value), Shares::add(&mut weight, Sum::new(1.0)));
         }
-        let (variance, floor) =
-            (overall.variance.value(), Training::DEFAULT.variance_floor(overall.variance.value()));
+        let variance = overall.variance.value();
+        let floor = Training::DEFAULT.variance_floor(overall.variance.value());
         for slot in rows_mut(variances, features).take(count).filter_map(|row| row.get_mut(feature))
         {
             *slot = if variance > floor { variance } else { floor };

@@ -46,8 +46,8 @@ impl<'a> Quantiser<'a> for FixedCodebook<'a> {
 
     #[inline(always)]
     fn read(source: &mut impl Source<'a>) -> Option<Self> {
-        let (symbols, features) =
-            (usize::from(source.word()? as u8), usize::from(source.word()? as u8));
+        let symbols = usize::from(source.word()? as u8);
+        let features = usize::from(source.word()? as u8);
         let each = source.take(size_of::<Axis>() / 4 * features)?;
         Some(Self { symbols, features: each, centres: source.take(symbols * features)? })
     }
@@ -69,8 +69,8 @@ impl<'a> Quantiser<'a> for FixedCodebook<'a> {
         if reading.len() != self.features.len() {
             return Err(Error::Size);
         }
-        let (mut scaled, mut missing) =
-            (heapless::Vec::<i16, MAX_FIXED_FEATURES>::new(), Missing::NONE);
+        let mut scaled = heapless::Vec::<i16, MAX_FIXED_FEATURES>::new();
+        let mut missing = Missing::NONE;
         for (&value, &Axis { range, low, high, scale }) in reading.iter().zip(self.features) {
             let past = value.max(low).min(high).wrapping_sub(low);
             let mut place = (past.wrapping_mul(scale) as u32 >> DROPPED) as i16;

@@ -214,8 +214,8 @@ impl FixedColumns<'_> {
                 Column::Gaussian { means, variances, range, unit } => {
                     table.extend(whole_range(range, unit).into_iter().chain([0]));
                     for (&mean, &variance) in means.iter().zip(variances) {
-                        let (mean, deviation) =
-                            (f64::from(mean) / unit, libm::sqrt(variance.into()) / unit);
+                        let mean = f64::from(mean) / unit;
+                        let deviation = libm::sqrt(variance.into()) / unit;
                         let line = match range[0] == range[1] {
                             // A constant's only valid reading costs the same whatever the unit is.
                             true => {
@@ -266,7 +266,9 @@ impl Emission<i32> for FixedColumns<'_> {
         reading: Self::Admitted<'x>,
         scores: &'a mut [i32],
     ) -> Option<Evidence<'a, i32>> {
-        let (states, mut table, mut missing) = (scores.len(), self.table, 0);
+        let states = scores.len();
+        let mut table = self.table;
+        let mut missing = 0;
         copy(table.split_off(..states)?, scores);
         for &value in reading {
             let &[least, greatest, symbols] = table.split_off(..3)?.first_chunk()?;

@@ -111,7 +111,8 @@ impl MixturesHeader {
 #[inline(always)]
 fn log_density(mut words: &[u32], places: &[i32], is_complete: bool) -> Option<i32> {
     let mut log_density_at_mean = *view_one::<i32>(&mut words)?;
-    let (marginals, mut squares) = (view_many::<Marginal>(&mut words, places.len())?, 0);
+    let marginals = view_many::<Marginal>(&mut words, places.len())?;
+    let mut squares = 0;
     if is_complete && let Some((&at_mean, mut rows)) = cast::<_, i32>(words).split_first() {
         let mut gaps = Places::new();
         for (place, own) in places.iter().zip(marginals) {
@@ -155,7 +156,10 @@ impl<'a> FixedMixtures<'a> {
     /// Writes each state's score. It is apart from the step, because it is the same for every stream.
     #[inline(never)]
     fn write_scores(&self, reading: &[i32], scores: &mut [i32]) -> Option<Missing> {
-        let (mut table, mut places, mut missing, mut charge) = (self.table, Places::new(), 0, 0);
+        let mut table = self.table;
+        let mut places = Places::new();
+        let mut missing = 0;
+        let mut charge = 0;
         for (&value, column) in reading.iter().zip(view_many::<Column>(&mut table, reading.len())?)
         {
             let Column { range, reach: [least, greatest], shift } = *column;

@@ -91,11 +91,12 @@ impl MixtureTables<'_> {
 
     /// The scale of one feature's places, unless its unit is too coarse or too fine.
     fn column(&self, feature: usize) -> Option<Column> {
-        let (unit, range) = (*self.units.get(feature)?, *self.ranges.get(feature)?);
+        let unit = *self.units.get(feature)?;
+        let range = *self.ranges.get(feature)?;
         let (mut ends, mut narrowest) = ([f64::MAX, f64::MIN], f64::MAX);
         for own in self.components() {
-            let (mean, deviation) =
-                (own.mean(feature) / unit, libm::sqrt(own.variance(feature)) / unit);
+            let mean = own.mean(feature) / unit;
+            let deviation = libm::sqrt(own.variance(feature)) / unit;
             let fits = mean.abs() < f64::from(i32::MAX);
             if !fits {
                 return None;

@@ -104,7 +104,8 @@ pub fn take_in<S: Number>(
     reading: &[S],
     signals: &mut [i32],
 ) -> Option<u32> {
-    let (reading, signals) = (reading.get(..columns.len())?, signals.get_mut(..columns.len())?);
+    let reading = reading.get(..columns.len())?;
+    let signals = signals.get_mut(..columns.len())?;
     let mut lacking = 0;
     for (index, ((column, value), signal)) in columns.iter().zip(reading).zip(signals).enumerate() {
         if let Some(own) = column.signal(*value) {

@@ -206,7 +206,8 @@ impl<'a> Memory<'a> {
         mut words: &'a mut [u32],
         Outline { columns, summed, signals, .. }: Outline,
     ) -> Option<Self> {
-        let (progress, misses) = (take_one(&mut words)?, take_many(&mut words, columns as usize)?);
+        let progress = take_one(&mut words)?;
+        let misses = take_many(&mut words, columns as usize)?;
         // A sound record has few, and the compiler can then see that the product does not wrap.
         let sums = take_many(&mut words, usize::from(summed as u16) % MAX_SIGNALS)?;
         Some(Self {
@@ -240,7 +241,8 @@ impl<'a, W: Source<'a>, S: Number> FrontEnd<'a, W, S> {
 
     /// The code that suits it.
     pub fn shape(&self) -> UnrolledShape {
-        let (mut source, columns) = (self.rest, self.columns.len());
+        let mut source = self.rest;
+        let columns = self.columns.len();
         let mut next = || source.one::<Stage>().filter(|_| self.outline.stride > 1);
         let signals = match next() {
             Some(first) if first.is(Operation::Block) => columns,
@@ -364,7 +366,8 @@ impl<'a, W: Source<'a>, S: Number> FrontEnd<'a, W, S> {
     /// Takes in so many gaps, and returns how many steps of the chain they make. Levels stay as they were.
     pub fn skip(&self, words: &mut [u32], readings: u32) -> Option<u32> {
         let Memory { progress, misses, sums, .. } = Memory::over(words, *self.outline)?;
-        let (stride, mut gaps) = (self.outline.stride.clamp(1, MAX_STRIDE), readings);
+        let stride = self.outline.stride.clamp(1, MAX_STRIDE);
+        let mut gaps = readings;
         let total = progress.phase % stride + readings % stride;
         let steps = readings / stride + total / stride;
         if steps > 0 {
@@ -414,7 +417,8 @@ impl<'a, S: Number> FrontEnd<'a, Option<&'a [u32]>, S> {
         }
         let features = stated.features.min(outline.signals).max(1);
         source.many::<Feature<S>>(features as usize)?;
-        let (skipped, left) = (self.rest?.len() - source?.len(), size_of_val(source?));
+        let skipped = self.rest?.len() - source?.len();
+        let left = size_of_val(source?);
         let intervals = (left / size_of::<Interval<S>>()) as u32;
         let outline = Outline { features, skipped: skipped as u32, intervals, ..outline };
         left.is_multiple_of(size_of::<Interval<S>>()).then_some(outline)

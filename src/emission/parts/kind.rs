@@ -99,8 +99,8 @@ impl<'a> Record<'a> {
     pub(crate) fn read(source: &mut impl Source<'a>, states: usize) -> Option<Self> {
         let [header, table, fringes]: [u32; HEADER] = source.one()?;
         let this = Self::empty(header, states);
-        let (ranges, table) =
-            (source.take(2 * this.sizes.features())?, source.take(table as usize)?);
+        let ranges = source.take(2 * this.sizes.features())?;
+        let table = source.take(table as usize)?;
         Some(Self { ranges, table, fringes: source.take_words(fringes as usize)?, ..this })
     }
 

@@ -124,8 +124,8 @@ impl Kind for NegativeBinomial {
 
     fn lengths(&self, sizes: Sizes) -> Option<Lengths> {
         let rates = Poisson.lengths(sizes)?;
-        let (parameters, table) =
-            (sizes.features() + rates.parameters, sizes.features() * column_len(sizes.states()));
+        let parameters = sizes.features() + rates.parameters;
+        let table = sizes.features() * column_len(sizes.states());
         Some(Lengths { parameters, with_prior: parameters, table, ..rates })
     }
 
@@ -181,8 +181,8 @@ impl Kind for NegativeBinomial {
         training: &Training,
         notes: &mut [Note],
     ) -> Option<()> {
-        let (sizes, parameters) =
-            (memory.sizes, memory.parameters.get_mut(memory.sizes.features()..)?);
+        let sizes = memory.sizes;
+        let parameters = memory.parameters.get_mut(memory.sizes.features()..)?;
         let mut rates = Memory { sizes, parameters, ranges: &mut [], table: &mut [] };
         Poisson.estimate(&mut rates, statistics, training, notes)
     }

@@ -93,8 +93,8 @@ impl<'a> GaussianView<'a> {
     #[inline(always)]
     pub(crate) const fn over(states: usize, features: usize, mut record: &'a [u32]) -> Self {
         front(&mut record, HEADER);
-        let (ranges, sizes) =
-            (cast(front(&mut record, 2 * features)), plain_sizes(states, features));
+        let ranges = cast(front(&mut record, 2 * features));
+        let sizes = plain_sizes(states, features);
         Self::of(Record {
             kind: Diagonal::NUMBER,
             sizes,
@@ -121,8 +121,8 @@ impl<'a> GaussianView<'a> {
     ) -> Option<Self> {
         let [.., fringes]: [u32; HEADER] = source.one()?;
         let sizes = plain_sizes(states, features);
-        let (ranges, table) =
-            (source.take(2 * features)?, source.take(Diagonal::table_len(states, features))?);
+        let ranges = source.take(2 * features)?;
+        let table = source.take(Diagonal::table_len(states, features))?;
         let fringes = source.take_words(fringes as usize)?;
         Some(Self {
             states,
@@ -234,8 +234,8 @@ impl<'a> GaussiansMut<'a> {
         fill(ranges, UNBOUNDED);
         let mut state = 0;
         while state < states {
-            let (means, spread) =
-                (front(&mut given.means, features), front(&mut given.variances, features));
+            let means = front(&mut given.means, features);
+            let spread = front(&mut given.variances, features);
             gaussian::write(Component { log_weight: 0.0, means, spread }, table, states, state);
             state += 1;
         }

@@ -236,7 +236,8 @@ impl<P: Parts> Readings<P> {
         reading: &[f32],
         scores: &mut [f32],
     ) -> Result<usize, Error> {
-        let (admitted, scores) = (self.admit(Some(reading))?, scores.get_mut(..self.states));
+        let admitted = self.admit(Some(reading))?;
+        let scores = scores.get_mut(..self.states);
         let evidence = self.scores::<N>(admitted, scores.ok_or(Error::Buffer)?);
         Ok(evidence.ok_or(Error::Size)?.missing.count())
     }
@@ -300,7 +301,8 @@ impl<P: Parts> Emission for Readings<P> {
         mut readings: impl Inputs<Self::Input<'x>>,
         mut table: &mut [f32],
     ) -> Option<()> {
-        let (states, features) = (if N == 0 { self.states } else { N }, self.parts.features());
+        let states = if N == 0 { self.states } else { N };
+        let features = self.parts.features();
         let mut block = heapless::Vec::<_, BLOCK>::new();
         while readings.len() > 0 {
             refill(&mut block, &mut readings);

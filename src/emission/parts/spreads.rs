@@ -68,8 +68,8 @@ impl Spreads<'_> {
     fn fit_range(&mut self, rows: usize, feature: usize, is_constant: bool) -> Option<()> {
         let features = self.ranges.len();
         let range = self.ranges.get_mut(feature)?;
-        let (first, indices) =
-            (get(self.means, feature), (0..rows).map(|row| row * features + feature));
+        let first = get(self.means, feature);
+        let indices = (0..rows).map(|row| row * features + feature);
         if range[0] == range[1] {
             *range = UNBOUNDED;
         }
@@ -80,8 +80,8 @@ impl Spreads<'_> {
             return Some(());
         }
         for index in indices {
-            let (mean, reach) =
-                (get(self.means, index), REACH * libm::sqrtf(get(self.variances, index)));
+            let mean = get(self.means, index);
+            let reach = REACH * libm::sqrtf(get(self.variances, index));
             let ends = [-max(-range[0], reach - mean), max(range[1], mean + reach)];
             *range = ends.map(|end| saturate(end, f32::MAX));
         }

@@ -150,7 +150,8 @@ pub unsafe extern "C" fn decoder<F: Compiled, E: Observed, const N: usize>(
             let program = Program::<_, E, E::Score, N>::trusted(image, F::FAMILY);
             // SAFETY: `states` has room for all that one call can give out.
             let sink = unsafe { Sink::new(states, decided) }?;
-            let (model, lag) = (program.model(Job::Decoder)?, program.settings()?.lag);
+            let model = program.model(Job::Decoder)?;
+            let lag = program.settings()?.lag;
             // SAFETY: see the module.
             let (input, words, work) = unsafe {
                 let work = scratch(work, decoder_work_words(model.states()));
@@ -177,7 +178,8 @@ pub unsafe fn flush<F: Compiled, S: Arithmetic>(
         #[inline(always)]
         || {
             let program = Chains::<S>::trusted(image, F::FAMILY);
-            let (count, lag) = (program.census()?.most_states as usize, program.settings()?.lag);
+            let count = program.census()?.most_states as usize;
+            let lag = program.settings()?.lag;
             // SAFETY: as for a push.
             let (sink, words, work) = unsafe {
                 (
@@ -209,8 +211,8 @@ impl BankWords<'_> {
     ) -> Result<Self, Refusal> {
         // SAFETY: each model and state has several words in the image, which lies in memory.
         unsafe { core::hint::assert_unchecked(models > 0 && models < 1 << 24 && states < 1 << 28) };
-        let (len, filler_len) =
-            (bank_words(models as usize, states as usize, wide), filler_words(states as usize));
+        let len = bank_words(models as usize, states as usize, wide);
+        let filler_len = filler_words(states as usize);
         // SAFETY: the caller's promise.
         unsafe { Ok(Self { bank: words(bank, len)?, filler: words(filler, filler_len).ok() }) }
     }
@@ -228,7 +230,8 @@ pub unsafe extern "C" fn bank<F: Compiled, E: Observed, const N: usize>(
         #[inline(always)]
         || {
             let program = Program::<_, E, E::Score, N>::trusted(image, F::FAMILY);
-            let (first, census) = (program.model(Job::Bank)?, program.census()?);
+            let first = program.model(Job::Bank)?;
+            let census = program.census()?;
             // SAFETY: see the module.
             let (input, BankWords { bank, filler }, work) = unsafe {
                 let work = scratch(work, sum_step_words(census.most_states as usize, F::WIDE));
@@ -278,12 +281,12 @@ pub unsafe extern "C" fn spotter<F: Compiled, E: Observed, const N: usize>(
         #[inline(always)]
         || {
             let program = Program::<_, E, E::Score, N>::trusted(image, F::FAMILY);
-            let (first, classes) =
-                (program.model(Job::Spotter)?, program.census()?.models as usize - 1);
+            let first = program.model(Job::Spotter)?;
+            let classes = program.census()?.models as usize - 1;
             // SAFETY: see the module. `event` is null or the caller's.
             let (event, words, input, work) = unsafe {
-                let (event, work) =
-                    (object_mut(event)?, scratch(work, spotter_work_words(first.states())));
+                let event = object_mut(event)?;
+                let work = scratch(work, spotter_work_words(first.states()));
                 (
                     event,
                     words(spotter, spotter_words(first.states(), classes))?,

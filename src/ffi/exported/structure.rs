@@ -62,10 +62,8 @@ unsafe fn push_by_stages<S: Number>(
     unsafe {
         let Some((front_end, words)) = front_end(section, memory) else { return Due::Nothing };
         let outline = front_end.outline();
-        let (reading, features) = (
-            from_raw_parts(reading, outline.columns as usize),
-            from_raw_parts_mut(features, outline.features as usize),
-        );
+        let reading = from_raw_parts(reading, outline.columns as usize);
+        let features = from_raw_parts_mut(features, outline.features as usize);
         front_end.push_by_stages(words, reading, features).unwrap_or(Due::Nothing)
     }
 }
@@ -97,8 +95,8 @@ pub unsafe fn count_readings(event: *mut uhmm_event, stride: u32) {
     // SAFETY: see the module.
     let event = unsafe { &mut *event };
     if event.found != 0 {
-        (event.start, event.end) =
-            (event.start.wrapping_mul(stride.into()), event.end.wrapping_mul(stride.into()));
+        event.start = event.start.wrapping_mul(stride.into());
+        event.end = event.end.wrapping_mul(stride.into());
     }
 }
 
@@ -113,8 +111,8 @@ pub unsafe fn watch<S: Number>(
     unsafe {
         let Some(monitor) = Monitor::read(&mut Trusted::new(section)) else { return };
         let columns = monitor.columns.len();
-        let (words, reading) =
-            (from_raw_parts_mut(memory, monitor_words(columns)), from_raw_parts(reading, columns));
+        let words = from_raw_parts_mut(memory, monitor_words(columns));
+        let reading = from_raw_parts(reading, columns);
         if let Some(Alarm { raised, score, cause }) = monitor.push(words, reading, state.into()) {
             *alarm = uhmm_alarm { raised: raised.into(), cause: cause as u16, score };
         }

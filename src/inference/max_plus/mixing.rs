@@ -38,10 +38,12 @@ pub fn step<const N: usize, S: Score>(
     total: Option<&mut Total>,
     mut work: Work<N>,
 ) -> Option<Stepped> {
-    let (states, mut best) = (work.states(), work.row::<S>()?);
-    let (deficits, scores) =
-        (cast_mut::<_, S>(delta.entries).get_mut(..states)?, scores.get(..states)?);
-    let (mut is_contested, spare) = (true, work.take()?);
+    let states = work.states();
+    let mut best = work.row::<S>()?;
+    let deficits = cast_mut::<_, S>(delta.entries).get_mut(..states)?;
+    let scores = scores.get(..states)?;
+    let mut is_contested = true;
+    let spare = work.take()?;
     let predictions = if delta.head.form == FRESH {
         cold();
         fill(from, 0);

@@ -28,8 +28,8 @@ pub fn step<const N: usize, S: Score>(
     total: Option<&mut Total>,
     mut work: Work<N>,
 ) -> Option<Stepped> {
-    let (transitions, is_left_to_right) =
-        (chain.costs()?.transitions, chain.shape.is_left_to_right);
+    let transitions = chain.costs()?.transitions;
+    let is_left_to_right = chain.shape.is_left_to_right;
     let usual = usual_step(transitions, is_left_to_right, delta, scores, from, work.lend());
     if usual.is_some() {
         return usual;
@@ -58,8 +58,8 @@ fn usual_step<const N: usize, S: Score>(
     if !delta.head.allows_usual_step() {
         return None;
     }
-    let (costs, from) =
-        (cast_mut(delta.entries).get_mut(..work.states())?, from.get_mut(..work.states())?);
+    let costs = cast_mut(delta.entries).get_mut(..work.states())?;
+    let from = from.get_mut(..work.states())?;
     let (least, is_contested);
     if is_left_to_right {
         let mut better = Better { from, least: Least::NONE };
@@ -72,7 +72,8 @@ fn usual_step<const N: usize, S: Score>(
         )?;
         (least, is_contested) = (better.least, true);
     } else {
-        let (magnitude, predicted) = (Magnitude::of::<N, S>(scores)?, work.take()?);
+        let magnitude = Magnitude::of::<N, S>(scores)?;
+        let predicted = work.take()?;
         let leader = delta.head.leader as u8;
         match is_unrolled::<N>() {
             true => min_plus::<N>(transitions, costs, leader, predicted, from),

@@ -38,7 +38,8 @@ pub fn step<const N: usize>(
     mut work: Work<N>,
     see: impl FnOnce(&[f32]),
 ) -> Option<Scale<f32>> {
-    let (table, mut next) = (chain.probabilities()?, work.row::<f32>()?);
+    let table = chain.probabilities()?;
+    let mut next = work.row::<f32>()?;
     let entries = cast_mut(alpha.entries).get_mut(..work.states())?;
     let mut scale = Scale::ONE;
     if alpha.head.has_mass() {
@@ -67,7 +68,8 @@ pub fn step<const N: usize>(
         // The first observation.
         cold();
         copy(evidence.row, next.memory());
-        (scale.doublings, scale.score) = (-MIDDLE, begin(table, evidence.unit, next.memory())?);
+        scale.doublings = -MIDDLE;
+        scale.score = begin(table, evidence.unit, next.memory())?;
         next.reload();
     }
     let mut mass = kernel::sum::<N>(&next);
@@ -115,7 +117,8 @@ fn begin_with_factors(start: &[f32], row: &mut [f32]) -> Option<f32> {
 /// A start probability may be 0 or tiny, so here it is part of the score.
 #[inline(never)]
 fn begin_with_scores(log_start: &[f32], row: &mut [f32]) -> Option<f32> {
-    let (mut origin, log_start) = (0.0, log_start.get(..row.len())?);
+    let mut origin = 0.0;
+    let log_start = log_start.get(..row.len())?;
     let sum =
         |score: f32, log: f32, origin| if log.is_possible() { (score - origin) + log } else { log };
     // Scores that are vast count from the best, or they would swamp ln π. So this may go round twice.

@@ -112,7 +112,9 @@ impl Arithmetic for i32 {
         evidence: Evidence<Self>,
         mut work: Work<N>,
     ) -> Option<Scale<Self>> {
-        let (table, states, next) = (chain.probabilities()?, work.states(), work.take::<Self>()?);
+        let table = chain.probabilities()?;
+        let states = work.states();
+        let next = work.take::<Self>()?;
         let entries = cast_mut::<_, Self>(alpha.entries).get_mut(..states)?;
         let Updated { top, leader } = if alpha.head.has_mass() {
             let top = if evidence.unit == Unit::Scores {
