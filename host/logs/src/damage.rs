@@ -75,6 +75,16 @@ impl Account {
         if !self.live && self.damaged_rows.count >= 1000 { self.refuse_over(2) } else { Ok(()) }
     }
 
+    /// Counts a row if it lacks any of its values.
+    pub fn count_gaps(&mut self, row: &[f32]) {
+        if row.iter().any(|value| value.is_nan()) {
+            match uhmm_trainer::is_gap(row) {
+                true => self.empty_rows += 1,
+                false => self.partial_rows += 1,
+            }
+        }
+    }
+
     /// Refuses if more than one row in so many is damaged.
     fn refuse_over(&self, share: usize) -> Result<()> {
         let Faults { count: damaged, first_few } = &self.damaged_rows;

@@ -1,7 +1,7 @@
 //! Logs that are in memory already, with their columns apart.
 
 use crate::cells::Cells;
-use std::sync::Arc;
+use std::{iter::StepBy, slice::IterMut, sync::Arc};
 
 /// The cells of one column of a [`Frame`].
 pub trait Values: Send + Sync {
@@ -10,6 +10,14 @@ pub trait Values: Send + Sync {
 
     /// The same without the text, if the column holds numbers. A missing one is NaN.
     fn number(&self, row: usize) -> Option<f32>;
+
+    /// The same for each row from the `first` on. It is here so that each type has a loop of its own.
+    fn copy_numbers(&self, first: usize, places: StepBy<IterMut<f32>>) -> Option<()> {
+        for (row, place) in (first..).zip(places) {
+            *place = self.number(row)?;
+        }
+        Some(())
+    }
 }
 
 #[derive(Clone)]
@@ -37,7 +45,7 @@ pub struct Cursor {
     /// Whether each column's text is wanted. Numbers are far quicker without it.
     pub is_spelt: Vec<bool>,
     /// The user's words for a missing reading.
-    gaps: Vec<String>,
+    pub gaps: Vec<String>,
 }
 
 impl Cursor {

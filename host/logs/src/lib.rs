@@ -4,7 +4,7 @@
 //! shows its `layout`, by which a [`Table`] tells rows from other lines and accounts for `damage`. A cell has a `form`,
 //! and may be a `number` or a `stamp`. [`Rows`] gives observations one at a time. A `survey` of the first rows finds the
 //! `clock`, and so the [`Timeline`] along which a [`Log`] holds them all as a data set. A [`Frame`] in memory
-//! joins this at its cells. Nothing here prints: what the user should know goes to a [`Listener`].
+//! joins this at its cells, or is read `columnwise`. Nothing here prints: what the user should know goes to a [`Listener`].
 
 // Each imports only from those before it.
 mod names;
@@ -36,6 +36,8 @@ mod layout;
 mod table;
 
 mod rows;
+
+mod columnwise;
 
 mod survey;
 

@@ -149,10 +149,14 @@ impl Log {
                 let name = if name.is_empty() { number.to_string() } else { name.clone() };
                 data.sequences.push(Sequence { name, class: class.flatten(), rows: row..row });
             }
-            data.sequences.last_mut().expect("the first row starts one").rows.end += 1;
+            let line = u32::try_from(table.line.number).unwrap_or(u32::MAX);
             data.values.extend(&rows.values);
-            places.lines.push(u32::try_from(table.line.number).unwrap_or(u32::MAX));
             data.row_labels.extend(others[0].map(|_| rows.label.map(|label| label as u16)));
+            let needs_cells = row > first_row || timeline.columns().next().is_some();
+            let more = if needs_cells { 0 } else { rows.take_rest(&mut data.values) };
+            ensure!(row + more < most, too_long);
+            places.lines.extend(line..=line + more as u32);
+            data.sequences.last_mut().expect("the first row starts one").rows.end += 1 + more;
         }
         data.labels = rows.labels;
         data.symbols.extend(rows.observed.into_iter().map(|observed| match observed {

@@ -294,11 +294,8 @@ impl Rows {
         }
         if self.table.is_damaged {
             self.values.fill(f32::NAN);
-        } else if self.values.iter().any(|value| value.is_nan()) {
-            match uhmm_trainer::is_gap(&self.values) {
-                true => self.table.account.empty_rows += 1,
-                false => self.table.account.partial_rows += 1,
-            }
+        } else {
+            self.table.account.count_gaps(&self.values);
         }
         Ok(true)
     }
