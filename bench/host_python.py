@@ -17,7 +17,7 @@ from timing import best, timed
 
 import uhmm
 
-ROWS = (100, 100_000)
+ROWS = (100_000, 100)
 # Each with its estimator, its states, its columns or symbols, and its settings.
 MODELS: dict[str, tuple[str, int, int, dict[str, Any]]] = {
     "2 states, 6 symbols": ("CategoricalHMM", 2, 6, {"n_features": 6}),

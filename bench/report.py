@@ -18,8 +18,9 @@ PAGE = Path("docs/performance.md")
 
 def measure_host() -> HostFigures:
     figures: HostFigures = {}
-    for script in ("bench/host_gaussians.py", "bench/host_parts.py", "bench/host_symbols.py"):
-        for job, library, figure in csv.reader(call(sys.executable, "-B", script).splitlines()):
+    for part in ("gaussians", "parts", "symbols", "python"):
+        lines = call(sys.executable, "-B", f"bench/host_{part}.py").splitlines()
+        for job, library, figure in csv.reader(lines):
             figures.setdefault(job, {})[library] = float(figure)
     return figures
 

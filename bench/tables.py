@@ -51,9 +51,9 @@ def title(name: str) -> str:
     return ", ".join([job, (EMISSIONS | PARTS)[case.emission], size, *notes])
 
 
-def ratio(theirs: float, ours: float) -> str:
+def ratio(theirs: float, ours: float, digits: int = 2) -> str:
     """Bold where uhmm is the slower."""
-    text = f"{theirs / ours:.2f}"
+    text = f"{theirs / ours:.{digits}f}"
     return f"**{text}**" if theirs < ours else text
 
 
@@ -140,6 +140,21 @@ def device_tables(figures: device.Figures, states: str) -> dict[str, str]:
     }
 
 
+def python_table(figures: HostFigures) -> str:
+    """Its jobs are called python/MODEL/ROWS/CALL."""
+    speed_ups: dict[str, dict[str, list[str]]] = {}
+    for job, times in figures.items():
+        if job.startswith("python/"):
+            _, model, _, call = job.split("/")
+            cell = speed_ups.setdefault(model, {}).setdefault(call, [])
+            cell.append(ratio(times["hmmlearn"], times["uhmm"], digits=1))
+    calls = next(iter(speed_ups.values()))
+    return table(
+        ["Model", *(f"`{call}`" for call in calls)],
+        ([model, *map(" / ".join, own.values())] for model, own in speed_ups.items()),
+    )
+
+
 def host_tables(figures: HostFigures) -> dict[str, str]:
     def gaussian(name: str, job: str, library: str = "uhmm") -> list[object]:
         theirs, ours = (figures[f"gaussian {job}"][each] for each in ("hmmlearn", library))
@@ -155,6 +170,7 @@ def host_tables(figures: HostFigures) -> dict[str, str]:
 
     jobs = ("likelihood", "viterbi", "training")
     return {
+        "python": python_table(figures),
         "host parts": table(
             ["Emission", *map(str.title, jobs)],
             (
