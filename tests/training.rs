@@ -225,6 +225,19 @@ fn a_small_variance_beside_a_large_mean_survives_a_hundred_million_steps() {
 }
 
 #[test]
+fn the_default_floor_follows_a_features_unit() {
+    // The same currents in nanoamperes and in amperes, and a feature whose first state has only rounding errors.
+    let rows = [(1.0, 0.0), (3.0, 1e-17), (11.0, 1.0), (13.0, 1.0)];
+    let rows = rows.map(|(current, level)| [current, 1e-9 * current, level]);
+    let (mut gaussians, mut counts) = (unit(), Counts::<2, 0, 3>::new());
+    counts.add_labelled_readings(&rows, &[0, 0, 1, 1]).unwrap();
+    counts.commit_gaussians(&Training::DEFAULT, &mut uniform(), &mut gaussians).unwrap();
+    for (own, expected) in gaussians.variances()[0].into_iter().zip([1.0, 1e-18, 0.25e-12]) {
+        assert!((own / expected - 1.0).abs() < 1e-5, "{own} is not {expected}");
+    }
+}
+
+#[test]
 fn variances_meet_their_floors() {
     // The features are constant in each state, constant in all, and too small for the least variance.
     let (mut gaussians, mut counts) = (unit(), Counts::<2, 0, 3>::new());
@@ -234,8 +247,8 @@ fn variances_meet_their_floors() {
             &[0, 0, 1, 1],
         )
         .unwrap();
-    let notes =
-        counts.commit_gaussians(&Training::DEFAULT, &mut uniform(), &mut gaussians).unwrap();
+    let training = Training { least_variance: 1e-12, ..Training::DEFAULT };
+    let notes = counts.commit_gaussians(&training, &mut uniform(), &mut gaussians).unwrap();
     assert!(notes.iter().all(|note| note.floored()));
     assert_eq!(gaussians.variances(), &[[200.0 * 200.0 / 32.0, CONSTANT_VARIANCE, 1e-12]; 2]);
     counts
@@ -414,7 +427,7 @@ fn notes_tell_only_of_tables_that_are_trained() {
 fn settings_and_readings_are_checked_in_every_part() {
     for bad in [
         Training { variance_fraction: 1.1, ..EXACT },
-        Training { least_variance: 0.0, ..EXACT },
+        Training { least_variance: 1e-37, ..EXACT },
         Training { tolerance: f32::NAN, ..EXACT },
     ] {
         assert_eq!(bad.check(), Err(Error::Setting));

@@ -61,7 +61,7 @@ pub fn blank(py: Python, shape: Shape, columns: Vec<String>, x: PyBuffer<f32>) -
 struct Settings {
     pseudocounts: [f32; 3],
     frozen: [bool; 3],
-    least_variance: Option<f32>,
+    least_variance: f32,
     iterations: u32,
     tolerance: f32,
 }
@@ -175,7 +175,7 @@ impl Textbook {
         let settings = Training {
             pseudocounts: per_table(settings.pseudocounts),
             frozen: per_table(settings.frozen),
-            least_variance: settings.least_variance.unwrap_or(Training::DEFAULT.least_variance),
+            least_variance: settings.least_variance,
             iterations: settings.iterations,
             tolerance: settings.tolerance,
             ..Training::DEFAULT

@@ -294,7 +294,7 @@ class Estimator:
                 self._emission_pseudocount(),
             ],
             "frozen": ["s" not in self.params, "t" not in self.params, not any(learns)],
-            "least_variance": least and max(least, 1e-36) or None,
+            "least_variance": max(least, 1e-36) if least else 0,
             "iterations": whole("n_iter", self.n_iter, 0, 2**32 - 1),
             "tolerance": min(max(self.tol, 0) / rows, 1e30),
         }

@@ -80,7 +80,7 @@ def blank(shape: Shape, columns: Sequence[str], x: _Rows) -> Model: ...
 class Settings(TypedDict):
     pseudocounts: Sequence[float]
     frozen: Sequence[bool]
-    least_variance: float | None
+    least_variance: float
     iterations: int
     tolerance: float
 

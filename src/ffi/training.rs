@@ -33,7 +33,8 @@ pub struct uhmm_training {
     /// No variance falls below resolution * resolution / 32, where a feature's resolution is the least step
     /// that it was seen to take. Nor below this fraction, from 0 to 1, of its variance over all states.
     pub variance_fraction: f32,
-    /// Nor below this, from 1e-36 to 1e36. A feature that never varied at all gets at least 1e-3.
+    /// Nor below this, from 1e-36 to 1e36. 0 suits any unit: it stands for 1e-12, times the feature's variance
+    /// if that is under 1. A feature that never varied at all gets at least 1e-3.
     pub least_variance: f32,
     /// The most times that a fit commits its counts.
     pub iterations: u32,
@@ -88,8 +89,8 @@ impl From<Fit> for uhmm_fit_result {
     }
 }
 
-/// Pseudocounts of 0.1, nothing frozen, a `variance_fraction` of 0, variances of at least
-/// 1e-12, and up to 100 iterations with a tolerance of 1e-5.
+/// Pseudocounts of 0.1, nothing frozen, 0 for `variance_fraction` and `least_variance`,
+/// and up to 100 iterations with a tolerance of 1e-5.
 #[unsafe(no_mangle)]
 pub extern "C" fn uhmm_training_defaults() -> uhmm_training {
     let Training { pseudocounts, variance_fraction, least_variance, iterations, tolerance, .. } =

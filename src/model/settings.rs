@@ -1,6 +1,7 @@
 //! How counts become a model, and what a commit has to tell.
 
 use crate::error::Error;
+use crate::numeric::math::{max, min};
 
 /// The least variance, weight or prior. The greatest is its inverse. Within them no step overflows
 /// or depends on how an FPU treats subnormal numbers.
@@ -49,8 +50,8 @@ pub struct Training {
     /// No variance falls below resolution² / 32, for the least step that its feature was seen to
     /// take. Nor does it fall below this fraction, from 0 to 1, of its feature's variance over all states.
     pub variance_fraction: f32,
-    /// Nor below this, which is from 1e-36 to 1e36. A feature that never varied at all gets at least
-    /// [`CONSTANT_VARIANCE`].
+    /// Nor below this, which is from 1e-36 to 1e36. 0 suits any unit: it stands for 1e-12, times the feature's
+    /// variance if that is under 1. A feature that never varied at all gets at least [`CONSTANT_VARIANCE`].
     pub least_variance: f32,
     /// The most times that a fit commits its counts.
     pub iterations: u32,
@@ -63,17 +64,20 @@ pub struct Training {
 /// variance its first small change would drown every other feature.
 pub const CONSTANT_VARIANCE: f32 = 1e-3;
 
+/// A variance that is less than this, in a feature of about unit size, comes of rounding.
+const NEGLIGIBLE_VARIANCE: f32 = 1e-12;
+
 /// No count or pseudocount is greater, so that sums of them cannot overflow.
 pub(crate) const GREATEST_COUNT: f32 = 1e30;
 
 impl Training {
-    /// Pseudocounts of 0.1, nothing frozen, no `variance_fraction`, variances of at
-    /// least 1e-12, and up to 100 iterations with a tolerance of 1e-5.
+    /// Pseudocounts of 0.1, nothing frozen, 0 for `variance_fraction` and `least_variance`,
+    /// and up to 100 iterations with a tolerance of 1e-5.
     pub const DEFAULT: Self = Self {
         pseudocounts: PerTable::all(0.1),
         frozen: PerTable::all(false),
         variance_fraction: 0.0,
-        least_variance: 1e-12,
+        least_variance: 0.0,
         iterations: 100,
         tolerance: 1e-5,
     };
@@ -85,7 +89,7 @@ impl Training {
             .iter()
             .all(|value| (0.0..=GREATEST_COUNT).contains(value))
             && (0.0..=1.0).contains(&self.variance_fraction)
-            && (LEAST..=1.0 / LEAST).contains(&self.least_variance);
+            && (self.least_variance == 0.0 || (LEAST..=1.0 / LEAST).contains(&self.least_variance));
         if valid { Ok(()) } else { Err(Error::Setting) }
     }
 
@@ -104,7 +108,12 @@ impl Training {
     pub fn variance_floor(&self, overall: f32) -> f32 {
         let floor =
             if overall == 0.0 { CONSTANT_VARIANCE } else { self.variance_fraction * overall };
-        if floor > self.least_variance { floor } else { self.least_variance }
+        let least = if self.least_variance == 0.0 {
+            max(NEGLIGIBLE_VARIANCE * min(overall, 1.0), LEAST)
+        } else {
+            self.least_variance
+        };
+        max(floor, least)
     }
 }
 

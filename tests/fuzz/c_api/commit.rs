@@ -33,7 +33,8 @@ fn any_training(draw: &mut Draw, call: &Call) -> uhmm_training {
         counts.iter().chain([&training.tolerance]).all(|value| (0.0..=1e30).contains(value))
             && training.frozen < 8
             && (0.0..=1.0).contains(&training.variance_fraction)
-            && (1e-36..=1.0 / 1e-36).contains(&training.least_variance);
+            && (training.least_variance == 0.0
+                || (1e-36..=1.0 / 1e-36).contains(&training.least_variance));
     call.refuses(!valid, UHMM_ERROR_SETTING);
     training
 }
@@ -165,7 +166,10 @@ fn check_gaussians(
             };
             let share = overall * f64::from(training.variance_fraction);
             let floor = if overall == 0.0 { 1e-3 } else { share.max(guard) };
-            let floor = floor.max(training.least_variance.into());
+            let floor = floor.max(match training.least_variance {
+                0.0 => 1e-12 * overall.clamp(1e-24, 1.0),
+                least => least.into(),
+            });
             assert_near(new.means[at], mean, 1e-7 * mean.abs());
             if is_clear(mean) {
                 assert_near(new.variances[at], variance.max(floor), 1e-4 * variance.max(floor));
