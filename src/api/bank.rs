@@ -95,7 +95,7 @@ impl<'m, const N: usize, const M: usize, const K: usize> Bank<'m, N, M, K> {
             .pick(self.models.iter().map(|hmm| hmm.view().chain), None)
     }
 
-    /// How many features of the latest observation counted as missing, for the last model.
+    /// How many features of the latest observation were missing or out of range, for the last model.
     pub fn ignored(&self) -> usize {
         BankView::over(flat(&self.words), Room::Wide).map_or(0, |bank| bank.ignored())
     }

@@ -150,7 +150,7 @@ impl<'m, const N: usize, const M: usize, const ROWS: usize, H: Decodable<N>>
         decoder.leader().map(|state| (state, decoder.log_prob::<H::Score>()))
     }
 
-    /// How many features of the latest observation counted as missing.
+    /// How many features of the latest observation were missing or out of range.
     pub fn ignored(&self) -> usize {
         DecoderView::over(self.memory.head(), N, Room::Scored)
             .map_or(0, |decoder| decoder.ignored())

@@ -119,7 +119,7 @@ impl<'m, const N: usize, const M: usize> Filter<'m, N, M> {
         self.words.read(|filter: FilterView| filter.latest_log_likelihood())
     }
 
-    /// How many features of the latest observation counted as missing.
+    /// How many features of the latest observation were missing or out of range.
     pub fn ignored(&self) -> usize {
         self.words.read(|filter: FilterView| filter.ignored())
     }

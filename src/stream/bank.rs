@@ -196,7 +196,7 @@ impl<'a> BankView<'a> {
         })
     }
 
-    /// How many features the latest push counted as missing.
+    /// How many features of the latest push were missing or out of range.
     #[inline(always)]
     pub fn ignored(&self) -> usize {
         self.missing.count()

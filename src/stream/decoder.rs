@@ -237,7 +237,7 @@ impl<'a> DecoderView<'a> {
         self.total.map_or_else(Default::default, |&total| self.delta.log_prob::<S>(total))
     }
 
-    /// How many features the latest push counted as missing.
+    /// How many features of the latest push were missing or out of range.
     #[inline(always)]
     pub fn ignored(&self) -> usize {
         self.missing.count()

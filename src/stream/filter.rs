@@ -193,7 +193,7 @@ impl<'a, S: Arithmetic> FilterView<'a, S> {
         self.alpha.head.has_mass()
     }
 
-    /// How many features the latest push counted as missing.
+    /// How many features of the latest push were missing or out of range.
     pub fn ignored(&self) -> usize {
         self.latest.missing.count()
     }

@@ -251,7 +251,7 @@ impl<S: Score> SpotterView<S> {
         view_one(&mut words).ok_or(Error::Buffer)
     }
 
-    /// How many features the latest push counted as missing.
+    /// How many features of the latest push were missing or out of range.
     #[inline(always)]
     pub fn ignored(&self) -> usize {
         self.missing.count()

@@ -244,7 +244,7 @@ static inline uhmm_status {name}_filter_forecast(const struct {name}_filter *fil
     return status;
 }}
 
-/* How many features the latest push counted as missing. */
+/* How many features of the latest push were missing or out of range. */
 static inline size_t {name}_filter_ignored(const struct {name}_filter *filter)
 {{{owning}
     return {ignored};
@@ -347,7 +347,7 @@ static inline uint8_t {name}_decoder_state(const struct {name}_decoder *decoder)
     {state}
 }}
 
-/* How many features the latest push counted as missing. */
+/* How many features of the latest push were missing or out of range. */
 static inline size_t {name}_decoder_ignored(const struct {name}_decoder *decoder)
 {{{owning}
     return {ignored};
@@ -405,7 +405,7 @@ static inline uhmm_status {name}_spotter_flush(struct {name}_spotter *spotter, u
 {{{flush}
 }}
 
-/* How many features the latest push counted as missing. */
+/* How many features of the latest push were missing or out of range. */
 static inline size_t {name}_spotter_ignored(const struct {name}_spotter *spotter)
 {{{owning}
     return {ignored};
@@ -458,7 +458,7 @@ static inline uhmm_status {name}_bank_pick(const struct {name}_bank *bank, uhmm_
     return {pick}({pick_image}, bank, {filler}, pick);
 }}
 
-/* How many features the latest push counted as missing. */
+/* How many features of the latest push were missing or out of range. */
 static inline size_t {name}_bank_ignored(const struct {name}_bank *bank)
 {{{owning}
     return {ignored};

@@ -173,7 +173,7 @@ impl {job:?} {{
     /// One that has seen nothing.
     pub const fn new() -> Self {{ Self {{ words: [0; {words}]{zeroed} }} }}
 {methods}
-    /// How many features the latest push counted as missing.
+    /// How many features of the latest push were missing or out of range.
     pub fn ignored(&self) -> usize {{
         {ignored}
     }}

@@ -69,7 +69,7 @@ pub fn models(
         let bic = free as f64 * (rows.max(1) as f64).ln() - 2.0 * log_likelihood;
         said.push(format!(
             "{prefix}{}; log-likelihood {log_likelihood:.2}, BIC {bic:.2}",
-            if is_blended { "blended with the model of --from".into() } else { ending(outcome) }
+            if is_blended { "updated the model of --from".into() } else { ending(outcome) }
         ));
         said.extend(
             notes(spec, outcome, !start.widening.is_empty())
