@@ -573,7 +573,8 @@ typedef struct uhmm_training {
      */
     float variance_fraction;
     /**
-     * Nor below this, from 1e-36 to 1e36. A feature that never varied at all gets at least 1e-3.
+     * Nor below this, from 1e-36 to 1e36. 0 suits any unit: it stands for 1e-12, times the feature's variance
+     * if that is under 1. A feature that never varied at all gets at least 1e-3.
      */
     float least_variance;
     /**
@@ -1437,8 +1438,8 @@ uhmm_status uhmm_check_readings(size_t features,
                                 size_t *position);
 
 /**
- * Pseudocounts of 0.1, nothing frozen, a `variance_fraction` of 0, variances of at least
- * 1e-12, and up to 100 iterations with a tolerance of 1e-5.
+ * Pseudocounts of 0.1, nothing frozen, 0 for `variance_fraction` and `least_variance`,
+ * and up to 100 iterations with a tolerance of 1e-5.
  */
 struct uhmm_training uhmm_training_defaults(void);
 
