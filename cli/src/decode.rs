@@ -8,7 +8,7 @@ use crate::plot::states::{Legend, Plot};
 use crate::report::Report;
 use crate::sheet::Sheet;
 use anyhow::{Result, ensure};
-use std::{io::Write, path::PathBuf};
+use std::{io::Write, iter::repeat, path::PathBuf};
 use uhmm_logs::{Columns, Input, Log, Recording};
 use uhmm_trainer::decode::{
     self, Accuracy, DEFAULT_LAG, Decided, Decoded, decode_into, decode_rows,
@@ -113,11 +113,17 @@ impl<'a> Output<'a> {
         Ok(Self { spec, labels, sheet, log: None, plot: plot.then(Plot::default), kept: None })
     }
 
-    fn write(&mut self, state: u8, probabilities: &[f32], surprise: Option<f32>) -> Result<()> {
-        self.sheet.text(&self.labels[usize::from(state)])?;
-        probabilities.iter().chain(&surprise).try_for_each(|&number| self.sheet.number(number))?;
-        self.log.iter().try_for_each(|name| self.sheet.text(name))?;
-        Ok(self.sheet.end_row()?)
+    /// Writes some of the rows.
+    fn write(&mut self, rows: Decided, mut steps: impl Iterator<Item = usize>) -> Result<()> {
+        let Self { sheet, labels, log, .. } = self;
+        let width = rows.probabilities.len() / rows.states.len();
+        Ok(steps.try_for_each(|step| {
+            sheet.choice(labels, rows.states[step].into())?;
+            let probabilities = rows.probabilities[step * width..][..width].iter();
+            probabilities.chain(rows.surprises.get(step)).try_for_each(|&own| sheet.number(own))?;
+            log.iter().try_for_each(|name| sheet.text(name))?;
+            sheet.end_row()
+        })?)
     }
 
     /// Writes the answers that were kept for these steps.
@@ -125,26 +131,21 @@ impl<'a> Output<'a> {
         let Some(Decoded { states, probabilities, surprises, .. }) = self.kept.take() else {
             return Ok(());
         };
-        let width = probabilities.len() / states.len();
-        steps.iter().try_for_each(|&step| {
-            self.write(
-                states[step],
-                &probabilities[step * width..][..width],
-                surprises.get(step).copied(),
-            )
-        })
+        let (states, probabilities, surprises) = (&states, &probabilities, &surprises);
+        self.write(Decided { states, probabilities, surprises, labels: &[] }, steps.iter().copied())
     }
 }
 
 impl Sink<Decided<'_>> for Output<'_> {
-    fn take(&mut self, row: Decided) -> Result<()> {
+    fn take(&mut self, rows: Decided) -> Result<()> {
         if let Some(plot) = &mut self.plot {
-            plot.states.push((row.state, row.label.map(|label| label as u16)));
-            plot.scores.extend(row.surprise);
+            let labels = rows.labels.iter().map(|label| label.map(|own| own as u16));
+            plot.states.extend(rows.states.iter().copied().zip(labels.chain(repeat(None))));
+            plot.scores.extend(rows.surprises);
         }
         match &mut self.kept {
-            Some(kept) => kept.take(row),
-            None => self.write(row.state, row.probabilities, row.surprise),
+            Some(kept) => kept.take(rows),
+            None => self.write(rows, 0..rows.states.len()),
         }
     }
 

@@ -1,6 +1,6 @@
 //! Where logs and model files come from.
 
-use crate::output::{has_extension, tell};
+use crate::output::{has_extension, warn};
 use anyhow::{Context, Error, Result, anyhow};
 use std::{fs::File, io::Read, path::Path};
 use uhmm_logs::{Input, Listener, Log, Mark, Rows, Source, parse_number, utf8};
@@ -76,7 +76,7 @@ impl Reading {
             missing,
             missing_words,
             strict: self.strict,
-            listener: Listener::new(|remark| tell(remark)),
+            listener: Listener::new(|remark| warn(remark)),
         }
     }
 
@@ -151,7 +151,7 @@ pub fn read_model(path: &Path) -> Result<ModelFile> {
         ModelFile::parse(&bytes)
     };
     let file = read().with_context(|| path.display().to_string())?;
-    file.remark().inspect(|remark| tell(remark.located(path.display())));
+    file.remark().inspect(|remark| warn(remark.located(path.display())));
     Ok(file)
 }
 

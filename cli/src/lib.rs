@@ -7,7 +7,6 @@ pub mod export;
 mod figures;
 mod input;
 pub mod job;
-mod memory;
 mod output;
 mod plot;
 mod report;
@@ -21,8 +20,7 @@ pub mod train;
 pub mod watch;
 
 pub use input::read_model;
-pub use memory::Allocator;
-pub use output::collect;
+pub use output::{Message, collect};
 
 use clap::Parser;
 use std::{ffi::OsString, io};

@@ -9,23 +9,38 @@ use std::io::{self, Seek, Write};
 use std::{fs, path::Path, path::PathBuf};
 use uhmm_trainer::text::printable;
 
-thread_local! {
-    /// The messages so far, while they are being [collected](collect).
-    static COLLECTED: RefCell<Option<Vec<String>>> = const { RefCell::new(None) };
+/// A line for standard error.
+pub struct Message {
+    pub text: String,
+    pub is_warning: bool,
 }
 
-/// Writes a line to standard error, without the control codes that a user's text may hold. If
-/// nobody is listening, there is nobody to tell.
+thread_local! {
+    /// The messages so far, while they are being [collected](collect).
+    static COLLECTED: RefCell<Option<Vec<Message>>> = const { RefCell::new(None) };
+}
+
+/// Writes a line of a report to standard error.
 pub fn tell(message: impl Display) {
+    write_line(message, false);
+}
+
+/// The same for something odd in the input.
+pub fn warn(message: impl Display) {
+    write_line(message, true);
+}
+
+/// Leaves out the control codes that a user's text may hold. If nobody is listening, there is nobody to tell.
+fn write_line(message: impl Display, is_warning: bool) {
     let text = message.to_string().lines().map(printable).collect::<Vec<_>>().join("\n");
     COLLECTED.with_borrow_mut(|collected| match collected {
-        Some(messages) => messages.push(text),
+        Some(messages) => messages.push(Message { text, is_warning }),
         None => drop(writeln!(io::stderr(), "{text}")),
     });
 }
 
 /// Runs a job, and returns what it tells instead of writing that.
-pub fn collect<T>(job: impl FnOnce() -> T) -> (T, Vec<String>) {
+pub fn collect<T>(job: impl FnOnce() -> T) -> (T, Vec<Message>) {
     let outer = COLLECTED.replace(Some(Vec::new()));
     (job(), COLLECTED.replace(outer).unwrap_or_default())
 }

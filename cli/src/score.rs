@@ -3,7 +3,7 @@
 use crate::figures::Figures;
 use crate::input::Reading;
 use crate::job::{Files, Job, Outcome};
-use crate::output::{Destination, tell};
+use crate::output::{Destination, warn};
 use crate::report::Report;
 use crate::sheet::Sheet;
 use anyhow::{Result, ensure};
@@ -110,7 +110,7 @@ impl Job for Choices {
             sheet.end_row()?;
         }
         sheet.flush()?;
-        findings.iter().for_each(|finding| tell(places.describe(finding)));
+        findings.iter().for_each(|finding| warn(places.describe(finding)));
         let figures = has_truth.then(|| {
             let report = Report::new(&confusions, &data.classes, &file.classes);
             report.tell("sequence");

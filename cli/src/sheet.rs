@@ -1,6 +1,6 @@
 //! Where a command's rows of results go.
 
-use crate::output::tell;
+use crate::output::warn;
 use std::borrow::Cow;
 use std::io::{self, Write};
 use uhmm_trainer::Finding;
@@ -17,10 +17,15 @@ pub trait Sheet {
     /// Passes on the rows so far.
     fn flush(&mut self) -> io::Result<()>;
 
+    /// A cell that holds one of some `words`. Its whole column has the same ones.
+    fn choice(&mut self, words: &[String], chosen: usize) -> io::Result<()> {
+        self.text(&words[chosen])
+    }
+
     /// Tells something after the rows so far. If those cannot be written, the next write says so.
     fn tell(&mut self, finding: Finding) {
         let _ = self.flush();
-        tell(finding);
+        warn(finding);
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::figures::Figures;
 use crate::input::{Fed, Reading, feed};
 use crate::job::{Files, Job, Outcome};
-use crate::output::{Destination, tell};
+use crate::output::{Destination, warn};
 use crate::plot::events::Timeline;
 use crate::report::EventReport;
 use crate::sheet::Sheet;
@@ -119,7 +119,7 @@ impl Job for Choices {
         let found = &output.found.unwrap_or_default();
         let figures = truth.is_some().then(|| {
             if let unknown @ [_, ..] = &classes.names[file.classes.len()..] {
-                tell(format_args!(
+                warn(format_args!(
                     "These labels are not the model's, so each counts as missed: {}",
                     some_of(unknown)
                 ));

@@ -7,6 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, mpsc};
 use std::{io, time::Duration};
+use uhmm_cli::Message;
 use uhmm_trainer::train::Progress;
 
 /// How often a long call looks for Ctrl-C.
@@ -39,8 +40,9 @@ pub fn raise(error: anyhow::Error) -> PyErr {
 /// A job's result, and what it told. An error has that as its notes.
 pub fn with_messages<T>(
     py: Python,
-    (result, messages): (anyhow::Result<T>, Vec<String>),
+    (result, messages): (anyhow::Result<T>, Vec<Message>),
 ) -> PyResult<(T, Vec<String>)> {
+    let messages = Vec::from_iter(messages.into_iter().map(|message| message.text));
     match result {
         Ok(result) => Ok((result, messages)),
         Err(error) => {

@@ -9,9 +9,6 @@ mod textbook;
 
 use pyo3::prelude::*;
 
-#[global_allocator]
-static ALLOCATOR: uhmm_cli::Allocator = uhmm_cli::Allocator;
-
 #[pymodule]
 mod _native {
     use pyo3::prelude::*;

@@ -20,7 +20,7 @@ struct Answer<'py> {
     /// In JSON.
     figures: Option<String>,
     svg: Option<String>,
-    messages: Vec<String>,
+    warnings: Vec<String>,
 }
 
 #[pymethods]
@@ -93,10 +93,13 @@ impl Model {
             _ => Box::new(parse::<watch::Choices>(flags)?),
         };
         let (logs, mut columns) = (recordings(&logs)?, Columns::default());
-        let answered = py.detach(|| collect(|| job.answer(&self.0, &logs, plots, &mut columns)));
-        let (Outcome { figures, svg }, messages) = with_messages(py, answered)?;
+        let (outcome, mut messages) =
+            py.detach(|| collect(|| job.answer(&self.0, &logs, plots, &mut columns)));
+        // The others put the figures into words.
+        messages.retain(|message| message.is_warning);
+        let (Outcome { figures, svg }, warnings) = with_messages(py, (outcome, messages))?;
         let figures = figures.map(|own| own.to_string());
-        Ok(Answer { columns: columns.finish(py), figures, svg, messages })
+        Ok(Answer { columns: columns.finish(py), figures, svg, warnings })
     }
 
     fn export(

@@ -73,6 +73,14 @@ impl Sheet for Columns {
         self.push("u4", number.to_ne_bytes())
     }
 
+    fn choice(&mut self, words: &[String], chosen: usize) -> io::Result<()> {
+        let known = &mut self.all[self.place].words;
+        if known.is_empty() {
+            known.extend_from_slice(words);
+        }
+        self.push("u4", (chosen as u32).to_ne_bytes())
+    }
+
     fn number(&mut self, number: f32) -> io::Result<()> {
         self.push("f4", number.to_ne_bytes())
     }

@@ -25,14 +25,18 @@ _LEAST_DEVIATION = 1e-6
 _LEAST_EIGENVALUE = 1e-5
 
 
+def as_numbers(name: str, table: Any) -> Array:
+    try:
+        return np.asarray(table, float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be an array of numbers: {error}") from None
+
+
 def _table(hmm: Any, name: str, *shape: int | None) -> Array:
     """An attribute, which must have a `shape`. None stands for any size."""
     if getattr(hmm, name, None) is None:
         raise ValueError(f"this {type(hmm).__name__} has no {name}: call fit, or set it")
-    try:
-        table = np.array(getattr(hmm, name), float, order="C")
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} must be an array of numbers: {error}") from None
+    table = as_numbers(name, getattr(hmm, name)).copy()
     fits = all(size in (None, own) for size, own in zip(shape, table.shape, strict=False))
     if table.ndim != len(shape) or not fits or not table.size:
         wanted = ", ".join("any" if size is None else str(size) for size in shape)
@@ -143,8 +147,19 @@ def _mend(emission: Emission) -> int:
         means[is_lost], spreads[is_lost] = means[~is_lost][0], spreads[~is_lost][0]
     if not np.isfinite(spreads).all():
         return 0
-    sizes = np.maximum(np.abs(means), np.sqrt(variances.max(axis=0).clip(1e-12)))
+    sizes = np.maximum(np.abs(means), np.sqrt(variances.max(axis=0).clip(1e-24)))
     least = (_LEAST_DEVIATION * sizes) ** 2
+    if (variances < -least).any():
+        raise ValueError("covars_ has a negative variance")
+    spans = np.ptp(means, axis=0) / sizes.max(axis=0)
+    is_blurred = (
+        (variances < least).all(axis=0) & (spans > 1e-12) & (spans < 100 * _LEAST_DEVIATION)
+    )
+    if is_blurred.any():
+        raise ValueError(
+            f"column {is_blurred.argmax()} varies too little for a 32-bit float of its size: "
+            "subtract its offset, and fit again"
+        )
     is_narrow = (variances < least).any(axis=1)
     variances[:] = np.maximum(variances, least)
     if is_full:

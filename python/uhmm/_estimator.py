@@ -14,10 +14,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from uhmm import _native
-from uhmm._conversion import Array, Emission, emission_of, model_of, width_of
+from uhmm._conversion import Array, Emission, as_numbers, emission_of, model_of, width_of
 from uhmm._model import Model
-from uhmm._options import Exporting
-from uhmm._tables import Path, checked_lengths, default_names
+from uhmm._options import Exporting, errors_in_keywords
+from uhmm._tables import Path, checked_lengths, default_names, with_none
 
 if TYPE_CHECKING:
     from uhmm._native import Settings, Shape
@@ -26,12 +26,17 @@ Rows: TypeAlias = NDArray[np.float32]
 States: TypeAlias = NDArray[np.int64]
 Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 
+_DISTRIBUTIONS = ("startprob_", "transmat_", "emissionprob_", "weights_")
+
 
 @dataclass
 class Monitor:
     """How the last `fit` went."""
 
+    tol: float
+    n_iter: int
     converged: bool = False
+    """Whether it stopped before `n_iter`."""
     history: list[float] = field(default_factory=list)
     """The log-likelihood before each iteration."""
 
@@ -82,6 +87,7 @@ def _rows(X: ArrayLike) -> Rows:
     try:
         # A masked reading is a missing one.
         array = np.where(X.mask, np.nan, array) if isinstance(X, np.ma.MaskedArray) else array
+        array = with_none(array) if array.dtype.kind == "O" else array
         return np.require(array, np.float32, ["C", "A"])
     except (TypeError, ValueError) as error:
         raise ValueError(f"X must hold real numbers: {error}") from None
@@ -122,9 +128,8 @@ class Estimator:
     # What a subclass provides.
 
     def _shape(self, rows: Rows) -> "Shape":
-        states = whole("n_components", self.n_components, 1, 256)
         return {
-            "states": states,
+            "states": self._check_states(),
             "symbols": 0,
             "has_counts": False,
             "mixtures": 1,
@@ -178,17 +183,17 @@ class Estimator:
     def _attributes(self) -> dict[str, str]:
         return {"s": "startprob_", "t": "transmat_"} | self._EMISSION
 
+    def _check_states(self) -> int:
+        return whole("n_components", self.n_components, 1, 256)
+
     def _compile(self) -> _Compiled:
         own = vars(self)
         key = [self.n_components, own.get("covariance_type"), own.get("n_mix")]
         for name in self._attributes().values():
-            table = own.get(name)
-            if isinstance(table, np.ndarray) and table.dtype.kind != "O":
-                key.append((table.dtype, table.shape, table.tobytes()))
-            else:
-                key.append(repr(table))
+            table = as_numbers(name, own.get(name))
+            key.append((table.shape, table.tobytes()))
         if self._compiled is None or self._compiled.key != key:
-            whole("n_components", self.n_components, 1, 256)
+            self._check_states()
             emission = emission_of(self)
             calls = _native.Textbook(model_of(self, emission, None))
             self._compiled = _Compiled(key, calls, width_of(emission))
@@ -276,6 +281,9 @@ class Estimator:
         for name, harmless in self._NO_PRIOR.items():
             if not any(np.all(getattr(self, name) == value) for value in harmless):
                 raise ValueError(f"{name}={getattr(self, name)!r} is not supported")
+        for name in ("params", "init_params"):
+            if not isinstance(getattr(self, name), str):
+                raise ValueError(f"{name} must be a string of letters")  # noqa: TRY004
         learns = {letter in self.params for letter in self._EMISSION}
         if len(learns) > 1:
             letters = "".join(self._EMISSION)
@@ -285,7 +293,9 @@ class Estimator:
         if not isinstance(self.tol, numbers.Real) or math.isnan(self.tol):
             raise ValueError(f"tol must be a number, and is {self.tol!r}")
         least = getattr(self, "min_covar", None)
-        if least is not None and not 0 <= least <= 1e36:
+        if least is not None and not (
+            isinstance(least, int | float | np.number) and 0 <= least <= 1e36
+        ):
             raise ValueError(f"min_covar must be from 0 to 1e36, and is {least!r}")
         return {
             "pseudocounts": [
@@ -305,10 +315,14 @@ class Estimator:
         chain = {"startprob_": np.array(file["start"]), "transmat_": np.array(file["transition"])}
         tables = chain | self._tables(file["emission"])
         for name in names:
-            setattr(self, name, tables[name])
+            table = tables[name]
+            # numpy's `choice` needs a sum that is nearer to 1 than f32 comes.
+            total = table.sum(axis=-1, keepdims=True) if name in _DISTRIBUTIONS else 1
+            setattr(self, name, table / total)
 
     def _initialise(self, rows: Rows, lengths: list[int]) -> None:
         """Sets the tables of `init_params`, and those that are missing."""
+        shape = self._shape(rows)
         names = [
             name
             for letter, name in self._attributes().items()
@@ -316,7 +330,8 @@ class Estimator:
         ]
         if not names:
             return
-        blank = _native.blank(self._shape(rows), default_names(rows.shape[1]), rows)
+        with errors_in_keywords({"covariance": "covariance_type", "observe": "X"}):
+            blank = _native.blank(shape, default_names(rows.shape[1]), rows)
         self._take(blank, names)
         if next(iter(self._EMISSION.values())) in names:
             self._take(self._compile().calls.guess(rows, lengths, _seed(self.random_state)), names)
@@ -325,12 +340,13 @@ class Estimator:
         """Learns by Baum-Welch. If it fails or is interrupted, the estimator is as it was."""
         rows, new = _rows(X), copy.copy(self)
         each, settings = _lengths(lengths, rows), self._settings(len(rows))
-        self._shape(rows)
         new._initialise(rows, each)
         fitted = new._prepare(rows, each)[0].fit(rows, each, settings)
         learnt = [name for letter, name in self._attributes().items() if letter in self.params]
         new._take(fitted["model"], learnt)
-        new.monitor_ = Monitor(fitted["has_converged"], fitted["history"][: self.n_iter])
+        new.monitor_ = Monitor(
+            self.tol, self.n_iter, fitted["has_converged"], fitted["history"][: self.n_iter]
+        )
         new.n_features = np.shape(getattr(new, next(iter(self._EMISSION.values()))))[-1]
         vars(new).pop("feature_names_in_", None)
         if hasattr(X, "columns"):

@@ -69,26 +69,28 @@ class Model:
         self, data: Log, *, class_: str | int | None = None, **options: Unpack[_options.Decoding]
     ) -> Table:
         """The `state` at each row. The methods "posterior" and "filter" add each `p_STATE`."""
-        more = flags({"class": None if class_ is None else str(class_)})
-        return self._table("decode", data, options, more)
+        return self._table("decode", data, {**options, "class": class_})
 
     def score(self, data: Log, **options: Unpack[_options.Scoring]) -> Table:
         """Each `sequence` with its `log_likelihood`, and for a bank its `class`."""
-        return self._table("score", data, options, [])
+        return self._table("score", data, options)
 
     def spot(self, data: Log, **options: Unpack[_options.Spotting]) -> Table:
         """Each gesture's `class`, rows from `start` to before `end`, `decided` row and `score`."""
-        return self._table("spot", data, options, [])
+        return self._table("spot", data, options)
 
     def watch(self, data: Log, **options: Unpack[_options.Watching]) -> Table:
         """A monitor's `score`, `alarm` and `cause` at each row."""
-        return self._table("watch", data, options, [])
+        return self._table("watch", data, options)
 
     def evaluate(
         self, data: Log, truth: Labels, **options: Unpack[_options.AnyJob]
     ) -> dict[str, Any]:
         """How well it does the job that it was trained for: the figures of `--report`."""
-        answer = self._run(self._model.job, data, {**options, "truth": truth}, [])
+        if truth is None:
+            raise ValueError("truth must be the name of a column, or its values")
+        answer = self._run(self._model.job, data, {**options, "truth": truth})
+        _warn(answer["warnings"])
         return dict(json.loads(answer["figures"] or "{}"))
 
     def plot(
@@ -98,14 +100,20 @@ class Model:
         job = self._model.job
         if job == "score":
             raise ValueError("a bank gives one class for each sequence, and has no plot")
-        return Plot(self._run(job, data, {**options, "truth": truth}, [], plots=True)["svg"] or "")
+        answer = self._run(job, data, {**options, "truth": truth}, plots=True)
+        _warn(answer["warnings"])
+        return Plot(answer["svg"] or "")
 
     def export(
-        self, path: Path, *, replaces: "Model | None" = None, **options: Unpack[_options.Exporting]
+        self,
+        path: Path,
+        *,
+        replaces: "Model | Path | None" = None,
+        **options: Unpack[_options.Exporting],
     ) -> None:
         """Writes `NAME.h` for C or C++, `NAME.rs` for Rust, or the image `NAME.uhmm`."""
         with errors_in_keywords():
-            old = replaces._model if replaces else None
+            old = _loaded(replaces)._model if replaces else None
             messages = self._model.export(path, flags(options), old)
         for message in messages:
             print(in_keywords(message), file=sys.stderr)
@@ -130,15 +138,15 @@ class Model:
         return Model, (self.to_json(), self.report)
 
     def _run(
-        self, job: str, data: Log, options: dict[str, Any], more: list[str], plots: bool = False
+        self, job: str, data: Log, options: Mapping[str, Any], plots: bool = False
     ) -> "Answer":
         with errors_in_keywords():
-            logs = as_logs(data, options, self.columns)
-            return self._model.run(job, flags(options) + more, logs, plots)
+            logs, others = as_logs(data, options, self.columns)
+            return self._model.run(job, flags(others), logs, plots)
 
-    def _table(self, job: str, data: Log, options: Mapping[str, Any], more: list[str]) -> Table:
-        answer = self._run(job, data, dict(options), more)
-        _warn(answer["messages"], stacklevel=4)
+    def _table(self, job: str, data: Log, options: Mapping[str, Any]) -> Table:
+        answer = self._run(job, data, options)
+        _warn(answer["warnings"], stacklevel=4)
         labels = {"state": self._model.states, "class": self._model.classes}
         return as_table(answer["columns"], labels, data, by_row=job in ("decode", "watch"))
 
@@ -148,6 +156,10 @@ def load(path: Path) -> Model:
     model, messages = _native.Model.load(path)
     _warn(messages)
     return Model(model)
+
+
+def _loaded(model: Model | Path) -> Model:
+    return model if isinstance(model, Model) else load(model)
 
 
 def train(
@@ -164,17 +176,19 @@ def train(
 
     Each flag of the command is a keyword: `--left-right` is `left_right=True`. `state`, `class_`
     and `sequence` take the name of a column, or else its values. `lengths` gives the rows of each
-    sequence. Unless `verbose` is false, the model's `report` is printed to standard error.
+    sequence. The model's `report` tells of anything odd in the data, and is printed to standard
+    error unless `verbose` is false.
 
         model = uhmm.train(frame, state="state")     # From labelled rows
         model = uhmm.train(X, states=range(2, 6))    # Finds 2 to 5 states
         model = uhmm.train(healthy, normal=True)     # A monitor
     """
-    start = from_ if from_ is None or isinstance(from_, Model) else load(from_)
+    start = None if from_ is None else _loaded(from_)
     given = {**options, "from": "model" if start else None}
     with errors_in_keywords():
-        logs = as_logs(data, given, start.columns if start and "observe" not in given else ())
-        model, messages = _native.train(flags(given), logs, start._model if start else None)
+        observed = start.columns if start and "observe" not in given else ()
+        logs, others = as_logs(data, given, observed)
+        model, messages = _native.train(flags(others), logs, start._model if start else None)
     report = in_keywords("\n".join(messages))
     if verbose:
         print(report, file=sys.stderr)

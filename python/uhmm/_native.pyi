@@ -39,7 +39,7 @@ class Answer(TypedDict):
     columns: list[Result]
     figures: str | None
     svg: str | None
-    messages: list[str]
+    warnings: list[str]
 
 @final
 class Model:

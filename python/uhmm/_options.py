@@ -80,6 +80,14 @@ class Exporting(TypedDict, total=False):
     updatable: bool
 
 
+_SWITCHES = {
+    keyword
+    for options in (Training, AnyJob, Exporting)
+    for keyword, kind in options.__annotations__.items()
+    if kind is bool
+}
+
+
 def _values(value: Any) -> list[str]:
     """The values of a flag, which is given once for each."""
     if isinstance(value, range):
@@ -98,28 +106,31 @@ def flags(options: Mapping[str, Any]) -> list[str]:
     given = []
     for keyword, value in options.items():
         flag = "--" + keyword.rstrip("_").replace("_", "-")
-        if isinstance(value, bool) or getattr(value, "dtype", None) == "bool":
+        if keyword in _SWITCHES:
             given += [flag] if value else []
         elif value is not None:
             given += [f"{flag}={own}" for own in _values(value)]
     return given
 
 
-def in_keywords(message: str) -> str:
-    """A message of the command's, with a keyword for each flag."""
+_KEYWORDS = {"class": "class_", "from": "from_"}
+
+
+def in_keywords(message: str, keywords: Mapping[str, str] = _KEYWORDS) -> str:
+    """A message of the command's, with a keyword for each flag. Some have other `keywords`."""
 
     def keyword(flag: re.Match[str]) -> str:
         name = flag[1].replace("-", "_")
-        return f"`{name}_`" if name in ("class", "from") else f"`{name}`"
+        return f"`{keywords.get(name, name)}`"
 
     return re.sub(r"(?<![\w\"-])'?--([a-z]+(?:-[a-z]+)*)(?: <[^>]*>)?'?", keyword, message)
 
 
 @contextmanager
-def errors_in_keywords() -> Iterator[None]:
+def errors_in_keywords(keywords: Mapping[str, str] = _KEYWORDS) -> Iterator[None]:
     try:
         yield
     except (TypeError, ValueError) as error:
         if type(error) in (TypeError, ValueError):
-            error.args = tuple(in_keywords(str(own)) for own in error.args)
+            error.args = tuple(in_keywords(str(own), keywords) for own in error.args)
         raise

@@ -3,12 +3,14 @@
 import os
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from uhmm import _native
+from uhmm._options import Names
 
 if TYPE_CHECKING:
     from uhmm._native import Result
@@ -21,6 +23,7 @@ Table: TypeAlias = Any
 
 # The options that name a column, and so may hold its values instead.
 _LABELS = ("state", "class_", "sequence", "truth")
+_SECOND = np.timedelta64(1, "s")
 
 
 class Column(NamedTuple):
@@ -34,8 +37,12 @@ def _is_pandas(value: Any, kind: str) -> bool:
     return "pandas" in sys.modules and isinstance(value, getattr(sys.modules["pandas"], kind))
 
 
+def _has_index(value: Any) -> bool:
+    return _is_pandas(value, "DataFrame") or _is_pandas(value, "Series")
+
+
 def _array(values: Any) -> NDArray[Any]:
-    """With NaN, NaT or None for whatever is missing."""
+    """Numbers have NaN for whatever is missing, and times NaT."""
     if np.ma.isMaskedArray(values):
         missing = np.array(np.nan if values.dtype.kind in "iuf" else None)
         return np.asarray(np.where(values.mask, missing, values.data))
@@ -47,7 +54,14 @@ def _array(values: Any) -> NDArray[Any]:
         return np.asarray(values.to_numpy(float, na_value=np.nan))
     if values.dtype.kind in "iufm":
         return np.asarray(values)
-    return np.asarray(values.astype(object).to_numpy(na_value=None))
+    return np.asarray(values.to_numpy(object))
+
+
+def with_none(objects: NDArray[Any]) -> NDArray[Any]:
+    """With None for each of pandas's own marks of a missing value."""
+    if "pandas" not in sys.modules:
+        return objects
+    return np.where(sys.modules["pandas"].isna(objects), np.array(None), objects)
 
 
 def _column(name: Any, values: Any, is_index: bool = False) -> Column:
@@ -58,9 +72,12 @@ def _column(name: Any, values: Any, is_index: bool = False) -> Column:
             f"{name!r} must have a number or a label for each row, "
             f"and has shape {array.shape} and type {array.dtype}"
         )
-    if kind in "Mm":
-        since = array - np.datetime64(0, "s") if kind == "M" else array
-        return Column(name, since / np.timedelta64(1, "s"), is_index=True)
+    if kind == "M":
+        return Column(name, (array - np.datetime64(0, "s")) / _SECOND, is_index=True)
+    if kind == "m":
+        return Column(name, array / _SECOND, is_index)
+    if kind == "O":
+        return Column(name, with_none(array).tolist(), is_index)
     if kind not in "iuf":
         return Column(name, (array.astype(str) if kind == "S" else array).tolist(), is_index)
     wanted = np.int64 if kind != "f" else np.float32 if array.itemsize <= 4 else np.float64
@@ -79,31 +96,39 @@ def _of_array(log: ArrayLike, observed: Sequence[str]) -> list[Column]:
     if array.ndim not in (1, 2):
         raise ValueError(f"an array has a row for each reading, and this has shape {array.shape}")
     array = array[:, None] if array.ndim == 1 else array
-    names: Sequence[str] = default_names(array.shape[1])
+    names = observed if len(observed) == array.shape[1] else default_names(array.shape[1])
     if not set(observed) <= set(names):
-        if len(observed) != len(names):
-            raise ValueError(f"the model reads {list(observed)}, and the array is {array.shape}")
-        names = observed
+        raise ValueError(f"the model reads {list(observed)}, and the array is {array.shape}")
     return [_column(name, cells) for name, cells in zip(names, array.T, strict=True)]
 
 
 def _columns(log: Log, observed: Sequence[str]) -> list[Column]:
     if _is_pandas(log, "Series"):
         has_name = log.name is not None and (not observed or str(log.name) in observed)
-        log = log.to_frame(log.name if has_name else [*observed, "column1"][0])
-    if _is_pandas(log, "DataFrame"):
-        columns = [_column(name, cells) for name, cells in log.items()]
-        taken = {column.name for column in columns}
-        for place, name in enumerate(log.index.names):
-            level = log.index.get_level_values(place)
-            name = "time" if name is None and level.dtype.kind in "Mm" else name
-            if name is not None and str(name) not in taken:
-                columns.append(_column(name, level, is_index=True))
-        return columns
-    if isinstance(log, Mapping) or hasattr(log, "columns"):
-        names = log if isinstance(log, Mapping) else log.columns
-        return [_column(name, log[name]) for name in names]
+        return [_column(log.name if has_name else [*observed, "column1"][0], log)]
+    if hasattr(log, "items"):
+        return [_column(name, cells) for name, cells in log.items()]
+    if hasattr(log, "columns"):
+        return [_column(name, log[name]) for name in log.columns]
     return _of_array(log, observed)
+
+
+def _renamed(columns: list[Column], names: Names) -> list[Column]:
+    names = names.split(",") if isinstance(names, str) else names
+    if len(names) != len(columns):
+        raise ValueError(f"columns has {len(names)} names, and the data has {len(columns)} columns")
+    return [own._replace(name=str(name).strip()) for own, name in zip(columns, names, strict=True)]
+
+
+def _index(log: Log, taken: Sequence[str]) -> list[Column]:
+    """The levels of a pandas index that are times, or that have a name."""
+    columns = []
+    for place, name in enumerate(log.index.names if _has_index(log) else ()):
+        level = log.index.get_level_values(place)
+        name = "time" if name is None and level.dtype.kind in "Mm" else name
+        if name is not None and str(name) not in taken:
+            columns.append(_column(name, level, is_index=True))
+    return columns
 
 
 def checked_lengths(lengths: ArrayLike, rows: int) -> list[int]:
@@ -143,57 +168,71 @@ def _frame(name: str, columns: list[Column], given: dict[str, Any]) -> _native.F
     return _native.Frame(name, rows, columns)
 
 
-def as_logs(
-    data: Any, options: dict[str, Any], observed: Sequence[str] = ()
-) -> list[_native.Frame | Path]:
-    """An option that holds labels becomes a column, and is changed to name that.
+def _labels_apart(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The options that hold labels, and all the options with a column's name in place of each."""
+    labels, named = {}, dict(options)
+    for keyword in _LABELS:
+        values = named.get(keyword)
+        if values is not None and not np.isscalar(values):
+            labels[keyword], named[keyword] = values, f"({keyword})"
+    if (lengths := named.pop("lengths", None)) is not None:
+        if named.get("sequence") is not None:
+            raise ValueError("give either lengths or sequence")
+        labels["lengths"], named["sequence"] = lengths, "(lengths)"
+    return labels, named
 
-    An array has no names, so its columns are those that a model has `observed`.
+
+def as_logs(
+    data: Any, options: Mapping[str, Any], observed: Sequence[str] = ()
+) -> tuple[list[_native.Frame | Path], dict[str, Any]]:
+    """The logs, and the options for them. An option that holds labels has become a column.
+
+    An array has no names, so its columns are the option `columns`, or else those `observed`.
     """
-    given = {own: options.pop(own, None) for own in (*_LABELS, "lengths")}
-    options |= {own: given.pop(own) for own in _LABELS if np.isscalar(given[own])}
-    given = {keyword: values for keyword, values in given.items() if values is not None}
-    if "lengths" in given and ("sequence" in given or "sequence" in options):
-        raise ValueError("give either lengths or sequence")
-    options |= {"sequence" if own == "lengths" else own: f"({own})" for own in given}
+    given, options = _labels_apart(options)
+    names = options.get("columns")
 
     def convert(log: Log, name: str, labels: dict[str, Any]) -> _native.Frame | Path:
-        if not isinstance(log, str | os.PathLike):
-            return _frame(name, _columns(log, observed), labels)
-        if labels:
-            raise ValueError(f"the labels of {log} must be in a column of that file")
-        return log
+        if isinstance(log, str | os.PathLike):
+            if labels:
+                raise ValueError(f"the labels of {log} must be in a column of that file")
+            return log
+        columns = _columns(log, observed) if names is None else _renamed(_columns(log, ()), names)
+        return _frame(name, columns + _index(log, [own.name for own in columns]), labels)
 
     if not _is_list_of_logs(data):
-        return [convert(data, "data", given)]
+        return [convert(data, "data", given)], options
     for keyword, values in given.items():
         if len(values) != len(data):
             raise ValueError(f"{keyword} needs an entry for each of the {len(data)} logs")
     each = {keyword: list(values) for keyword, values in given.items()}
-    return [
+    logs = [
         convert(log, f"data[{place}]", {keyword: own[place] for keyword, own in each.items()})
         for place, log in enumerate(data)
     ]
+    return logs, options
 
 
 def typed(labels: Sequence[str]) -> list[Any]:
-    """Labels as integers or as booleans, if they all spell those, so that they equal the user's."""
+    """Labels as booleans or numbers, if they all spell those, so that they equal the user's."""
     if all(label in ("False", "True") for label in labels):
         return [label == "True" for label in labels]
-    try:
-        numbers = [int(label) for label in labels]
-    except ValueError:
-        return list(labels)
-    return numbers if list(map(str, numbers)) == list(labels) else list(labels)
+    for kind in (int, float):
+        with suppress(ValueError):
+            numbers = [kind(label) for label in labels]
+            if [str(number).removesuffix(".0") for number in numbers] == list(labels):
+                return numbers
+    return list(labels)
 
 
 def _values(result: "Result", labels: Sequence[str]) -> NDArray[Any]:
     array: NDArray[Any] = np.frombuffer(result["bytes"], result["dtype"])
     if not result["words"]:
         return array
+    labels = result["words"] if result["name"] == "sequence" else labels
     meanings = dict(zip(labels, typed(labels), strict=True)) | {"": None}
     words = [meanings.get(word, word) for word in result["words"]]
-    are_numbers = all(isinstance(word, int) for word in words)
+    are_numbers = all(isinstance(word, int | float) for word in words)
     return np.take(np.array(words, None if are_numbers else object), array)
 
 
@@ -203,7 +242,7 @@ def as_table(
     """`labels` has all that some columns could hold. Results `by_row` keep the data's index."""
     table = {own["name"]: _values(own, labels.get(own["name"], ())) for own in results}
     first = data[0] if _is_list_of_logs(data) else data
-    if not (_is_pandas(first, "DataFrame") or _is_pandas(first, "Series")):
+    if not _has_index(first):
         return table
     index = first.index if by_row and first is data else None
     return sys.modules["pandas"].DataFrame(table, index=index, copy=False)

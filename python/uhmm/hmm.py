@@ -18,10 +18,13 @@ if TYPE_CHECKING:
 __all__ = ["GMMHMM", "CategoricalHMM", "GaussianHMM", "PoissonHMM"]
 
 
-def __getattr__(name: str) -> Any:
-    if name == "MultinomialHMM":
-        raise AttributeError(f"{name} is not supported. For one symbol a row, use CategoricalHMM")
-    raise AttributeError(f"module 'uhmm.hmm' has no attribute {name!r}")
+class MultinomialHMM:
+    """Not supported."""
+
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        raise ValueError(
+            "MultinomialHMM is not supported. For one symbol a row, use CategoricalHMM"
+        )
 
 
 class CategoricalHMM(Estimator):

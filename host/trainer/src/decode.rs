@@ -69,15 +69,16 @@ impl Options {
     }
 }
 
-/// The answer for one row.
+/// The answers for one or more rows, in their order.
+#[derive(Clone, Copy, Default)]
 pub struct Decided<'a> {
-    pub state: u8,
-    /// One for each state, if the method has them.
+    pub states: &'a [u8],
+    /// One for each row and state, if the method has them.
     pub probabilities: &'a [f32],
-    /// Minus the row's log-probability, given those before it.
-    pub surprise: Option<f32>,
-    /// The row's own label.
-    pub label: Option<usize>,
+    /// Minus each row's log-probability, given those before it, if that is wanted.
+    pub surprises: &'a [f32],
+    /// The rows' own labels, if they have any.
+    pub labels: &'a [Option<usize>],
 }
 
 /// How the answers compare with the rows' labels.
@@ -99,10 +100,10 @@ pub struct Decoded {
 }
 
 impl Sink<Decided<'_>> for Decoded {
-    fn take(&mut self, row: Decided) -> Result<()> {
-        self.states.push(row.state);
-        self.probabilities.extend(row.probabilities);
-        self.surprises.extend(row.surprise);
+    fn take(&mut self, rows: Decided) -> Result<()> {
+        self.states.extend(rows.states);
+        self.probabilities.extend(rows.probabilities);
+        self.surprises.extend(rows.surprises);
         Ok(())
     }
 
@@ -137,15 +138,23 @@ pub fn decode_into(
     for sequence in &data.sequences {
         let (values, refused) =
             (data.slice(&sequence.rows), |error| locate(spec, &*run, data, sequence, error));
-        let (path, posteriors) = match options.method {
-            Method::Viterbi => (run.viterbi(values).map_err(refused)?.found, Vec::new()),
-            _ => (Vec::new(), run.posteriors(values).map_err(refused)?.found),
+        let (path, posteriors) = if options.method == Method::Viterbi {
+            (run.viterbi(values).map_err(refused)?.found, Vec::new())
+        } else {
+            let posteriors = run.posteriors(values).map_err(refused)?.found;
+            (posteriors.chunks(states).map(likeliest).collect(), posteriors)
         };
+        if data.row_labels.is_empty() && !options.surprise {
+            output.wild.see_all(values);
+            let rows = Decided { states: &path, probabilities: &posteriors, ..Decided::default() };
+            output.sink.take(rows)?;
+            continue;
+        }
         for (step, values) in values.chunks(data.columns.len()).enumerate() {
             let label = data.label(sequence.rows.start + step);
             output.see(Row { values, starts_sequence: step == 0, label }).map_err(refused)?;
             let own = posteriors.get(step * states..(step + 1) * states).unwrap_or_default();
-            output.give(path.get(step).copied().unwrap_or_else(|| likeliest(own)), own)?;
+            output.give(path[step], own)?;
         }
     }
     Ok(output.finish())
@@ -297,7 +306,12 @@ impl<'a> Output<'a> {
         let is_alarm =
             surprise.zip(self.spec.alarm).is_some_and(|(own, alarm)| own > alarm.surprise);
         self.alarms += usize::from(is_alarm);
-        self.sink.take(Decided { state, probabilities, surprise, label })
+        self.sink.take(Decided {
+            states: &[state],
+            probabilities,
+            surprises: surprise.as_slice(),
+            labels: &[label],
+        })
     }
 
     fn finish(mut self) -> Accuracy {

@@ -100,6 +100,18 @@ impl<'a> Wild<'a> {
         }
     }
 
+    /// Takes in many rows, of a log that is not live.
+    pub fn see_all(&mut self, rows: &[f32]) {
+        let width = self.columns.len();
+        for (place, column) in self.columns.iter_mut().enumerate() {
+            let [least, greatest] = column.valid;
+            let values = rows[place..].iter().step_by(width);
+            for &value in values.filter(|&&value| value < least || value > greatest) {
+                column.see(value);
+            }
+        }
+    }
+
     /// What is left to tell when the rows end.
     pub fn findings(&self) -> Vec<Finding> {
         match self.is_live {

@@ -10,13 +10,19 @@ use uhmm::Error;
 /// The most steps times states that a call on a whole sequence is given: 8 GB of posteriors and work memory.
 const MAX_CELLS: usize = 1 << 30;
 
-/// Refuses a sequence that is too long for such a call.
+/// Refuses a sequence that is too long for such a call, or for this computer.
 pub fn check_cells(Sequence { name, rows, .. }: &Sequence, states: usize) -> Result<(), Finding> {
-    if rows.len().saturating_mul(states) <= MAX_CELLS {
+    let cells = rows.len().saturating_mul(states);
+    let cause = if cells > MAX_CELLS {
+        format!("rows times states is at most {MAX_CELLS}")
+    } else if std::hint::black_box(Vec::<[f32; 2]>::new().try_reserve_exact(cells)).is_err() {
+        // Failing to allocate them later would end the process, and with it a notebook.
+        "out of memory".into()
+    } else {
         return Ok(());
-    }
+    };
     Err(Finding::of_data(format_args!(
-        "sequence {name:?} has {} rows, too many for {states} states: rows times states is at most {MAX_CELLS}. Split it with --sequence. Only decode --method stream or filter has no limit",
+        "sequence {name:?} has {} rows, too many for {states} states: {cause}. Split it into sequences, or decode it with --method stream or filter",
         rows.len()
     )))
 }
