@@ -16,7 +16,12 @@ def command(tmp_path):
     """Runs it in the test's folder, and returns any CSV that it writes."""
 
     def run(*arguments):
-        line = [os.environ["UHMM_COMMAND"], *map(str, arguments)]
+        line = [
+            ROOT / "ffi-examples/board/limit",
+            "60",
+            os.environ["UHMM_COMMAND"],
+            *map(str, arguments),
+        ]
         done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, check=False)
         assert done.returncode == 0, done.stderr
         return pd.read_csv(io.StringIO(done.stdout)) if done.stdout else None

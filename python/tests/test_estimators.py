@@ -8,6 +8,7 @@ import hmmlearn.hmm
 import numpy as np
 import pandas as pd
 import pytest
+from exact import ExactGMMHMM
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
@@ -23,17 +24,6 @@ TRAINABLE = [("CategoricalHMM", None), ("PoissonHMM", None)] + [
 ALL = TRAINABLE + [
     (kind, covariance) for kind in ("GaussianHMM", "GMMHMM") for covariance in ("spherical", "tied")
 ]
-
-
-class GMMHMM(hmmlearn.hmm.GMMHMM):
-    """hmmlearn 0.3.3 takes a component's covariance about its old mean, and EM about its new one."""
-
-    def _do_mstep(self, stats):
-        old = self.means_.copy()
-        super()._do_mstep(stats)
-        shift = self.means_ - old
-        is_full = self.covariance_type == "full"
-        self.covars_ -= shift[..., None] * shift[..., None, :] if is_full else shift**2
 
 
 def tables(kind, covariance, seed):
@@ -65,7 +55,7 @@ def make(library, kind, covariance, seed=None, **settings):
     settings |= {"covariance_type": covariance} if covariance else {}
     settings |= {"GMMHMM": {"n_mix": 2}, "GaussianHMM": {"covars_prior": 0}}.get(kind, {})
     is_exact = library is hmmlearn.hmm and kind == "GMMHMM"
-    estimator = (GMMHMM if is_exact else getattr(library, kind))(STATES, **settings)
+    estimator = (ExactGMMHMM if is_exact else getattr(library, kind))(STATES, **settings)
     for name, table in tables(kind, covariance, seed).items() if seed is not None else ():
         setattr(estimator, name, table)
     return estimator
@@ -122,6 +112,7 @@ def test_a_fit_from_nothing_finds_the_model_that_drew_the_rows(kind, covariance)
     assert ours.score(x) > truth.score(x)
     assert_array_equal(clone(ours).fit(x).transmat_, ours.transmat_)
     assert pickle.loads(pickle.dumps(ours)).score(x) == ours.score(x)
+    assert_allclose(ours.transmat_.sum(axis=1), 1, rtol=1e-12)
 
 
 @pytest.mark.parametrize("kind", uhmm.hmm.__all__)
@@ -150,6 +141,20 @@ def test_a_table_that_is_changed_in_place_takes_effect():
     assert_allclose(ours.score(x + 100), before, rtol=1e-4)
     ours.covars_ = 2 * ours.covars_
     assert ours.score(x + 100) < before - 10
+
+    # A frame's `repr` would not show this change.
+    ours.means_ = pd.DataFrame(ours.means_)
+    before = ours.score(x + 100)
+    ours.means_.iloc[0, 0] += 3e-5
+    assert ours.score(x + 100) != before
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e6])
+def test_a_fit_does_not_depend_on_the_unit(unit):
+    x = draw("GaussianHMM", "diag")
+    plain, scaled = (uhmm.GaussianHMM(3, random_state=0).fit(own) for own in (x, x * unit))
+    assert_allclose(scaled.covars_, plain.covars_ * unit**2, rtol=1e-2)
+    assert_array_equal(scaled.predict(x * unit), plain.predict(x))
 
 
 def test_a_missing_value_drops_out_and_the_impossible_scores_minus_infinity():
@@ -220,7 +225,7 @@ def test_a_fit_is_refused_with_its_cause(estimator, x, cause):
         ({"transmat_": np.eye(2)}, None, r"transmat_ must have shape \(3, 3\)"),
         ({"transmat_": 2 * np.eye(3)}, None, "does not sum to 1"),
         ({"means_": np.full((3, 2), np.nan)}, None, "means has NaN"),
-        ({"covars_": -np.ones((3, 2))}, None, "variances"),
+        ({"covars_": -np.ones((3, 2))}, None, "variance"),
         ({"means_": np.ones((3, 1)), "covars_": np.ones((3, 1))}, None, "X has 2 columns"),
         ({}, [5, 0], "positive whole numbers"),
         ({}, [2, 2], "lengths sum to 4"),
@@ -276,3 +281,14 @@ def test_conversion_refuses_what_it_cannot_take():
         uhmm.from_hmmlearn(hmmlearn.hmm.GaussianHMM(2))
     with pytest.raises(ValueError, match="has 2 columns, and 1 are named"):
         uhmm.from_hmmlearn(make(hmmlearn.hmm, "PoissonHMM", None, 0), ["x"])
+    with pytest.raises(ValueError, match="use CategoricalHMM"):
+        uhmm.hmm.MultinomialHMM(2)
+
+    theirs = make(hmmlearn.hmm, "GMMHMM", "diag", 0)
+    theirs.covars_[0, 0, 0] = -1
+    with pytest.raises(ValueError, match="negative variance"):
+        uhmm.from_hmmlearn(theirs)
+    theirs = make(hmmlearn.hmm, "GMMHMM", "diag", 0)
+    theirs.means_[..., 1] += 1e8
+    with pytest.raises(ValueError, match="column 1 .* subtract its offset"):
+        uhmm.from_hmmlearn(theirs)

@@ -1,14 +1,11 @@
-"""Each kind of model, imported and then used through the command, whose path is UHMM_COMMAND."""
+"""Each kind of model, imported and then used through the command."""
 
-import csv
 import json
-import os
-import subprocess
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import pytest
+from exact import ExactGMMHMM
 from hmmlearn.hmm import GMMHMM, CategoricalHMM, GaussianHMM, PoissonHMM
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -18,17 +15,6 @@ STATES = 3
 LENGTHS = [500, 1, 320]
 RUNS = np.repeat(np.arange(len(LENGTHS)), LENGTHS)
 TYPES = ("diag", "spherical", "full", "tied")
-
-
-class ExactGMMHMM(GMMHMM):
-    """hmmlearn 0.3.3 takes a component's covariance about its old mean, and EM about its new one."""
-
-    def _do_mstep(self, stats):
-        old = self.means_.copy()
-        super()._do_mstep(stats)
-        shift = self.means_ - old
-        is_full = self.covariance_type == "full"
-        self.covars_ -= shift[..., None] * shift[..., None, :] if is_full else shift**2
 
 
 class MixedHMM(GaussianHMM):
@@ -61,14 +47,6 @@ class MixedHMM(GaussianHMM):
         self.counts.lambdas_ = stats["counts"] / stats["post"][:, None]
 
 
-def uhmm(*arguments):
-    """The rows that the command writes."""
-    limit = [Path(__file__).parents[2] / "ffi-examples/board/limit", "60"]
-    command = [*limit, os.environ["UHMM_COMMAND"], *arguments, "--sequence", "run"]
-    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True)
-    return list(csv.DictReader(done.stdout.splitlines()))
-
-
 def draw(kind, seed):
     rng = np.random.default_rng(seed)
     hidden = np.repeat(rng.integers(STATES, size=len(RUNS)), 10)[: len(RUNS), None]
@@ -97,11 +75,12 @@ def names(data):
 
 
 def write_log(folder, data):
+    """Returns the arguments that read it."""
     header = ",".join(["run", *names(data)])
     np.savetxt(
         folder / "log.csv", np.column_stack([RUNS, data]), "%.9g", ",", header=header, comments=""
     )
-    return folder / "log.csv"
+    return folder / "log.csv", "--sequence", "run"
 
 
 def fitted(kind, covariance, iterations):
@@ -142,12 +121,12 @@ def export(theirs, columns, path):
     [(CategoricalHMM, None), (PoissonHMM, None), (MixedHMM, None)]
     + [(kind, covariance) for kind in (GaussianHMM, GMMHMM) for covariance in TYPES],
 )
-def test_new_data_decodes_and_scores_as_in_hmmlearn(tmp_path, kind, covariance):
+def test_new_data_decodes_and_scores_as_in_hmmlearn(tmp_path, command, kind, covariance):
     theirs, data, model = fitted(kind, covariance, 10), draw(kind, 1), tmp_path / "model.json"
     export(theirs, names(data), model)
     log = write_log(tmp_path, data)
 
-    path = [int(row["state"]) for row in uhmm("decode", model, log)]
+    path = command("decode", model, *log)["state"].to_numpy()
     assert len(set(path)) > 1
     expected = theirs.predict(data, LENGTHS)
     if kind is CategoricalHMM:
@@ -156,11 +135,11 @@ def test_new_data_decodes_and_scores_as_in_hmmlearn(tmp_path, kind, covariance):
     else:
         assert_array_equal(path, expected)
 
-    rows = uhmm("decode", model, log, "--method", "posterior")
-    posteriors = [[float(row[f"p_{state}"]) for state in range(STATES)] for row in rows]
+    rows = command("decode", model, *log, "--method", "posterior")
+    posteriors = rows[[f"p_{state}" for state in range(STATES)]]
     assert_allclose(posteriors, theirs.predict_proba(data, LENGTHS), atol=1e-5)
 
-    scores = [float(row["log_likelihood"]) for row in uhmm("score", model, log)]
+    scores = command("score", model, *log)["log_likelihood"]
     expected = [theirs.score(data[run == RUNS]) for run in range(len(LENGTHS))]
     assert_allclose(scores, expected, rtol=1e-5)
 
@@ -175,14 +154,14 @@ def test_new_data_decodes_and_scores_as_in_hmmlearn(tmp_path, kind, covariance):
         (ExactGMMHMM, "full"),
     ],
 )
-def test_ten_iterations_agree_from_the_same_start(tmp_path, kind, covariance):
+def test_ten_iterations_agree_from_the_same_start(tmp_path, command, kind, covariance):
     theirs, data, model = fitted(kind, covariance, 2), draw(kind, 1), tmp_path / "model.json"
     theirs.startprob_ = np.full(STATES, 1 / STATES)
     # hmmlearn would learn a state from counts of 1e-24, which we take as no data.
     theirs.transmat_ = 0.9 * theirs.transmat_ + 0.1 / STATES
     before = export(theirs, names(data), model)
     exactly = ("--iterations=10", "--tolerance=0", "--pseudocount=0", "--missing=none")
-    uhmm("train", write_log(tmp_path, data), "--from", model, *exactly, "-o", model)
+    command("train", *write_log(tmp_path, data), "--from", model, *exactly, "-o", model)
     ours = json.loads(model.read_text())
 
     theirs.init_params, theirs.n_iter, theirs.tol = "", 10, -np.inf

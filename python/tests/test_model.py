@@ -6,6 +6,8 @@ import signal
 import subprocess
 import sys
 import threading
+import time
+import warnings
 import xml.etree.ElementTree as ET
 
 import numpy as np
@@ -124,10 +126,61 @@ def test_decoding_gives_the_commands_columns(tmp_path, command, pump, method):
     assert ours.index.equals(frame.index)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_numbers_read_by_columns_give_what_their_text_gives(dtype):
+    rng = np.random.default_rng(0)
+    state = np.repeat(rng.integers(2, size=40), 10)
+    x = (3 * state + rng.normal(size=400)).round(2)
+    frame = pd.DataFrame({"x": x, "door": 5 * (state ^ (rng.random(400) < 0.2))}).astype(dtype)
+    model = uhmm.train(frame, state=state, emission={"door": "categorical"}, plain=True)
+    frame.loc[[5, 50, 70, 71], "x"] = np.array([np.nan, np.inf, -999, 40], dtype)
+    frame.loc[[9, 50], "door"] = np.nan
+
+    def decode(data):
+        with warnings.catch_warnings(record=True) as told:
+            warnings.simplefilter("always")
+            table = model.decode(data, method="posterior", missing=-999)
+        return table.to_dict(), [str(own.message) for own in told]
+
+    def as_text(data):
+        return data.map(lambda cell: f"{cell:g}")
+
+    assert decode(frame) == decode(as_text(frame))
+    assert decode(frame)[1]
+    frame.loc[200, "door"] = 3
+    assert decode(frame) == decode(as_text(frame))
+
+
+def test_columns_names_an_array(pump):
+    x = pump[SENSORS].to_numpy()
+    model = uhmm.train(x, state=pump["state"], columns=SENSORS, plain=True)
+    assert model.to_json() == uhmm.train(pump, state="state", plain=True).to_json()
+    swapped = model.decode(x[:100, ::-1], columns=SENSORS[::-1])
+    assert_array_equal(swapped["state"], model.decode(x[:100])["state"])
+    with pytest.raises(ValueError, match="columns has 1 names, and the data has 2"):
+        model.decode(x, columns=["current"])
+
+
+@pytest.mark.parametrize("call", ["evaluate", "plot"])
+def test_odd_input_warns_in_figures_and_plots_too(pump, call):
+    model = uhmm.train(pump, state="state", plain=True)
+    pump.loc[7, "current"] = 1e6
+    with pytest.warns(UserWarning, match="current"):
+        getattr(model, call)(pump, truth="state")
+
+
+def test_a_background_may_be_labelled_false():
+    frame = gestures(0).assign(gesture=lambda own: own["gesture"] == "rise")
+    options = {"class_": "gesture", "states": 4, "left_right": True, "plain": True}
+    spotter = uhmm.train(frame, observe="x", background=False, **options)
+    assert list(spotter.spot(gestures(1, 8))["class"]) == [True] * 4
+
+
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_labels_come_back_as_they_went_in(pump):
     running = pump["state"] != pump["state"][0]
-    for labels in (running, 10 * running.astype(int), running.map({True: "1", False: "01"})):
+    for pair in ((False, True), (0, 10), (0.5, 2.0), ("1", "01")):
+        labels = running.map({False: pair[0], True: pair[1]})
         model = uhmm.train(pump[SENSORS], state=labels, plain=True)
         assert (model.decode(pump)["state"] == labels).mean() > 0.95
 
@@ -171,7 +224,8 @@ def test_a_model_saves_pickles_plots_and_exports(tmp_path, command, pump):
     model = uhmm.train(pump.replace({"state": {"jammed": "<b>&"}}), state="state", plain=True)
     model.save(tmp_path / "m.json")
     assert uhmm.load(tmp_path / "m.json").to_json() == model.to_json()
-    assert pickle.loads(pickle.dumps(model)).report == model.report
+    unpickled = pickle.loads(pickle.dumps(model))
+    assert (unpickled.to_json(), unpickled.report) == (model.to_json(), model.report)
     assert "<b>&" in "".join(ET.fromstring(model.plot(pump)._repr_svg_()).itertext())
     assert "Means" in str(model) and "vibration" in repr(model)
     (tmp_path / "ours").mkdir()
@@ -245,12 +299,22 @@ def test_ctrl_c_stops_training_that_would_not_end(tmp_path, pump, is_estimator):
     # Saving must leave Python's handler in place.
     uhmm.train(pump, state="state", plain=True).save(tmp_path / "m.json")
     x, estimator = np.random.default_rng(0).normal(size=(5000, 2)), uhmm.GaussianHMM(4, tol=0)
-    # This runs only if training has let go of the GIL.
-    timer = threading.Timer(0.5, signal.raise_signal, [signal.SIGINT])
+    started = time.process_time()
+
+    def interrupt():
+        """This runs only if training has let go of the GIL."""
+        while time.process_time() < started + 0.3:
+            time.sleep(0.01)
+        signal.raise_signal(signal.SIGINT)
+
     with pytest.raises(KeyboardInterrupt):
-        timer.start()
+        threading.Thread(target=interrupt, daemon=True).start()
         if is_estimator:
             estimator.set_params(n_iter=10**9).fit(x)
         else:
             uhmm.train(x, states=4, iterations=10**9, tolerance=0)
-    assert not hasattr(estimator, "means_")
+    stopped = time.process_time()
+    time.sleep(0.5)
+    assert time.process_time() - stopped < 0.1, "a thread is still training"
+    if is_estimator:
+        assert not hasattr(estimator, "means_")
