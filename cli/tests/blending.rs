@@ -54,7 +54,7 @@ fn a_short_labelled_log_moves_only_the_means() {
 #[test]
 fn a_long_labelled_log_is_pooled() {
     let Models { new, said, .. } = train_on(log(4000, 1.0, 2.0), "--state mode");
-    assert_has(&said, &["blended"]);
+    assert_has(&said, &["updated the model of --from"]);
     assert_near(&new, "means", 1.0, 0.15);
     assert_near(&new, "variances", (1.0 + 4.0) / 2.0, 0.2);
     assert_eq!(new["rests_on"][0], 4000.0);
