@@ -546,7 +546,7 @@ typedef struct uhmm_counts {
 } uhmm_counts;
 
 /**
- * How counts become a model. Start from uhmm_training_defaults().
+ * How counts become a model. Start from uhmm_training_defaults(): one that is all zeros is refused.
  */
 typedef struct uhmm_training {
     /**
@@ -574,7 +574,7 @@ typedef struct uhmm_training {
     float variance_fraction;
     /**
      * Nor below this, from 1e-36 to 1e36. 0 suits any unit: it stands for 1e-12, times the feature's variance
-     * if that is under 1. A feature that never varied at all gets at least 1e-3.
+     * held within 1e-12 to 1. A feature that never varied at all gets at least 1e-3.
      */
     float least_variance;
     /**

@@ -1,7 +1,7 @@
 //! How often the answers match true ones, in words and tables.
 
 use crate::figures::{by_class, of_tally};
-use crate::output::{aligned, tell};
+use crate::output::{aligned, tell, warn};
 use serde_json::{Value, json};
 use uhmm_trainer::Labels;
 use uhmm_trainer::accuracy::{Changes, Confusions, Meanings, Pair, Tally, macro_f1};
@@ -102,9 +102,9 @@ impl<'a> Report<'a> {
     /// Tells the accuracy, and the confusions. Each answer is for one `unit`.
     pub fn tell(&self, unit: &str) {
         if self.confusions.pairs.is_empty() {
-            return tell("The column of true labels is empty.");
+            return warn("The column of true labels is empty.");
         } else if !self.meanings.are_by_name {
-            tell(
+            warn(
                 "The true labels match none of the model's names, so each prediction counts as the label that it most often coincides with.",
             );
         }

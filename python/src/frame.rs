@@ -10,7 +10,9 @@ use uhmm_logs::{Recording, Series, Values};
 
 /// A float that is whole has no point, since pandas turns integers into floats if one is missing.
 fn spell_float(number: impl ryu::Float + Into<f64>, text: &mut String) {
-    if number.into().is_finite() {
+    if number.into() == 0.0 {
+        text.push('0'); // Not -0, which would be another symbol.
+    } else if number.into().is_finite() {
         text.push_str(ryu::Buffer::new().format_finite(number).trim_end_matches(".0"));
     }
 }

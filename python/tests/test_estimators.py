@@ -157,6 +157,13 @@ def test_a_fit_does_not_depend_on_the_unit(unit):
     assert_array_equal(scaled.predict(x * unit), plain.predict(x))
 
 
+@pytest.mark.parametrize("kind", ["GaussianHMM", "GMMHMM"])
+def test_a_column_of_rounding_errors_rules_out_no_reading(kind):
+    x = np.column_stack([draw(kind, "diag")[:, 0], np.zeros(sum(LENGTHS))])
+    x[7, 1] = 1e-17
+    assert np.isfinite(make(uhmm.hmm, kind, "diag", random_state=0).fit(x).score([[3, 100]]))
+
+
 def test_a_missing_value_drops_out_and_the_impossible_scores_minus_infinity():
     ours, x = make(uhmm.hmm, "GaussianHMM", "diag", 0), draw("GaussianHMM", "diag")
     first = make(hmmlearn.hmm, "GaussianHMM", "diag", 0)

@@ -134,7 +134,7 @@ def test_numbers_read_by_columns_give_what_their_text_gives(dtype):
     frame = pd.DataFrame({"x": x, "door": 5 * (state ^ (rng.random(400) < 0.2))}).astype(dtype)
     model = uhmm.train(frame, state=state, emission={"door": "categorical"}, plain=True)
     frame.loc[[5, 50, 70, 71], "x"] = np.array([np.nan, np.inf, -999, 40], dtype)
-    frame.loc[[9, 50], "door"] = np.nan
+    frame.loc[[9, 50, 60], "door"] = np.array([np.nan, np.nan, -0.0], dtype)
 
     def decode(data):
         with warnings.catch_warnings(record=True) as told:
@@ -143,12 +143,22 @@ def test_numbers_read_by_columns_give_what_their_text_gives(dtype):
         return table.to_dict(), [str(own.message) for own in told]
 
     def as_text(data):
-        return data.map(lambda cell: f"{cell:g}")
+        return data.map(lambda cell: f"{cell:zg}")
 
     assert decode(frame) == decode(as_text(frame))
     assert decode(frame)[1]
     frame.loc[200, "door"] = 3
     assert decode(frame) == decode(as_text(frame))
+
+
+def test_a_model_that_regroups_an_arrays_columns_still_reads_that_array():
+    rng, state = np.random.default_rng(0), np.arange(400) // 50 % 2
+    x = rng.normal(size=(400, 3)) + np.outer(state, [4, 0, -4]) + 9
+    x[:, 1] = rng.poisson(3 + 9 * state)
+    options = {"emission": {"column2": "poisson"}, "covariance": "full", "plain": True}
+    model = uhmm.train(x, state=state, **options)
+    assert model.columns == ["column1", "column3", "column2"]
+    assert_array_equal(model.decode(x)["state"], state)
 
 
 def test_columns_names_an_array(pump):
@@ -167,6 +177,8 @@ def test_odd_input_warns_in_figures_and_plots_too(pump, call):
     pump.loc[7, "current"] = 1e6
     with pytest.warns(UserWarning, match="current"):
         getattr(model, call)(pump, truth="state")
+    with pytest.warns(UserWarning, match="true labels is empty"):
+        getattr(model, call)(pump[:5], truth=[None] * 5)
 
 
 def test_a_background_may_be_labelled_false():

@@ -126,6 +126,20 @@ def model_of(hmm: Any, emission: Emission, columns: Sequence[str] | None) -> _na
     return _native.Model(json.dumps(file, default=np.ndarray.tolist))
 
 
+def _check_narrow(means: Array, variances: Array, least: Array) -> None:
+    """Refuses the Gaussians that widening to the `least` variances would hide a fault in, or merge."""
+    if (variances < -least).any():
+        raise ValueError("covars_ has a negative variance")
+    # Means that differ by more than f64's rounding, but by few of the widened deviations.
+    spans = np.ptp(means, axis=0) / np.sqrt(least.max(axis=0))
+    would_merge = (variances < least).all(axis=0) & (spans > 1e-6) & (spans < 100)
+    if would_merge.any():
+        raise ValueError(
+            f"column {would_merge.argmax()} varies too little for a 32-bit float: "
+            "subtract its offset or change its unit, and fit again"
+        )
+
+
 def _mend(emission: Emission) -> int:
     """Makes collapsed components such that f32 holds them. Returns how many there were.
 
@@ -147,19 +161,9 @@ def _mend(emission: Emission) -> int:
         means[is_lost], spreads[is_lost] = means[~is_lost][0], spreads[~is_lost][0]
     if not np.isfinite(spreads).all():
         return 0
-    sizes = np.maximum(np.abs(means), np.sqrt(variances.max(axis=0).clip(1e-24)))
+    sizes = np.maximum(np.abs(means), np.sqrt(variances.max(axis=0).clip(1e-12)))
     least = (_LEAST_DEVIATION * sizes) ** 2
-    if (variances < -least).any():
-        raise ValueError("covars_ has a negative variance")
-    spans = np.ptp(means, axis=0) / sizes.max(axis=0)
-    is_blurred = (
-        (variances < least).all(axis=0) & (spans > 1e-12) & (spans < 100 * _LEAST_DEVIATION)
-    )
-    if is_blurred.any():
-        raise ValueError(
-            f"column {is_blurred.argmax()} varies too little for a 32-bit float of its size: "
-            "subtract its offset, and fit again"
-        )
+    _check_narrow(means, variances, least)
     is_narrow = (variances < least).any(axis=1)
     variances[:] = np.maximum(variances, least)
     if is_full:

@@ -1,5 +1,6 @@
 """DataFrames and arrays, on their way to the log reader and back. Numbers are not copied."""
 
+import csv
 import os
 import sys
 from collections.abc import Mapping, Sequence
@@ -96,9 +97,12 @@ def _of_array(log: ArrayLike, observed: Sequence[str]) -> list[Column]:
     if array.ndim not in (1, 2):
         raise ValueError(f"an array has a row for each reading, and this has shape {array.shape}")
     array = array[:, None] if array.ndim == 1 else array
-    names = observed if len(observed) == array.shape[1] else default_names(array.shape[1])
+    names: Sequence[str] = default_names(array.shape[1])
+    # A model that was trained on an array finds its columns by these names, in any order.
     if not set(observed) <= set(names):
-        raise ValueError(f"the model reads {list(observed)}, and the array is {array.shape}")
+        if len(observed) != len(names):
+            raise ValueError(f"the model reads {list(observed)}, and the array is {array.shape}")
+        names = observed
     return [_column(name, cells) for name, cells in zip(names, array.T, strict=True)]
 
 
@@ -114,7 +118,7 @@ def _columns(log: Log, observed: Sequence[str]) -> list[Column]:
 
 
 def _renamed(columns: list[Column], names: Names) -> list[Column]:
-    names = names.split(",") if isinstance(names, str) else names
+    names = next(csv.reader([names], skipinitialspace=True)) if isinstance(names, str) else names
     if len(names) != len(columns):
         raise ValueError(f"columns has {len(names)} names, and the data has {len(columns)} columns")
     return [own._replace(name=str(name).strip()) for own, name in zip(columns, names, strict=True)]

@@ -17,7 +17,7 @@ use crate::{Error, Fit, Note, PerTable, Stop, Training};
 use core::ffi::c_void;
 use core::ops::Range;
 
-/// How counts become a model. Start from uhmm_training_defaults().
+/// How counts become a model. Start from uhmm_training_defaults(): one that is all zeros is refused.
 #[repr(C)]
 pub struct uhmm_training {
     /// What is added to each start count, from 0 to 1e30. 0 gives maximum likelihood. hmmlearn's
@@ -34,7 +34,7 @@ pub struct uhmm_training {
     /// that it was seen to take. Nor below this fraction, from 0 to 1, of its variance over all states.
     pub variance_fraction: f32,
     /// Nor below this, from 1e-36 to 1e36. 0 suits any unit: it stands for 1e-12, times the feature's variance
-    /// if that is under 1. A feature that never varied at all gets at least 1e-3.
+    /// held within 1e-12 to 1. A feature that never varied at all gets at least 1e-3.
     pub least_variance: f32,
     /// The most times that a fit commits its counts.
     pub iterations: u32,
@@ -110,7 +110,12 @@ pub extern "C" fn uhmm_training_defaults() -> uhmm_training {
 impl uhmm_training {
     pub(super) fn settings(&self) -> Result<Training, Error> {
         let Self { frozen, variance_fraction, least_variance, iterations, tolerance, .. } = *self;
-        if frozen > UHMM_TABLE_START | UHMM_TABLE_TRANSITION | UHMM_TABLE_EMISSION {
+        // A struct that has only been zeroed would rule out, for good, each transition that it has not seen.
+        let is_zeroed = iterations == 0
+            && tolerance == 0.0
+            && least_variance == 0.0
+            && self.transition_pseudocount == 0.0;
+        if is_zeroed || frozen > UHMM_TABLE_START | UHMM_TABLE_TRANSITION | UHMM_TABLE_EMISSION {
             return Err(Error::Setting);
         }
         let pseudocounts = PerTable {

@@ -51,7 +51,7 @@ pub struct Training {
     /// take. Nor does it fall below this fraction, from 0 to 1, of its feature's variance over all states.
     pub variance_fraction: f32,
     /// Nor below this, which is from 1e-36 to 1e36. 0 suits any unit: it stands for 1e-12, times the feature's
-    /// variance if that is under 1. A feature that never varied at all gets at least [`CONSTANT_VARIANCE`].
+    /// variance held within 1e-12 to 1. A feature that never varied at all gets at least [`CONSTANT_VARIANCE`].
     pub least_variance: f32,
     /// The most times that a fit commits its counts.
     pub iterations: u32,
@@ -109,7 +109,7 @@ impl Training {
         let floor =
             if overall == 0.0 { CONSTANT_VARIANCE } else { self.variance_fraction * overall };
         let least = if self.least_variance == 0.0 {
-            max(NEGLIGIBLE_VARIANCE * min(overall, 1.0), LEAST)
+            NEGLIGIBLE_VARIANCE * max(min(overall, 1.0), NEGLIGIBLE_VARIANCE)
         } else {
             self.least_variance
         };

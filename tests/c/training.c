@@ -201,6 +201,7 @@ static void refusals_change_nothing(void)
     CHECK(uhmm_counts_commit(&counts, &training, &small, NULL, NULL) == UHMM_ERROR_SIZE);
     bad.frozen = 8;
     CHECK(uhmm_counts_commit(&counts, &bad, &model, NULL, NULL) == UHMM_ERROR_SETTING);
+    CHECK(uhmm_counts_commit(&counts, &(const uhmm_training){0}, &model, NULL, NULL) == UHMM_ERROR_SETTING);
     exported.storage = NULL;
     CHECK(uhmm_counts_commit(&counts, &training, &exported, NULL, NULL) == UHMM_ERROR_READ_ONLY);
     CHECK(uhmm_fit(&model, &training, symbols, (const size_t[]){1, 1}, 2, work, bytes, NULL, &result) == UHMM_ERROR_IMPOSSIBLE);

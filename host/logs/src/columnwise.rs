@@ -44,10 +44,7 @@ impl Rows {
             cursor.frame.columns[at].values.copy_numbers(cursor.next, places)?;
         }
         for value in values.iter_mut() {
-            *value = if value.is_finite() { *value } else { f32::NAN };
-        }
-        for code in &self.table.missing {
-            values.iter_mut().filter(|value| *value == code).for_each(|value| *value = f32::NAN);
+            *value = self.table.reading(*value).unwrap_or(f32::NAN);
         }
         for (place, observed) in self.observed.iter().enumerate() {
             let symbols = match observed {

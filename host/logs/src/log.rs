@@ -152,8 +152,9 @@ impl Log {
             let line = u32::try_from(table.line.number).unwrap_or(u32::MAX);
             data.values.extend(&rows.values);
             data.row_labels.extend(others[0].map(|_| rows.label.map(|label| label as u16)));
-            let needs_cells = row > first_row || timeline.columns().next().is_some();
-            let more = if needs_cells { 0 } else { rows.take_rest(&mut data.values) };
+            // The first row has started a sequence. With no clock to end that, all the others may follow at once.
+            let may_take_rest = row == first_row && timeline.columns().next().is_none();
+            let more = if may_take_rest { rows.take_rest(&mut data.values) } else { 0 };
             ensure!(row + more < most, too_long);
             places.lines.extend(line..=line + more as u32);
             data.sequences.last_mut().expect("the first row starts one").rows.end += 1 + more;

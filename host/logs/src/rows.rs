@@ -154,7 +154,7 @@ impl Rows {
     /// The current row's number in a column, or `None` if it is missing.
     fn number(&mut self, at: usize) -> Result<Option<f32>, Fault> {
         if let Some(number) = self.table.frame.as_ref().and_then(|frame| frame.number(at)) {
-            return Ok(Some(number).filter(|x| x.is_finite() && !self.table.missing.contains(x)));
+            return Ok(self.table.reading(number));
         }
         let (text, form) = (&self.table.cells[at], &mut self.table.forms[at]);
         if *form == Form::Number(None) {

@@ -138,6 +138,11 @@ pub struct Table {
 }
 
 impl Table {
+    /// A number from a frame, unless it stands for a missing reading.
+    pub fn reading(&self, number: f32) -> Option<f32> {
+        Some(number).filter(|own| own.is_finite() && !self.missing.contains(own))
+    }
+
     /// Takes its first rows as its sample, and finds each column's form there.
     fn with_sample(mut self) -> Result<Self> {
         let sample = self.look_ahead(1000, 4 << 20)?;

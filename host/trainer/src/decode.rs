@@ -5,7 +5,7 @@ use crate::data::{DataSet, Row, RowSource, is_gap};
 use crate::finding::{Finding, Sink};
 use crate::image::{Arithmetic, Compiled};
 use crate::model::{Alarm, Spec};
-use crate::run::{Decode, Follow, Run, check_cells, explain, locate};
+use crate::run::{Decode, Follow, Kept, Run, check_cells, explain, locate};
 use crate::suit::suit;
 use crate::text::count;
 use crate::wild::Wild;
@@ -134,7 +134,8 @@ pub fn decode_into(
     let (compiled, states) = (compile(spec, options)?, spec.label_names().len());
     let run = compiled.runner()?;
     let mut output = Output::new(spec, &*run, options, sink);
-    data.sequences.iter().try_for_each(|sequence| check_cells(sequence, spec.hidden_states()))?;
+    let kept = if options.method == Method::Viterbi { Kept::Path } else { Kept::Posteriors };
+    data.sequences.iter().try_for_each(|own| check_cells(own, spec.hidden_states(), kept))?;
     for sequence in &data.sequences {
         let (values, refused) =
             (data.slice(&sequence.rows), |error| locate(spec, &*run, data, sequence, error));

@@ -6,7 +6,7 @@ use crate::finding::Finding;
 use crate::image::Compiled;
 use crate::kinds::Cell;
 use crate::model::Spec;
-use crate::run::{Run, check_cells, locate};
+use crate::run::{Kept, Run, check_cells, locate};
 use crate::text::count;
 use anyhow::{Result, bail, ensure};
 use std::ops::Range;
@@ -14,6 +14,7 @@ use uhmm::Error;
 
 /// The greatest size of a reading, whose square an f32 can still sum.
 const GREATEST: f32 = 1e17;
+/// From here up, an f32 has no fraction.
 const ALL_WHOLE: f32 = (1 << 23) as f32;
 
 /// Sequences, end to end.
@@ -60,7 +61,7 @@ impl Samples<'_> {
             let cause = format!("{value} is not a {what} from {least} to {greatest}");
             bail!(Finding::in_cell(at / columns.len(), &columns[at % columns.len()], cause));
         }
-        Ok(self.sequences().try_for_each(|own| check_cells(&own, spec.states.len()))?)
+        Ok(())
     }
 
     /// A copy, with the names that a model has for its columns and symbols.
@@ -96,11 +97,13 @@ impl Textbook {
     fn sum(
         &self,
         samples: Samples,
+        kept: Kept,
         mut call: impl FnMut(&dyn Run, Range<usize>, &[f32]) -> Result<f32, Error>,
     ) -> Result<f64> {
         samples.check(&self.spec)?;
         let (run, width) = (self.compiled.runner()?, self.spec.emission.columns().len());
         let each = samples.sequences().map(|sequence| {
+            check_cells(&sequence, self.spec.states.len(), kept)?;
             let rows = sequence.rows.clone();
             let values = &samples.values[rows.start * width..rows.end * width];
             let refused =
@@ -112,12 +115,12 @@ impl Textbook {
 
     /// ln P(X), which is −∞ if a sequence is impossible.
     pub fn log_likelihood(&self, samples: Samples) -> Result<f64> {
-        self.sum(samples, |run, _, values| Ok(run.log_likelihood(0, values)?.nats))
+        self.sum(samples, Kept::Nothing, |run, _, values| Ok(run.log_likelihood(0, values)?.nats))
     }
 
     /// Writes the most probable `path`, with a state for each row, and returns ln P(X, path).
     pub fn viterbi<T: From<u8>>(&self, samples: Samples, path: &mut [T]) -> Result<f64> {
-        self.sum(samples, |run, rows, values| {
+        self.sum(samples, Kept::Path, |run, rows, values| {
             let best = run.viterbi(values)?;
             let places = path.iter_mut().skip(rows.start);
             places.zip(best.found).for_each(|(place, state)| *place = state.into());
@@ -127,7 +130,7 @@ impl Textbook {
 
     /// Writes each state's probability at each row, and returns ln P(X).
     pub fn posteriors<T: From<f32>>(&self, samples: Samples, posteriors: &mut [T]) -> Result<f64> {
-        self.sum(samples, |run, rows, values| {
+        self.sum(samples, Kept::Posteriors, |run, rows, values| {
             let own = run.posteriors(values)?;
             let places = posteriors.iter_mut().skip(rows.start * self.spec.states.len());
             places.zip(own.found).for_each(|(place, share)| *place = share.into());

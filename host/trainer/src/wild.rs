@@ -106,6 +106,7 @@ impl<'a> Wild<'a> {
         for (place, column) in self.columns.iter_mut().enumerate() {
             let [least, greatest] = column.valid;
             let values = rows[place..].iter().step_by(width);
+            // Testing here too keeps the call out of the loop.
             for &value in values.filter(|&&value| value < least || value > greatest) {
                 column.see(value);
             }

@@ -35,7 +35,10 @@ fn any_training(draw: &mut Draw, call: &Call) -> uhmm_training {
             && (0.0..=1.0).contains(&training.variance_fraction)
             && (training.least_variance == 0.0
                 || (1e-36..=1.0 / 1e-36).contains(&training.least_variance));
-    call.refuses(!valid, UHMM_ERROR_SETTING);
+    let is_zeroed = training.iterations == 0
+        && [training.tolerance, training.least_variance, training.transition_pseudocount]
+            == [0.0; 3];
+    call.refuses(!valid || is_zeroed, UHMM_ERROR_SETTING);
     training
 }
 
@@ -167,7 +170,7 @@ fn check_gaussians(
             let share = overall * f64::from(training.variance_fraction);
             let floor = if overall == 0.0 { 1e-3 } else { share.max(guard) };
             let floor = floor.max(match training.least_variance {
-                0.0 => 1e-12 * overall.clamp(1e-24, 1.0),
+                0.0 => 1e-12 * overall.clamp(1e-12, 1.0),
                 least => least.into(),
             });
             assert_near(new.means[at], mean, 1e-7 * mean.abs());

@@ -17,5 +17,5 @@ mod refusal;
 pub use features::{Extractor, Record};
 pub use interface::{Banked, Run};
 pub use number::to_whole;
-pub use refusal::{check_cells, explain, locate, too_short};
+pub use refusal::{Kept, check_cells, explain, locate, too_short};
 pub use streams::{Decode, Follow, Spot};

@@ -10,12 +10,28 @@ use uhmm::Error;
 /// The most steps times states that a call on a whole sequence is given: 8 GB of posteriors and work memory.
 const MAX_CELLS: usize = 1 << 30;
 
+/// What a call on a whole sequence keeps for each step and state, and how many bytes that takes.
+#[derive(Clone, Copy)]
+pub enum Kept {
+    Nothing = 0,
+    Path = 1,
+    Posteriors = 8,
+}
+
 /// Refuses a sequence that is too long for such a call, or for this computer.
-pub fn check_cells(Sequence { name, rows, .. }: &Sequence, states: usize) -> Result<(), Finding> {
+pub fn check_cells(
+    Sequence { name, rows, .. }: &Sequence,
+    states: usize,
+    kept: Kept,
+) -> Result<(), Finding> {
     let cells = rows.len().saturating_mul(states);
     let cause = if cells > MAX_CELLS {
         format!("rows times states is at most {MAX_CELLS}")
-    } else if std::hint::black_box(Vec::<[f32; 2]>::new().try_reserve_exact(cells)).is_err() {
+    } else if std::hint::black_box(
+        Vec::<u8>::new().try_reserve_exact(cells.saturating_mul(kept as usize)),
+    )
+    .is_err()
+    {
         // Failing to allocate them later would end the process, and with it a notebook.
         "out of memory".into()
     } else {

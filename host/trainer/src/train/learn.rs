@@ -123,6 +123,7 @@ impl Lesson<'_> {
         inputs: impl Inputs<E::Input<'x>>,
     ) -> Result<f32, Error> {
         let Some(known) = self.known else {
+            // Only symbols are so cheap to score that the number of states decides the speed.
             return sized!(E::HAS_FACTORS, model.states(), N => {
                 counts.add_expected(model, inputs, Work::<N>::new(self.work))
             });

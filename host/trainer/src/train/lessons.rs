@@ -7,7 +7,7 @@ use crate::image::Compiled;
 use crate::kinds::Part;
 use crate::labels::Labels;
 use crate::model::Spec;
-use crate::run::{check_cells, explain, locate};
+use crate::run::{Kept, check_cells, explain, locate};
 use crate::text::some_of;
 use anyhow::{Result, bail};
 use rayon::prelude::*;
@@ -93,7 +93,7 @@ impl<'a> Lessons<'a> {
         let mut known = Vec::new();
         for sequence @ Sequence { rows, .. } in &data.sequences {
             let spec = &models[sequence.model()];
-            check_cells(sequence, spec.states.len())?;
+            check_cells(sequence, spec.states.len(), Kept::Posteriors)?;
             if let Some(column) = &data.label_column {
                 // Rows between sequences have been left out.
                 known.resize(rows.start, None);
@@ -107,6 +107,9 @@ impl<'a> Lessons<'a> {
 
     /// For one model, with no labels and no regard for flicker.
     pub fn plain(data: &'a DataSet, spec: &Spec) -> Result<Self> {
+        for sequence in &data.sequences {
+            check_cells(sequence, spec.states.len(), Kept::Posteriors)?;
+        }
         Ok(Self {
             data,
             symbols: symbols(data, spec)?,
