@@ -42,6 +42,6 @@ int main(void)
     for (int t = 0; t < ROLLS; t++) {
         putchar(dice[t] ? 'L' : 'F');
     }
-    printf("\nlog-probability %.3f\n", (double)log_prob);
+    printf("\nF is the fair die, and L the loaded one.\nlog-probability %.3f\n", (double)log_prob);
     return 0;
 }

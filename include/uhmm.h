@@ -809,7 +809,7 @@ typedef struct uhmm_alarm {
 #define UHMM_ERROR_STALE 19
 
 /**
- * An image has other columns, labels or structure than the built-in model.
+ * An image has other columns, labels, structure, lag or number format than the built-in model.
  */
 #define UHMM_ERROR_UNSUITABLE 20
 

@@ -18,7 +18,7 @@ pub struct Arguments {
     output: PathBuf,
     #[command(flatten)]
     choices: Choices,
-    /// Fail if firmware built from this older model would refuse the image
+    /// Fail if firmware built from this older model would refuse the image. Give the same --lag and --fixed-point as for its header
     #[arg(long, value_name = "OLD.json")]
     replaces: Option<PathBuf>,
 }

@@ -3,7 +3,7 @@
 use crate::input::{Reading, one_of, read_model};
 use crate::output::{aligned, check_other_output, replace_file, tell};
 use crate::report::Report;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -41,7 +41,6 @@ pub struct Arguments {
 
 /// The arguments that say what to learn.
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("how").args(["state", "states", "from", "background", "normal"]).required(true).multiple(true))]
 pub struct Choices {
     #[command(flatten)]
     reading: Reading,
@@ -168,6 +167,15 @@ fn choice(text: &str) -> Result<Choice, &'static str> {
 
 impl Choices {
     fn options(&self, from: Option<ModelFile>) -> Result<Options> {
+        let has_states = self.state.is_some() || self.states.is_some();
+        ensure!(
+            has_states || from.is_some() || self.background.is_some() || self.normal,
+            if self.class.is_some() || self.class_from_name {
+                "give --states, for the size of each class's model. For gestures or words, try 8 with --left-right. To spot them in a stream, give --background"
+            } else {
+                "say what to learn: give --state for a column of true states, --states for how many to find, or --normal for a monitor"
+            }
+        );
         let [start, transition, emission] = [Frozen::Start, Frozen::Transition, Frozen::Emission]
             .map(|table| self.freeze.contains(&table));
         let options = Options {

@@ -178,6 +178,7 @@ fn draw(mut plot: Plot, spec: &Spec, has_truth: bool) -> Result<String> {
         Labels::new(&["healthy", "fault"].map(String::from)[..if has_truth { 2 } else { 0 }]);
     let legend =
         Legend { names: &names, labels: &labels, meanings: &[Some(0), Some(1)], given: "alarms" };
-    let score = Score { title: "score, and its limit", limit: Some(1.0), most: MOST_SHOWN };
+    let score =
+        Score { title: "score, and its limit; shown up to 3", limit: Some(1.0), most: MOST_SHOWN };
     plot.draw(spec.reads(), legend, score)
 }

@@ -207,3 +207,11 @@ fn a_dead_sensor_and_a_slow_one_are_blamed_and_switching_off_is_no_fault() {
     assert!(blamed("bar", pump(2, 1000, |_, reading| reading[3] += 0.3)) >= 950);
     folder.refuses("watch m.json log.csv --truth bar", &["cannot be its --truth"]);
 }
+
+#[test]
+fn a_slight_fault_in_a_healthy_log_is_told() {
+    let told =
+        |fault: fn(usize, &mut [f32; 3])| trained(NORMAL, fault).1.contains("may hold a fault");
+    assert!(told(|t, reading| reading[0] += 0.4 * f32::from(t < 60)));
+    assert!(!told(|_, _| ()));
+}

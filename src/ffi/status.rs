@@ -49,7 +49,7 @@ pub const UHMM_ERROR_DAMAGED: uhmm_status = 17;
 pub const UHMM_ERROR_CUT_OFF: uhmm_status = 18;
 /// An image is for another version of uhmm. Export it again.
 pub const UHMM_ERROR_STALE: uhmm_status = 19;
-/// An image has other columns, labels or structure than the built-in model.
+/// An image has other columns, labels, structure, lag or number format than the built-in model.
 pub const UHMM_ERROR_UNSUITABLE: uhmm_status = 20;
 
 /// A short English sentence for any status. It is never null, and lasts for ever.
@@ -76,7 +76,9 @@ pub extern "C" fn uhmm_status_message(status: uhmm_status) -> *const c_char {
         UHMM_ERROR_DAMAGED => c"the image is damaged",
         UHMM_ERROR_CUT_OFF => c"the image is cut off",
         UHMM_ERROR_STALE => c"the image is for another version: export it again",
-        UHMM_ERROR_UNSUITABLE => c"the image has other columns, labels or structure",
+        UHMM_ERROR_UNSUITABLE => {
+            c"the image has other columns, labels, structure, --lag or --fixed-point"
+        }
         _ => c"unknown status",
     };
     message.as_ptr()

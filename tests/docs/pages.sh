@@ -56,7 +56,7 @@ fields 1,3-5 letters-test.csv |
   firmware "$(fields 3 classes.csv | grep .)"
 
 walk docs/monitoring.md
-fields 1-3 today.csv | firmware "$(fields 3 alarms.csv | sed -n 's/^./check &/p')"
+fields 1-3 today.csv | firmware "$(fields 3 alarms.csv | awk '$0 && !last { print "check " $0 } { last = $0 }')"
 
 walk docs/smoothing.md
 fields 1-3 outputs-test.csv | firmware "$(fields 1 states.csv)"

@@ -187,7 +187,9 @@ impl Kind for Classifier {
     }
 
     fn refusal(&self) -> Option<&'static str> {
-        Some("a classifier's outputs must be probabilities, from 0 to 1")
+        Some(
+            "a classifier's outputs must be probabilities from 0 to 1, or their quantised integers. Apply softmax to logits, and leave other columns out with --observe",
+        )
     }
 
     fn tables_mut(&mut self) -> Vec<Vec<&mut f32>> {

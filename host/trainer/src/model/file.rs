@@ -291,6 +291,10 @@ impl ModelFile {
             (class, true) => {
                 match self.classes.iter().position(|name| Some(name.as_str()) == class) {
                     Some(index) => Ok(&self.models[index]),
+                    None if self.spotter.is_some() => bail!(
+                        "this is a spotter: use spot, or for one gesture's states give --class one of {}",
+                        some_of(&self.classes)
+                    ),
                     None => bail!("this is a bank: give --class one of {}", some_of(&self.classes)),
                 }
             }

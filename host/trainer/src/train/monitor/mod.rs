@@ -26,6 +26,8 @@ const PARTS: usize = 4;
 const FEWEST_ROWS: usize = 10;
 /// A log shows a rate of false alarms if so many of its rows would be alarms.
 const TELLING_ALARMS: f32 = 5.0;
+/// Heavy tails do not explain so many times the false alarms that were asked for.
+const FAR_OVER: f64 = 4.0;
 /// The range of a column that drifts reaches so many times its width further on each side, where no code stops it.
 const DRIFT: f32 = 8.0;
 /// The most faults that are left out of a healthy log.
@@ -65,11 +67,15 @@ fn describe(
         )
     };
     let (steady, drifting, rate) = (names(true), names(false), percent(monitor.rate.into()));
+    let is_telling = monitor.rate * (rows as f32) >= TELLING_ALARMS;
     let said = [
         (!steady.is_empty()).then(|| format!("Watching the level of {}.", some_of(&steady))),
         (!drifting.is_empty()).then(|| format!("These columns drift, so only their valid ranges and their changes from row to row are watched: {}.", some_of(&drifting))),
         Some(format!("The monitor's limits are set for a false alarm rate of {rate}. On held-out healthy data, the alarm was on in {} of the rows.", percent(*seen_rate))),
-        (monitor.rate * (rows as f32) < TELLING_ALARMS).then(|| {
+        (is_telling && *seen_rate > FAR_OVER * f64::from(monitor.rate)).then(|| {
+            "That is far more, so the log may hold a fault. To see where, watch the log with this monitor.".into()
+        }),
+        (!is_telling).then(|| {
             let needed = (TELLING_ALARMS / monitor.rate).round();
             format!("The log is too short to confirm that rate, which takes {needed} rows. So the limits are set wide, and small faults may be missed.")
         }),

@@ -249,7 +249,7 @@ pub fn choose(
     {
         let hits = trial.hits(class, 0.0);
         if examples == 1 {
-            said.push(format!("{name}: has one example, so none could be held out. Record more"));
+            said.push(format!("{name}: has one example, so none could be held out. Record more, each with a file or a run of labels of its own"));
         } else if 2 * hits < examples {
             said.push(format!("{name}: only {hits} of {examples} held-out examples were found. Record more, or check their labels"));
         }
