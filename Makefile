@@ -2,7 +2,7 @@
 # make demo [BOARD=m4f]    the dishonest casino, from C
 # make run EXAMPLE=phage [BOARD=m4f] [ARGS=file]    a C program in ffi-examples
 # make header              regenerate include/uhmm.h
-# make install    make dist    make test    make bench    make fuzz
+# make install    make dist    make test    make test-all    make bench    make fuzz
 
 BOARD := host
 TARGET ?= $($(BOARD).target)
@@ -76,11 +76,14 @@ endef
 $(foreach variant,$(VARIANTS),$(eval $(call variant_rules,$(variant))) \
 	$(foreach board,$(BOARDS) $(OTHER_BOARDS) $(OTHER_HOSTS),$(eval $(call program_rules,$(variant),$(board)))))
 
+# What `make test` leaves to `make test-all`.
+slow = $(if $(QUICK),,$1)
+
 # With CHECKED=1, as in `make test`, the command has overflow checks, and is the one that Cargo's tests use.
 CARGO_BUILDS = "$$(cd "$${CARGO_TARGET_DIR:-target}" && pwd)"
 PROFILE_DIR = $(if $(CHECKED),debug,release)
-checked = STATES="3 8" $(CARGO) $1 --quiet --locked --profile test --package uhmm-cli --package uhmm-trainer --package uhmm-fuzz \
-	--package uhmm-python
+checked = STATES="3 8" $(CARGO) $1 --quiet --locked --profile test --package uhmm-cli --package uhmm-trainer \
+	--package uhmm-python $(call slow,--package uhmm-fuzz)
 checked-programs:
 	@$(call checked,build)
 release-command:

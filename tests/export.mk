@@ -96,9 +96,10 @@ test-hand: build/any/m4f/ffi-examples/hand $(HAND_LOGS)/test.csv
 test-gestures: build/any/m4f/ffi-examples/gestures $(GESTURE_LOGS)/test.csv
 	tests/firmware/gestures.sh build/uhmm $(GESTURES)/bank.json $(GESTURE_LOGS)/test.csv $(RUN) m4f $<
 
-board_settings = CC='$(CC)' CXX='$(CXX)' \
+board_settings = CC='$(CC)' CXX='$(CXX)' UHMM_BOARDS='$(strip $1)' \
 	$(foreach b,$1,$(foreach setting,cc link target,UHMM_$(subst -,_,$b)_$(setting)='$($b.$(setting))'))
-EXPORT_BOARDS := host m4f m0 m0-large rv32
+EXPORT_BOARDS := host m4f m0 m0-large $(call slow,rv32)
 test-export: test-exported-source test-gestures test-hand test-activity test-field
 test-exported-source: checked-programs $(foreach b,$(EXPORT_BOARDS),build/any/$($b.target).a)
-	@$(call board_settings,$(EXPORT_BOARDS)) $(call checked,test) --test export -- --include-ignored --skip helium
+	@$(call board_settings,$(EXPORT_BOARDS)) $(call checked,test) --test export -- --include-ignored --skip helium \
+		$(if $(QUICK),--skip without_an_arm_fpu)

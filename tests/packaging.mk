@@ -7,7 +7,7 @@ project = tests/cmake/project.sh $1 '$($1.cc)' '$($1.link)'
 
 test-cmake: build/uhmm
 	@tests/cmake/configure.sh
-	@$(call project,m0) -DFROM_DIRECTORY=uhmm -DUHMM_COMMAND="$(CURDIR)/build/uhmm"
+	@$(call slow,$(call project,m0) -DFROM_DIRECTORY=uhmm -DUHMM_COMMAND="$(CURDIR)/build/uhmm")
 
 test-dist: setup
 	@tests/dist/setup

@@ -4,7 +4,7 @@ RUST_USERS := $(CURDIR)/build/rust-users
 FIRMWARE_CARGO := cd tests/rust-firmware && CARGO_TARGET_DIR="$(RUST_USERS)/firmware" $(CARGO)
 .PHONY: test-rust-users test-rust-firmware test-rust-package
 
-test-rust-users: test-rust-firmware test-rust-package
+test-rust-users: test-rust-firmware $(call slow,test-rust-package)
 
 test-rust-firmware:
 	@mkdir -p "$(RUST_USERS)"

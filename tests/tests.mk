@@ -1,12 +1,13 @@
-# `make test` runs every test-* target, and each can be made on its own after `make setup`.
+# `make test-all` runs every test-* target, and each can be made on its own after `make setup`.
+# `make test` sets QUICK, which leaves out what is in $(call slow,...): each needs another build of the core.
 
-SUITES := lint rust header archives c bits examples readme callers export cpp cmake rust-users python budgets fuzz
-.PHONY: test $(SUITES:%=test-%)
-DEVICES := m4f m0 rv32
+SUITES := lint rust header archives c bits examples readme callers export cpp cmake rust-users python $(call slow,budgets fuzz)
+.PHONY: test test-all $(SUITES:%=test-%)
+DEVICES := m4f m0 $(call slow,rv32)
 # The boards with room for every function.
-LARGE := host m4f m0-large rv32
+LARGE := host m4f m0-large $(call slow,rv32)
 # Those that run the other variants. The host's own archive is specialised already.
-SIZED := m4f m0-large
+SIZED := $(call slow,m4f m0-large)
 ifdef UHMM_DATA
 override UHMM_DATA := $(abspath $(UHMM_DATA))
 export UHMM_DATA
@@ -14,12 +15,18 @@ endif
 
 # The long jobs, in the order to start them. Make passes over a target whose inputs are still being built, and
 # returns to it only after all the others. So each comes well after its inputs, or it would run last, and alone.
-LONG_JOBS = checked-programs $(call archives,any,m4f host m0 rv32) $(VENV) $(call archives,sized micromath,$(SIZED)) \
-	build/uhmm build/libuhmm.so build/python/uhmm test-rust test-exported-source build/bench/typed.a \
-	test-python test-cmake test-lint test-budgets test-rust-users
+LONG_JOBS = checked-programs $(call archives,any,m4f host $(DEVICES)) $(VENV) $(call archives,sized micromath,$(SIZED)) \
+	build/uhmm build/libuhmm.so build/python/uhmm test-rust test-exported-source $(call slow,build/bench/typed.a) \
+	test-python test-cmake test-lint $(call slow,test-budgets) test-rust-users
+
+test: setup
+	@$(MAKE) --no-print-directory QUICK=1 suites
+test-all: setup
+	@$(MAKE) --no-print-directory suites
 
 # Most of this run is compiling, which is quicker when each crate is one unit.
-test: setup
+.PHONY: suites
+suites:
 	@CARGO_INCREMENTAL=0 CARGO_PROFILE_TEST_CODEGEN_UNITS=1 \
 		$(MAKE) --no-print-directory -j$(JOBS) --output-sync=target CHECKED=1 $(LONG_JOBS) $(SUITES:%=test-%)
 	@echo "All suites passed."
@@ -39,7 +46,7 @@ test-rust: checked-programs
 	"$$($(CARGO) rustc --quiet --locked --profile test --test image --message-format json-render-diagnostics \
 		-- -Copt-level=0 | sed -n 's/.*"executable":"\([^"]*\)".*/\1/p')" --quiet
 	$(CARGO) test --quiet --locked --doc
-	$(CARGO) test --quiet --locked --features micromath --lib --test inference
+	$(call slow,$(CARGO) test --quiet --locked --features micromath --lib --test inference)
 
 test-header: build/uhmm.h
 	@diff include/uhmm.h build/uhmm.h || { echo "include/uhmm.h has drifted: run 'make header'"; exit 1; }

@@ -141,7 +141,7 @@ fn filters_and_decoders_give_the_bits_of_the_command_on_every_board() {
     fs::write(&source, format!("#include \"sensors.h\"\n{definitions}int main(void) {{\n{main}return tests_failed != 0;\n}}\n")).unwrap();
     let host = Board("host").build_and_run(&source, LANGUAGES[1]);
     expected.iter().for_each(|lines| assert!(host.contains(lines), "{lines}is not in:\n{host}"));
-    for board in ["m4f", "m0-large", "rv32"] {
+    for board in ["m4f", "m0-large", "rv32"].into_iter().filter(|own| Board(own).is_listed()) {
         assert_eq!(Board(board).build_and_run(&source, LANGUAGES[0]), host, "{board}");
     }
 }

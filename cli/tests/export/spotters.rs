@@ -79,7 +79,8 @@ static HOST: LazyLock<(PathBuf, String)> = LazyLock::new(|| {
 #[test]
 #[ignore = "needs the boards"]
 fn c_and_cpp_give_the_same_bits_on_every_board() {
-    for (board, language) in [("host", 1), ("m4f", 0), ("m0-large", 1), ("rv32", 0)] {
+    let builds = [("host", 1), ("m4f", 0), ("m0-large", 1), ("rv32", 0)];
+    for (board, language) in builds.into_iter().filter(|own| Board(own.0).is_listed()) {
         assert_eq!(Board(board).build_and_run(&HOST.0, LANGUAGES[language]), HOST.1, "{board}");
     }
 }

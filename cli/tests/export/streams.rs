@@ -338,6 +338,13 @@ pub struct Board(pub &'static str);
 const BOARDS: [Board; 3] = [Board("host"), Board("m4f"), Board("m0")];
 
 impl Board {
+    /// Whether this run has it. `make test` leaves RV32 to `make test-all`.
+    pub fn is_listed(self) -> bool {
+        let boards =
+            env::var("UHMM_BOARDS").expect("UHMM_BOARDS is not set: run `make test-export`");
+        boards.split(' ').any(|name| name == self.0)
+    }
+
     fn setting(self, name: &str) -> String {
         let variable = format!("UHMM_{}_{name}", self.0.replace('-', "_"));
         env::var(&variable)
@@ -507,8 +514,19 @@ fn the_states_are_those_of_the_command() {
 
 #[test]
 #[ignore = "needs the boards"]
-fn rust_gives_the_bits_of_c_on_every_board() {
-    let (directory, cases) = (directory("rust_streams"), varied());
+fn rust_gives_the_bits_of_c_on_the_m4f() {
+    check_rust_streams("rust_streams", &[Board("m4f")]);
+}
+
+#[test]
+#[ignore = "needs the boards"]
+fn rust_gives_the_bits_of_c_without_an_arm_fpu() {
+    // These models need more flash than the small Cortex-M0 has.
+    check_rust_streams("other_rust_streams", &[Board("host"), Board("m0-large")]);
+}
+
+fn check_rust_streams(folder: &str, boards: &[Board]) {
+    let (directory, cases) = (directory(folder), varied());
     cases.iter().for_each(|case| case.export(&directory, "rs"));
     let modules = String::from_iter(cases.iter().map(|case| format!("mod {};\n", case.name)));
     let library = format!(
@@ -521,9 +539,7 @@ fn rust_gives_the_bits_of_c_on_every_board() {
     write_crate(&directory, &library, "crate-type = ['staticlib']", profile);
     let is_even = |line: &&str| !uneven().iter().any(|case| line.starts_with(&case.name));
     let expected = Vec::from_iter(VARIED.2.lines().filter(is_even)).join("\n");
-    for board in BOARDS {
-        // These models need more flash than the small Cortex-M0 has.
-        let board = if board.0 == "m0" { Board("m0-large") } else { board };
+    for &board in boards {
         let (mut cargo, target) = (cargo(&directory), board.setting("target"));
         let mut built = directory.with_file_name("target");
         let mut objects = Vec::new();

@@ -148,7 +148,7 @@ fn c_gives_the_bits_of_the_command_on_every_board() {
     for lines in models.iter().map(|model| expected(&directory, model)) {
         assert!(host.contains(&lines), "{lines}is not in:\n{host}");
     }
-    for board in ["m4f", "m0-large", "rv32"] {
+    for board in ["m4f", "m0-large", "rv32"].into_iter().filter(|own| Board(own).is_listed()) {
         assert_eq!(Board(board).build_and_run(&path, LANGUAGES[0]), host, "{board}");
     }
 }
