@@ -21,9 +21,13 @@ def timed(job: Callable[[], object]) -> Run:
     return run
 
 
+def mean(run: Run) -> float:
+    """Over 30 ms at least. A virtual machine's CPU clock can stand still for one short run."""
+    total, runs = 0.0, 0
+    while total < 0.03:
+        total, runs = total + run(), runs + 1
+    return total / runs
+
+
 def best(run: Run) -> float:
-    """The fastest of at least three runs, which go on for a tenth of a second."""
-    times = [run() for _ in range(3)]
-    while sum(times) < 0.1:
-        times.append(run())
-    return min(times)
+    return min(mean(run) for _ in range(3))
