@@ -2,7 +2,7 @@
 
 Both get the same arrays of float64 or int64. `fit` makes its own starting point and then ten
 iterations, and the other calls use the tables that it gave. hmmlearn gets the faster of its two
-implementations. Times are CPU seconds on all threads.
+implementations, and of the two orders of an array in memory. Times are CPU seconds on all threads.
 """
 
 import logging
@@ -71,11 +71,13 @@ def compare(name: str, kind: str, states: int, width: int, settings: dict[str, A
     model = ours.to_model()
     for rows in ROWS:
         x = data[:rows]
+        orders = (x, np.asfortranarray(x))
         for call in ("score", "predict", "predict_proba"):
-            others = [milliseconds(getattr(rival, call), x) for rival in rivals]
+            others = [milliseconds(getattr(rival, call), own) for rival in rivals for own in orders]
             report(call, rows, milliseconds(getattr(ours, call), x), others)
         # Its logarithmic form trains several times slower.
-        report("fit", rows, milliseconds(fit, ours, x), [milliseconds(fit, rivals[0], x)])
+        others = [milliseconds(fit, rivals[0], own) for own in orders]
+        report("fit", rows, milliseconds(fit, ours, x), others)
         frame = pd.DataFrame(x, columns=model.columns)
         others = [milliseconds(rival.predict, frame) for rival in rivals]
         report("Model.decode", rows, milliseconds(model.decode, frame), others)

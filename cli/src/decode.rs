@@ -118,7 +118,7 @@ impl<'a> Output<'a> {
         let Self { sheet, labels, log, .. } = self;
         let width = rows.probabilities.len() / rows.states.len();
         Ok(steps.try_for_each(|step| {
-            sheet.choice(labels, rows.states[step].into())?;
+            sheet.choice(labels, rows.states[step])?;
             let probabilities = rows.probabilities[step * width..][..width].iter();
             probabilities.chain(rows.surprises.get(step)).try_for_each(|&own| sheet.number(own))?;
             log.iter().try_for_each(|name| sheet.text(name))?;
@@ -143,8 +143,11 @@ impl Sink<Decided<'_>> for Output<'_> {
             plot.states.extend(rows.states.iter().copied().zip(labels.chain(repeat(None))));
             plot.scores.extend(rows.surprises);
         }
+        let has_only_states =
+            rows.probabilities.is_empty() && rows.surprises.is_empty() && self.log.is_none();
         match &mut self.kept {
             Some(kept) => kept.take(rows),
+            None if has_only_states => Ok(self.sheet.choices(&self.labels, rows.states)?),
             None => self.write(rows, 0..rows.states.len()),
         }
     }

@@ -18,8 +18,16 @@ pub trait Sheet {
     fn flush(&mut self) -> io::Result<()>;
 
     /// A cell that holds one of some `words`. Its whole column has the same ones.
-    fn choice(&mut self, words: &[String], chosen: usize) -> io::Result<()> {
-        self.text(&words[chosen])
+    fn choice(&mut self, words: &[String], chosen: u8) -> io::Result<()> {
+        self.text(&words[usize::from(chosen)])
+    }
+
+    /// Whole rows, of which each has only such a cell.
+    fn choices(&mut self, words: &[String], chosen: &[u8]) -> io::Result<()> {
+        chosen.iter().try_for_each(|&own| {
+            self.choice(words, own)?;
+            self.end_row()
+        })
     }
 
     /// Tells something after the rows so far. If those cannot be written, the next write says so.

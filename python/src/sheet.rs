@@ -42,6 +42,15 @@ impl Columns {
         Ok(())
     }
 
+    /// The next cell's column, which holds numbers among these `words`.
+    fn of_choices(&mut self, words: &[String]) -> &mut Column {
+        let column = &mut self.all[self.place];
+        if column.words.is_empty() {
+            (column.dtype, column.words) = ("u1", words.into());
+        }
+        column
+    }
+
     pub fn finish(self, py: Python) -> Vec<Finished> {
         let finish = |Column { name, dtype, bytes, words, .. }| Finished {
             name,
@@ -73,12 +82,15 @@ impl Sheet for Columns {
         self.push("u4", number.to_ne_bytes())
     }
 
-    fn choice(&mut self, words: &[String], chosen: usize) -> io::Result<()> {
-        let known = &mut self.all[self.place].words;
-        if known.is_empty() {
-            known.extend_from_slice(words);
-        }
-        self.push("u4", (chosen as u32).to_ne_bytes())
+    fn choice(&mut self, words: &[String], chosen: u8) -> io::Result<()> {
+        self.of_choices(words).bytes.push(chosen);
+        self.place += 1;
+        Ok(())
+    }
+
+    fn choices(&mut self, words: &[String], chosen: &[u8]) -> io::Result<()> {
+        self.of_choices(words).bytes.extend_from_slice(chosen);
+        Ok(())
     }
 
     fn number(&mut self, number: f32) -> io::Result<()> {

@@ -54,7 +54,7 @@ def _array(values: Any) -> NDArray[Any]:
     if values.dtype.kind in "iuf" and not isinstance(values.dtype, np.dtype):
         return np.asarray(values.to_numpy(float, na_value=np.nan))
     if values.dtype.kind in "iufm":
-        return np.asarray(values)
+        return np.asarray(values.values)
     return np.asarray(values.to_numpy(object))
 
 

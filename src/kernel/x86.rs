@@ -85,6 +85,7 @@ pub fn weigh<const W: usize>(
     top: f32,
 ) -> Option<()> {
     use crate::numeric::exp::{COEFFICIENTS, LEAST_EXPONENT, NAT};
+    use crate::numeric::hint::inlined;
     let (values, scores) = (block_mut::<_, W>(values, first)?, block::<_, W>(scores, first)?);
     for index in 0..W.div_ceil(4) {
         let (values, scores) = (values.get_mut(4 * index..)?, scores.get(4 * index..)?);
@@ -94,13 +95,13 @@ pub fn weigh<const W: usize>(
             let behind = _mm_sub_ps(padded(scores, top), _mm_set1_ps(top));
             let exponents = _mm_cvttps_epi32(_mm_mul_ps(behind, _mm_set1_ps(NAT)));
             let fractions = _mm_srli_epi32::<1>(_mm_slli_epi32::<9>(exponents));
-            let mantissas = |fractions| {
+            let mantissas = inlined!(|fractions| {
                 let [a, b, c, d, e] = COEFFICIENTS;
                 let product = |sum| _mm_srli_epi64::<32>(_mm_mul_epu32(sum, fractions));
                 let step =
                     |sum, coefficient| _mm_add_epi32(product(sum), _mm_set1_epi32(coefficient));
                 product([b, c, d, e + (1 << 24)].into_iter().fold(_mm_set1_epi32(a), step))
-            };
+            });
             let odd = _mm_slli_epi64::<32>(mantissas(_mm_srli_epi64::<32>(fractions)));
             let whole = _mm_and_si128(exponents, _mm_set1_epi32(-1 << 23));
             let whole = _mm_add_epi32(whole, _mm_castps_si128(_mm_set1_ps(1.0)));

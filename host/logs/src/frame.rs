@@ -80,6 +80,10 @@ impl Cursor {
         ahead
     }
 
+    pub fn holds_numbers(&self, column: usize) -> bool {
+        self.frame.columns[column].values.number(0).is_some()
+    }
+
     /// A number in the current row, if its column holds numbers.
     pub fn number(&self, column: usize) -> Option<f32> {
         self.frame.columns[column].values.number(self.next - 1)

@@ -139,6 +139,7 @@ pub struct Table {
 
 impl Table {
     /// A number from a frame, unless it stands for a missing reading.
+    #[inline]
     pub fn reading(&self, number: f32) -> Option<f32> {
         Some(number).filter(|own| own.is_finite() && !self.missing.contains(own))
     }
@@ -146,7 +147,12 @@ impl Table {
     /// Takes its first rows as its sample, and finds each column's form there.
     fn with_sample(mut self) -> Result<Self> {
         let sample = self.look_ahead(1000, 4 << 20)?;
-        let form = |at: usize| Form::of_column(sample.iter().map(move |row| &row[at]));
+        let form = |at: usize| {
+            let cells = sample.iter().map(move |row| &row[at]).filter(|cell| !cell.is_empty());
+            // In an array of numbers, one stands for all.
+            let is_array = self.frame.as_ref().is_some_and(|own| own.holds_numbers(at));
+            Form::of_column(cells.take(if is_array { 1 } else { sample.len() }))
+        };
         Ok(Self { forms: (0..self.width.1).map(form).collect(), sample, ..self })
     }
 
