@@ -1,7 +1,8 @@
 """Milliseconds for a Gaussian model on the host: uhmm's C API and command, and hmmlearn.
 
 Each is timed through the calls that its users make, from the readings to the answer. hmmlearn gets
-the faster of its two implementations. The command's time includes reading the CSV file.
+the faster of its two implementations, and of the two orders of an array in memory. The command's
+time includes reading the CSV file.
 """
 
 import ctypes
@@ -16,7 +17,7 @@ from typing import Any
 import numpy as np
 from binding import Array, Model, Training, call, convert, floats, handle, storage
 from hmmlearn.hmm import GaussianHMM
-from timing import best, timed
+from timing import best, in_both_orders, timed
 
 STATES, FEATURES, ROWS, ITERATIONS = 8, 6, 200_000, 20
 Tables = tuple[Array, Array, Array, Array]  # start, transitions, means and variances
@@ -112,10 +113,14 @@ def main() -> None:
     # Once it has converged, it warns of each loss to rounding.
     logging.getLogger("hmmlearn").setLevel(logging.ERROR)
     tables, log = make_log()
-    rivals = [by_hmmlearn(tables, log, implementation) for implementation in ("scaling", "log")]
+    rivals = [
+        by_hmmlearn(tables, own, implementation)
+        for own in in_both_orders(log)
+        for implementation in ("scaling", "log")
+    ]
     for name, job in by_c_api(tables, log).items():
         np.testing.assert_allclose(job(), rivals[0][name](), rtol=1e-5)
-        # A trial run each tells the two apart, at a third of the cost.
+        # A trial run each tells them apart, at a third of the cost.
         rival = min((timed(jobs[name]) for jobs in rivals), key=lambda run: run())
         print(f"gaussian {name},uhmm,{1e3 * best(timed(job)):.1f}")
         print(f"gaussian {name},hmmlearn,{1e3 * best(rival):.1f}", flush=True)

@@ -1,7 +1,8 @@
 """Milliseconds for counts, mixtures, full covariance and mixed sensors on the host.
 
 Both libraries are timed from the readings to the answer, hmmlearn in the faster of its two
-implementations. It has no mixed sensors, so there it gets only the measurements.
+implementations and of an array's two orders. It has no mixed sensors, so there it gets only the
+measurements.
 """
 
 import copy
@@ -13,7 +14,7 @@ from typing import Any
 import numpy as np
 from binding import Array, Model, Training, call, convert, floats, handle, storage
 from hmmlearn.hmm import GMMHMM, GaussianHMM, PoissonHMM
-from timing import best, timed
+from timing import best, in_both_orders, timed
 
 STATES, FEATURES, ROWS, ITERATIONS = 8, 4, 20_000, 5
 PART_WORDS = 5  # The size of a uhmm_part on a 64-bit host.
@@ -113,7 +114,11 @@ def main() -> None:
     for kind in ("poisson", "mixture", "full", "mixed"):
         model, parts = make(kind)
         log = model.sample(ROWS, random_state=0)[0]
-        rivals = [rival(model, log, implementation) for implementation in ("scaling", "log")]
+        rivals = [
+            rival(model, own, implementation)
+            for own in in_both_orders(log)
+            for implementation in ("scaling", "log")
+        ]
         for name, job in ours(model, parts, log).items():
             if name != "training":
                 np.testing.assert_allclose(job(), rivals[0][name](), rtol=1e-5)

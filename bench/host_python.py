@@ -13,7 +13,7 @@ from typing import Any
 import hmmlearn.hmm
 import numpy as np
 import pandas as pd
-from timing import best, timed
+from timing import best, in_both_orders, timed
 
 import uhmm
 
@@ -71,7 +71,7 @@ def compare(name: str, kind: str, states: int, width: int, settings: dict[str, A
     model = ours.to_model()
     for rows in ROWS:
         x = data[:rows]
-        orders = (x, np.asfortranarray(x))
+        orders = in_both_orders(x)
         for call in ("score", "predict", "predict_proba"):
             others = [milliseconds(getattr(rival, call), own) for rival in rivals for own in orders]
             report(call, rows, milliseconds(getattr(ours, call), x), others)

@@ -3,8 +3,16 @@
 import resource
 import time
 from collections.abc import Callable
+from typing import Any
+
+import numpy as np
 
 Run = Callable[[], float]
+
+
+def in_both_orders(array: Any) -> list[Any]:
+    """By rows and by columns. numpy is up to four times faster on a few long columns."""
+    return [np.ascontiguousarray(array), np.asfortranarray(array)]
 
 
 def cpu_seconds() -> float:
