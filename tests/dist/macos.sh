@@ -9,7 +9,7 @@ diff <(symbols build/any/host.a | sed 's/^/_/' | sort) <(symbols "$archive") || 
 quietly build/uhmm export ffi-examples/unit-test/pump.json --self-test -o "$work/pump.h"
 printf '%s\n' '#include "pump.h"' 'int main(void) { return !pump_self_test(); }' >"$work/main.c"
 printf '%s\n' '#include <stddef.h>' 'void *memcpy(void *, const void *, size_t);' \
-  'int memcmp(const void *, const void *, size_t);' >"$work/string.h"
+  'void *memset(void *, int, size_t);' 'int memcmp(const void *, const void *, size_t);' >"$work/string.h"
 clang --target=arm64-apple-macos11 -ffreestanding -fno-stack-protector -nostdlibinc -Wall -Wextra -Werror -Iinclude -I"$work" -c "$work/main.c" -o "$work/main.o"
 # There is no system library here, so its functions are left for later.
 quietly clang --target=arm64-apple-macos11 -fuse-ld=lld -nostdlib -Wl,-dead_strip,-undefined,dynamic_lookup \
