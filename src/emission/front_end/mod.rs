@@ -20,6 +20,7 @@ use crate::numeric::hint::cold;
 use crate::numeric::words::{cast, flat, take_many, take_one, view_one, words};
 use block::Sums;
 use columns::Gaps;
+use core::num::NonZero;
 use stages::MAX_SIGNALS;
 
 words! {
@@ -366,14 +367,14 @@ impl<'a, W: Source<'a>, S: Number> FrontEnd<'a, W, S> {
     /// Takes in so many gaps, and returns how many steps of the chain they make. Levels stay as they were.
     pub fn skip(&self, words: &mut [u32], readings: u32) -> Option<u32> {
         let Memory { progress, misses, sums, .. } = Memory::over(words, *self.outline)?;
-        let stride = self.outline.stride.clamp(1, MAX_STRIDE);
+        let stride = NonZero::new(self.outline.stride.min(MAX_STRIDE))?;
         let mut gaps = readings;
         let total = progress.phase % stride + readings % stride;
         let steps = readings / stride + total / stride;
         if steps > 0 {
             // The block that was under way counts as a gap.
             sums.iter_mut().for_each(Sums::clear);
-            columns::lost(misses, stride);
+            columns::lost(misses, stride.get());
             (gaps, progress.stepped) = (total % stride, 0);
         }
         if readings > 0 {
