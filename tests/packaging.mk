@@ -114,15 +114,17 @@ test-dist-flags: build/any/$(m0.target).a
 	@! cmp -s $< build/flags/other.a && cmp $< build/flags/usual.a
 
 GIT_URL := file://$(CURDIR)
+# $(call export_pump,command,directory)
+export_pump = $1 train ffi-examples/pump.csv --observe current,vibration --state state -o $2/pump.json \
+	&& $1 export $2/pump.json -o $2/pump.h
 test-dist-git: COMMIT = $(shell git rev-parse HEAD)
 test-dist-git: build/uhmm
 	@$(call project,host) -GNinja -DFROM_GIT="$(GIT_URL)" -DCOMMIT=$(COMMIT)
 	@env -u MAKEFLAGS -u MFLAGS tests/rust-user/run "$(RUST_USERS)/git" "$(GIT_URL)" $(COMMIT)
 	@$(CARGO) install --quiet --locked --debug --force --git "$(GIT_URL)" --rev $(COMMIT) uhmm-cli \
 		--root build/installed --target-dir "$(RUST_USERS)/git"
-	@build/installed/bin/uhmm train ffi-examples/pump.csv --observe current,vibration --state state -o build/installed/pump.json
-	@build/installed/bin/uhmm export build/installed/pump.json -o build/installed/pump.h
-	@build/uhmm export ffi-examples/unit-test/pump.json -o build/pump.h && diff build/pump.h build/installed/pump.h
+	@$(call export_pump,build/installed/bin/uhmm,build/installed) && $(call export_pump,build/uhmm,build)
+	@diff build/pump.h build/installed/pump.h
 
 in_python = tests/dist/python.sh "$(CURDIR)/build/venv/bin/python" $1 '$(m4f.cc)' '$(m4f.link)'
 test-dist-wheel: $(VENV)
