@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 from binding import Array, Model, Training, call, convert, floats, handle, storage
 from hmmlearn.hmm import GaussianHMM
-from timing import best, in_both_orders, timed
+from timing import best, fastest, in_both_orders, timed
 
 STATES, FEATURES, ROWS, ITERATIONS = 8, 6, 200_000, 20
 Tables = tuple[Array, Array, Array, Array]  # start, transitions, means and variances
@@ -120,8 +120,7 @@ def main() -> None:
     ]
     for name, job in by_c_api(tables, log).items():
         np.testing.assert_allclose(job(), rivals[0][name](), rtol=1e-5)
-        # A trial run each tells them apart, at a third of the cost.
-        rival = min((timed(jobs[name]) for jobs in rivals), key=lambda run: run())
+        rival = fastest(jobs[name] for jobs in rivals)
         print(f"gaussian {name},uhmm,{1e3 * best(timed(job)):.1f}")
         print(f"gaussian {name},hmmlearn,{1e3 * best(rival):.1f}", flush=True)
     with tempfile.TemporaryDirectory() as folder:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from binding import Array, Model, Training, call, convert, floats, handle, storage
 from hmmlearn.hmm import GMMHMM, GaussianHMM, PoissonHMM
-from timing import best, in_both_orders, timed
+from timing import best, fastest, in_both_orders, timed
 
 STATES, FEATURES, ROWS, ITERATIONS = 8, 4, 20_000, 5
 PART_WORDS = 5  # The size of a uhmm_part on a 64-bit host.
@@ -122,9 +122,9 @@ def main() -> None:
         for name, job in ours(model, parts, log).items():
             if name != "training":
                 np.testing.assert_allclose(job(), rivals[0][name](), rtol=1e-5)
-            fastest = min((timed(jobs[name]) for jobs in rivals), key=lambda run: run())
+            theirs = fastest(jobs[name] for jobs in rivals)
             print(f"{kind} {name},uhmm,{1e3 * best(timed(job)):.2f}")
-            print(f"{kind} {name},hmmlearn,{1e3 * best(fastest):.2f}", flush=True)
+            print(f"{kind} {name},hmmlearn,{1e3 * best(theirs):.2f}", flush=True)
 
 
 if __name__ == "__main__":

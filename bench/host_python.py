@@ -75,8 +75,7 @@ def compare(name: str, kind: str, states: int, width: int, settings: dict[str, A
         for call in ("score", "predict", "predict_proba"):
             others = [milliseconds(getattr(rival, call), own) for rival in rivals for own in orders]
             report(call, rows, milliseconds(getattr(ours, call), x), others)
-        # Its logarithmic form trains several times slower.
-        others = [milliseconds(fit, rivals[0], own) for own in orders]
+        others = [milliseconds(fit, rival, own) for rival in rivals for own in orders]
         report("fit", rows, milliseconds(fit, ours, x), others)
         frame = pd.DataFrame(x, columns=model.columns)
         others = [milliseconds(rival.predict, frame) for rival in rivals]

@@ -2,7 +2,7 @@
 
 import resource
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -39,3 +39,8 @@ def mean(run: Run) -> float:
 
 def best(run: Run) -> float:
     return min(mean(run) for _ in range(3))
+
+
+def fastest(jobs: Iterable[Callable[[], object]]) -> Run:
+    """One trial each tells them apart, at a third of the cost."""
+    return min(map(timed, jobs), key=mean)

@@ -22,7 +22,7 @@ pub trait Sheet {
         self.text(&words[usize::from(chosen)])
     }
 
-    /// Whole rows, of which each has only such a cell.
+    /// A row for each of the `chosen`, in a sheet of one column.
     fn choices(&mut self, words: &[String], chosen: &[u8]) -> io::Result<()> {
         chosen.iter().try_for_each(|&own| {
             self.choice(words, own)?;

@@ -54,6 +54,7 @@ def _array(values: Any) -> NDArray[Any]:
     if values.dtype.kind in "iuf" and not isinstance(values.dtype, np.dtype):
         return np.asarray(values.to_numpy(float, na_value=np.nan))
     if values.dtype.kind in "iufm":
+        # Given the Series itself, numpy takes several times as long.
         return np.asarray(values.values)
     return np.asarray(values.to_numpy(object))
 

@@ -80,6 +80,7 @@ impl Cursor {
         ahead
     }
 
+    /// Whether a column is an array of numbers. An open frame has a first row.
     pub fn holds_numbers(&self, column: usize) -> bool {
         self.frame.columns[column].values.number(0).is_some()
     }

@@ -2,7 +2,7 @@
 
 use crate::cells::{Cells, Splitter};
 use crate::damage::{Account, Fault, Fault::*, Listener};
-use crate::form::{Form, is_value};
+use crate::form::{Form, is_gap_in_numbers, is_value};
 use crate::frame::{Cursor, Frame};
 use crate::keys::Syntax;
 use crate::layout::{Ask, Layout, find};
@@ -148,10 +148,11 @@ impl Table {
     fn with_sample(mut self) -> Result<Self> {
         let sample = self.look_ahead(1000, 4 << 20)?;
         let form = |at: usize| {
-            let cells = sample.iter().map(move |row| &row[at]).filter(|cell| !cell.is_empty());
+            let cells =
+                sample.iter().map(move |row| &row[at]).filter(|own| !is_gap_in_numbers(own));
             // In an array of numbers, one stands for all.
-            let is_array = self.frame.as_ref().is_some_and(|own| own.holds_numbers(at));
-            Form::of_column(cells.take(if is_array { 1 } else { sample.len() }))
+            let holds_numbers = self.frame.as_ref().is_some_and(|own| own.holds_numbers(at));
+            Form::of_column(cells.take(if holds_numbers { 1 } else { sample.len() }))
         };
         Ok(Self { forms: (0..self.width.1).map(form).collect(), sample, ..self })
     }

@@ -367,6 +367,7 @@ impl<'a, W: Source<'a>, S: Number> FrontEnd<'a, W, S> {
     /// Takes in so many gaps, and returns how many steps of the chain they make. Levels stay as they were.
     pub fn skip(&self, words: &mut [u32], readings: u32) -> Option<u32> {
         let Memory { progress, misses, sums, .. } = Memory::over(words, *self.outline)?;
+        // After a `clamp`, some compilers keep a panic for dividing by 0.
         let stride = NonZero::new(self.outline.stride.min(MAX_STRIDE))?;
         let mut gaps = readings;
         let total = progress.phase % stride + readings % stride;
