@@ -100,6 +100,7 @@ board_settings = CC='$(CC)' CXX='$(CXX)' UHMM_BOARDS='$(strip $1)' \
 	$(foreach b,$1,$(foreach setting,cc link target,UHMM_$(subst -,_,$b)_$(setting)='$($b.$(setting))'))
 EXPORT_BOARDS := host m4f m0 m0-large $(call slow,rv32)
 test-export: test-exported-source test-gestures test-hand test-activity test-field
+# Only the ignored tests: test-rust may be running the others, in the same folders.
 test-exported-source: checked-programs $(foreach b,$(EXPORT_BOARDS),build/any/$($b.target).a)
-	@$(call board_settings,$(EXPORT_BOARDS)) $(call checked,test) --test export -- --include-ignored --skip helium \
+	@$(call board_settings,$(EXPORT_BOARDS)) $(call checked,test) --test export -- --ignored --skip helium \
 		$(if $(QUICK),--skip without_an_arm_fpu)

@@ -1,5 +1,5 @@
 //! Compiles and runs what `uhmm export` writes. `make test-export` builds the archives that the C
-//! needs, and runs the ignored tests too.
+//! needs, and runs the ignored tests.
 
 mod field;
 mod sensors;
