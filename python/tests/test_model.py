@@ -308,6 +308,8 @@ def test_each_flag_of_the_packages_command_has_a_keyword(name, keywords, others)
 
 @pytest.mark.parametrize("is_estimator", [False, True])
 def test_ctrl_c_stops_training_that_would_not_end(tmp_path, pump, is_estimator):
+    # A shell's background job starts with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # Saving must leave Python's handler in place.
     uhmm.train(pump, state="state", plain=True).save(tmp_path / "m.json")
     x, estimator = np.random.default_rng(0).normal(size=(5000, 2)), uhmm.GaussianHMM(4, tol=0)
