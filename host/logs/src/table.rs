@@ -148,11 +148,13 @@ impl Table {
     fn with_sample(mut self) -> Result<Self> {
         let sample = self.look_ahead(1000, 4 << 20)?;
         let form = |at: usize| {
-            let cells =
-                sample.iter().map(move |row| &row[at]).filter(|own| !is_gap_in_numbers(own));
-            // In an array of numbers, one stands for all.
-            let holds_numbers = self.frame.as_ref().is_some_and(|own| own.holds_numbers(at));
-            Form::of_column(cells.take(if holds_numbers { 1 } else { sample.len() }))
+            let mut cells = sample.iter().map(move |row| &row[at]);
+            if self.frame.as_ref().is_some_and(|own| own.holds_numbers(at)) {
+                // In an array of numbers, one stands for all.
+                Form::of_column(cells.find(|own| !is_gap_in_numbers(own)).into_iter())
+            } else {
+                Form::of_column(cells)
+            }
         };
         Ok(Self { forms: (0..self.width.1).map(form).collect(), sample, ..self })
     }
